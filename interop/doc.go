@@ -1,0 +1,6 @@
+// Package interop tests hybridtls against other people's implementations.
+//
+// Each peer is found through a variable or on PATH. A test whose peer is
+// missing is skipped, unless HYBRIDTLS_REQUIRE_PEERS is set, as it is in CI.
+// docs/interop.md lists the peers and their variables.
+package interop
