@@ -1,0 +1,3 @@
+package ntru
+
+func convolve(sum, a, wrapped []int64) { convolveGeneric(sum, a, wrapped) }
