@@ -1,0 +1,10 @@
+//go:build !go1.27
+
+package mldsa
+
+import "crypto"
+
+// Before Go 1.27 the standard library has no ML-DSA keys or options to recognize.
+
+func standardSeed(crypto.Signer) []byte { return nil }
+func hasContext(crypto.SignerOpts) bool { return false }
