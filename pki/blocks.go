@@ -1,0 +1,159 @@
+package pki
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/crypto/cryptobyte"
+	"golang.org/x/crypto/cryptobyte/asn1"
+)
+
+// PEM labels (RFC 7468, and OpenSSL's older ones).
+const (
+	labelCertificate  = "CERTIFICATE"
+	labelRequest      = "CERTIFICATE REQUEST"
+	labelCRL          = "X509 CRL"
+	labelPublicKey    = "PUBLIC KEY"
+	labelKey          = "PRIVATE KEY"
+	labelEncryptedKey = "ENCRYPTED PRIVATE KEY"
+	labelRSAKey       = "RSA PRIVATE KEY"
+	labelECKey        = "EC PRIVATE KEY"
+	labelPKCS7        = "PKCS7"
+	labelPKCS12       = "PKCS12"
+	labelTrusted      = "TRUSTED CERTIFICATE"
+	labelUnknown      = "UNKNOWN DER"
+)
+
+const (
+	dashes    = "-----"
+	beginMark = dashes + "BEGIN"
+	endMark   = dashes + "END"
+)
+
+// A block is one object in a file. In a DER file its label is inferred.
+type block struct {
+	label           string
+	der             []byte
+	legacyEncrypted bool // RFC 1421 headers say that der is ciphertext
+}
+
+// kind is the label, with the variants of one kind of object merged.
+func (b block) kind() string {
+	switch {
+	case strings.HasSuffix(b.label, labelKey):
+		return labelKey
+	case b.label == "X509 CERTIFICATE":
+		return labelCertificate
+	case b.label == "NEW CERTIFICATE REQUEST":
+		return labelRequest
+	}
+	return b.label
+}
+
+// splitBlocks finds the objects in a file. It does not use encoding/pem, which
+// skips a block that is indented or damaged and so would shorten a chain.
+func splitBlocks(data []byte) ([]block, error) {
+	if len(data) > maxFileSize {
+		return nil, tooLarge(int64(len(data)))
+	}
+	if blocks, ok := splitDER(data); ok {
+		return blocks, nil
+	}
+	// A SEQUENCE with a long length is not how any text begins.
+	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] > 0x80 && data[1] <= 0x84 {
+		return nil, errors.New("pki: the DER is cut off or has stray bytes after it")
+	}
+	// Without its zero bytes, ASCII in UTF-16 of either byte order is plain
+	// ASCII, also where a shell appended one encoding to another.
+	return splitPEM(strings.ReplaceAll(string(data), "\x00", ""))
+}
+
+func splitDER(data []byte) (blocks []block, ok bool) {
+	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0; {
+		var der cryptobyte.String
+		if !in.ReadASN1Element(&der, asn1.SEQUENCE) || len(fields(der)) == 0 {
+			return nil, false
+		}
+		blocks = append(blocks, block{label: sniff(der), der: der})
+	}
+	return blocks, true
+}
+
+func splitPEM(text string) (blocks []block, err error) {
+	for {
+		outside, rest, found := strings.Cut(text, beginMark)
+		if strings.Contains(outside, endMark) {
+			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no BEGIN line", len(blocks)+1)
+		}
+		if !found && !endsInBeginMark(outside) {
+			return blocks, nil
+		}
+		label, rest, _ := strings.Cut(rest, dashes)
+		body, rest, _ := strings.Cut(rest, dashes)
+		var closed bool
+		if text, closed = strings.CutPrefix(rest, "END"+label+dashes); !closed || len(label) > 80 {
+			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no matching END line", len(blocks)+1)
+		}
+		b := block{label: strings.TrimSpace(label), legacyEncrypted: strings.Contains(body, "Proc-Type:")}
+		if !b.legacyEncrypted {
+			if b.der, err = base64.StdEncoding.DecodeString(withoutSpace(body)); err != nil {
+				return nil, fmt.Errorf("pki: PEM block %d (%q) is damaged: it is not valid base64", len(blocks)+1, b.label)
+			}
+		}
+		blocks = append(blocks, b)
+	}
+}
+
+// endsInBeginMark reports whether text was cut inside the first word of a block.
+// A last line of dashes alone is a rule, if the line is complete.
+func endsInBeginMark(text string) bool {
+	last := strings.TrimSpace(text)
+	last = strings.TrimSpace(last[strings.LastIndexAny(last, "\r\n")+1:])
+	if last == "" || !strings.HasPrefix(beginMark, last) {
+		return false
+	}
+	return len(last) > len(dashes) || strings.HasSuffix(text, last)
+}
+
+// escapedBreaks are line ends as JSON and environment files spell them.
+var escapedBreaks = strings.NewReplacer(`\n`, "", `\r`, "")
+
+func withoutSpace(body string) string {
+	return strings.Join(strings.FieldsFunc(escapedBreaks.Replace(body), unicode.IsSpace), "")
+}
+
+// sniff returns the PEM label that the outline of der calls for.
+func sniff(der []byte) string {
+	const seq, integer = asn1.SEQUENCE, asn1.INTEGER
+	switch f := fields(der); {
+	case begins(f, seq, seq, asn1.BIT_STRING):
+		tbs := fields(f[0])
+		if slices.ContainsFunc(tbs, func(e element) bool { return e.tag() == asn1.UTCTime || e.tag() == asn1.GeneralizedTime }) {
+			return labelCRL
+		}
+		if len(tbs) <= 4 {
+			return labelRequest
+		}
+		return labelCertificate
+	case begins(f, seq, asn1.BIT_STRING):
+		return labelPublicKey
+	case begins(f, seq, asn1.OCTET_STRING):
+		return labelEncryptedKey
+	case begins(f, integer, seq, asn1.OCTET_STRING):
+		return labelKey
+	case begins(f, integer, integer, integer):
+		return labelRSAKey
+	case begins(f, integer, asn1.OCTET_STRING):
+		return labelECKey
+	case begins(f, integer, seq):
+		return labelPKCS12
+	case begins(f, asn1.OBJECT_IDENTIFIER):
+		return labelPKCS7
+	}
+	return labelUnknown
+}

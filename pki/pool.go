@@ -1,0 +1,120 @@
+package pki
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// crypto/x509 builds paths and enforces every constraint for us, but only
+// across signatures that it can check. So it is given copies of certificates in
+// which a key that it does not know is the stand-in key, and such a signature,
+// with the bytes that it covers, is the stand-in's one signature. The real
+// signatures are checked by us, from the Raw bytes, which the copies keep.
+//
+// Roots carry the stand-in into the caller's pool, where crypto/tls may meet it
+// without our check. Hence nobody may be able to sign with it: it is random, its
+// private half is dropped at once, and its message is not a TBSCertificate.
+var standIn = sync.OnceValue(func() (s struct {
+	key                ed25519.PublicKey
+	message, signature []byte
+}) {
+	seed := make([]byte, ed25519.SeedSize)
+	rand.Read(seed)
+	private := ed25519.NewKeyFromSeed(seed)
+	s.key = private.Public().(ed25519.PublicKey)
+	s.message = []byte("stand-in") // DER would begin with 0x30
+	s.signature = ed25519.Sign(private, s.message)
+	clear(seed)
+	clear(private)
+	return s
+})
+
+func withStandInKey(cert *x509.Certificate) *x509.Certificate {
+	c := *cert
+	c.PublicKeyAlgorithm, c.PublicKey = x509.Ed25519, standIn().key
+	return &c
+}
+
+func withStandInSignature(cert *x509.Certificate) *x509.Certificate {
+	c := *cert
+	c.SignatureAlgorithm, c.RawTBSCertificate, c.Signature = x509.PureEd25519, standIn().message, standIn().signature
+	return &c
+}
+
+func hasStandInKey(cert *x509.Certificate) bool {
+	key, ok := cert.PublicKey.(ed25519.PublicKey)
+	return ok && key.Equal(standIn().key)
+}
+
+// foreignKey reports whether crypto/x509 cannot use cert's key.
+func foreignKey(cert *x509.Certificate) bool {
+	return cert.PublicKeyAlgorithm == x509.UnknownPublicKeyAlgorithm
+}
+
+// foreignSignature reports whether crypto/x509 cannot check cert's signature.
+func foreignSignature(cert *x509.Certificate) bool {
+	return cert.SignatureAlgorithm == x509.UnknownSignatureAlgorithm
+}
+
+// AddCert adds a root of any algorithm to pool, for use as RootCAs or ClientCAs.
+//
+// The pool's Subjects, Clone and Equal work as ever. crypto/x509 and crypto/tls
+// accept nothing under a root whose algorithm they lack; [Set.Verify] does. A
+// pool ignores a certificate that it already has, so such a root must not have
+// been added with the pool's own methods before.
+func AddCert(pool *x509.CertPool, root *x509.Certificate) {
+	if foreignKey(root) {
+		root = withStandInKey(root)
+	}
+	pool.AddCert(root)
+}
+
+// AppendCertsFromPEM adds every certificate in pem, which may also be DER, to
+// pool as [AddCert] does. If there is none, or one that cannot be used, it adds
+// nothing and says why.
+func (s *Set) AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
+	if pool == nil {
+		return errors.New("pki: cannot add roots to a nil pool; use x509.NewCertPool")
+	}
+	file, err := s.ParseFile("roots", pem)
+	if err != nil {
+		return err
+	}
+	return file.addTo(pool)
+}
+
+// LoadPool returns a new pool of the roots in the files.
+func (s *Set) LoadPool(files ...string) (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	for _, name := range files {
+		file, err := s.ReadFile(name)
+		if err == nil {
+			err = file.addTo(pool)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return pool, nil
+}
+
+func (f *File) addTo(pool *x509.CertPool) error {
+	roots, err := f.Certificates()
+	for _, root := range roots {
+		AddCert(pool, root)
+	}
+	return err
+}
+
+// Trusts reports whether root itself is in pool and is valid at the given time.
+// A nil pool is the system's roots, and the zero time is now. For a root that is
+// in the pool it checks no signature, and costs one hash of the certificate.
+func (s *Set) Trusts(pool *x509.CertPool, root *x509.Certificate, at time.Time) bool {
+	chains, _ := root.Verify(x509.VerifyOptions{Roots: pool, CurrentTime: at, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
+	return slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return len(chain) == 1 })
+}
