@@ -16,6 +16,7 @@ package falcon
 import (
 	"crypto"
 	"crypto/rand"
+	"crypto/sha3"
 	"crypto/tls"
 	"encoding/asn1"
 	"errors"
@@ -122,7 +123,10 @@ func (s *Scheme) GenerateKey() (crypto.Signer, error) {
 	var seed [seedSize]byte
 	rand.Read(seed[:])
 	defer clear(seed[:])
-	return s.generateKeyVarTime(&seed), nil
+	random := sha3.NewSHAKE256()
+	random.Write(seed[:])
+	defer random.Reset()
+	return s.generateKeyVarTime(random), nil
 }
 
 // Sign signs the whole message. The key is a [*PrivateKey], or any other signer

@@ -16,10 +16,7 @@ const gramSchmidtBound = 16822.4121
 // generateKeyVarTime draws candidates (f, g) until one completes to a good
 // basis. A rejected candidate says nothing about the next, so the early exits
 // are harmless; what the kept one leaks is described at ntru.SolveVarTime.
-func (s *Scheme) generateKeyVarTime(seed *[seedSize]byte) *PrivateKey {
-	random := sha3.NewSHAKE256()
-	random.Write(seed[:])
-	defer random.Reset()
+func (s *Scheme) generateKeyVarTime(random *sha3.SHAKE) *PrivateKey {
 	key := newBasis(s.n())
 	for {
 		gauss.KeyPoly(key.f, random)

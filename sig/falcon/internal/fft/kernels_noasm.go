@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package fft
 
 func split(p, a, roots Poly)     { splitGeneric(p, a, roots) }

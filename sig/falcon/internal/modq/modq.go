@@ -54,6 +54,24 @@ func pow(x uint16, e uint) uint16 {
 	return result
 }
 
+// NTT transforms p in place, and returns it under its new type.
+func (p Poly) NTT() NTTPoly {
+	ntt(p)
+	return NTTPoly(p)
+}
+
+// Inverse undoes [Poly.NTT] in place, and returns p under its new type.
+func (p NTTPoly) Inverse() Poly {
+	inverse(p)
+	return Poly(p)
+}
+
+// SquaredDistance returns the squared norm of a − b, centred.
+func SquaredDistance(a, b Poly) int64 { return squaredDistance(a, b[:len(a)]) }
+
+// Mul multiplies p by b.
+func (p NTTPoly) Mul(b NTTPoly) { mulValues(p, b[:len(p)]) }
+
 // Div divides p by d, and reports whether d is invertible.
 func (p NTTPoly) Div(d NTTPoly) bool {
 	// Montgomery's trick: invert the product of all values, and peel them off.
@@ -62,10 +80,10 @@ func (p NTTPoly) Div(d NTTPoly) bool {
 		p[i] = mul(p[i], product)
 		product = mul(product, d[i])
 	}
-	inverse := pow(product, Q-2)
+	rest := pow(product, Q-2)
 	for i := len(p) - 1; i >= 0; i-- {
-		p[i] = mul(p[i], inverse)
-		inverse = mul(inverse, d[i])
+		p[i] = mul(p[i], rest)
+		rest = mul(rest, d[i])
 	}
 	return product != 0
 }

@@ -1,0 +1,76 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// gauss emits eight ChaCha20 blocks at once. A vector holds one word of each,
+// which is just the order in which Falcon reads them.
+func gauss() {
+	kernel("blocksAVX2", "func(out *[512]byte, state *[16]uint32, last *[2][8]uint32)", func() {
+		out, state, last := pointer("out"), pointer("state"), pointer("last")
+		input := func(word int) VecVirtual {
+			if word >= 14 {
+				return load(last.Offset((word - 14) * ymmSize))
+			}
+			v := YMM()
+			VPBROADCASTD(state.Offset(4*word), v)
+			return v
+		}
+
+		// The third row waits in out between uses, to leave registers free.
+		var x [16]VecVirtual
+		parked := func(word int) bool { return word/4 == 2 }
+		for word := range x {
+			if x[word] = input(word); parked(word) {
+				VMOVDQU(x[word], out.Offset(word*ymmSize))
+			}
+		}
+		rotations := map[int]Mem{8: byteRotation("rotate8", 1), 16: byteRotation("rotate16", 2)}
+		step := func(a, b, d VecVirtual, bits int) {
+			VPADDD(b, a, a)
+			VPXOR(a, d, d)
+			if shuffle, ok := rotations[bits]; ok {
+				VPSHUFB(shuffle, d, d)
+			} else {
+				VPOR(op(VPSLLD, d, U8(bits)), op(VPSRLD, d, U8(32-bits)), d)
+			}
+		}
+		loop("rounds", U8(2), U8(20), func(Register) {
+			for diagonal := range 2 {
+				for i := range 4 {
+					word := func(row int) int { return 4*row + (i+row*diagonal)%4 }
+					slot := out.Offset(word(2) * ymmSize)
+					a, b, c, d := x[word(0)], x[word(1)], load(slot), x[word(3)]
+					step(a, b, d, 16)
+					step(c, d, b, 12)
+					step(a, b, d, 8)
+					step(c, d, b, 7)
+					VMOVDQU(c, slot)
+				}
+			}
+		})
+		for word, v := range x {
+			slot := out.Offset(word * ymmSize)
+			if parked(word) {
+				v = load(slot)
+			}
+			VMOVDQU(op(VPADDD, v, input(word)), slot)
+		}
+	})
+}
+
+// byteRotation returns the VPSHUFB mask that rotates each word left by whole bytes.
+func byteRotation(name string, bytes int) Mem {
+	mask := GLOBL(name, RODATA|NOPTR)
+	for word := 0; word < ymmSize; word += 4 {
+		var value uint32
+		for i := range 4 {
+			value |= uint32(word%16+(i+4-bytes)%4) << (8 * i)
+		}
+		DATA(word, U32(value))
+	}
+	return mask
+}
