@@ -40,7 +40,6 @@ func (k *PrivateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) (
 // A workspace is the memory for one signature. It is pooled, and zero when idle.
 type workspace struct {
 	sampler gauss.Sampler
-	point   [maxDegree / 2]fft.Complex
 	pair    [maxDegree]fft.Complex
 	scratch [maxDegree]fft.Complex
 	s1, s2  [maxDegree]int16
@@ -58,7 +57,6 @@ func (k *PrivateKey) sign(message, nonce, seed []byte) ([]byte, error) {
 
 	var c [maxDegree]uint16
 	hashToPointVarTime(c[:n], nonce, message)
-	fft.From(w.point[:n/2], c[:n])
 
 	seeds := sha3.NewSHAKE256()
 	seeds.Write(seed)
@@ -90,10 +88,9 @@ func (k *PrivateKey) sign(message, nonce, seed []byte) ([]byte, error) {
 }
 
 // shortVector samples a lattice point near (c, 0), and returns the difference.
-// The FFT of c is in w.point.
 func (t *trapdoor) shortVector(w *workspace, c modq.Poly) (s1, s2 []int16) {
 	n := len(c)
-	point, pair := fft.Poly(w.point[:n/2]), fft.Poly(w.pair[:n])
+	point, pair := fft.From(w.scratch[:n/2], c), fft.Poly(w.pair[:n])
 	z0, z1 := pair.Halves()
 
 	// In the basis, (c, 0) has the coordinates (−c·F/q, c·f/q).

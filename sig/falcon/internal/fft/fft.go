@@ -17,7 +17,7 @@ type Poly []Complex
 
 // A Number is a type of coefficient.
 type Number interface {
-	int8 | int16 | uint16 | int64 | float64
+	int8 | int16 | uint16 | float64
 }
 
 // New returns the Fourier form of the coefficients.
@@ -47,11 +47,11 @@ func Coefficients(dst []float64, p Poly) {
 }
 
 // Round writes p's coefficients to dst as by [Nearest], and destroys p.
-func Round[T int16 | int64](dst []T, p Poly) {
+func Round(dst []int16, p Poly) {
 	p.splitFully()
 	for i, c := range p {
 		j := reverse(i, len(p))
-		dst[j], dst[j+len(p)] = T(Nearest(c.Re)), T(Nearest(c.Im))
+		dst[j], dst[j+len(p)] = int16(Nearest(c.Re)), int16(Nearest(c.Im))
 	}
 }
 

@@ -24,7 +24,7 @@ type Deviation struct {
 // between sigmaMin and sigmaMax, outside which samples would be biased.
 func NewDeviation(inverse, sigmaMin float64) (Deviation, bool) {
 	weight, ratio := float64(inverse*inverse)/2, float64(inverse*sigmaMin)
-	if !(weight >= baseWeight && ratio < 1) { // NaN fails too
+	if !(weight >= baseWeight && 0 < ratio && ratio < 1) { // NaN fails too
 		return Deviation{}, false
 	}
 	return Deviation{weight, fixed(ratio)}, true
@@ -89,26 +89,33 @@ func (s *Sampler) SamplerZ(mu float64, sigma *Deviation) float64 {
 	}
 }
 
-// baseSampler counts the entries of rcdt above a uniform 72-bit value.
+// baseSampler counts the entries of rcdt above a uniform 72-bit value. Like
+// threshold it is unrolled, since the two take much of a signature's time.
 func baseSampler(hi, lo uint64) int32 {
-	var count uint64
-	for i := range rcdt {
+	wide := func(i int) uint64 {
 		_, borrow := bits.Sub64(lo, rcdt[i].lo, 0)
-		_, borrow = bits.Sub64(hi, rcdt[i].hi, borrow)
-		count += borrow
+		return (hi - rcdt[i].hi - borrow) >> 63
 	}
-	return int32(count)
+	// The other entries are below 2⁶³, and so is any value that they exceed.
+	narrow := func(i int) uint64 { return (lo - rcdt[i].lo) >> 63 }
+	tail := narrow(5) + narrow(6) + narrow(7) + narrow(8) + narrow(9) + narrow(10) + narrow(11) +
+		narrow(12) + narrow(13) + narrow(14) + narrow(15) + narrow(16) + narrow(17)
+	small := uint64(int64((hi-1)&^lo) >> 63)
+	return int32(wide(0) + wide(1) + wide(2) + wide(3) + wide(4) + tail&small)
 }
 
 // threshold returns about scale·e^(−x), for x ≥ 0.
 func threshold(x float64, scale uint64) uint64 {
 	k := int32(x * (1 / math.Ln2))
 	rho := fixed(x - float64(float64(k)*math.Ln2))
-	y := expPolynomial[0]
-	for _, c := range expPolynomial[1:] {
+	times := func(y uint64) uint64 {
 		product, _ := bits.Mul64(rho, y)
-		y = c - product
+		return product
 	}
+	c := &expPolynomial
+	y := c[4] - times(c[3]-times(c[2]-times(c[1]-times(c[0]))))
+	y = c[8] - times(c[7]-times(c[6]-times(c[5]-times(y))))
+	y = c[12] - times(c[11]-times(c[10]-times(c[9]-times(y))))
 	y, _ = bits.Mul64(scale, y)
 	k |= (63 - k) >> 31 // with the mask below, min(k, 63)
 	return (2*y - 1) >> (k & 63)
