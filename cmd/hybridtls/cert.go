@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+	"unicode/utf16"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+func newCertCommand() *cobra.Command {
+	return commandGroup("cert", "Make, sign, show and verify certificates",
+		newCertNewCommand(),
+		newCertRequestCommand(),
+		newCertSignCommand(),
+		newCertShowCommand(),
+		newCertVerifyCommand(),
+	)
+}
+
+// lookupScheme returns the built-in signature scheme of that name.
+func lookupScheme(name string) (sig.Scheme, error) {
+	return lookupName("signature scheme", name, pki.Builtin().Schemes(), sig.Scheme.Name)
+}
+
+type purpose struct {
+	name   string
+	usages []x509.ExtKeyUsage
+}
+
+var (
+	purposeServer = purpose{"server", []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
+	purposeClient = purpose{"client", []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	purposeBoth   = purpose{"both", []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}}
+	purposeAny    = purpose{"any", []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+)
+
+func lookupPurpose(name string, choices ...purpose) ([]x509.ExtKeyUsage, error) {
+	p, err := lookupName("purpose", name, choices, func(p purpose) string { return p.name })
+	return p.usages, err
+}
+
+// validity converts the value of a flag that counts days.
+func validity(flag string, days int) (time.Duration, error) {
+	const maxDays = 36500
+	if days < 1 || days > maxDays {
+		return 0, usageErrorf("--%s is %d, want 1 to %d", flag, days, maxDays)
+	}
+	return time.Duration(days) * 24 * time.Hour, nil
+}
+
+// parseNames is pki.ParseNames for names from the command line.
+func parseNames(names ...string) (*x509.CertificateRequest, error) {
+	template, err := pki.ParseNames(names...)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return template, nil
+}
+
+// A passwordFile is the value of --password-file. There is no flag for the
+// password itself, since other users of the machine can read a command line.
+type passwordFile string
+
+func (p *passwordFile) addFlag(cmd *cobra.Command, use string) {
+	cmd.Flags().StringVar((*string)(p), "password-file", "", "`FILE` whose first line is the password "+use)
+}
+
+// read returns the password, or nil if the flag was not given.
+func (p passwordFile) read() ([]byte, error) {
+	if p == "" {
+		return nil, nil
+	}
+	f, err := os.Open(string(p))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	const limit = 4096
+	text, err := io.ReadAll(io.LimitReader(f, limit))
+	if err != nil {
+		return nil, err
+	}
+	full := len(text) == limit
+	line, _, ended := bytes.Cut(fromWindows(text), []byte("\n"))
+	if line = bytes.TrimSuffix(line, []byte("\r")); len(line) == 0 || (full && !ended) {
+		return nil, fmt.Errorf("%s: the first line must be a password of 1 to %d bytes", p, limit-1)
+	}
+	return line, nil
+}
+
+// fromWindows returns as plain UTF-8 what PowerShell or Notepad wrote.
+func fromWindows(text []byte) []byte {
+	rest, ok := bytes.CutPrefix(text, []byte("\xff\xfe"))
+	if !ok {
+		return bytes.TrimPrefix(text, []byte("\uFEFF"))
+	}
+	var units []uint16
+	for ; len(rest) >= 2; rest = rest[2:] {
+		units = append(units, uint16(rest[0])|uint16(rest[1])<<8)
+	}
+	return []byte(string(utf16.Decode(units)))
+}
+
+// loadKeyPair reads a chain and its key, which this password may protect.
+func (p passwordFile) loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	password, err := p.read()
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	pair, err := pki.Builtin().LoadKeyPairWithPassword(certFile, keyFile, password)
+	return pair, withPasswordHint(err)
+}
+
+func withPasswordHint(err error) error {
+	if errors.Is(err, pki.ErrPasswordNeeded) {
+		return fmt.Errorf("%w; give it with --password-file", err)
+	}
+	return err
+}

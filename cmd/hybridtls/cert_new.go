@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+type certNewFlags struct {
+	dir, scheme, leafScheme string
+	days, caDays            int
+	password                passwordFile
+	force                   bool
+	hierarchy               pki.HierarchyOptions
+}
+
+func newCertNewCommand() *cobra.Command {
+	var f certNewFlags
+	cmd := &cobra.Command{
+		Use:   "new [HOST...]",
+		Short: "Make a root, a server certificate and a client certificate",
+		Long: `Make a private CA with a server and a client certificate, each as NAME.pem and NAME.key.
+Peers trust root.pem. server.pem and client.pem are whole chains, ready to serve.
+Without hosts, the server is localhost, 127.0.0.1 and ::1.`,
+		Example: `  hybridtls cert new
+  hybridtls cert new api.example.com 10.0.0.7 --dir certs --intermediate --scheme mldsa65`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.dir, "dir", ".", "`DIRECTORY` to write to, made if need be")
+	flags.StringVar(&f.scheme, "scheme", "falcon512", "signature `SCHEME` of the keys")
+	flags.StringVar(&f.leafScheme, "leaf-scheme", "", "another `SCHEME` for the server's and client's keys")
+	flags.StringSliceVar(&f.hierarchy.Hosts, "host", nil, "`HOSTS` of the server, the same as arguments")
+	flags.StringVar(&f.hierarchy.ClientName, "client", "client", "the client's `NAME`: a host, an email address or a URI")
+	flags.StringVar(&f.hierarchy.Name, "name", "", "`TEXT` that begins the CAs' names (default hybridtls and a random tag)")
+	flags.BoolVar(&f.hierarchy.Intermediate, "intermediate", false, "put an intermediate CA under the root")
+	flags.IntVar(&f.days, "days", 365, "lifetime of the server's and client's certificates")
+	flags.IntVar(&f.caDays, "ca-days", 3650, "lifetime of the CAs")
+	f.password.addFlag(cmd, "with which to encrypt the CAs' keys")
+	addForceFlag(cmd, &f.force)
+	return cmd
+}
+
+func (f *certNewFlags) options(hosts []string) (opts pki.HierarchyOptions, err error) {
+	opts = f.hierarchy
+	opts.Hosts = append(hosts, opts.Hosts...)
+	if _, err := parseNames(append(opts.Hosts, opts.ClientName)...); err != nil {
+		return opts, err
+	}
+	if opts.Scheme, err = lookupScheme(f.scheme); err != nil {
+		return opts, err
+	}
+	if opts.LeafScheme, err = lookupScheme(cmp.Or(f.leafScheme, f.scheme)); err != nil {
+		return opts, err
+	}
+	if opts.Validity, err = validity("days", f.days); err != nil {
+		return opts, err
+	}
+	opts.CAValidity, err = validity("ca-days", f.caDays)
+	return opts, err
+}
+
+func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
+	opts, err := f.options(hosts)
+	if err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("days") && f.days > f.caDays {
+		return usageErrorf("--days is %d, but the CA lasts only %d; raise --ca-days", f.days, f.caDays)
+	}
+	password, err := f.password.read()
+	if err != nil {
+		return err
+	}
+	h, err := pki.NewHierarchy(opts)
+	if err != nil {
+		return err
+	}
+	var files []outputFile
+	for _, member := range []struct {
+		name     string
+		pair     *tls.Certificate
+		password []byte
+	}{
+		{"root", &h.Root, password},
+		{"intermediate", h.Intermediate, password},
+		{"server", &h.Server, nil},
+		{"client", &h.Client, nil},
+	} {
+		if member.pair == nil {
+			continue
+		}
+		base := filepath.Join(f.dir, member.name)
+		key, err := keyFile(base+".key", member.pair.PrivateKey, member.password)
+		if err != nil {
+			return err
+		}
+		about := fmt.Sprintf("%s, %s, until %s", member.pair.Leaf.Subject.CommonName,
+			keyName(member.pair.Leaf.PublicKey), member.pair.Leaf.NotAfter.Format(time.DateOnly))
+		files = append(files, outputFile{base + ".pem", about, pki.EncodeCertificates(member.pair.Certificate...), publicMode}, key)
+	}
+	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o755); err != nil {
+		return err
+	}
+	return writeFiles(cmd.OutOrStdout(), files, f.force)
+}

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"bufio"
+	"crypto"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+func newCertShowCommand() *cobra.Command {
+	var password passwordFile
+	cmd := &cobra.Command{
+		Use:   "show FILE...",
+		Short: "Describe the certificates, keys, requests and revocation lists in files",
+		Long: `Describe the certificates, keys, requests and revocation lists in files. Nothing secret is
+shown. A key and a certificate belong together if their "key SHA-256" lines are the same.`,
+		Args: arguments("FILE..."),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			secret, err := password.read()
+			if err != nil {
+				return err
+			}
+			out := &description{Writer: bufio.NewWriter(cmd.OutOrStdout())}
+			for _, name := range names {
+				if err := out.file(name, secret); err != nil {
+					out.Flush()
+					return withPasswordHint(err)
+				}
+			}
+			return out.Flush()
+		},
+	}
+	password.addFlag(cmd, "of an encrypted key")
+	return cmd
+}
+
+// A description writes sections of labelled lines, with all values escaped.
+type description struct {
+	*bufio.Writer
+	sections int
+}
+
+func (d *description) section(file, title string) {
+	if d.sections++; d.sections > 1 {
+		d.WriteByte('\n')
+	}
+	fmt.Fprintf(d, "%s: %s\n", safetext.Line(file), title)
+}
+
+// line leaves out an empty value.
+func (d *description) line(label, format string, args ...any) {
+	if value := fmt.Sprintf(format, args...); value != "" {
+		fmt.Fprintf(d, "  %-12s %s\n", label, safetext.Line(value))
+	}
+}
+
+func (d *description) file(name string, password []byte) error {
+	file, err := pki.Builtin().ReadFile(name)
+	if err != nil {
+		return err
+	}
+	certs, certsErr := file.Certificates()
+	request, requestErr := file.Request()
+	crls, crlsErr := file.CRLs()
+	public, publicErr := file.PublicKey()
+	private, privateErr := file.PrivateKey(password)
+
+	before := d.sections
+	for i, cert := range certs {
+		d.section(name, fmt.Sprintf("certificate %d of %d", i+1, len(certs)))
+		d.certificate(cert)
+	}
+	if requestErr == nil {
+		d.section(name, "certificate request, with a valid signature")
+		d.line("subject", "%v", request.Subject)
+		d.line("names", "%s", altNames(request.DNSNames, request.IPAddresses, request.EmailAddresses, request.URIs))
+		d.key(request.PublicKey)
+	}
+	for _, crl := range crls {
+		d.section(name, "revocation list")
+		d.crl(crl)
+	}
+	if publicErr == nil {
+		d.section(name, "public key")
+		d.key(public)
+	}
+	if privateErr == nil {
+		d.section(name, "private key")
+		d.key(private.Public())
+	}
+	for _, err := range []error{certsErr, requestErr, crlsErr, publicErr, privateErr} {
+		if err != nil && !errors.Is(err, pki.ErrNotInFile) {
+			return err
+		}
+	}
+	if d.sections == before {
+		return fmt.Errorf("%s holds no certificate, key, request or revocation list", name)
+	}
+	return nil
+}
+
+func (d *description) certificate(cert *x509.Certificate) {
+	d.line("subject", "%v", cert.Subject)
+	d.line("issuer", "%v", cert.Issuer)
+	d.line("names", "%s", altNames(cert.DNSNames, cert.IPAddresses, cert.EmailAddresses, cert.URIs))
+	d.line("may certify", "%s", altNames(cert.PermittedDNSDomains, cert.PermittedIPRanges, cert.PermittedEmailAddresses, cert.PermittedURIDomains))
+	d.line("may not", "%s", altNames(cert.ExcludedDNSDomains, cert.ExcludedIPRanges, cert.ExcludedEmailAddresses, cert.ExcludedURIDomains))
+	d.line("valid", "%s", period(cert.NotBefore, cert.NotAfter))
+	d.line("role", "%s", role(cert))
+	d.key(cert.PublicKey)
+	d.line("signature", "%s, %d bytes", signatureName(cert), len(cert.Signature))
+	d.line("serial", "%X", cert.SerialNumber)
+	d.line("size", "%d bytes", len(cert.Raw))
+	d.line("SHA-256", "%x", sha256.Sum256(cert.Raw))
+}
+
+func (d *description) crl(crl *x509.RevocationList) {
+	d.line("issuer", "%v", crl.Issuer)
+	d.line("valid", "%s", period(crl.ThisUpdate, crl.NextUpdate))
+	d.line("entries", "%d", len(crl.RevokedCertificateEntries))
+	for _, entry := range crl.RevokedCertificateEntries {
+		d.line("revoked", "serial %X on %s", entry.SerialNumber, entry.RevocationTime.Format(time.RFC3339))
+	}
+}
+
+func (d *description) key(key crypto.PublicKey) {
+	strength := "classical"
+	if scheme := pki.Builtin().SchemeOf(key); scheme != nil && scheme.PostQuantum() {
+		strength = "post-quantum"
+	}
+	d.line("key", "%s, %s", keyName(key), strength)
+	if der, err := pki.Builtin().MarshalPKIXPublicKey(key); err == nil {
+		d.line("key SHA-256", "%x", sha256.Sum256(der))
+	}
+}
+
+func keyName(key crypto.PublicKey) string {
+	if k, ok := key.(*rsa.PublicKey); ok {
+		return fmt.Sprintf("RSA-%d", k.N.BitLen())
+	}
+	if scheme := pki.Builtin().SchemeOf(key); scheme != nil {
+		return scheme.Name()
+	}
+	return fmt.Sprintf("%T", key)
+}
+
+func signatureName(cert *x509.Certificate) string {
+	code, postQuantum := pki.Builtin().SignedWith(cert)
+	if cert.SignatureAlgorithm != x509.UnknownSignatureAlgorithm && !postQuantum {
+		return cert.SignatureAlgorithm.String()
+	}
+	for _, scheme := range pki.Builtin().Schemes() {
+		if scheme.CodePoint() == code {
+			return scheme.Name()
+		}
+	}
+	return "unknown algorithm"
+}
+
+// altNames lists a certificate's names, or the subtrees of its name constraints.
+func altNames[IP net.IP | *net.IPNet, URI string | *url.URL](hosts []string, ips []IP, emails []string, uris []URI) string {
+	return strings.Join(slices.Concat(hosts, asStrings(ips), emails, asStrings(uris)), ", ")
+}
+
+func asStrings[T any](values []T) (list []string) {
+	for _, v := range values {
+		list = append(list, fmt.Sprint(v))
+	}
+	return list
+}
+
+func period(from, to time.Time) string {
+	if to.IsZero() {
+		return "from " + from.Format(time.RFC3339)
+	}
+	text := from.Format(time.RFC3339) + " to " + to.Format(time.RFC3339)
+	if now := time.Now(); now.After(to) {
+		text += " (expired)"
+	} else if now.Before(from) {
+		text += " (not yet valid)"
+	}
+	return text
+}
+
+func role(cert *x509.Certificate) string {
+	parts := []string{"leaf"}
+	if cert.IsCA {
+		parts[0] = "CA"
+		if cert.MaxPathLen >= 0 {
+			parts = append(parts, fmt.Sprint("path length ", cert.MaxPathLen))
+		}
+	}
+	return strings.Join(slices.Concat(parts, asStrings(cert.ExtKeyUsage), asStrings(cert.UnknownExtKeyUsage)), ", ")
+}

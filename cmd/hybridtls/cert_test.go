@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// execute runs the command in this process, and returns its status and all its output.
+func execute(t *testing.T, args ...string) (int, string) {
+	var out bytes.Buffer
+	status := run(t.Context(), args, strings.NewReader(""), &out, &out)
+	return status, out.String()
+}
+
+func tempFile(t *testing.T, content []byte) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(name, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+func TestCertEscapesNames(t *testing.T) {
+	const hostile = "a\x1b[2J\nforged\u009b"
+	pair, err := pki.Builtin().Issue(&x509.Certificate{
+		Subject:  pkix.Name{CommonName: hostile + "\u202e"},
+		DNSNames: []string{"a\x1b[2J\nforged"},
+		NotAfter: time.Now().Add(time.Hour),
+	}, sig.Ed25519(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := tempFile(t, pair.Leaf.Raw)
+	for _, args := range [][]string{
+		{"cert", "show", file},
+		{"cert", "verify", file, "--ca", file},
+		{"cert", "verify", file, "--ca", file, "--host", "other"},
+	} {
+		_, out := execute(t, args...)
+		if strings.ContainsAny(out, "\x1b\u009b\u202e") || !strings.Contains(out, `a\x1b[2J\nforged`) {
+			t.Errorf("%v printed %q", args, out)
+		}
+	}
+}
+
+func TestCertVerifyChecksRootSignature(t *testing.T) {
+	for _, folder := range []string{"falcon512", "mldsa65", "ecdsa-root-falcon-leaf"} {
+		dir := filepath.Join(testenv.Root(), "testdata", "pki", folder)
+		roots, err := readFile(filepath.Join(dir, "root.pem"), (*pki.File).Certificates)
+		if err != nil {
+			t.Fatal(err)
+		}
+		der := roots[0].Raw
+		der[len(der)-20] ^= 1
+		status, out := execute(t, "cert", "verify", filepath.Join(dir, "server-chain.pem"), "--ca", tempFile(t, der))
+		if status != 1 || !strings.Contains(out, "bad signature on itself") {
+			t.Errorf("%s: status %d, %s", folder, status, out)
+		}
+	}
+}
+
+// The verdicts are OpenSSL's, with its Falcon OID set to the certificate's.
+func TestCertVerifyThirdParty(t *testing.T) {
+	dir := testenv.Vectors(t, "pki", "third-party")
+	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range strings.Split(strings.TrimSpace(string(index)), "\n")[1:] {
+		columns := strings.Split(row, "\t")
+		name, at, valid := columns[0], columns[5], columns[7] == "OK"
+		member := func(part string) string { return filepath.Join(dir, strings.Replace(name, "{root,ca,leaf}", part, 1)) }
+		var chain []byte
+		for _, part := range []string{"ca", "leaf"} {
+			content, err := os.ReadFile(member(part))
+			if err != nil {
+				t.Fatal(err)
+			}
+			chain = append(chain, content...)
+		}
+		if status, out := execute(t, "cert", "verify", tempFile(t, chain), "--ca", member("root"), "--at", at); (status == 0) != valid {
+			t.Errorf("%s: status %d, %s", name, status, out)
+		}
+	}
+}
+
+func TestPasswordFile(t *testing.T) {
+	for content, want := range map[string]string{
+		"pä ss":                             "pä ss",
+		"pass \r\nsecond line":              "pass ",
+		"\uFEFFpass\n":                      "pass",
+		"\xff\xfep\x00\xe4\x00\r\x00\n\x00": "pä",
+		"\npass":                            "",
+		strings.Repeat("a", 5000):           "",
+	} {
+		got, err := passwordFile(tempFile(t, []byte(content))).read()
+		if string(got) != want || (err != nil) != (want == "") {
+			t.Errorf("%.20q: got %q, %v; want %q", content, got, err, want)
+		}
+	}
+}
+
+func TestPublishKeepsNewcomer(t *testing.T) {
+	staged, path := tempFile(t, []byte("ours")), tempFile(t, []byte("theirs"))
+	if err := publish(staged, path, false); err == nil {
+		t.Error("no error for a file that appeared after the check")
+	}
+	if got, _ := os.ReadFile(path); string(got) != "theirs" {
+		t.Errorf("the file now holds %q", got)
+	}
+}

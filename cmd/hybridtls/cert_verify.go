@@ -1,0 +1,138 @@
+package main
+
+import (
+	"crypto/x509"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+type certVerifyFlags struct {
+	cas, crls         []string
+	host, purpose, at string
+}
+
+func newCertVerifyCommand() *cobra.Command {
+	var f certVerifyFlags
+	cmd := &cobra.Command{
+		Use:   "verify CHAIN",
+		Short: "Check a chain against trusted roots",
+		Long: `Check a leaf and its intermediates, in any order in one file, as a TLS peer would.
+A self-signed root's own signature is checked too.`,
+		Example: "  hybridtls cert verify server.pem --ca root.pem --host localhost",
+		Args:    arguments("CHAIN"),
+		RunE:    f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.cas, "ca", nil, "`FILE` of trusted roots; may be repeated (default the system's)")
+	flags.StringVar(&f.host, "host", "", "DNS `NAME` or IP address that the leaf must have")
+	flags.StringVar(&f.purpose, "purpose", "", "server, client or any (default server with --host, else any)")
+	flags.StringVar(&f.at, "at", "", "`TIME` at which to check, such as 2030-01-02T15:04:05Z (default now)")
+	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists; may be repeated")
+	return cmd
+}
+
+func (f *certVerifyFlags) options(cmd *cobra.Command) (opts pki.VerifyOptions, err error) {
+	// An unset shell variable must not turn a check off.
+	for _, name := range []string{"host", "purpose", "at"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return opts, usageErrorf("--%s is empty", name)
+		}
+	}
+	opts.DNSName = f.host
+	switch {
+	case f.purpose != "":
+		if opts.KeyUsages, err = lookupPurpose(f.purpose, purposeServer, purposeClient, purposeAny); err != nil {
+			return opts, err
+		}
+	case f.host == "":
+		opts.KeyUsages = purposeAny.usages
+	}
+	if f.at != "" {
+		if opts.CurrentTime, err = time.Parse(time.RFC3339, f.at); err != nil || opts.CurrentTime.IsZero() {
+			return opts, usageErrorf("--at is %q, want an RFC 3339 time such as 2030-01-02T15:04:05Z", f.at)
+		}
+	}
+	if len(f.cas) > 0 {
+		if opts.Roots, err = pki.LoadPool(f.cas...); err != nil {
+			return opts, err
+		}
+	}
+	for _, name := range f.crls {
+		crls, err := readFile(name, (*pki.File).CRLs)
+		if err != nil {
+			return opts, err
+		}
+		opts.CRLs = append(opts.CRLs, crls...)
+	}
+	return opts, nil
+}
+
+// readFile decodes one kind of content from the named file.
+func readFile[T any](name string, decode func(*pki.File) (T, error)) (T, error) {
+	file, err := pki.Builtin().ReadFile(name)
+	if err != nil {
+		return *new(T), err
+	}
+	return decode(file)
+}
+
+func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
+	opts, err := f.options(cmd)
+	if err != nil {
+		return err
+	}
+	certs, err := readFile(args[0], (*pki.File).Certificates)
+	if err != nil {
+		return err
+	}
+	certs = pki.SortChain(certs)
+	opts.Intermediates = certs[1:]
+	chains, err := pki.Verify(certs[0], opts)
+	if err != nil {
+		return fmt.Errorf("%s: %w", args[0], err)
+	}
+	chains = slices.DeleteFunc(chains, func(chain []*x509.Certificate) bool {
+		root := chain[len(chain)-1]
+		if !pki.SelfIssued(root) {
+			return false
+		}
+		fault := pki.Builtin().CheckSignature(root, root)
+		if fault != nil {
+			err = fmt.Errorf("%s: the root %q has a bad signature on itself: %w", args[0], root.Subject, fault)
+		}
+		return fault != nil
+	})
+	if len(chains) == 0 {
+		return err
+	}
+	return printChain(cmd.OutOrStdout(), args[0], chains[max(0, slices.IndexFunc(chains, postQuantumChain))])
+}
+
+// postQuantumChain reports whether every key in the chain is post-quantum, and so every signature.
+func postQuantumChain(chain []*x509.Certificate) bool {
+	return !slices.ContainsFunc(chain, func(cert *x509.Certificate) bool {
+		scheme := pki.Builtin().SchemeOf(cert.PublicKey)
+		return scheme == nil || !scheme.PostQuantum()
+	})
+}
+
+func printChain(w io.Writer, name string, chain []*x509.Certificate) error {
+	strength := "not post-quantum"
+	if postQuantumChain(chain) {
+		strength = "post-quantum"
+	}
+	text := fmt.Sprintf("%s: OK, %s\n", safetext.Line(name), strength)
+	for _, cert := range chain {
+		text += fmt.Sprintf("  %s (%s, until %s)\n",
+			safetext.Line(cert.Subject.String()), keyName(cert.PublicKey), cert.NotAfter.Format(time.DateOnly))
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}

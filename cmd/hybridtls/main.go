@@ -1,0 +1,136 @@
+// Hybridtls makes post-quantum certificates, and serves, inspects and measures
+// post-quantum TLS and QUIC connections. Run "hybridtls help" for the commands.
+//
+// The exit status is 0 for success, 1 for a failure and 2 for wrong usage.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/internal/safetext"
+)
+
+func newRootCommand() *cobra.Command {
+	return commandGroup("hybridtls", "Hybrid post-quantum TLS and QUIC",
+		newCertCommand(),
+	)
+}
+
+func main() {
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+const (
+	statusFailure = 1
+	statusUsage   = 2
+)
+
+// run executes one command line and returns its exit status.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in the place of nil
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+
+	started := false
+	walk(root, func(cmd *cobra.Command) {
+		if cmd.Name() == "help" {
+			cmd.Args = knownTopic
+		}
+		if cmd.HasSubCommands() && !cmd.Runnable() {
+			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, needSubcommand
+		}
+		if runE := cmd.RunE; runE != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				started = true
+				return runE(cmd, args)
+			}
+		}
+	})
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, errReported) {
+		return statusFailure
+	}
+	fmt.Fprintln(stderr, "hybridtls:", safetext.Line(err.Error()))
+	// What cobra refuses before a command starts is a flag or an argument.
+	if _, usage := errors.AsType[usageError](err); usage || !started {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return statusUsage
+	}
+	return statusFailure
+}
+
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, sub := range cmd.Commands() {
+		walk(sub, visit)
+	}
+}
+
+// errReported ends a command with status 1 when its output has already said why.
+var errReported = errors.New("failed")
+
+// A usageError is a fault in the command line, and ends with status 2.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// commandGroup returns a command that only leads to others.
+func commandGroup(name, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short}
+	// With a mistyped subcommand, its flags are not the fault to report.
+	cmd.FParseErrWhitelist.UnknownFlags = true
+	cmd.AddCommand(subcommands...)
+	return cmd
+}
+
+// needSubcommand runs for a group, where cobra would print the help and succeed.
+func needSubcommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	if len(args) > 0 {
+		return unknownName("command", args[0], names)
+	}
+	return usageErrorf("missing a command: one of %s", strings.Join(names, ", "))
+}
+
+func knownTopic(help *cobra.Command, args []string) error {
+	cmd, rest, err := help.Root().Find(args)
+	if err == nil && len(rest) > 0 && cmd.HasSubCommands() {
+		return needSubcommand(cmd, rest)
+	}
+	return err
+}
+
+// arguments requires exactly the named arguments, or more of the last if its name ends in "...".
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return usageErrorf("missing the argument %s", strings.TrimSuffix(names[len(args)], "..."))
+		}
+		if len(args) > len(names) && !strings.HasSuffix(strings.Join(names, ""), "...") {
+			return usageErrorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
