@@ -90,7 +90,10 @@ func splitPEM(text string) (blocks []block, err error) {
 		if strings.Contains(outside, endMark) {
 			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no BEGIN line", len(blocks)+1)
 		}
-		if !found && !endsInBeginMark(outside) {
+		if endsInBeginMark(outside, !found) {
+			return nil, fmt.Errorf("pki: PEM block %d is cut off in its BEGIN line", len(blocks)+1)
+		}
+		if !found {
 			return blocks, nil
 		}
 		label, rest, _ := strings.Cut(rest, dashes)
@@ -110,14 +113,14 @@ func splitPEM(text string) (blocks []block, err error) {
 }
 
 // endsInBeginMark reports whether text was cut inside the first word of a block.
-// A last line of dashes alone is a rule, if the line is complete.
-func endsInBeginMark(text string) bool {
+// Dashes alone may be a rule, unless the file ends in the middle of their line.
+func endsInBeginMark(text string, endOfFile bool) bool {
 	last := strings.TrimSpace(text)
 	last = strings.TrimSpace(last[strings.LastIndexAny(last, "\r\n")+1:])
 	if last == "" || !strings.HasPrefix(beginMark, last) {
 		return false
 	}
-	return len(last) > len(dashes) || strings.HasSuffix(text, last)
+	return len(last) > len(dashes) || (endOfFile && strings.HasSuffix(text, last))
 }
 
 // escapedBreaks are line ends as JSON and environment files spell them.

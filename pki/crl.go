@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -48,10 +49,15 @@ func (s *Set) checkRevocation(chain []*x509.Certificate, crls []*x509.Revocation
 func (s *Set) checkLists(cert, issuer *x509.Certificate, crls []*x509.RevocationList, now time.Time) (found bool, err error) {
 	var outdated *x509.RevocationList
 	for _, crl := range crls {
-		if crl == nil || !namesIssuer(crl.RawIssuer, crl.AuthorityKeyId, issuer) {
+		if crl == nil || !bytes.Equal(crl.RawIssuer, issuer.RawSubject) {
 			continue
 		}
+		// The key identifier only excuses a signature that fails, since one key
+		// may have certificates with different identifiers.
 		if err := s.checkCRL(crl, issuer); err != nil {
+			if !namesIssuer(crl.RawIssuer, crl.AuthorityKeyId, issuer) {
+				continue
+			}
 			return false, within(fmt.Sprintf("revocation list of %q", issuer.Subject), err)
 		}
 		if now.Before(crl.ThisUpdate) || (!crl.NextUpdate.IsZero() && now.After(crl.NextUpdate)) {

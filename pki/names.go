@@ -43,7 +43,9 @@ func validDomain(name string) bool {
 			return false
 		}
 	}
-	return len(name) <= 253
+	// No top-level domain is a number: that is a mistyped IP address.
+	top := name[strings.LastIndexByte(name, '.')+1:]
+	return len(name) <= 253 && strings.Trim(top, "0123456789") != ""
 }
 
 // madeOf reports whether s is one or more ASCII letters, digits and characters of extra.
