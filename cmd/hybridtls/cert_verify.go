@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -95,6 +96,9 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	certs = pki.SortChain(certs)
 	opts.Intermediates = certs[1:]
 	chains, err := pki.Verify(certs[0], opts)
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && opts.Roots == nil {
+		return fmt.Errorf("%s: %w; the system's roots were used, so name a private root with --ca", args[0], err)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", args[0], err)
 	}

@@ -58,7 +58,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 			}
 		}
 	})
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := dispatch(ctx, root, args)
 	if err == nil {
 		return 0
 	}
@@ -72,6 +72,15 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return statusUsage
 	}
 	return statusFailure
+}
+
+// dispatch reports a mistyped command before cobra blames its flags or obeys its --help.
+func dispatch(ctx context.Context, root *cobra.Command, args []string) (*cobra.Command, error) {
+	cmd, rest, _ := root.Find(args)
+	if cmd.HasSubCommands() && len(rest) > 0 && !strings.HasPrefix(rest[0], "-") && !strings.HasPrefix(rest[0], cobra.ShellCompRequestCmd) {
+		return cmd, needSubcommand(cmd, rest)
+	}
+	return root.ExecuteContextC(ctx)
 }
 
 func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
@@ -94,8 +103,6 @@ func usageErrorf(format string, args ...any) error { return usageError{fmt.Error
 // commandGroup returns a command that only leads to others.
 func commandGroup(name, short string, subcommands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short}
-	// With a mistyped subcommand, its flags are not the fault to report.
-	cmd.FParseErrWhitelist.UnknownFlags = true
 	cmd.AddCommand(subcommands...)
 	return cmd
 }
