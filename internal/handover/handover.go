@@ -1,0 +1,131 @@
+// Package handover prepares a config for crypto/tls, so that a connection which
+// it runs is held to the same options and policy as ours, and reported alike.
+package handover
+
+import (
+	"crypto/tls"
+	"errors"
+
+	"github.com/hybridtls/hybridtls/internal/identity"
+	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/settings"
+)
+
+// A Guard describes one way of handing over.
+type Guard struct {
+	// Narrow limits what crypto/tls offers to what the settings allow. Without it
+	// the config still suits our engine, and crypto/tls is only judged afterwards.
+	Narrow bool
+
+	// Lacks, if set, makes it an error to name what crypto/tls does not have.
+	// Otherwise that is left out, as it must be for a TLS 1.2 peer.
+	Lacks func(what string) error
+
+	// Live is the outcome of the one connection that the config is for. If it
+	// is nil the config is shared, and reports each connection as it approves it.
+	Live *outcome.Outcome
+}
+
+// Config returns a guarded copy of config.
+func (g Guard) Config(s settings.Settings, config *tls.Config) (*tls.Config, error) {
+	guarded := config.Clone()
+	if g.Live == nil {
+		s.Origin = guarded // what the caller will pass around, and set ticket keys on
+	}
+	err := g.guard(s, config, guarded)
+	choose := config.GetConfigForClient
+	if s.IsClient || choose == nil || s.CheckOptions() != nil {
+		return guarded, err
+	}
+	if err != nil { // which matters only for the hellos that choose leaves to config
+		guarded.VerifyConnection = func(tls.ConnectionState) error { return err }
+	}
+	guarded.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		chosen, chooseErr := choose(g.unwrapConn(hello))
+		if chooseErr != nil {
+			return nil, chooseErr
+		}
+		if chosen == nil {
+			return nil, err
+		}
+		return g.Chosen(s, chosen)
+	}
+	return guarded, nil
+}
+
+// Chosen is [Guard.Config] for a config that GetConfigForClient has returned.
+func (g Guard) Chosen(s settings.Settings, config *tls.Config) (*tls.Config, error) {
+	guarded := config.Clone()
+	guarded.GetConfigForClient = nil
+	if err := g.guard(s, config, guarded); err != nil {
+		return nil, err
+	}
+	return guarded, nil
+}
+
+func (g Guard) guard(s settings.Settings, config, guarded *tls.Config) error {
+	if err := s.Use(config); err != nil {
+		return err
+	}
+	if g.Live != nil {
+		g.Live.Settings = s
+	}
+	if err := identity.CheckOwn(&s); err != nil {
+		return err
+	}
+	if g.Narrow {
+		if err := g.narrow(&s, guarded); err != nil {
+			return err
+		}
+	}
+	g.guardSessions(s, guarded)
+	verify := config.VerifyConnection
+	guarded.VerifyConnection = func(state tls.ConnectionState) error {
+		if outcome.Of(&state) != nil { // our engine, which has done its own judging
+			return call(verify, state)
+		}
+		o := &outcome.Outcome{Settings: s}
+		if g.Live != nil {
+			o = g.Live
+		}
+		err := g.approve(o, &state)
+		if err == nil {
+			err = call(verify, state)
+		}
+		if g.Live == nil {
+			return o.Finish(err)
+		}
+		return err
+	}
+	return nil
+}
+
+func call(verify func(tls.ConnectionState) error, state tls.ConnectionState) error {
+	if verify == nil {
+		return nil
+	}
+	return verify(state)
+}
+
+// ErrForgedRefusal ends a second dial that arrives at TLS 1.3 after all.
+var ErrForgedRefusal = errors.New("tls: the server turned down TLS 1.3 and then accepted it")
+
+// approve judges a connection before it can carry data.
+func (g Guard) approve(o *outcome.Outcome, state *tls.ConnectionState) error {
+	g.Record(o, state)
+	if o.Redialed && o.Version >= tls.VersionTLS13 {
+		return ErrForgedRefusal
+	}
+	if err := o.Enforce(); err != nil {
+		return err
+	}
+	return checkNamed(o)
+}
+
+// unwrapConn shows callbacks the caller's own connection, and not our wrapper.
+func (g Guard) unwrapConn(hello *tls.ClientHelloInfo) *tls.ClientHelloInfo {
+	if g.Live != nil {
+		hello.Conn = g.Live.Conn
+	}
+	return hello
+}

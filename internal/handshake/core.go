@@ -1,0 +1,237 @@
+package handshake
+
+import (
+	"context"
+	"errors"
+	"hash"
+	"sync"
+
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/keysched"
+	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/wire"
+)
+
+// A state is what a machine waits for.
+type state uint8
+
+const (
+	failed state = iota // also the state before Start
+	paused
+	awaitClientHello
+	awaitSecondHello
+	awaitServerHello
+	awaitExtensions
+	awaitCertificateOrRequest
+	awaitCertificate
+	awaitCertificateVerify
+	awaitFinished
+	connected
+)
+
+// expects reports whether a message of type t is legal in the present state.
+func (c *core) expects(t wire.Type) bool {
+	switch c.state {
+	case awaitClientHello, awaitSecondHello:
+		return t == wire.TypeClientHello
+	case awaitServerHello:
+		return t == wire.TypeServerHello
+	case awaitExtensions:
+		return t == wire.TypeEncryptedExtensions
+	case awaitCertificateOrRequest:
+		return t == wire.TypeCertificate || t == wire.TypeCertificateRequest
+	case awaitCertificate:
+		return t == wire.TypeCertificate
+	case awaitCertificateVerify:
+		return t == wire.TypeCertificateVerify
+	case awaitFinished:
+		return t == wire.TypeFinished
+	case connected:
+		return t == wire.TypeNewSessionTicket && c.IsClient || t == wire.TypeKeyUpdate && c.stream != nil
+	}
+	return false
+}
+
+// core is what the two roles have in common.
+type core struct {
+	*outcome.Outcome
+	ctx       context.Context
+	transport Transport
+	stream    Stream // nil on QUIC
+	quic      QUIC   // nil on a stream
+	role      interface {
+		step(wire.Message) (state, error)
+	}
+
+	state   state
+	err     error
+	resume  func() (state, error) // set while paused
+	partial []byte                // the start of a message
+	out     *wire.Builder         // messages not yet sent, or nil
+	level   Level                 // of out
+
+	suite        *keysched.Suite
+	transcript   hash.Hash
+	schedule     keysched.Schedule
+	clientRandom [32]byte
+	scratch      [160]byte // for bytes that pass through an interface, and would otherwise be allocated
+
+	// The traffic secrets of the handshake, then those of the application.
+	clientHandshake, serverHandshake     keysched.Value
+	clientApplication, serverApplication keysched.Value
+	resumption                           keysched.Value
+}
+
+func (c *core) init(o *outcome.Outcome, t Transport) {
+	c.Outcome, c.transport = o, t
+	if o.QUIC {
+		c.quic = t.(QUIC)
+	} else {
+		c.stream = t.(Stream)
+	}
+}
+
+func (c *core) Done() bool       { return c.state == connected }
+func (c *core) Paused() bool     { return c.state == paused }
+func (c *core) MidMessage() bool { return len(c.partial) > 0 }
+
+// run makes one transition and sends what it wrote. Any failure is final.
+func (c *core) run(transition func() (state, error)) (err error) {
+	if c.err != nil {
+		return c.err
+	}
+	defer func() {
+		if err != nil {
+			c.state, c.err = failed, alert.From(err)
+			err = c.err
+		}
+		if c.out != nil {
+			builders.Put(c.out)
+			c.out = nil
+		}
+	}()
+	defer alert.Recover(&err)
+	next, err := transition()
+	if err != nil {
+		return err
+	}
+	c.state = next
+	return c.flush()
+}
+
+// pause runs next at once on a stream, and on QUIC when the transport is ready.
+func (c *core) pause(next func() (state, error)) (state, error) {
+	if c.quic == nil {
+		return next()
+	}
+	c.quic.NeedParameters()
+	c.resume = next
+	return paused, nil
+}
+
+func (c *core) Continue() error {
+	return c.run(func() (state, error) {
+		if c.state != paused {
+			return failed, errors.New("tls: the handshake is not paused")
+		}
+		next := c.resume
+		c.resume = nil
+		return next()
+	})
+}
+
+func (c *core) Handle(data []byte) error {
+	for len(data) > 0 && c.err == nil {
+		c.run(func() (state, error) {
+			m, err := c.assemble(&data)
+			if m == nil {
+				return c.state, err
+			}
+			if endsFlight(m.Type()) && len(data) > 0 {
+				return failed, alert.Errorf(alert.UnexpectedMessage, "excess handshake data after %v", m.Type())
+			}
+			c.NoteMessage(m, false)
+			return c.role.step(m)
+		})
+	}
+	return c.err
+}
+
+// endsFlight reports whether keys change after t, in which case nothing may
+// follow it under the old ones (RFC 8446, Section 5.1).
+func endsFlight(t wire.Type) bool {
+	return t == wire.TypeClientHello || t == wire.TypeServerHello || t == wire.TypeFinished || t == wire.TypeKeyUpdate
+}
+
+// assemble takes one message off the front of data, or all of data if the
+// message is still incomplete. It refuses a message from its header alone.
+func (c *core) assemble(data *[]byte) (wire.Message, error) {
+	take := func(upTo int) {
+		n := min(max(upTo-len(c.partial), 0), len(*data))
+		c.partial, *data = append(c.partial, (*data)[:n]...), (*data)[n:]
+	}
+	header := *data
+	if c.MidMessage() || len(header) < wire.HeaderSize {
+		take(wire.HeaderSize)
+		header = c.partial
+	}
+	if t := wire.Type(header[0]); !c.expects(t) {
+		return nil, alert.Errorf(alert.UnexpectedMessage, "unexpected %v", t)
+	}
+	if len(header) < wire.HeaderSize {
+		return nil, nil
+	}
+	size, err := wire.Size(header)
+	if err != nil {
+		return nil, err
+	}
+	var m wire.Message
+	if !c.MidMessage() && len(*data) >= size {
+		m, *data = (*data)[:size:size], (*data)[size:]
+	} else if take(size); len(c.partial) == size {
+		m, c.partial = c.partial, nil
+	}
+	return m, nil
+}
+
+var builders = sync.Pool{New: func() any { return &wire.Builder{Buf: make([]byte, 0, 4<<10)} }}
+
+// begin starts a message of ours.
+func (c *core) begin(t wire.Type) (*wire.Builder, wire.Vector) {
+	if c.out == nil {
+		c.out = builders.Get().(*wire.Builder)
+		c.out.Buf, c.out.Err = c.out.Buf[:0], nil
+	}
+	return c.out, c.out.OpenMessage(t)
+}
+
+// end finishes a message of ours, and adds it to the transcript.
+func (c *core) end(v wire.Vector) {
+	m := c.out.CloseMessage(v)
+	c.NoteMessage(m, true)
+	c.transcript.Write(m)
+}
+
+func (c *core) flush() error {
+	if c.out == nil || len(c.out.Buf) == 0 {
+		return nil
+	}
+	if c.out.Err != nil {
+		return c.out.Err
+	}
+	c.transport.Send(c.level, c.out.Buf)
+	c.out.Buf = c.out.Buf[:0]
+	return nil
+}
+
+// onKeyUpdate passes a KeyUpdate to the records, which own the traffic keys.
+func (c *core) onKeyUpdate(m wire.Message) (state, error) {
+	requested, err := wire.ParseKeyUpdate(m)
+	if err == nil {
+		err = c.stream.PostHandshake()
+	}
+	if err != nil {
+		return failed, err
+	}
+	return connected, c.stream.UpdateReadKey(requested)
+}

@@ -1,0 +1,101 @@
+// Package handshake is the TLS 1.3 state machine of RFC 8446, for both roles.
+//
+// It does no I/O. Handshake bytes go in through Handle, and bytes and secrets
+// come out through a [Stream] on TCP or a [QUIC] transport. [Client.step] and
+// [Server.step] are the two state diagrams.
+package handshake
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+
+	"github.com/hybridtls/hybridtls/internal/keysched"
+)
+
+// A Level says which keys protect a message.
+type Level = tls.QUICEncryptionLevel
+
+const (
+	Initial     = tls.QUICEncryptionLevelInitial
+	Early       = tls.QUICEncryptionLevelEarly
+	Handshake   = tls.QUICEncryptionLevelHandshake
+	Application = tls.QUICEncryptionLevelApplication
+)
+
+// A Machine is a [Client] or a [Server]. It is not safe for concurrent use.
+// After an error it only repeats that error, which is an [alert.Error].
+type Machine interface {
+	// Start checks the settings. A client then sends its hello.
+	Start(ctx context.Context) error
+
+	// Handle takes the peer's handshake bytes, cut anywhere, and keeps no reference to them.
+	Handle(data []byte) error
+
+	// Done reports whether the handshake has succeeded.
+	Done() bool
+
+	// MidMessage reports whether the machine holds part of a message.
+	MidMessage() bool
+
+	// Paused reports whether the machine waits for Continue. Only QUIC pauses:
+	// it gets the time to set its parameters, and to decline early data.
+	Paused() bool
+	Continue() error
+}
+
+// A Transport carries a handshake.
+type Transport interface {
+	// Send takes whole messages, and must not keep them.
+	Send(level Level, messages []byte)
+
+	SetReadSecret(level Level, suite *keysched.Suite, secret keysched.Value) error
+	SetWriteSecret(level Level, suite *keysched.Suite, secret keysched.Value) error
+}
+
+// A Stream is the transport of TLS records.
+type Stream interface {
+	Transport
+
+	// ChangeCipherSpec puts the dummy record of RFC 8446, Appendix D.4, before
+	// whatever is sent next. With now set it does not wait for that.
+	ChangeCipherSpec(now bool)
+
+	// SkipEarlyData discards the 0-RTT records that follow (Section 4.2.10).
+	SkipEarlyData()
+
+	// PostHandshake is told of each message after the handshake, and may refuse it.
+	PostHandshake() error
+
+	// UpdateReadKey follows the peer's KeyUpdate, which may ask for one in return.
+	UpdateReadKey(requested bool) error
+}
+
+// QUIC is the transport of RFC 9001.
+type QUIC interface {
+	Transport
+
+	// NeedParameters comes before a pause, and Parameters after it.
+	NeedParameters()
+	Parameters() []byte
+	PeerParameters(parameters []byte)
+
+	// ResumeSession comes before a pause, during which EarlyData may be cleared.
+	ResumeSession(state *tls.SessionState)
+
+	// StoreSession offers a new session for [Client.Store]. Until then, QUIC may
+	// add to state, which is what cached holds.
+	StoreSession(state *tls.SessionState, cached *tls.ClientSessionState)
+
+	EarlyDataRejected()
+	HandshakeDone()
+}
+
+var (
+	// ErrHandOver is a server's answer to a hello that crypto/tls must serve.
+	// Nothing has been sent.
+	ErrHandOver = errors.New("tls: this connection needs crypto/tls")
+
+	// ErrOldServer is in a client's error if the server chose a version before TLS 1.3.
+	ErrOldServer = errors.New("server selected unsupported protocol version")
+)

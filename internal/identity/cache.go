@@ -1,0 +1,53 @@
+// Package identity chooses the certificate that we present, and judges the one
+// that a peer does.
+package identity
+
+import (
+	"bytes"
+	"crypto/x509"
+	"sync"
+
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// The same few certificates come back in handshake after handshake. The cache
+// holds their parsed form, and no verdict about them.
+const (
+	maxCached     = 256
+	maxCachedSize = 16 << 10
+)
+
+type parsed struct {
+	set  *pki.Set // which decided how the key was parsed
+	cert *x509.Certificate
+}
+
+var cache = struct {
+	sync.RWMutex
+	byDER map[string]parsed
+}{byDER: make(map[string]parsed)}
+
+// Parse returns the certificate that der encodes. The result is shared, and
+// does not point into der.
+func Parse(set *pki.Set, der []byte) (*x509.Certificate, error) {
+	cache.RLock()
+	hit := cache.byDER[string(der)]
+	cache.RUnlock()
+	if hit.set == set {
+		return hit.cert, nil
+	}
+	cert, err := set.ParseCertificate(bytes.Clone(der))
+	if err != nil || len(der) > maxCachedSize {
+		return cert, err
+	}
+	cache.Lock()
+	defer cache.Unlock()
+	if len(cache.byDER) >= maxCached {
+		for victim := range cache.byDER {
+			delete(cache.byDER, victim)
+			break
+		}
+	}
+	cache.byDER[string(der)] = parsed{set, cert}
+	return cert, nil
+}

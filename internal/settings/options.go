@@ -1,0 +1,141 @@
+// Package settings works out what a tls.Config and our options ask of one
+// connection, and refuses what cannot be honoured.
+package settings
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// A Policy is the least that a connection must achieve. Each includes those before it.
+type Policy uint8
+
+const (
+	Prefer Policy = iota
+	RequireKeyExchange
+	RequireAll
+)
+
+// ErrPolicy is in the chain of every error that a policy causes.
+var ErrPolicy = errors.New("policy requires post-quantum cryptography")
+
+// Refuse returns the error for a handshake that falls short of its policy.
+func Refuse(why report.Reason) error {
+	code := alert.InsufficientSecurity
+	if why == report.PeerTLS12 {
+		code = alert.ProtocolVersion
+	}
+	return alert.Errorf(code, "%w, but %s (%s)", ErrPolicy, why.Explain(), why)
+}
+
+// Options is what tlsext's options set. It does not change once built.
+type Options struct {
+	Groups    []hybrid.Group // nil unless named
+	KeyShares []tls.CurveID  // nil unless named
+	Schemes   []sig.Scheme   // nil unless named
+	PKI       *pki.Set       // nil unless there are plug-ins
+	CRLs      []*x509.RevocationList
+	Policy    Policy
+	Observers []func(report.Report)
+	Err       error // of the options that were invalid
+}
+
+var noOptions Options
+
+// Build applies the options in order.
+func Build[Option ~func(*Options)](options []Option) *Options {
+	if len(options) == 0 {
+		return &noOptions
+	}
+	o := new(Options)
+	for _, apply := range options {
+		if apply != nil {
+			apply(o)
+		}
+	}
+	return o
+}
+
+// Fail records err, if there is one.
+func (o *Options) Fail(err error) { o.Err = errors.Join(o.Err, err) }
+
+// Set returns every scheme that certificates may use.
+func (o *Options) Set() *pki.Set {
+	if o.PKI != nil {
+		return o.PKI
+	}
+	return pki.Builtin()
+}
+
+// CheckGroups returns an error if groups cannot stand in a hello.
+func CheckGroups(groups []hybrid.Group) error {
+	if len(groups) == 0 {
+		return errors.New("tls: the list of groups is empty")
+	}
+	for i, g := range groups {
+		if g.ID == 0 || g.Name == "" || g.KEM == nil {
+			return fmt.Errorf("tls: group %d of the list (%q) needs an ID, a name and a KEM", i, g.Name)
+		}
+		const limit = 1<<16 - 1
+		if a, b := g.KEM.PublicKeySize(), g.KEM.CiphertextSize(); min(a, b) < 1 || max(a, b) > limit {
+			return fmt.Errorf("tls: group %s has shares of %d and %d bytes, outside TLS's range of 1 to %d", g.Name, a, b, limit)
+		}
+		if other := FindGroup(groups[:i], g.ID); other != nil {
+			return fmt.Errorf("tls: groups %s and %s have the same code point %#04x", other.Name, g.Name, uint16(g.ID))
+		}
+	}
+	return nil
+}
+
+// CheckSchemes returns an error if schemes cannot stand in a hello.
+func CheckSchemes(schemes []sig.Scheme) error {
+	if len(schemes) == 0 || slices.Contains(schemes, nil) {
+		return errors.New("tls: the list of signature schemes is empty or has a nil entry")
+	}
+	for i, s := range schemes {
+		if s.CodePoint() == 0 {
+			return fmt.Errorf("tls: signature scheme %s has no code point", s.Name())
+		}
+		if other := FindScheme(schemes[:i], s.CodePoint()); other != nil {
+			return fmt.Errorf("tls: signature schemes %s and %s have the same code point %#04x", other.Name(), s.Name(), uint16(s.CodePoint()))
+		}
+	}
+	return nil
+}
+
+// FindGroup returns the group with the given code point, or nil.
+func FindGroup(groups []hybrid.Group, id tls.CurveID) *hybrid.Group {
+	for i := range groups {
+		if groups[i].ID == id {
+			return &groups[i]
+		}
+	}
+	return nil
+}
+
+// FindScheme returns the scheme with the given code point, or nil.
+func FindScheme(schemes []sig.Scheme, code tls.SignatureScheme) sig.Scheme {
+	for _, s := range schemes {
+		if s.CodePoint() == code {
+			return s
+		}
+	}
+	return nil
+}
+
+// PostQuantum reports whether g counts as post-quantum.
+func PostQuantum(g hybrid.Group) bool { return g.Class == hybrid.PostQuantum }
+
+// Filter returns the elements for which keep is true, in a new slice.
+func Filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(v T) bool { return !keep(v) })
+}

@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+
+	"golang.org/x/crypto/cryptobyte"
+)
+
+// RetryRandom is the random value that makes a ServerHello a HelloRetryRequest.
+var RetryRandom = sha256.Sum256([]byte("HelloRetryRequest"))
+
+// A ServerHello is the message of RFC 8446, Section 4.1.3, or a HelloRetryRequest.
+type ServerHello struct {
+	LegacyVersion uint16
+	Random        []byte
+	Retry         bool
+	SessionID     []byte
+	CipherSuite   uint16
+	Compression   uint8
+
+	Version  uint16 // zero if the server chose a version before TLS 1.3
+	HasGroup bool
+	Group    tls.CurveID
+	Share    []byte // not in a retry
+	Cookie   []byte // only in a retry
+	HasPSK   bool
+	PSK      uint16
+}
+
+// Parse fills h from m. If the server chose an earlier version of TLS, it
+// leaves the extensions unread.
+func (h *ServerHello) Parse(m Message) error {
+	s := cryptobyte.String(m.Body())
+	if !s.ReadUint16(&h.LegacyVersion) || !s.ReadBytes(&h.Random, 32) ||
+		!readVector(&s, 1, &h.SessionID) || len(h.SessionID) > 32 ||
+		!s.ReadUint16(&h.CipherSuite) || !s.ReadUint8(&h.Compression) {
+		return malformed(TypeServerHello)
+	}
+	h.Retry = [32]byte(h.Random) == RetryRandom
+	if s.Empty() {
+		return nil
+	}
+	var extensions Extensions
+	if err := readLastExtensions(s, TypeServerHello, &extensions); err != nil {
+		return err
+	}
+	if extensions.Find(ExtVersions) == nil {
+		return nil
+	}
+	for t, data := range extensions.All() {
+		var ok bool
+		switch {
+		case t == ExtVersions:
+			ok = data.ReadUint16(&h.Version) && h.Version != 0
+		case t == ExtKeyShare:
+			h.HasGroup = true
+			ok = data.ReadUint16((*uint16)(&h.Group)) && (h.Retry || readFilled(&data, 2, &h.Share))
+		case t == ExtCookie && h.Retry:
+			ok = readFilled(&data, 2, &h.Cookie)
+		case t == ExtPreSharedKey && !h.Retry:
+			h.HasPSK = true
+			ok = data.ReadUint16(&h.PSK)
+		default:
+			return Unsolicited(t, TypeServerHello)
+		}
+		if !ok || !data.Empty() {
+			return malformedExtension(t, TypeServerHello)
+		}
+	}
+	return nil
+}
+
+// EncryptedExtensions is the message of RFC 8446, Section 4.3.1.
+type EncryptedExtensions struct {
+	ServerName     bool
+	ALPN           []byte
+	QUICParameters []byte
+	EarlyData      bool
+}
+
+// Parse fills e from m.
+func (e *EncryptedExtensions) Parse(m Message) error {
+	var extensions Extensions
+	if err := readLastExtensions(m.Body(), TypeEncryptedExtensions, &extensions); err != nil {
+		return err
+	}
+	for t, data := range extensions.All() {
+		ok := true
+		switch t {
+		case ExtServerName:
+			e.ServerName = true
+		case ExtEarlyData:
+			e.EarlyData = true
+		case ExtGroups: // a hint for later connections, which we do not take
+			ok = readCodes(&data, 2, new(Codes))
+		case ExtALPN:
+			var names Strings
+			if ok = readStrings(&data, 1, &names) == 1; ok {
+				e.ALPN = names.Raw[1:]
+			}
+		case ExtQUICParameters:
+			ok = data.ReadBytes(&e.QUICParameters, len(data))
+		default:
+			return Unsolicited(t, TypeEncryptedExtensions)
+		}
+		if !ok || !data.Empty() {
+			return malformedExtension(t, TypeEncryptedExtensions)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package report describes what one handshake negotiated, and why, if it was
+// not post-quantum. Reports come from tlsext, httpext, grpcext and quicext.
+package report
+
+import "log/slog"
+
+// A Report is the record of one handshake, finished or failed. A field is empty
+// if the handshake did not get as far as settling it. It holds no secret.
+//
+// ServerName, PeerSubject and Error can contain text that the peer chose.
+// encoding/json and log/slog escape it; escape it yourself anywhere else.
+type Report struct {
+	Transport   string `json:"transport"` // "tcp" for any stream, or "quic"
+	Version     string `json:"version"`   // as in "TLS 1.3"
+	Group       string `json:"group"`
+	CipherSuite string `json:"cipher_suite"`
+
+	// Signature is the scheme with which the server proved its identity, in this
+	// handshake or in the one that was resumed. Where crypto/tls ran the
+	// handshake and does not tell the scheme, it is only "rsa" or "ecdsa".
+	Signature       string `json:"signature"`
+	ClientSignature string `json:"client_signature,omitempty"`
+
+	ALPN      string `json:"alpn"`
+	Resumed   bool   `json:"resumed"`
+	Retried   bool   `json:"retried"`              // the server asked for another key share
+	EarlyData bool   `json:"early_data,omitempty"` // QUIC's 0-RTT was accepted
+
+	// PostQuantumKeyExchange reports whether a recording of the connection is
+	// safe from a future quantum computer. If not, WhyClassical gives the reason.
+	PostQuantumKeyExchange bool   `json:"post_quantum_key_exchange"`
+	WhyClassical           Reason `json:"why_classical"`
+
+	// PostQuantumAuthentication reports whether every handshake signature and
+	// every signature of each chain was post-quantum, in both directions, and
+	// the peer's chain was verified. If not, WhyClassicalAuthentication gives the reason.
+	PostQuantumAuthentication  bool   `json:"post_quantum_authentication"`
+	WhyClassicalAuthentication Reason `json:"why_classical_authentication"`
+
+	// BytesSent and BytesReceived count the handshake without session tickets:
+	// whole records on TCP, and the contents of CRYPTO frames on QUIC.
+	BytesSent     int64 `json:"bytes_sent"`
+	BytesReceived int64 `json:"bytes_received"`
+
+	// DurationMS is the length of the handshake in milliseconds, from the start
+	// of the dial where tlsext dialled.
+	DurationMS float64 `json:"duration_ms"`
+
+	Role        string `json:"role"` // ours: "client" or "server"
+	RemoteAddr  string `json:"remote_addr,omitempty"`
+	ServerName  string `json:"server_name,omitempty"`
+	PeerSubject string `json:"peer_subject,omitempty"`
+
+	// Engine is "hybridtls", or "crypto/tls" if the connection was handed to it.
+	Engine string `json:"engine"`
+
+	// Redialed is set if the server turned down TLS 1.3 on a first connection.
+	Redialed bool `json:"redialed,omitempty"`
+
+	// OfferedGroups and OfferedSignatures are the client's lists, with unknown
+	// code points in hexadecimal. A server keeps the first 64 of each.
+	OfferedGroups     []string `json:"offered_groups,omitempty"`
+	OfferedSignatures []string `json:"offered_signatures,omitempty"`
+
+	// Messages lists the handshake's messages in order. It is empty where
+	// crypto/tls ran the handshake.
+	Messages []Message `json:"messages,omitempty"`
+
+	// Error says why the handshake failed. It is empty after a success.
+	Error string `json:"error,omitempty"`
+}
+
+// A Message is the size of one handshake message, without the transport's framing.
+type Message struct {
+	Name  string `json:"name"`
+	From  string `json:"from"` // "client" or "server"
+	Bytes int    `json:"bytes"`
+}
+
+// LogValue makes a report a group of attributes with the names of its JSON
+// fields. It leaves out empty text and the list of messages, and gives what was
+// offered only where that helps to explain a failure or a classical group.
+func (r Report) LogValue() slog.Value {
+	attrs := make([]slog.Attr, 0, 24)
+	text := func(key, value string) {
+		if value != "" {
+			attrs = append(attrs, slog.String(key, value))
+		}
+	}
+	text("transport", r.Transport)
+	text("role", r.Role)
+	text("remote_addr", r.RemoteAddr)
+	text("server_name", r.ServerName)
+	text("peer_subject", r.PeerSubject)
+	text("version", r.Version)
+	text("group", r.Group)
+	text("cipher_suite", r.CipherSuite)
+	text("signature", r.Signature)
+	text("client_signature", r.ClientSignature)
+	text("alpn", r.ALPN)
+	text("engine", r.Engine)
+	attrs = append(attrs,
+		slog.Bool("resumed", r.Resumed),
+		slog.Bool("retried", r.Retried),
+		slog.Bool("post_quantum_key_exchange", r.PostQuantumKeyExchange),
+		slog.Bool("post_quantum_authentication", r.PostQuantumAuthentication),
+		slog.Int64("bytes_sent", r.BytesSent),
+		slog.Int64("bytes_received", r.BytesReceived),
+		slog.Float64("duration_ms", r.DurationMS))
+	if r.EarlyData {
+		attrs = append(attrs, slog.Bool("early_data", true))
+	}
+	if r.Redialed {
+		attrs = append(attrs, slog.Bool("redialed", true))
+	}
+	text("why_classical", string(r.WhyClassical))
+	text("why_classical_authentication", string(r.WhyClassicalAuthentication))
+	if !r.PostQuantumKeyExchange && len(r.OfferedGroups) > 0 {
+		attrs = append(attrs, slog.Any("offered_groups", r.OfferedGroups))
+	}
+	if r.Error != "" && len(r.OfferedSignatures) > 0 {
+		attrs = append(attrs, slog.Any("offered_signatures", r.OfferedSignatures))
+	}
+	text("error", r.Error)
+	return slog.GroupValue(attrs...)
+}

@@ -1,0 +1,142 @@
+package tlsext
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/handshake"
+	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/tlsfield"
+)
+
+// A Conn is a secured connection that behaves as a *tls.Conn does. The first
+// Read or Write runs the handshake, and its methods may be called concurrently.
+type Conn struct {
+	// handshakeMu guards everything below until established is set. After that
+	// the outcome, std and machine fields are fixed.
+	handshakeMu sync.Mutex
+	established atomic.Bool
+	outcome     outcome.Outcome
+	machine     handshake.Machine
+	std         *tls.Conn   // set if crypto/tls has taken over
+	stdConfig   *tls.Config // set if it is to
+	dialed      bool        // by a Dialer, which has already called prepare
+	refused     bool        // the server ended the handshake without a hello of TLS 1.3
+
+	readMu  sync.Mutex
+	in      record.Reader
+	pending []byte // application data that did not fit the last Read
+	readErr error
+	useless int // records in a row that carried nothing
+
+	writeMu     sync.Mutex
+	out         record.Writer
+	writeErr    error
+	written     int   // application data so far, until it no longer matters
+	ticketBytes int64 // among the writer's count
+	closeSent   bool
+	closeErr    error
+	owesUpdate  atomic.Bool // the peer has asked for a KeyUpdate
+
+	closed  atomic.Bool
+	writers atomic.Int32 // calls of Write in progress
+}
+
+// Server is tls.Server with options.
+func Server(conn net.Conn, config *tls.Config, opts ...Option) *Conn {
+	return newConn(conn, config, settings.Build(opts), false)
+}
+
+// Client is tls.Client with options.
+//
+// Unlike [Dial] it cannot connect a second time, so it needs a TLS 1.3 server,
+// unless the config's MaxVersion is lower.
+func Client(conn net.Conn, config *tls.Config, opts ...Option) *Conn {
+	return newConn(conn, config, settings.Build(opts), true)
+}
+
+var emptyConfig = new(tls.Config)
+
+func newConn(conn net.Conn, config *tls.Config, options *settings.Options, isClient bool) *Conn {
+	if config == nil {
+		config = emptyConfig
+	}
+	c := new(Conn)
+	c.outcome.Conn = conn
+	c.outcome.Settings = settings.Settings{Options: options, IsClient: isClient, Origin: config, Host: config.ServerName}
+	return c
+}
+
+// Report returns what the handshake negotiated, or how far it got before it
+// failed. It waits for a handshake that is running, and does not start one.
+func (c *Conn) Report() Report {
+	c.handshakeMu.Lock()
+	defer c.handshakeMu.Unlock()
+	return c.outcome.Report()
+}
+
+// ConnectionState returns the details of the connection in crypto/tls's form.
+func (c *Conn) ConnectionState() tls.ConnectionState {
+	c.handshakeMu.Lock()
+	defer c.handshakeMu.Unlock()
+	if c.std == nil {
+		return c.outcome.State()
+	}
+	state := c.std.ConnectionState()
+	if export := tlsfield.StateExporter.Get(&state); export != nil {
+		c.outcome.Attach(&state, export)
+	}
+	return state
+}
+
+// ExportKeyingMaterial returns length bytes from the exporter of RFC 8446,
+// Section 7.5. It runs the handshake if that has not yet been done.
+func (c *Conn) ExportKeyingMaterial(label string, context []byte, length int) ([]byte, error) {
+	if err := c.Handshake(); err != nil {
+		return nil, err
+	}
+	state := c.ConnectionState()
+	return state.ExportKeyingMaterial(label, context, length)
+}
+
+// OCSPResponse returns the response that the peer stapled, if any.
+func (c *Conn) OCSPResponse() []byte { return c.ConnectionState().OCSPResponse }
+
+// VerifyHostname checks that the server's verified chain is valid for host.
+func (c *Conn) VerifyHostname(host string) error {
+	switch state := c.ConnectionState(); {
+	case !c.outcome.IsClient:
+		return errors.New("tls: VerifyHostname called on TLS server connection")
+	case !state.HandshakeComplete:
+		return errors.New("tls: handshake has not yet been performed")
+	case len(state.VerifiedChains) == 0:
+		return errors.New("tls: handshake did not verify certificate chain")
+	default:
+		return state.PeerCertificates[0].VerifyHostname(host)
+	}
+}
+
+// NetConn returns the underlying connection. Reading or writing it corrupts the stream.
+func (c *Conn) NetConn() net.Conn { return c.outcome.Conn }
+
+// LocalAddr returns the local network address.
+func (c *Conn) LocalAddr() net.Addr { return c.NetConn().LocalAddr() }
+
+// RemoteAddr returns the remote network address.
+func (c *Conn) RemoteAddr() net.Addr { return c.NetConn().RemoteAddr() }
+
+// SetDeadline sets both deadlines. They apply to the handshake too.
+func (c *Conn) SetDeadline(t time.Time) error { return c.NetConn().SetDeadline(t) }
+
+// SetReadDeadline sets the deadline for Read, which can be tried again after it has passed.
+func (c *Conn) SetReadDeadline(t time.Time) error { return c.NetConn().SetReadDeadline(t) }
+
+// SetWriteDeadline sets the deadline for Write. A Write that times out may have
+// sent half a record, so all later ones fail too.
+func (c *Conn) SetWriteDeadline(t time.Time) error { return c.NetConn().SetWriteDeadline(t) }

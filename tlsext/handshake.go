@@ -1,0 +1,226 @@
+package tlsext
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/handshake"
+	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/report"
+)
+
+// Handshake runs the handshake if it has not yet been run. Read and Write call it.
+func (c *Conn) Handshake() error { return c.HandshakeContext(context.Background()) }
+
+// HandshakeContext is [Conn.Handshake] under a context. If that ends first, the
+// connection is closed and the context's error is returned.
+func (c *Conn) HandshakeContext(ctx context.Context) error {
+	if c.established.Load() {
+		return nil
+	}
+	// The lock may be held by a Read that waits for the peer.
+	stop := c.interruptOn(ctx)
+	c.handshakeMu.Lock()
+	defer c.handshakeMu.Unlock()
+	if !stop() {
+		if c.outcome.Complete || c.outcome.Err != nil {
+			return ctx.Err()
+		}
+		return c.finish(ctx.Err())
+	}
+	if c.outcome.Complete || c.outcome.Err != nil {
+		return c.outcome.Err
+	}
+	c.outcome.Started = time.Now()
+	err := c.prepare()
+	if err == nil {
+		err = c.runHandshake(ctx)
+	}
+	return c.finish(err)
+}
+
+// interruptOn closes the connection when ctx ends. Its result stops that, and
+// reports whether it was in time.
+func (c *Conn) interruptOn(ctx context.Context) (stop func() bool) {
+	if ctx.Done() == nil {
+		return func() bool { return true }
+	}
+	return context.AfterFunc(ctx, func() { c.NetConn().Close() })
+}
+
+// finish ends the handshake for good, and tells the observers.
+func (c *Conn) finish(err error) error {
+	if err = c.outcome.Finish(err); err == nil {
+		c.established.Store(true)
+	}
+	return err
+}
+
+// prepare settles the settings, and fails if no handshake could work with them.
+func (c *Conn) prepare() (err error) {
+	defer func() { err = causeOf(err) }()
+	defer alert.Recover(&err)
+	s := &c.outcome.Settings
+	if s.IsClient {
+		err = handshake.CheckClient(s, s.Origin)
+	} else {
+		err = handshake.CheckServer(s, s.Origin)
+	}
+	if err == nil && (s.UsesECH(s.Origin) || s.IsClient && (s.CappedBelowTLS13() || c.outcome.Redialed)) {
+		c.stdConfig, err = c.guard(s.Origin).Config(*s, s.Origin)
+	}
+	return err
+}
+
+func (c *Conn) runHandshake(ctx context.Context) (err error) {
+	stop := c.interruptOn(ctx)
+	defer func() {
+		if !stop() {
+			err = ctx.Err()
+		}
+	}()
+	if c.outcome.IsClient && c.stdConfig != nil {
+		return c.handOver(ctx, nil)
+	}
+	callbackCtx := ctx
+	if config := c.outcome.Origin; config.GetConfigForClient != nil || config.GetCertificate != nil || config.GetClientCertificate != nil {
+		var cancel context.CancelFunc // as in crypto/tls, their context ends with the handshake
+		callbackCtx, cancel = context.WithCancel(ctx)
+		defer cancel()
+	}
+	c.in.Source, c.out.Sink = c.NetConn(), c.NetConn()
+	if c.outcome.IsClient {
+		c.machine = handshake.NewClient(&c.outcome, (*stream)(c))
+	} else {
+		c.machine = handshake.NewServer(&c.outcome, c.outcome.Origin, (*stream)(c))
+	}
+	hello, err := c.drive(callbackCtx)
+	if hello != nil {
+		c.machine, c.in = nil, record.Reader{}
+		return c.handOver(ctx, hello)
+	}
+	if err != nil {
+		err = c.explainRefusal(c.fail(err))
+	}
+	c.outcome.Sent, c.outcome.Received = c.out.Produced-c.ticketBytes, c.in.Consumed
+	c.in.Release()
+	return err
+}
+
+// drive feeds the machine until it is done. If that leaves the connection to
+// crypto/tls, it returns all the bytes that have been read.
+func (c *Conn) drive(ctx context.Context) (handOver []byte, err error) {
+	if err := c.machine.Start(ctx); err != nil {
+		return nil, err
+	}
+	var seen []byte // the records of a first hello that is not yet whole
+	for {
+		if err := c.out.Flush(); err != nil || c.machine.Done() {
+			return nil, err
+		}
+		r, err := c.nextRecord(nil)
+		if err != nil {
+			return nil, err
+		}
+		if r.Payload == nil {
+			continue
+		}
+		c.useless = 0
+		if err := c.machine.Handle(r.Payload); err != nil {
+			if alert.From(err).Cause == handshake.ErrHandOver {
+				return slices.Concat(seen, r.Wire, c.in.Unread()), nil
+			}
+			return nil, err
+		}
+		if c.outcome.Version != 0 {
+			seen = nil
+		} else if !c.outcome.IsClient {
+			seen = append(seen, r.Wire...)
+		}
+	}
+}
+
+// fail sends the alert that err calls for, if any, and returns the error for the caller.
+func (c *Conn) fail(err error) error {
+	fault, ok := err.(*alert.Error)
+	if !ok {
+		return err
+	}
+	err = fault.Cause
+	switch cause := err.(type) {
+	case tls.AlertError:
+		err = &net.OpError{Op: "local error", Err: cause}
+	case tls.RecordHeaderError:
+		if c.in.Consumed == 0 && fault.Alert == alert.UnexpectedMessage {
+			cause.Conn = c.NetConn()
+			err = cause
+			if first := cause.RecordHeader[0]; 'A' <= first && first <= 'Z' {
+				return err // HTTP, perhaps, which the caller may want to answer in kind
+			}
+		}
+	}
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	if c.writeErr == nil && !c.closeSent && (c.out.Produced > 0 || !c.outcome.IsClient) {
+		c.sendAlert(fault.Alert) // the connection has failed whether or not this gets through
+	}
+	c.writeErr = &net.OpError{Op: "local error", Err: fault.Alert}
+	return err
+}
+
+// causeOf strips the alert from an error that nobody will be alerted to.
+func causeOf(err error) error {
+	if fault, ok := err.(*alert.Error); ok {
+		return fault.Cause
+	}
+	return err
+}
+
+// explainRefusal notes that a server ended the handshake before it had agreed to
+// TLS 1.3, and adds what the caller can do about it.
+func (c *Conn) explainRefusal(err error) error {
+	o := &c.outcome
+	if !o.IsClient || o.Version != 0 {
+		return err
+	}
+	remote, _ := err.(*net.OpError)
+	code := tls.AlertError(0)
+	if remote != nil {
+		code, _ = remote.Err.(tls.AlertError)
+	}
+	old := code == alert.ProtocolVersion || errors.Is(err, handshake.ErrOldServer)
+	c.refused = old || remote != nil || err == io.EOF
+	if old {
+		o.GroupShortfall = report.PeerTLS12
+	} else if code != alert.HandshakeFailure && code != alert.InsufficientSecurity {
+		return err
+	}
+
+	explained := err
+	if remote != nil {
+		explained = remote.Err
+	}
+	switch {
+	case o.Policy != settings.Prefer && old:
+		explained = fmt.Errorf("%w: %w, but %s", explained, ErrPolicy, report.PeerTLS12.Explain())
+	case o.Policy == settings.RequireKeyExchange:
+		o.GroupShortfall = report.NoCommonHybrid
+		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups", explained, ErrPolicy)
+	case o.Policy == settings.RequireAll:
+		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups or signature schemes", explained, ErrPolicy)
+	case !c.dialed && o.Config.MinVersion < tls.VersionTLS13:
+		explained = fmt.Errorf("%w (if the server lacks TLS 1.3: tlsext.Client needs it, so use tlsext.Dial or set MaxVersion)", explained)
+	}
+	if remote != nil {
+		return &net.OpError{Op: remote.Op, Err: explained}
+	}
+	return explained
+}

@@ -1,0 +1,127 @@
+package tlsext
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// An Option sets what a tls.Config cannot express. An invalid one is an error
+// from Listen or Dial, or else from the first Accept or Handshake.
+type Option func(*settings.Options)
+
+// WithGroups names the key-exchange groups, most preferred first. They replace
+// the defaults, kex.Default, and the config's CurvePreferences.
+//
+// A server takes a post-quantum group before any other, even if that costs a
+// retry. Among the rest it takes the first for which the client sent a key share.
+func WithGroups(groups ...hybrid.Group) Option {
+	groups, err := slices.Clone(groups), settings.CheckGroups(groups)
+	return func(o *settings.Options) { o.Groups = groups; o.Fail(err) }
+}
+
+// WithKeyShares names the groups for which a client's first hello has a key. By
+// default they are the first group, X25519 if it is in use, and whichever group
+// the same server last asked this config for. Any other choice by the server costs a round trip.
+func WithKeyShares(groups ...hybrid.Group) Option {
+	ids := make([]tls.CurveID, len(groups))
+	for i, group := range groups {
+		ids[i] = group.ID
+	}
+	return func(o *settings.Options) { o.KeyShares = ids }
+}
+
+// WithSchemes names the signature schemes with which either side may sign the
+// handshake, most preferred first. They replace [DefaultSchemes]. Certificates
+// may be signed with any of them, and with any scheme that is built in.
+func WithSchemes(schemes ...sig.Scheme) Option {
+	if err := settings.CheckSchemes(schemes); err != nil {
+		return func(o *settings.Options) { o.Fail(err) }
+	}
+	schemes = slices.Clone(schemes)
+	var set *pki.Set
+	builtin := pki.Builtin().Schemes()
+	if plugIns := settings.Filter(schemes, func(s sig.Scheme) bool { return !slices.Contains(builtin, s) }); len(plugIns) > 0 {
+		set = pki.With(plugIns...)
+	}
+	return func(o *settings.Options) { o.Schemes, o.PKI = schemes, set }
+}
+
+// DefaultSchemes returns the schemes that are accepted when none is named: those
+// of crypto/tls, ML-DSA, and Falcon with its hybrids. A client that trusts only
+// the system's roots leaves Falcon out.
+func DefaultSchemes() []sig.Scheme { return slices.Clone(settings.DefaultSchemes()) }
+
+// WithCRLs checks the peer's verified chain against revocation lists, on
+// resumption too. See pki.VerifyOptions for what a list must satisfy.
+func WithCRLs(crls ...*x509.RevocationList) Option {
+	return func(o *settings.Options) {
+		if slices.Contains(crls, nil) {
+			o.Fail(errors.New("tls: a revocation list is nil"))
+		}
+		o.CRLs = append(o.CRLs, crls...)
+	}
+}
+
+// A Policy says what happens to a connection that is not post-quantum.
+type Policy uint8
+
+const (
+	// Prefer takes post-quantum algorithms wherever the peer has them, and
+	// reports why not where it does not. It is the default.
+	Prefer = Policy(settings.Prefer)
+
+	// RequireKeyExchange fails any handshake without a post-quantum group.
+	RequireKeyExchange = Policy(settings.RequireKeyExchange)
+
+	// RequireAll also wants every handshake signature, and every signature of
+	// each chain, to be post-quantum, and the peer's chain to be verified.
+	RequireAll = Policy(settings.RequireAll)
+)
+
+// ErrPolicy is wrapped by the errors of a config or a handshake that cannot meet its [Policy].
+var ErrPolicy = settings.ErrPolicy
+
+// WithPolicy sets the policy.
+func WithPolicy(policy Policy) Option {
+	return func(o *settings.Options) {
+		if policy > RequireAll {
+			o.Fail(fmt.Errorf("tls: unknown policy %d", policy))
+		}
+		o.Policy = settings.Policy(policy)
+	}
+}
+
+// A Report is the record of one handshake.
+type Report = report.Report
+
+// WithObserver has observe called once for each handshake, failed ones too,
+// before the handshake returns. Calls for different connections may be
+// concurrent. Several observers are called in order.
+func WithObserver(observe func(Report)) Option {
+	return func(o *settings.Options) {
+		if observe == nil {
+			o.Fail(errors.New("tls: the observer is nil"))
+			return
+		}
+		o.Observers = append(o.Observers, observe)
+	}
+}
+
+// ReportOf returns the report behind a state that came from this module, such
+// as an http.Request's TLS field. It returns false for any other state.
+func ReportOf(state *tls.ConnectionState) (Report, bool) {
+	if o := outcome.Of(state); o != nil {
+		return o.Report(), true
+	}
+	return Report{}, false
+}

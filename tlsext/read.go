@@ -1,0 +1,141 @@
+package tlsext
+
+import (
+	"crypto/tls"
+	"io"
+	"net"
+
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/record"
+)
+
+// Read reads application data. It returns io.EOF once the peer has closed its side.
+func (c *Conn) Read(p []byte) (n int, err error) {
+	if err := c.Handshake(); err != nil {
+		return 0, err
+	}
+	if c.std != nil {
+		return c.std.Read(p)
+	}
+	c.readMu.Lock()
+	defer c.readMu.Unlock()
+	for n < len(p) && err == nil {
+		if len(c.pending) > 0 {
+			copied := copy(p[n:], c.pending)
+			n, c.pending = n+copied, c.pending[copied:]
+			continue
+		}
+		if n > 0 && !c.in.Ready() {
+			break // never wait while there is something to return
+		}
+		var direct int
+		direct, err = c.readRecord(p[n:])
+		n += direct
+	}
+	if len(c.pending) == 0 {
+		c.pending = nil
+		c.in.Release()
+	}
+	if n > 0 {
+		return n, nil // an error is kept for the next call
+	}
+	return 0, err
+}
+
+// readRecord takes one record after the handshake. Application data goes
+// straight into p if it fits, and otherwise becomes pending.
+func (c *Conn) readRecord(p []byte) (n int, err error) {
+	if c.readErr != nil {
+		return 0, c.readErr
+	}
+	c.pending = nil
+	r, err := c.nextRecord(p)
+	switch {
+	case err != nil || r.Payload == nil:
+	case r.Type == record.Handshake:
+		err = c.machine.Handle(r.Payload)
+	case r.Direct:
+		n, c.useless = len(r.Payload), 0
+	default:
+		c.pending, c.useless = r.Payload, 0
+	}
+	if err != nil && !isTimeout(err) {
+		c.readErr = c.fail(err)
+		return 0, c.readErr
+	}
+	return n, err
+}
+
+// nextRecord returns a record of handshake or application data. For any record
+// that is legal and carries neither, it returns the zero value.
+func (c *Conn) nextRecord(direct []byte) (record.Record, error) {
+	r, err := c.in.Next(direct)
+	switch {
+	case err != nil:
+	case r.Type == record.Handshake && len(r.Payload) == 0:
+		err = alert.Errorf(alert.UnexpectedMessage, "empty handshake record")
+	case r.Type == record.Handshake:
+		return r, nil
+	case r.Type == record.Alert:
+		err = c.onAlert(r.Payload)
+	case c.machine.MidMessage():
+		err = alert.Errorf(alert.UnexpectedMessage, "record of type %d in the middle of a handshake message", r.Type)
+	case r.Type == record.ChangeCipherSpec:
+		err = c.onChangeCipherSpec(r.Payload)
+	case r.Type != record.ApplicationData:
+		err = alert.Errorf(alert.UnexpectedMessage, "unexpected record of type %d", r.Type)
+	case !c.machine.Done():
+		err = alert.Errorf(alert.UnexpectedMessage, "unexpected application data during the handshake")
+	case len(r.Payload) > 0:
+		return r, nil
+	}
+	if err == nil {
+		err = c.countUseless()
+	}
+	return record.Record{}, err
+}
+
+// Alert levels.
+const (
+	levelWarning = 1
+	levelFatal   = 2
+)
+
+// onAlert returns nil for the few alerts that do not end the connection.
+func (c *Conn) onAlert(payload []byte) error {
+	if len(payload) != 2 {
+		return alert.Errorf(alert.DecodeError, "malformed alert")
+	}
+	level, code := payload[0], tls.AlertError(payload[1])
+	switch {
+	case level != levelWarning && level != levelFatal:
+		return alert.Errorf(alert.IllegalParameter, "alert of the unknown level %d", level)
+	case code == alert.CloseNotify:
+		return io.EOF
+	case level == levelWarning && (code == alert.UserCanceled || c.outcome.Version == 0):
+		return nil // an older server may warn of an unknown name, and go on
+	}
+	return &net.OpError{Op: "remote error", Err: code}
+}
+
+// onChangeCipherSpec allows the dummy record of RFC 8446, Section 5, between the
+// first ClientHello and the peer's Finished.
+func (c *Conn) onChangeCipherSpec(payload []byte) error {
+	if len(payload) != 1 || payload[0] != 1 {
+		return alert.Errorf(alert.UnexpectedMessage, "malformed ChangeCipherSpec")
+	}
+	if c.machine.Done() || !c.outcome.IsClient && c.outcome.Version == 0 {
+		return alert.Errorf(alert.UnexpectedMessage, "unexpected ChangeCipherSpec")
+	}
+	return nil
+}
+
+// maxUseless bounds the work that a peer can cause without making progress.
+const maxUseless = 32
+
+func (c *Conn) countUseless() error {
+	if c.useless++; c.useless > maxUseless {
+		return alert.Errorf(alert.UnexpectedMessage, "%d records in a row carried nothing, over the limit of %d", c.useless, maxUseless)
+	}
+	return nil
+}

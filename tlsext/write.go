@@ -1,0 +1,122 @@
+package tlsext
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/wire"
+)
+
+var errShutdown = errors.New("tls: protocol is shutdown")
+
+// Write writes application data.
+func (c *Conn) Write(p []byte) (n int, err error) {
+	c.writers.Add(1)
+	defer c.writers.Add(-1)
+	if c.closed.Load() {
+		return 0, net.ErrClosed
+	}
+	if err := c.Handshake(); err != nil {
+		return 0, err
+	}
+	if c.std != nil {
+		return c.std.Write(p)
+	}
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	if c.writeErr == nil && c.closeSent {
+		return 0, errShutdown
+	}
+	for n < len(p) && c.writeErr == nil {
+		batch := p[n:min(len(p), n+record.Batch)]
+		if c.writeErr = c.writeBatch(batch); c.writeErr == nil {
+			n += len(batch)
+		}
+	}
+	return n, c.writeErr
+}
+
+// A record cannot be opened until all of it has come. So the first ones fit a
+// packet each, and they grow once TCP's window has had time to.
+const (
+	firstRecordSize = 1200
+	rampUp          = 16 << 10
+)
+
+func (c *Conn) writeBatch(batch []byte) error {
+	if c.out.Worn() || c.owesUpdate.Load() {
+		c.owesUpdate.Store(false)
+		c.out.Add(record.Handshake, wire.KeyUpdate, record.MaxPlaintext)
+		if err := c.out.Update(); err != nil {
+			return err
+		}
+	}
+	if c.written < rampUp && !c.outcome.Config.DynamicRecordSizingDisabled {
+		small := min(len(batch), rampUp-c.written)
+		c.out.Add(record.ApplicationData, batch[:small], firstRecordSize)
+		c.written, batch = c.written+small, batch[small:]
+	}
+	c.out.Add(record.ApplicationData, batch, record.MaxPlaintext)
+	return c.out.Flush()
+}
+
+// sendAlert needs writeMu.
+func (c *Conn) sendAlert(code tls.AlertError) error {
+	level := byte(levelFatal)
+	if code == alert.CloseNotify {
+		level = levelWarning
+	}
+	c.out.Add(record.Alert, []byte{level, byte(code)}, record.MaxPlaintext)
+	return c.out.Flush()
+}
+
+// CloseWrite tells the peer that nothing more will be written. Reading goes on,
+// and the underlying connection stays open. It needs a finished handshake.
+func (c *Conn) CloseWrite() error {
+	if !c.established.Load() {
+		return errors.New("tls: CloseWrite called before handshake complete")
+	}
+	if c.std != nil {
+		return c.std.CloseWrite()
+	}
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	if !c.closeSent && c.writeErr == nil {
+		c.SetWriteDeadline(time.Now().Add(closeTimeout))
+		c.closeErr = c.sendAlert(alert.CloseNotify)
+	}
+	c.closeSent = true
+	return c.closeErr
+}
+
+// closeTimeout is how long a peer that does not read can hold up Close.
+const closeTimeout = 5 * time.Second
+
+// Close tells the peer, and closes the underlying connection. If a Write or the
+// handshake is in progress, it interrupts that and tells the peer nothing.
+func (c *Conn) Close() error {
+	if c.closed.Swap(true) {
+		return net.ErrClosed
+	}
+	if !c.established.Load() || c.writers.Load() > 0 {
+		return c.NetConn().Close()
+	}
+	if c.std != nil {
+		return c.std.Close()
+	}
+	// A Read may be stuck in sending an alert, with the lock that CloseWrite needs.
+	c.SetWriteDeadline(time.Now().Add(closeTimeout))
+	alertErr := c.CloseWrite()
+	if err := c.NetConn().Close(); err != nil {
+		return err
+	}
+	if alertErr != nil {
+		return fmt.Errorf("tls: could not send close_notify, but the connection is closed: %w", alertErr)
+	}
+	return nil
+}
