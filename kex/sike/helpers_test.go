@@ -1,0 +1,41 @@
+package sike
+
+import (
+	"encoding/hex"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/testenv"
+)
+
+var schemes = []*Scheme{
+	P434(), P503(), P610(), P751(),
+	P434Compressed(), P503Compressed(), P610Compressed(), P751Compressed(),
+}
+
+func eachScheme(t *testing.T, test func(*testing.T, *Scheme)) {
+	for _, s := range schemes {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, s)
+		})
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func unhex(s string) []byte { return must(hex.DecodeString(s)) }
+
+// firstKey returns the key of the first known answer.
+func firstKey(s *Scheme) *PrivateKey {
+	return must(s.generateKey(testenv.NewDRBG(testenv.KATSeeds().Bytes(48)).Bytes))
+}
+
+// unspent returns a copy of k that has not decapsulated yet.
+func unspent(k *PrivateKey) *PrivateKey {
+	return &PrivateKey{k.scheme, &secrets{rejection: k.rejection, key: k.key}}
+}
