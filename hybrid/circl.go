@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/cloudflare/circl/kem"
+
+	"github.com/hybridtls/hybridtls/internal/avx"
 )
 
 // FromCircl adapts any of circl's key encapsulation mechanisms.
@@ -56,6 +58,7 @@ func (k *circlKey) PublicKey() []byte { return k.public }
 func (k *circlKey) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "%s private key", k.kem.scheme.Name()) }
 
 func (k *circlKey) Decapsulate(ciphertext []byte) ([]byte, error) {
+	defer avx.Clear()
 	if len(ciphertext) != k.kem.CiphertextSize() {
 		return nil, sizeError("ciphertext", ciphertext, k.kem.CiphertextSize())
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	circl "github.com/cloudflare/circl/sign"
+
+	"github.com/hybridtls/hybridtls/internal/avx"
 )
 
 // An Identity is what TLS and X.509 need to know about a scheme beyond its mathematics.
