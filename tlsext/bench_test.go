@@ -1,0 +1,142 @@
+package tlsext_test
+
+import (
+	"bytes"
+	"crypto/tls"
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
+)
+
+// A turnConn is one end of an in-memory link on which only one end runs at a
+// time, and which adds up how long this end has run.
+type turnConn struct {
+	net.Conn
+	in, out    *bytes.Buffer
+	mine, next chan struct{}
+	since      time.Time
+	busy       time.Duration
+}
+
+func (c *turnConn) take() { <-c.mine; c.since = time.Now() }
+func (c *turnConn) give() { c.busy += time.Since(c.since); c.next <- struct{}{} }
+
+func (c *turnConn) Read(p []byte) (int, error) {
+	if c.in.Len() == 0 {
+		c.give()
+		c.take()
+	}
+	return c.in.Read(p)
+}
+
+func (c *turnConn) Write(p []byte) (int, error) { return c.out.Write(p) }
+func (c *turnConn) RemoteAddr() net.Addr        { return nil }
+
+// A link times the two sides of handshake after handshake.
+type link struct{ client, server *turnConn }
+
+func newLink() link {
+	up, down, first, second := new(bytes.Buffer), new(bytes.Buffer), make(chan struct{}, 1), make(chan struct{}, 1)
+	first <- struct{}{}
+	return link{&turnConn{in: down, out: up, mine: first, next: second}, &turnConn{in: up, out: down, mine: second, next: first}}
+}
+
+func (l link) handshake(b testing.TB, client, server *side) {
+	done := make(chan error)
+	go func() {
+		l.server.take()
+		err := server.wrap(l.server, false).Handshake()
+		l.server.give()
+		done <- err
+	}()
+	l.client.take()
+	err := client.wrap(l.client, true).Handshake()
+	l.client.give()
+	if serverErr := <-done; err != nil || serverErr != nil {
+		b.Fatal(err, serverErr)
+	}
+}
+
+// BenchmarkHandshake alternates between tlsext and crypto/tls, and reports the
+// time of each side and its ratio. The group is X25519MLKEM768. Rows that
+// crypto/tls cannot run are set beside its P-256 handshake.
+func BenchmarkHandshake(b *testing.B) {
+	chain := func(scheme sig.Scheme) *pki.Hierarchy {
+		return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
+	}
+	p256 := chain(sig.ECDSAP256())
+	for _, row := range []struct {
+		name   string
+		h      *pki.Hierarchy
+		curves []tls.CurveID // of crypto/tls
+	}{
+		{"p256", p256, nil},
+		{"p256-beside-classical", p256, []tls.CurveID{tls.X25519}},
+		{"falcon512", chain(falcon.Falcon512()), nil},
+		{"mldsa44", chain(mldsa.MLDSA44()), nil},
+	} {
+		b.Run(row.name, func(b *testing.B) {
+			client, server := sides(row.h)
+			stdClient, stdServer := sides(row.h)
+			stdClient.std, stdServer.std = true, true
+			if c, _ := try(b, stdClient, stdServer); c.err != nil {
+				stdClient.RootCAs, stdServer.Certificates = p256.Roots, []tls.Certificate{p256.Server}
+			}
+			stdClient.CurvePreferences = row.curves
+			ours, theirs := newLink(), newLink()
+			for b.Loop() {
+				ours.handshake(b, client, server)
+				theirs.handshake(b, stdClient, stdServer)
+			}
+			b.ReportMetric(0, "ns/op")
+			for role, ends := range map[string][2]*turnConn{"client": {ours.client, theirs.client}, "server": {ours.server, theirs.server}} {
+				b.ReportMetric(float64(ends[0].busy.Microseconds())/float64(b.N), role+"-µs")
+				b.ReportMetric(float64(ends[1].busy.Microseconds())/float64(b.N), "std-"+role+"-µs")
+				b.ReportMetric(ends[0].busy.Seconds()/ends[1].busy.Seconds(), role+"-ratio")
+			}
+		})
+	}
+}
+
+// BenchmarkBulk alternates 8 MiB over loopback between tlsext and crypto/tls.
+func BenchmarkBulk(b *testing.B) {
+	const total = 8 << 20
+	for name, size := range map[string]int{"32KiB": 32 << 10, "1MiB": 1 << 20} {
+		b.Run(name, func(b *testing.B) {
+			var spent [2]time.Duration
+			var transfer [2]func()
+			for i := range transfer {
+				client, server := sides(ecdsaPKI())
+				client.std, server.std = i == 1, i == 1
+				c, s := connect(b, client, server)
+				out, in := make([]byte, size), make([]byte, size)
+				transfer[i] = func() {
+					go func() {
+						for range total / size {
+							c.Write(out)
+						}
+					}()
+					for range total / size {
+						must(io.ReadFull(s, in))
+					}
+				}
+			}
+			for b.Loop() {
+				for i := range transfer {
+					start := time.Now()
+					transfer[i]()
+					spent[i] += time.Since(start)
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(b.N)*total/1e6/spent[0].Seconds(), "MB/s")
+			b.ReportMetric(spent[0].Seconds()/spent[1].Seconds(), "ratio")
+		})
+	}
+}

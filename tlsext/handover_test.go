@@ -1,0 +1,188 @@
+package tlsext_test
+
+import (
+	"bytes"
+	"crypto/ecdh"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/kex/x25519kyber"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// useECH gives client an ECH configuration, and returns the server's keys for it.
+func useECH(client *side) []tls.EncryptedClientHelloKey {
+	key := must(ecdh.X25519().GenerateKey(rand.Reader))
+	var b, list wire.Builder
+	config := b.OpenExtension(0xFE0D)
+	b.Uint8(1)
+	b.Uint16(0x0020) // DHKEM(X25519, HKDF-SHA256)
+	b.Bytes(2, key.PublicKey().Bytes())
+	b.Bytes(2, []byte{0, 1, 0, 1}) // HKDF-SHA256, AES-128-GCM
+	b.Uint8(32)
+	b.String(1, "public.example")
+	b.Bytes(2, nil)
+	b.Close(config)
+	list.Bytes(2, b.Buf)
+	client.EncryptedClientHelloConfigList = list.Buf
+	return []tls.EncryptedClientHelloKey{{Config: b.Buf, PrivateKey: key.Bytes()}}
+}
+
+func testECH(t *testing.T, client, server *side) {
+	server.EncryptedClientHelloKeys = useECH(client)
+	client.ClientSessionCache = tls.NewLRUClientSessionCache(4)
+	server.with(tlsext.WithPolicy(tlsext.RequireKeyExchange))
+	c, s := connect(t, client, server)
+	equal(t, "accepted", c.ConnectionState().ECHAccepted, true)
+	for _, r := range []tlsext.Report{c.report(), s.report()} {
+		equal(t, "report", [4]string{r.Engine, r.Group, r.Signature, r.ServerName}, [4]string{"crypto/tls", "X25519MLKEM768", "ecdsa_secp256r1_sha256", "localhost"})
+		equal(t, "post-quantum", r.PostQuantumKeyExchange, true)
+	}
+	wantResumed(t, client, server, true)
+
+	client.CurvePreferences = []tls.CurveID{tls.X25519}
+	_, s = try(t, client, server)
+	equal(t, "passes the policy", s.err == nil, false)
+	equal(t, "reason", s.report().WhyClassical, report.PeerNoHybrid)
+}
+
+func TestTLS12Client(t *testing.T) {
+	client, server := mutualSides(ecdsaPKI())
+	client.std, client.MaxVersion, client.ClientSessionCache = true, tls.VersionTLS12, tls.NewLRUClientSessionCache(1)
+	server.Certificates = []tls.Certificate{falconPKI().Server, ecdsaPKI().Server}
+	c, s := connect(t, client, server)
+	r := s.report()
+	equal(t, "report", [4]string{r.Version, r.Group, r.Signature, r.Engine}, [4]string{"TLS 1.2", "x25519", "ecdsa", "crypto/tls"})
+	equal(t, "reason", r.WhyClassical, report.PeerTLS12)
+	equal(t, "counts bytes", r.BytesSent > 1000 && r.BytesReceived > 1000, true)
+	ours, theirs := s.ConnectionState(), c.ConnectionState()
+	if !bytes.Equal(must(ours.ExportKeyingMaterial("x", nil, 9)), must(theirs.ExportKeyingMaterial("x", nil, 9))) {
+		t.Error("the exporters differ")
+	}
+	if found, _ := tlsext.ReportOf(&ours); found.Version != "TLS 1.2" {
+		t.Error("the state does not lead to the report")
+	}
+	wantResumed(t, client, server, true)
+}
+
+func TestTLS12ClientIsHeldToTheOptions(t *testing.T) {
+	onlyHybrid := tlsext.WithGroups(x25519kyber.X25519MLKEM768())
+	client, server := sides(ecdsaPKI())
+	client.std, client.MaxVersion = true, tls.VersionTLS12
+	server.with(onlyHybrid)
+	c, _ := try(t, client, server)
+	wantError(t, c.err, "remote error: tls: handshake failure")
+
+	client, server = sides(hierarchy(sig.ECDSAP256(), sig.RSAPSS256()))
+	client.std, client.MaxVersion = true, tls.VersionTLS12
+	client.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256} // which needs no group
+	server.CipherSuites = client.CipherSuites
+	connect(t, client, server)
+	server.with(onlyHybrid)
+	_, s := try(t, client, server)
+	wantError(t, s.err, "not one of the named groups")
+
+	client, server = mutualSides(ecdsaPKI())
+	client.std, client.MaxVersion = true, tls.VersionTLS12
+	server.Certificates = []tls.Certificate{must(issueLeaf(ecdsaPKI(), sig.Ed25519(), nil))}
+	server.with(tlsext.WithSchemes(sig.Ed25519()))
+	_, s = try(t, client, server)
+	wantError(t, s.err, "none of the named signature schemes")
+}
+
+func TestDowngradeSentinelIsSent(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	client.std, client.MaxVersion = true, tls.VersionTLS12
+	rawClient, rawServer := socketPair(t)
+	answered := &tap{Conn: rawServer}
+	exchange(client.wrap(rawClient, true), server.wrap(answered, false))
+	equal(t, "end of the random", string(answered.firstMessage()[6+24:6+32]), "DOWNGRD\x01")
+}
+
+func TestTLS12Server(t *testing.T) {
+	_, server := sides(ecdsaPKI())
+	var dials atomic.Int32
+	server.std, server.MaxVersion = true, tls.VersionTLS12
+	server.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { dials.Add(1); return nil, nil }
+	addr := serve(t, server)
+
+	client, _ := sides(ecdsaPKI())
+	var reports []tlsext.Report
+	conn := must(tlsext.Dial("tcp", addr, client.Config, tlsext.WithObserver(func(r tlsext.Report) { reports = append(reports, r) })))
+	defer conn.Close()
+	equal(t, "ping", ping(conn), nil)
+	if len(reports) != 1 || !reports[0].Redialed || reports[0].WhyClassical != report.PeerTLS12 {
+		t.Errorf("reports are %+v", reports)
+	}
+
+	for name, set := range map[string]func(*side){
+		"policy":     func(s *side) { s.with(tlsext.WithPolicy(tlsext.RequireKeyExchange)) },
+		"groups":     func(s *side) { s.with(tlsext.WithGroups(kex.Default()...)) },
+		"schemes":    func(s *side) { s.with(tlsext.WithSchemes(tlsext.DefaultSchemes()...)) },
+		"MinVersion": func(s *side) { s.MinVersion = tls.VersionTLS13 },
+	} {
+		client, _ := sides(ecdsaPKI())
+		set(client)
+		dials.Store(0)
+		_, err := tlsext.Dial("tcp", addr, client.Config, client.options...)
+		wantIs(t, err, tls.AlertError(70))
+		equal(t, "dials with "+name, dials.Load(), 1)
+	}
+
+	client.RootCAs = falconPKI().Roots
+	_, err := tlsext.Dial("tcp", addr, client.Config)
+	wantError(t, err, "unknown authority") // the second dial's error is the useful one
+
+	c, _ := try(t, client, server)
+	wantError(t, c.err, "use tlsext.Dial or set MaxVersion")
+}
+
+func TestForgedRefusal(t *testing.T) {
+	client, server := mutualSides(ecdsaPKI())
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	second := make(chan end)
+	go func() {
+		first := must(listener.Accept())
+		defer first.Close()
+		first.Write([]byte{21, 3, 3, 0, 2, 2, 70})
+		conn := server.wrap(must(listener.Accept()), false)
+		defer conn.Close()
+		second <- end{conn, conn.Handshake()}
+	}()
+	_, err := tlsext.Dial("tcp", listener.Addr().String(), client.Config)
+	wantIs(t, err, tls.AlertError(70))
+	if s := <-second; s.err == nil || len(s.ConnectionState().PeerCertificates) > 0 {
+		t.Error("the second dial went on in TLS 1.3")
+	}
+}
+
+func TestDroppedHelloGivesAHintAndNoFallback(t *testing.T) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	var dials atomic.Int32
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			dials.Add(1)
+			io.Copy(io.Discard, conn)
+			conn.Close()
+		}
+	}()
+	client, _ := sides(ecdsaPKI())
+	_, err := tlsext.DialWithDialer(&net.Dialer{Timeout: time.Second}, "tcp", listener.Addr().String(), client.Config)
+	wantError(t, err, "middlebox")
+	if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() {
+		t.Errorf("%v is not a timeout", err)
+	}
+	equal(t, "dials", dials.Load(), 1)
+}
