@@ -15,6 +15,7 @@ const (
 	PeerChoseClassical Reason = "peer_chose_classical"
 	DisabledByGODEBUG  Reason = "godebug"
 	BrokenGroup        Reason = "broken_group"
+	Undetermined       Reason = "undetermined"
 )
 
 // Reasons for classical authentication.
@@ -35,6 +36,7 @@ var explanations = map[Reason]string{
 	PeerChoseClassical: "we offered a post-quantum group, and the server chose a classical one",
 	DisabledByGODEBUG:  "crypto/tls ran this handshake, and GODEBUG or an old go line in go.mod has turned its post-quantum groups off",
 	BrokenGroup:        "the group's would-be post-quantum part is broken, as SIKE is, so it is only as strong as its curve",
+	Undetermined:       "crypto/tls ran this QUIC handshake and does not tell what was offered",
 	OwnCertificate:     "our own certificate chain has a classical key or signature",
 	PeerCertificate:    "the peer's certificate chain has a classical key or signature",
 	PeerNoSignature:    "the peer accepts no post-quantum signature",

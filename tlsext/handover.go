@@ -3,7 +3,6 @@ package tlsext
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
@@ -14,9 +13,7 @@ import (
 func (c *Conn) guard(config *tls.Config) handover.Guard {
 	guard := handover.Guard{Narrow: true, Live: &c.outcome}
 	if c.outcome.UsesECH(config) {
-		guard.Lacks = func(what string) error {
-			return fmt.Errorf("tls: Encrypted Client Hello runs on crypto/tls, which does not have %s", what)
-		}
+		guard.Lacks = handover.LacksForECH
 	}
 	return guard
 }

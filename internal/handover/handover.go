@@ -5,10 +5,12 @@ package handover
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/tlsfield"
 )
 
 // A Guard describes one way of handing over.
@@ -34,7 +36,7 @@ func (g Guard) Config(s settings.Settings, config *tls.Config) (*tls.Config, err
 	}
 	err := g.guard(s, config, guarded)
 	choose := config.GetConfigForClient
-	if s.IsClient || choose == nil || s.CheckOptions() != nil {
+	if choose == nil || s.CheckOptions() != nil {
 		return guarded, err
 	}
 	if err != nil { // which matters only for the hellos that choose leaves to config
@@ -56,7 +58,7 @@ func (g Guard) Config(s settings.Settings, config *tls.Config) (*tls.Config, err
 // Chosen is [Guard.Config] for a config that GetConfigForClient has returned.
 func (g Guard) Chosen(s settings.Settings, config *tls.Config) (*tls.Config, error) {
 	guarded := config.Clone()
-	guarded.GetConfigForClient = nil
+	guarded.GetConfigForClient, s.IsClient = nil, false
 	if err := g.guard(s, config, guarded); err != nil {
 		return nil, err
 	}
@@ -84,9 +86,10 @@ func (g Guard) guard(s settings.Settings, config, guarded *tls.Config) error {
 		if outcome.Of(&state) != nil { // our engine, which has done its own judging
 			return call(verify, state)
 		}
-		o := &outcome.Outcome{Settings: s}
-		if g.Live != nil {
-			o = g.Live
+		o := g.Live
+		if o == nil {
+			o = &outcome.Outcome{Settings: s}
+			o.IsClient = actsAsClient(config, &state)
 		}
 		err := g.approve(o, &state)
 		if err == nil {
@@ -98,6 +101,18 @@ func (g Guard) guard(s settings.Settings, config, guarded *tls.Config) error {
 		return err
 	}
 	return nil
+}
+
+// actsAsClient tells the role in which a shared config is being asked to approve
+// a peer. In TLS 1.3 only a server has its exporter by then.
+func actsAsClient(config *tls.Config, state *tls.ConnectionState) bool {
+	return len(state.PeerCertificates) > 0 &&
+		(config.ClientAuth == tls.NoClientCert || state.Version == tls.VersionTLS13 && tlsfield.StateExporter.Get(state) == nil)
+}
+
+// LacksForECH is the [Guard.Lacks] of a config with Encrypted Client Hello.
+func LacksForECH(what string) error {
+	return fmt.Errorf("tls: Encrypted Client Hello runs on crypto/tls, which does not have %s", what)
 }
 
 func call(verify func(tls.ConnectionState) error, state tls.ConnectionState) error {

@@ -17,15 +17,13 @@ const metPrefix = "hybridtls met "
 // guardSessions keeps crypto/tls from resuming a session that falls short of
 // the policy, and lets a config for one connection share ticket keys with the rest.
 func (g Guard) guardSessions(s settings.Settings, config *tls.Config) {
-	if s.IsClient {
-		if cache := config.ClientSessionCache; cache != nil && s.Policy != settings.Prefer {
-			config.ClientSessionCache = shelf{cache, fmt.Sprintf("%s%d ", metPrefix, s.Policy)}
-		}
-		return
+	if cache := config.ClientSessionCache; cache != nil && s.Policy != settings.Prefer {
+		config.ClientSessionCache = shelf{cache, fmt.Sprintf("%s%d ", metPrefix, s.Policy)}
 	}
 	if g.Live == nil && s.Policy == settings.Prefer {
 		return
 	}
+	s.IsClient = false // the rest is called only on a server
 	keys := s
 	keys.Config = config
 	wrap, unwrap := config.WrapSession, config.UnwrapSession

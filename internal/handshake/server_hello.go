@@ -32,7 +32,11 @@ func (s *Server) settleConfig() error {
 		return ErrHandOver
 	}
 	if get := s.config.GetConfigForClient; get != nil {
-		config, err := get(s.helloInfo())
+		info := s.helloInfo()
+		config, err := get(info)
+		if s.Conn == nil {
+			s.Conn = info.Conn // where quic-go's wrapper has put the addresses
+		}
 		if err != nil {
 			return err
 		}
