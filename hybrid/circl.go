@@ -17,6 +17,7 @@ func (c *circlKEM) PublicKeySize() int  { return c.scheme.PublicKeySize() }
 func (c *circlKEM) CiphertextSize() int { return c.scheme.CiphertextSize() }
 
 func (c *circlKEM) GenerateKey() (PrivateKey, error) {
+	defer avx.Clear()
 	public, private, err := c.scheme.GenerateKeyPair()
 	if err != nil {
 		return nil, c.wrap(err)
@@ -29,6 +30,7 @@ func (c *circlKEM) GenerateKey() (PrivateKey, error) {
 }
 
 func (c *circlKEM) Encapsulate(publicKey []byte) (sharedKey, ciphertext []byte, err error) {
+	defer avx.Clear()
 	if len(publicKey) != c.PublicKeySize() {
 		return nil, nil, sizeError("public key", publicKey, c.PublicKeySize())
 	}

@@ -49,6 +49,7 @@ func (s *circlScheme) OIDs() []asn1.ObjectIdentifier {
 }
 
 func (s *circlScheme) GenerateKey() (crypto.Signer, error) {
+	defer avx.Clear()
 	_, key, err := s.inner.GenerateKey()
 	if err != nil {
 		return nil, fmt.Errorf("sig: generating a key for %s: %w", s.Name(), err)
@@ -63,6 +64,7 @@ func (s *circlScheme) Accepts(key crypto.PublicKey) bool {
 }
 
 func (s *circlScheme) Sign(key crypto.Signer, message []byte) ([]byte, error) {
+	defer avx.Clear()
 	if k, ok := s.ownKey(key); ok {
 		return s.inner.Sign(k, message, nil), nil
 	}
@@ -79,6 +81,7 @@ func (s *circlScheme) ownKey(key crypto.Signer) (circl.PrivateKey, bool) {
 
 // Verify checks the length itself, so that no scheme can overlook trailing bytes.
 func (s *circlScheme) Verify(key crypto.PublicKey, message, signature []byte) error {
+	defer avx.Clear()
 	return verify(s, key, func() bool {
 		return len(signature) == s.inner.SignatureSize() && s.inner.Verify(key.(circl.PublicKey), message, signature, nil)
 	})
@@ -92,6 +95,7 @@ func (s *circlScheme) MarshalPublicKey(key crypto.PublicKey) ([]byte, error) {
 }
 
 func (s *circlScheme) ParsePublicKey(b []byte) (crypto.PublicKey, error) {
+	defer avx.Clear()
 	if want := s.inner.PublicKeySize(); len(b) != want {
 		return nil, fmt.Errorf("sig: %s public key is %d bytes, want %d", s.Name(), len(b), want)
 	}

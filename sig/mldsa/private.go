@@ -10,6 +10,8 @@ import (
 	"github.com/cloudflare/circl/sign"
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/cryptobyte/asn1"
+
+	"github.com/hybridtls/hybridtls/internal/avx"
 )
 
 const seedSize = 32
@@ -28,6 +30,7 @@ func (k *privateKey) Public() crypto.PublicKey { return k.public }
 
 // Sign signs the whole message. It draws its own randomness.
 func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) ([]byte, error) {
+	defer avx.Clear()
 	if opts != nil && (opts.HashFunc() != 0 || hasContext(opts)) {
 		return nil, errors.New("mldsa: only whole messages with an empty context can be signed")
 	}
