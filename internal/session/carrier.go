@@ -1,9 +1,11 @@
 package session
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/wire"
@@ -50,14 +52,24 @@ func (s *Session) State(earlyData bool, extra [][]byte) (*tls.SessionState, erro
 }
 
 // From returns the session inside state, or nil if it has none of ours.
+//
+// A program may put a peer's bytes into Extra, and those could be made to look
+// like a session. So state must be a carrier, with one entry that claims to be ours.
 func From(set *pki.Set, state *tls.SessionState) *Session {
 	if state == nil {
 		return nil
 	}
-	for _, entry := range state.Extra {
-		if s := parse(set, entry); s != nil {
-			return s
-		}
+	claims := func(entry []byte) bool { return bytes.HasPrefix(entry, []byte(magic)) }
+	i := slices.IndexFunc(state.Extra, claims)
+	if i < 0 || slices.ContainsFunc(state.Extra[i+1:], claims) || !isCarrier(*state) {
+		return nil
 	}
-	return nil
+	return parse(set, state.Extra[i])
+}
+
+// isCarrier reports whether state has the protocol version of [blank].
+func isCarrier(state tls.SessionState) bool {
+	state.Extra = nil // which is most of the work of Bytes
+	encoded, err := state.Bytes()
+	return err == nil && bytes.HasPrefix(encoded, []byte{0, 0})
 }
