@@ -191,8 +191,12 @@ func (r *Reader) fill(need int) error {
 		switch full := len(r.buf) == cap(r.buf); {
 		case r.buf == nil:
 			r.buf = getBuffer(smallSize)
-		case full && cap(r.buf) == smallSize && (need > smallSize || r.opened):
+		case full && cap(r.buf) < largeSize && r.opened:
 			r.buf, r.start = move(r.Unread(), r.buf, largeSize), 0
+		case full && need > cap(r.buf): // anyone can send this much, and then stall
+			small := r.buf
+			r.buf, r.start = append(make([]byte, 0, HeaderSize+maxCiphertext), r.Unread()...), 0
+			putBuffer(small)
 		case r.start > 0 && (full || r.start+need > cap(r.buf)):
 			r.buf, r.start = r.buf[:copy(r.buf, r.Unread())], 0
 		}
