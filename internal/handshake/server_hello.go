@@ -3,6 +3,7 @@ package handshake
 import (
 	"bytes"
 	"crypto/tls"
+	"errors"
 	"slices"
 	"strings"
 
@@ -47,7 +48,10 @@ func (s *Server) settleConfig() error {
 			return err
 		}
 	}
-	if s.CappedBelowTLS13() || s.stream != nil && s.UsesECH(s.Config) {
+	if s.quic != nil && s.UsesECH(s.Config) {
+		return errors.New("tls: on QUIC, a config from GetConfigForClient cannot turn on Encrypted Client Hello")
+	}
+	if s.CappedBelowTLS13() || s.UsesECH(s.Config) {
 		return ErrHandOver
 	}
 	s.Version = tls.VersionTLS13
