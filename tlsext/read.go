@@ -77,9 +77,11 @@ func (c *Conn) nextRecord(direct []byte) (record.Record, error) {
 	case r.Type == record.Handshake:
 		return r, nil
 	case r.Type == record.Alert:
-		err = c.onAlert(r.Payload)
+		if err = c.onAlert(r.Payload); err == nil && c.machine.MidMessage() {
+			err = interleaved(r.Type)
+		}
 	case c.machine.MidMessage():
-		err = alert.Errorf(alert.UnexpectedMessage, "record of type %d in the middle of a handshake message", r.Type)
+		err = interleaved(r.Type)
 	case r.Type == record.ChangeCipherSpec:
 		err = c.onChangeCipherSpec(r.Payload)
 	case r.Type != record.ApplicationData:
@@ -93,6 +95,10 @@ func (c *Conn) nextRecord(direct []byte) (record.Record, error) {
 		err = c.countUseless()
 	}
 	return record.Record{}, err
+}
+
+func interleaved(t record.Type) error {
+	return alert.Errorf(alert.UnexpectedMessage, "record of type %d in the middle of a handshake message", t)
 }
 
 // Alert levels.

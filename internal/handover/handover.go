@@ -134,7 +134,7 @@ func (g Guard) approve(o *outcome.Outcome, state *tls.ConnectionState) error {
 	if err := o.Enforce(); err != nil {
 		return err
 	}
-	return checkNamed(o)
+	return g.checkNamed(o)
 }
 
 // unwrapConn shows callbacks the caller's own connection, and not our wrapper.

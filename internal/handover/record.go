@@ -90,8 +90,10 @@ func recordKey(o *outcome.Outcome, ofClient bool, key crypto.PublicKey) bool {
 }
 
 // checkNamed holds a connection to the options that crypto/tls knows nothing of.
-func checkNamed(o *outcome.Outcome) error {
-	if o.Groups != nil && settings.FindGroup(o.UsedGroups, o.Group) == nil {
+func (g Guard) checkNamed(o *outcome.Outcome) error {
+	// Before TLS 1.3 a client is judged before it learns the group. Narrowed, it accepts only named ones.
+	pending := g.Narrow && o.IsClient && !o.Resumed && o.Group == 0 && strings.Contains(tls.CipherSuiteName(o.CipherSuite), "ECDHE")
+	if o.Groups != nil && !pending && settings.FindGroup(o.UsedGroups, o.Group) == nil {
 		return fmt.Errorf("tls: crypto/tls ran this handshake and chose %s, which is not one of the named groups", o.GroupName(o.Group))
 	}
 	if len(o.Peer) == 0 {
