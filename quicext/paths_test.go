@@ -1,0 +1,134 @@
+package quicext_test
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/quic-go/quic-go"
+	"github.com/quic-go/quic-go/testutils/simnet"
+
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
+)
+
+const rtt = 100 * time.Millisecond
+
+var (
+	clientAddr = &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1}
+	serverAddr = &net.UDPAddr{IP: net.IPv4(127, 0, 0, 2), Port: 2}
+)
+
+// A path is a simulated network in fake time. Its fault, if any, gets the number
+// of each datagram in its direction, and returns an extra delay for each copy to deliver.
+type path struct {
+	simnet.PerfectRouter
+	fault  func(fromClient bool, n int) []time.Duration
+	server func(*quic.Transport, *quic.Config)
+
+	mu     sync.Mutex
+	counts map[bool]int
+}
+
+func (p *path) SendPacket(packet simnet.Packet) error {
+	delays := []time.Duration{0}
+	if p.fault != nil {
+		fromClient := packet.From.String() == clientAddr.String()
+		p.mu.Lock()
+		delays = p.fault(fromClient, p.counts[fromClient])
+		p.counts[fromClient]++
+		p.mu.Unlock()
+	}
+	for _, delay := range delays {
+		copied := packet
+		copied.Data = append([]byte(nil), packet.Data...)
+		time.AfterFunc(delay, func() { p.PerfectRouter.SendPacket(copied) })
+	}
+	return nil
+}
+
+// run makes one good connection over the path, and returns how long the client's handshake took.
+func (p *path) run(t *testing.T, h *pki.Hierarchy) (took time.Duration) {
+	client, server := configs(h)
+	now := time.Now()
+	client.Time = func() time.Time { return now } // the fake clock starts in 2000
+	synctest.Test(t, func(t *testing.T) {
+		p.counts = make(map[bool]int)
+		network := &simnet.Simnet{Router: p}
+		link := simnet.NodeBiDiLinkSettings{Latency: rtt / 2}
+		dialing := &quic.Transport{Conn: network.NewEndpoint(clientAddr, link)}
+		listening := &quic.Transport{Conn: network.NewEndpoint(serverAddr, link)}
+		options := new(quic.Config)
+		if p.server != nil {
+			p.server(listening, options)
+		}
+		defer func() {
+			dialing.Close()
+			listening.Close()
+			time.Sleep(time.Minute) // for what is still on its way
+			network.Close()
+		}()
+		accepted := echo(listening, ext(server), options)
+
+		start := time.Now()
+		conn, err := dialing.Dial(t.Context(), serverAddr, ext(client), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		took = time.Since(start)
+		equal(t, "ping", ping(conn), nil)
+		equal(t, "group", conn.ConnectionState().TLS.CurveID, tls.X25519MLKEM768)
+		equal(t, "post-quantum authentication", quicext.Report(conn).PostQuantumAuthentication, quicext.Hooked())
+		time.Sleep(2 * time.Second)
+		equal(t, "connections", len(accepted), 1)
+	})
+	return took
+}
+
+func TestOneRoundTrip(t *testing.T) {
+	needHook(t)
+	for _, row := range []struct {
+		name  string
+		h     *pki.Hierarchy
+		trips int
+	}{{"falcon512", falconPKI(), 1}, {"mldsa65", hierarchy(mldsa.MLDSA65()), 2}} {
+		took := new(path).run(t, row.h)
+		t.Logf("X25519MLKEM768, %s leaf and intermediate, on a path of %v: %v", row.name, rtt, took)
+		equal(t, "round trips with "+row.name, int(took/rtt), row.trips)
+	}
+}
+
+func TestBadPaths(t *testing.T) {
+	paths := map[string]*path{
+		"Retry":               {server: func(tr *quic.Transport, _ *quic.Config) { tr.VerifySourceAddress = func(net.Addr) bool { return true } }},
+		"version negotiation": {server: func(_ *quic.Transport, c *quic.Config) { c.Versions = []quic.Version{quic.Version2} }},
+		"all repeated":        {fault: func(bool, int) []time.Duration { return []time.Duration{0, 30 * time.Millisecond} }},
+		"all reversed": {fault: func(_ bool, n int) []time.Duration {
+			return []time.Duration{time.Duration(max(0, 12-n)) * time.Millisecond}
+		}},
+	}
+	for sender, datagrams := range map[string]int{"client": 5, "server": 7} {
+		for victim := range datagrams {
+			for fate, delays := range map[string][]time.Duration{"lost": nil, "late": {3 * rtt / 2}} {
+				paths[fmt.Sprintf("%s's datagram %d %s", sender, victim, fate)] = &path{fault: func(fromClient bool, n int) []time.Duration {
+					if fromClient == (sender == "client") && n == victim {
+						return delays
+					}
+					return []time.Duration{0}
+				}}
+			}
+		}
+	}
+	for name, p := range paths {
+		t.Run(name, func(t *testing.T) {
+			if took := p.run(t, bestPKI()); p.server != nil && took < 2*rtt {
+				t.Errorf("took %v, so the path's fault had no effect", took)
+			}
+		})
+	}
+}

@@ -1,0 +1,87 @@
+// Package quicext runs quic-go and its HTTP/3 on the hybridtls engine.
+//
+//	config, err := quicext.Config(tlsConfig)
+//	...
+//	listener, err := quic.ListenAddr(addr, config, nil)
+//
+// Every group and certificate needs a hooked build:
+//
+//	go get -tool github.com/hybridtls/hybridtls/cmd/hybridgo
+//	go tool hybridgo build ./...
+//
+// In a plain build crypto/tls runs the handshake, under the same policy. The
+// standard hybrids work, and naming anything that it lacks is an error.
+package quicext
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/quictls"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// A hooked tls.Config has this method. See cmd/hybridgo.
+type hooked interface {
+	SetHybridTLSEngine(open func(config *tls.QUICConfig, isClient bool) any)
+}
+
+// Hooked reports whether this program was built by hybridgo.
+func Hooked() bool {
+	_, ok := any((*tls.Config)(nil)).(hooked)
+	return ok
+}
+
+// ErrNotHooked is wrapped by the error for anything that needs a hooked build.
+var ErrNotHooked = errors.New("QUIC needs a hooked build")
+
+// Config returns a copy of config that carries the options, for any function or
+// type of quic-go or http3 that takes a *tls.Config.
+//
+// Make config complete first: the result's callbacks enforce the policy, and
+// must not be replaced. Rotate ticket keys on the result. If it is used on TCP,
+// crypto/tls runs the handshake and is held to the policy.
+//
+// A chain or a hello that is too large for quic-go gets a warning through log/slog.
+func Config(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {
+	if config == nil {
+		config = new(tls.Config)
+	}
+	s := settings.Settings{Options: settings.Build(opts), IsClient: !looksLikeServer(config), QUIC: true, Origin: config}
+	ech := config.EncryptedClientHelloConfigList != nil || len(config.EncryptedClientHelloKeys) > 0 || config.GetEncryptedClientHelloKeys != nil
+	var guard handover.Guard
+	switch {
+	case ech:
+		guard = handover.Guard{Narrow: true, Lacks: handover.LacksForECH}
+	case !Hooked():
+		guard = handover.Guard{Narrow: true, Lacks: needsHook}
+	}
+	result, err := guard.Config(s, config)
+	if err != nil {
+		return nil, alert.From(err).Cause
+	}
+	if slot, ok := any(result).(hooked); ok && !ech {
+		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, s.Options, result, isClient) })
+		if !s.IsClient && len(s.Observers) > 0 {
+			quictls.RevealAddress(result)
+		}
+	}
+	warnAboutSizes(s.Options, config)
+	return result, nil
+}
+
+// looksLikeServer guesses the role, only so that a mistake is reported early.
+// Each handshake is checked again in its true role.
+func looksLikeServer(c *tls.Config) bool {
+	return c.GetCertificate != nil || c.GetConfigForClient != nil || len(c.Certificates) > 0 &&
+		(c.ClientAuth != tls.NoClientCert || c.RootCAs == nil && c.ServerName == "" && !c.InsecureSkipVerify)
+}
+
+func needsHook(what string) error {
+	return fmt.Errorf("quicext: %w for %s: use \"go tool hybridgo build\" (or run, test, install) in place of \"go build\", "+
+		"after \"go get -tool github.com/hybridtls/hybridtls/cmd/hybridgo\"", ErrNotHooked, what)
+}

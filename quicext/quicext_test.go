@@ -1,0 +1,227 @@
+package quicext_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/quic-go/quic-go"
+
+	"github.com/hybridtls/hybridtls/kex/mlkem"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+func TestPlainBuildNamesTheCommand(t *testing.T) {
+	if quicext.Hooked() {
+		t.Skip("for a plain build")
+	}
+	client, server := configs(falconPKI())
+	curves := client.Clone()
+	curves.CurvePreferences = []tls.CurveID{0x6399, tls.X25519}
+	for what, build := range map[string]func() (*tls.Config, error){
+		"key is for falcon512":  func() (*tls.Config, error) { return quicext.Config(server) },
+		"scheme falcon512":      func() (*tls.Config, error) { return quicext.Config(client, tlsext.WithSchemes(falcon.Falcon512())) },
+		"X25519Kyber768Draft00": func() (*tls.Config, error) { return quicext.Config(curves) },
+		"key shares":            func() (*tls.Config, error) { return quicext.Config(client, tlsext.WithKeyShares()) },
+	} {
+		if _, err := build(); !errors.Is(err, quicext.ErrNotHooked) || !strings.Contains(err.Error(), what) || !strings.Contains(err.Error(), "go tool hybridgo") {
+			t.Errorf("%s: error is %v", what, err)
+		}
+	}
+}
+
+func TestStockPeers(t *testing.T) {
+	client, server := configs(ecdsaPKI())
+	for _, pair := range [][2]*tls.Config{{ext(client), server}, {client, ext(server)}} {
+		c, s, err := try(t, pair[0], pair[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		ours, theirs := c.ConnectionState().TLS, s.ConnectionState().TLS
+		equal(t, "exporter", string(must(ours.ExportKeyingMaterial("x", nil, 16))), string(must(theirs.ExportKeyingMaterial("x", nil, 16))))
+		equal(t, "client's engine", quicext.Report(c).Engine == "hybridtls", quicext.Hooked() && pair[0] != client)
+		equal(t, "server's engine", quicext.Report(s).Engine == "hybridtls", quicext.Hooked() && pair[1] != server)
+		equal(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
+		equal(t, "group", quicext.Report(s).Group, "X25519MLKEM768")
+	}
+}
+
+func TestCallbacksSeeTheSameAsUnderStock(t *testing.T) {
+	observe := func(wrap func(*tls.Config) *tls.Config) string {
+		var onClient, onServer strings.Builder
+		client, inner := configs(ecdsaPKI())
+		hello := func(h *tls.ClientHelloInfo) {
+			fmt.Fprintln(&onServer, h.ServerName, h.SupportedProtos, h.SupportedVersions, h.Conn.LocalAddr().Network(),
+				h.Conn.RemoteAddr().(*net.UDPAddr).IP, h.Context().Value(quic.QUICVersionContextKey))
+		}
+		verify := func(out *strings.Builder) func(tls.ConnectionState) error {
+			return func(s tls.ConnectionState) error {
+				_, err := fmt.Fprintln(out, s.Version, s.ServerName, s.NegotiatedProtocol, s.CurveID, s.HandshakeComplete, len(s.PeerCertificates), len(s.VerifiedChains))
+				return err
+			}
+		}
+		inner.Certificates, inner.ClientAuth = nil, tls.RequireAndVerifyClientCert
+		inner.GetCertificate = func(h *tls.ClientHelloInfo) (*tls.Certificate, error) { hello(h); return &ecdsaPKI().Server, nil }
+		inner.VerifyConnection, client.VerifyConnection = verify(&onServer), verify(&onClient)
+		client.GetClientCertificate = func(r *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			fmt.Fprintln(&onClient, r.Version, len(r.AcceptableCAs), r.Context().Value(quic.QUICVersionContextKey))
+			return &ecdsaPKI().Client, nil
+		}
+		server := &tls.Config{GetConfigForClient: func(h *tls.ClientHelloInfo) (*tls.Config, error) { hello(h); return inner, nil }}
+		if _, _, err := try(t, wrap(client), wrap(server)); err != nil {
+			t.Fatal(err)
+		}
+		return onClient.String() + onServer.String()
+	}
+	stock := observe(func(c *tls.Config) *tls.Config { return c })
+	equal(t, "calls", strings.Count(stock, "\n"), 5)
+	equal(t, "what they saw", observe(func(c *tls.Config) *tls.Config { return ext(c) }), stock)
+}
+
+func TestAlertsAreErrors(t *testing.T) {
+	wantAlert := func(err error, alert uint64) {
+		t.Helper()
+		if fault, ok := errors.AsType[*quic.TransportError](err); !ok || uint64(fault.ErrorCode) != 0x100+alert {
+			t.Errorf("error is %v, want alert %d", err, alert)
+		}
+	}
+	client, server := configs(ecdsaPKI())
+	client.NextProtos = []string{"other"}
+	_, _, err := try(t, ext(client), ext(server))
+	wantAlert(err, 120)
+
+	client.NextProtos, client.ServerName = server.NextProtos, "other.test"
+	_, _, err = try(t, ext(client), ext(server))
+	wantAlert(err, 42)
+	equal(t, "type of the cause", errors.As(err, new(*tls.CertificateVerificationError)), true)
+
+	needHook(t)
+	client.NextProtos, server.NextProtos = nil, nil
+	_, _, err = try(t, ext(client), ext(server))
+	wantAlert(err, 120)
+}
+
+func TestPolicyAndObserver(t *testing.T) {
+	reports := make(chan tlsext.Report, 4)
+	watch, require := tlsext.WithObserver(func(r tlsext.Report) { reports <- r }), tlsext.WithPolicy(tlsext.RequireKeyExchange)
+	client, server := configs(bestPKI())
+	if _, _, err := try(t, ext(client, require), ext(server, require, watch)); err != nil {
+		t.Fatal(err)
+	}
+	r := <-reports
+	equal(t, "report", [3]string{r.Transport, r.Role, r.Group}, [3]string{"quic", "server", "X25519MLKEM768"})
+	equal(t, "post-quantum authentication", r.PostQuantumAuthentication, quicext.Hooked())
+	equal(t, "has the address", r.RemoteAddr != "", quicext.Hooked())
+
+	client.CurvePreferences = []tls.CurveID{tls.X25519}
+	if _, _, err := try(t, ext(client, watch), ext(server)); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "reason", (<-reports).WhyClassical, report.ConfigNoHybrid)
+	_, err := quicext.Config(client, require)
+	equal(t, "refused when configured", errors.Is(err, tlsext.ErrPolicy), true)
+
+	outer := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server, nil }}
+	for _, config := range []*tls.Config{server, outer} {
+		_, _, err = try(t, ext(client), ext(config, require, watch))
+		equal(t, "classical client is refused", err != nil, true)
+		if quicext.Hooked() {
+			equal(t, "reason", (<-reports).WhyClassical, report.PeerNoHybrid)
+		}
+	}
+	client, server = configs(ecdsaPKI())
+	_, err = quicext.Config(server, tlsext.WithPolicy(tlsext.RequireAll))
+	equal(t, "classical certificate is refused", errors.Is(err, tlsext.ErrPolicy), true)
+	if strict, err := quicext.Config(client, tlsext.WithPolicy(tlsext.RequireAll)); err == nil {
+		_, _, err = try(t, strict, ext(server))
+		equal(t, "classical server is refused", err != nil, true)
+	}
+}
+
+func TestReuseOnTCP(t *testing.T) {
+	overTCP := func(client, server *tls.Config) error {
+		listener := must(tls.Listen("tcp", "127.0.0.1:0", server))
+		defer listener.Close()
+		done := make(chan error)
+		go func() {
+			conn := must(listener.Accept())
+			defer conn.Close()
+			done <- conn.(*tls.Conn).Handshake()
+		}()
+		conn, err := tls.Dial("tcp", listener.Addr().String(), client)
+		if err == nil {
+			defer conn.Close()
+		}
+		return errors.Join(err, <-done)
+	}
+	require := tlsext.WithPolicy(tlsext.RequireKeyExchange)
+	for name, weaken := range map[string]func(*tls.Config){
+		"nothing": func(*tls.Config) {},
+		"curves":  func(c *tls.Config) { c.CurvePreferences = []tls.CurveID{tls.X25519} },
+		"TLS 1.2": func(c *tls.Config) { c.MaxVersion = tls.VersionTLS12 },
+	} {
+		client, server := configs(ecdsaPKI())
+		strictClient, strictServer := ext(client, require), ext(server, require)
+		weaken(client)
+		weaken(server)
+		equal(t, "client passes with "+name, overTCP(strictClient, server) == nil, name == "nothing")
+		equal(t, "server passes with "+name, overTCP(client, strictServer) == nil, name == "nothing")
+	}
+	needHook(t)
+	client, server := configs(ecdsaPKI())
+	equal(t, "another group passes", overTCP(client, ext(server, tlsext.WithGroups(mlkem.MLKEM512()))) == nil, false)
+	equal(t, "a classical server passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
+}
+
+func TestLargeChainIsWarnedAbout(t *testing.T) {
+	needHook(t)
+	var log bytes.Buffer
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	_, server := configs(hierarchy(mldsa.MLDSA65()))
+	ext(server)
+	equal(t, "log for ML-DSA-65", log.String(), "")
+	_, server = configs(hierarchy(mldsa.MLDSA87()))
+	ext(server)
+	equal(t, "warning for ML-DSA-87", strings.Contains(log.String(), "too large for quic-go's buffer"), true)
+}
+
+// BenchmarkHandshake alternates whole connections over loopback between this
+// package and stock quic-go. With -cpu 1, the ratio of time is that of CPU.
+func BenchmarkHandshake(b *testing.B) {
+	needHook(b)
+	client, server := configs(ecdsaPKI())
+	var spent [2]time.Duration
+	var connect [2]func()
+	for i, pair := range [][2]*tls.Config{{ext(client), ext(server)}, {client, server}} {
+		listening, dialing := socket(b), socket(b)
+		listener := must(listening.Listen(pair[1], nil))
+		connect[i] = func() {
+			conn := must(dialing.Dial(context.Background(), listener.Addr(), pair[0], nil))
+			accepted := must(listener.Accept(context.Background()))
+			conn.CloseWithError(0, "")
+			<-accepted.Context().Done()
+		}
+	}
+	for b.Loop() {
+		for i := range connect {
+			start := time.Now()
+			connect[i]()
+			spent[i] += time.Since(start)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(spent[0].Microseconds())/float64(b.N), "µs")
+	b.ReportMetric(spent[0].Seconds()/spent[1].Seconds(), "ratio")
+}

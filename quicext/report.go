@@ -1,0 +1,54 @@
+package quicext
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"slices"
+
+	"github.com/quic-go/quic-go"
+
+	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// Report returns what conn's handshake has negotiated so far.
+func Report(conn *quic.Conn) tlsext.Report {
+	state := conn.ConnectionState()
+	r := ReportOf(&state.TLS)
+	r.RemoteAddr, r.EarlyData = conn.RemoteAddr().String(), state.Used0RTT
+	return r
+}
+
+// ReportOf returns the report behind the state of a QUIC connection, such as
+// the TLS field of an HTTP/3 request or response.
+//
+// Where crypto/tls ran the handshake, the state is all that there is. The report
+// then has no sizes or duration, and only an observer gets the reason for a classical group.
+func ReportOf(state *tls.ConnectionState) tlsext.Report {
+	if r, ok := tlsext.ReportOf(state); ok || state == nil {
+		return r
+	}
+	o := outcome.Outcome{Complete: state.HandshakeComplete}
+	o.Settings = settings.Settings{
+		Options: settings.Build[tlsext.Option](nil), QUIC: true, IsClient: peerIsServer(state),
+		Config: &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven}, // VerifiedChains tells whether there was a check
+	}
+	handover.Guard{}.Record(&o, state)
+	r := o.Report()
+	if o.Complete && !r.PostQuantumKeyExchange {
+		r.WhyClassical = report.Undetermined
+	}
+	return r
+}
+
+// peerIsServer infers the role, which a state does not have, from the peer's certificate.
+func peerIsServer(state *tls.ConnectionState) bool {
+	if len(state.PeerCertificates) == 0 {
+		return false
+	}
+	leaf := state.PeerCertificates[0]
+	return !slices.Contains(leaf.ExtKeyUsage, x509.ExtKeyUsageClientAuth) || leaf.VerifyHostname(state.ServerName) == nil
+}
