@@ -27,6 +27,12 @@ func NewListener(inner net.Listener, config *tls.Config, opts ...Option) net.Lis
 	return newListener(inner, config, opts)
 }
 
+// CheckServerConfig returns the error that [Listen] would, without listening.
+// A server that reloads its certificates can try them with it first.
+func CheckServerConfig(config *tls.Config, opts ...Option) error {
+	return newListener(nil, config, opts).err
+}
+
 type listener struct {
 	net.Listener
 	config  *tls.Config

@@ -1,0 +1,198 @@
+//go:build !go1.27
+
+package httpext
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// Go 1.26's client reads ALPN only from a *tls.Conn. So a pool is two
+// transports, one for HTTP/1.1 and one for what it takes to be unencrypted
+// HTTP/2. When one dials a connection for the other, the request moves with it.
+type twinPool struct {
+	http1, http2 *http.Transport
+
+	mu    sync.Mutex
+	hosts map[string]bool // those that chose h2
+}
+
+const maxHosts = 4096
+
+// newPool returns a pool of the connections that dial makes.
+func newPool(base *http.Transport, enabled http.Protocols, dial dialFunc) pool {
+	var one, two http.Protocols
+	one.SetHTTP1(true)
+	two.SetUnencryptedHTTP2(true)
+	return &twinPool{
+		http1: derive(base, one, dialFor(false, enabled, dial)),
+		http2: derive(base, two, dialFor(true, enabled, dial)),
+		hosts: make(map[string]bool),
+	}
+}
+
+// A statefulConn has its state at hand for each response.
+type statefulConn struct {
+	*tlsext.Conn
+	state tls.ConnectionState
+}
+
+// A misdial is a good connection that the wrong transport has made.
+type misdial struct {
+	conn atomic.Pointer[statefulConn]
+}
+
+func (*misdial) Error() string {
+	return "httpext: the server keeps changing its choice of HTTP version"
+}
+
+func (m *misdial) discard() {
+	if conn := m.conn.Swap(nil); conn != nil {
+		conn.Close()
+	}
+}
+
+type misdialKey struct{}
+
+func dialFor(http2 bool, enabled http.Protocols, dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if m, ok := ctx.Value(misdialKey{}).(*misdial); ok {
+			if conn := m.conn.Swap(nil); conn != nil {
+				return conn, nil
+			}
+		}
+		dialed, err := dial(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		conn := &statefulConn{dialed.(*tlsext.Conn), dialed.(*tlsext.Conn).ConnectionState()}
+		switch choseHTTP2 := conn.state.NegotiatedProtocol == "h2"; {
+		case !choseHTTP2 && !enabled.HTTP1():
+			conn.Close()
+			return nil, errors.New("httpext: the server did not choose HTTP/2, and HTTP/1 is turned off")
+		case choseHTTP2 != http2:
+			m := new(misdial)
+			m.conn.Store(conn)
+			time.AfterFunc(time.Second, m.discard) // the request may no longer be waiting
+			return nil, m
+		}
+		return conn, nil
+	}
+}
+
+func (p *twinPool) RoundTrip(request *http.Request) (response *http.Response, err error) {
+	ctx, host := request.Context(), request.URL.Host
+	p.mu.Lock()
+	http2 := p.hosts[host]
+	p.mu.Unlock()
+	for attempts := 3; ; attempts-- {
+		var body *heldBody
+		response, body, err = p.attempt(ctx, http2, request)
+		m, wrong := errors.AsType[*misdial](err)
+		if !wrong || attempts == 1 || !body.reclaim() {
+			body.release()
+			return response, err
+		}
+		defer m.discard()
+		ctx, http2 = context.WithValue(request.Context(), misdialKey{}, m), !http2
+		p.remember(host, http2)
+	}
+}
+
+func (p *twinPool) attempt(ctx context.Context, http2 bool, original *http.Request) (*http.Response, *heldBody, error) {
+	transport, used := p.http2, new(atomic.Pointer[statefulConn])
+	if !http2 { // which, unlike HTTP/2, does not ask a connection for its state
+		transport = p.http1
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+			conn, _ := info.Conn.(*statefulConn)
+			used.Store(conn)
+		}})
+	}
+	request := original.WithContext(ctx)
+	var body *heldBody
+	if request.Body != nil && request.Body != http.NoBody {
+		body = &heldBody{body: request.Body}
+		request.Body = body
+	}
+	response, err := transport.RoundTrip(request)
+	if err == nil {
+		response.Request = original
+		if conn := used.Load(); conn != nil {
+			response.TLS = &conn.state
+		}
+	}
+	return response, body, err
+}
+
+func (p *twinPool) remember(host string, http2 bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.hosts) >= maxHosts {
+		clear(p.hosts)
+	}
+	p.hosts[host] = http2
+}
+
+func (p *twinPool) CloseIdleConnections() {
+	p.http1.CloseIdleConnections()
+	p.http2.CloseIdleConnections()
+}
+
+// A heldBody outlives a failed dial, after which a transport closes its request's
+// body. Its methods other than Read and Close take a nil receiver as no body.
+type heldBody struct {
+	body io.ReadCloser
+
+	mu           sync.Mutex
+	inUse, owing bool // read or released; closed before that
+}
+
+func (b *heldBody) Read(p []byte) (int, error) {
+	b.release()
+	return b.body.Read(p)
+}
+
+func (b *heldBody) Close() error {
+	b.mu.Lock()
+	now := b.inUse
+	b.owing = !now
+	b.mu.Unlock()
+	if now {
+		return b.body.Close()
+	}
+	return nil
+}
+
+// release lets Close through from now on, and makes up for one that was held back.
+func (b *heldBody) release() {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	owed := b.owing
+	b.inUse, b.owing = true, false
+	b.mu.Unlock()
+	if owed {
+		b.body.Close()
+	}
+}
+
+// reclaim reports whether the body is untouched, and can serve another attempt.
+func (b *heldBody) reclaim() bool {
+	if b == nil {
+		return true
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return !b.inUse
+}
