@@ -2,6 +2,7 @@ package sike
 
 import (
 	"encoding/hex"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/testenv"
@@ -37,5 +38,5 @@ func firstKey(s *Scheme) *PrivateKey {
 
 // unspent returns a copy of k that has not decapsulated yet.
 func unspent(k *PrivateKey) *PrivateKey {
-	return &PrivateKey{k.scheme, &secrets{rejection: k.rejection, key: k.key}}
+	return &PrivateKey{k.scheme, new(atomic.Bool), k.secrets}
 }

@@ -14,15 +14,12 @@ import (
 // concurrent use.
 type PrivateKey struct {
 	scheme *Scheme
-	*secrets
-}
+	spent  *atomic.Bool // shared with any copy of the key
 
-// secrets is behind a pointer so that no verb of package fmt prints it, even for
-// a key inside another value.
-type secrets struct {
-	rejection []byte // s, which stands in for m when a ciphertext is bad
-	key       sidh.Key
-	spent     atomic.Bool
+	// secrets returns s, which stands in for m when a ciphertext is bad, and the
+	// rest of the key. Package fmt cannot look into a function, even where it
+	// does not call Format.
+	secrets func() (rejection []byte, key sidh.Key)
 }
 
 // GenerateKey returns a fresh [*PrivateKey].
@@ -41,7 +38,7 @@ func (s *Scheme) generateKey(draw func(n int) []byte) (*PrivateKey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sike: generating a %s key: %w", s, err)
 	}
-	return &PrivateKey{s, &secrets{rejection: rejection, key: key}}, nil
+	return &PrivateKey{s, new(atomic.Bool), func() ([]byte, sidh.Key) { return rejection, key }}, nil
 }
 
 // NewPrivateKey returns the [*PrivateKey] with the given round-3 encoding. It
@@ -70,11 +67,15 @@ func (s *Scheme) NewPrivateKey(encoded []byte) (hybrid.PrivateKey, error) {
 
 // Bytes returns the round-3 encoding of the private key.
 func (k *PrivateKey) Bytes() []byte {
-	return slices.Concat(k.rejection, k.key.Scalar, k.key.Public, k.key.Kernel)
+	rejection, key := k.secrets()
+	return slices.Concat(rejection, key.Scalar, key.Public, key.Kernel)
 }
 
 // PublicKey returns the encoded public key.
-func (k *PrivateKey) PublicKey() []byte { return slices.Clone(k.key.Public) }
+func (k *PrivateKey) PublicKey() []byte {
+	_, key := k.secrets()
+	return slices.Clone(key.Public)
+}
 
 // Format keeps the private key out of logs.
 func (k PrivateKey) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "%s private key", k.scheme) }
@@ -92,12 +93,13 @@ func (k *PrivateKey) Decapsulate(ciphertext []byte) (sharedKey []byte, err error
 	if s.compressed && k.spent.Swap(true) {
 		return nil, fmt.Errorf("sike: a %s key decapsulates only once; generate a new one", s)
 	}
+	rejection, key := k.secrets()
 	split := len(ciphertext) - s.secretSize
 	m := make([]byte, s.secretSize)
-	ok := s.exchange().Receive(k.key, ciphertext[:split], func(j []byte) []byte {
+	ok := s.exchange().Receive(key, ciphertext[:split], func(j []byte) []byte {
 		m = mask(ciphertext[split:], j)
-		return s.coins(m, k.key.Public)
+		return s.coins(m, key.Public)
 	})
-	subtle.ConstantTimeCopy(int(ok^1), m, k.rejection)
+	subtle.ConstantTimeCopy(int(ok^1), m, rejection)
 	return hash(s.secretSize, m, ciphertext), nil
 }
