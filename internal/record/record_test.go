@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -59,7 +60,7 @@ func TestTraces(t *testing.T) {
 				}
 				w.Add(types[want.Type], want.Payload, MaxPlaintext)
 				w.Flush()
-				if pipe.Bytes()[2] = want.Wire[2]; !bytes.Equal(pipe.Bytes(), want.Wire) { // a first hello may have version 0x0301
+				if !bytes.Equal(pipe.Bytes(), want.Wire) {
 					t.Errorf("record %d is written as %x, want %x", i, pipe.Bytes(), want.Wire)
 				}
 				if got, err := r.Next(nil); err != nil || got.Type != types[want.Type] || !bytes.Equal(got.Payload, want.Payload) {
@@ -68,6 +69,18 @@ func TestTraces(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOnlyTheFirstHelloHasTheOldVersion(t *testing.T) {
+	var out bytes.Buffer
+	w := Writer{Sink: &out}
+	w.Add(Handshake, []byte{1, 0}, 1)
+	w.ChangeCipherSpec(false)
+	w.Add(Handshake, []byte{1}, 1)
+	w.Flush()
+	if got, want := fmt.Sprintf("%x", &out), "160301000101"+"160301000100"+"140303000101"+"160303000101"; got != want {
+		t.Errorf("wrote %s, want %s", got, want)
+	}
 }
 
 func TestRoundTrip(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/hybridtls/hybridtls/internal/keysched"
+	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
 // A Writer gathers records and sends them together. It is not safe for concurrent use.
@@ -16,6 +17,7 @@ type Writer struct {
 	keys
 	buf   []byte // nil while nothing is waiting
 	dummy bool   // a ChangeCipherSpec is owed
+	first bool   // the first ClientHello is being added
 }
 
 // SetSecret switches to the keys of a traffic secret.
@@ -44,6 +46,8 @@ func (w *Writer) Add(t Type, payload []byte, size int) {
 	if w.dummy {
 		w.ChangeCipherSpec(true)
 	}
+	// An old server may drop a first hello whose records name TLS 1.2 (RFC 8446, Section 5.1).
+	w.first = w.Produced == 0 && t == Handshake && len(payload) > 0 && wire.Type(payload[0]) == wire.TypeClientHello
 	w.reserve(len(payload) + (len(payload)+size-1)/size*overhead)
 	for len(payload) > 0 {
 		n := min(len(payload), size)
@@ -54,6 +58,7 @@ func (w *Writer) Add(t Type, payload []byte, size int) {
 		}
 		payload = payload[n:]
 	}
+	w.first = false
 }
 
 func (w *Writer) reserve(size int) {
@@ -63,7 +68,11 @@ func (w *Writer) reserve(size int) {
 }
 
 func (w *Writer) addHeader(t Type, size int) {
-	w.buf = append(w.buf, byte(t), 3, 3, byte(size>>8), byte(size))
+	minor := byte(3)
+	if w.first {
+		minor = 1
+	}
+	w.buf = append(w.buf, byte(t), 3, minor, byte(size>>8), byte(size))
 	w.Produced += int64(HeaderSize + size)
 }
 
