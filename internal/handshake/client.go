@@ -26,6 +26,7 @@ type Client struct {
 	offer     *offer       // the session that we ask to resume
 	request   *wire.CertificateRequest
 	askedFor  bool // the server asked for a key share
+	tickets   int64
 }
 
 // NewClient returns a client that works by o's settings, which [CheckClient]

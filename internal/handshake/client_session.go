@@ -149,6 +149,10 @@ func (c *Client) settleEarlyData(accepted bool) error {
 	return nil
 }
 
+// maxQUICTickets is how many tickets are kept from a connection that has no
+// records to count. Each may cost the server 18 bytes, and us a copy of its chain.
+const maxQUICTickets = 32
+
 func (c *Client) onTicket(m wire.Message) (state, error) {
 	var ticket wire.NewSessionTicket
 	if err := ticket.Parse(m); err != nil {
@@ -163,7 +167,7 @@ func (c *Client) onTicket(m wire.Message) (state, error) {
 	if earlyData && ticket.MaxEarlyData != math.MaxUint32 { // RFC 9001, Section 4.6.1
 		return failed, alert.Errorf(alert.IllegalParameter, "ticket limits early data, which QUIC forbids")
 	}
-	if !c.resumes() || ticket.Lifetime == 0 {
+	if c.tickets++; !c.resumes() || ticket.Lifetime == 0 || c.quic != nil && c.tickets > maxQUICTickets {
 		return connected, nil
 	}
 	stored := session.New(c.Outcome)

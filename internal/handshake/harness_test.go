@@ -33,6 +33,7 @@ type party struct {
 	sent        []wire.Message
 	read, write map[Level]keysched.Value
 	skipsEarly  bool
+	stored      int // sessions, on QUIC
 	err         error
 }
 
@@ -54,6 +55,7 @@ func (p *party) SetWriteSecret(level Level, _ *keysched.Suite, secret keysched.V
 }
 
 func (p *party) StoreSession(_ *tls.SessionState, cached *tls.ClientSessionState) {
+	p.stored++
 	p.Machine.(*Client).Store(cached)
 }
 

@@ -155,8 +155,17 @@ func TestNothingFollowsAChangeOfKeys(t *testing.T) {
 	})
 }
 
+var ticket = wire.Message{byte(wire.TypeNewSessionTicket), 0, 0, 14, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0}
+
+func TestFloodOfTicketsOnQUIC(t *testing.T) {
+	client, server := flow{quic: true, resumed: true}.begin(true)
+	talk(client, server, nil)
+	if client.feed(slices.Repeat(ticket, 900)); client.err != nil || client.stored != 32 {
+		t.Errorf("%d sessions were stored; error: %v", client.stored, client.err)
+	}
+}
+
 func TestAfterTheHandshake(t *testing.T) {
-	ticket := wire.Message{byte(wire.TypeNewSessionTicket), 0, 0, 14, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0}
 	eachRole(t, func(t *testing.T, f flow, client bool) {
 		for _, m := range append(f.script(client), ticket, wire.KeyUpdate, wire.Message{byte(wire.TypeCertificateRequest)}) {
 			tested, peer := f.begin(client)

@@ -130,11 +130,11 @@ func (s *Server) sendRetry(m wire.Message) error {
 	return s.flushFirstHello()
 }
 
-// flushFirstHello follows our first message with a dummy record, if the client
-// is in compatibility mode (RFC 8446, Appendix D.4).
+// flushFirstHello follows our first message with the dummy record of RFC 8446,
+// Appendix D.4. As in crypto/tls, a client need not ask for it.
 func (s *Server) flushFirstHello() error {
 	err := s.flush()
-	if len(s.hello.SessionID) > 0 {
+	if s.stream != nil {
 		s.stream.ChangeCipherSpec(true)
 	}
 	return err
