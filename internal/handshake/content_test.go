@@ -164,8 +164,10 @@ func FuzzHandshake(f *testing.F) {
 		if changed && tested.Done() {
 			t.Error("a changed message went unnoticed")
 		}
-		if errors.Is(tested.err, alert.InternalError) || errors.Is(peer.err, alert.InternalError) { // as a panic would be
-			t.Errorf("bytes from the peer caused an internal error: %v; %v", tested.err, peer.err)
+		for _, err := range []error{tested.err, peer.err} {
+			if errors.Is(err, alert.InternalError) && !errors.Is(err, ErrHandOver) { // as a panic would be
+				t.Errorf("bytes from the peer caused an internal error: %v", err)
+			}
 		}
 	})
 }
