@@ -1,3 +1,5 @@
+//lint:file-ignore SA1019 circl deprecates its SIKE because it is broken, as ours is.
+
 package interop
 
 import (
@@ -5,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cloudflare/circl/dh/sidh" //lint:ignore SA1019 it is the peer, and as broken as ours
+	"github.com/cloudflare/circl/dh/sidh"
 
 	"github.com/hybridtls/hybridtls/kex/sike"
 )

@@ -1,3 +1,5 @@
+//lint:file-ignore SA1019 circl deprecates its SIKE because it is broken, as ours is.
+
 package sike
 
 import (
@@ -7,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cloudflare/circl/dh/sidh" //lint:ignore SA1019 it is the baseline, and as broken as ours
+	"github.com/cloudflare/circl/dh/sidh"
 )
 
 // circlExchange returns one key generation, encapsulation and decapsulation by

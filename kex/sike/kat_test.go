@@ -11,9 +11,10 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/kex/sike/internal/field"
 )
 
-var allVectors = flag.Bool("all-vectors", false, "reproduce all 100 vectors of each set")
+var allVectors = flag.Bool("all-vectors", false, "reproduce all 100 vectors of each set on the portable path too")
 
 // Truncated SHA-256 digests of the files in the KAT folder of Microsoft's SIDH
 // library 3.5.1: of each field of the first record, and of pk ‖ sk ‖ ct ‖ ss over
@@ -54,7 +55,7 @@ func vectorCount() int {
 	switch {
 	case testing.Short():
 		return 2
-	case *allVectors:
+	case *allVectors || field.Accelerated():
 		return 100
 	}
 	return 12

@@ -49,7 +49,7 @@ func montgomery[F Fp](z, x, y *F, t *wide) {
 		for j, p := range nonzero {
 			reduction, row[j] = mulAdd(q, p, row[j], reduction)
 		}
-		// Both carries are far below 2⁶³, since the top limbs of y and p are.
+		// Both carries are below 2⁶², since the top limbs of y and p are.
 		t[i+n], overflow = bits.Add64(t[i+n], product+reduction, overflow)
 	}
 	for i := range n {

@@ -2,6 +2,9 @@
 
 package field
 
+// Accelerated reports whether the assembly kernels are in use.
+func Accelerated() bool { return false }
+
 // Mul sets z to x·y. The parts of x and y may be up to 12p.
 func (z *Element[F]) Mul(x, y *Element[F]) { mulGeneric(z, x, y) }
 
