@@ -102,7 +102,10 @@ var flows = func() (all []flow) {
 
 // eachRole runs a subtest for each flow, with each side as the one under test.
 func eachRole(t *testing.T, test func(t *testing.T, f flow, client bool)) {
-	for _, f := range flows {
+	for i, f := range flows {
+		if testing.Short() && i != 3 && i != 14 { // between them, these have each trait
+			continue
+		}
 		for _, client := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%+v client:%v", f, client), func(t *testing.T) { test(t, f, client) })
 		}
