@@ -19,11 +19,18 @@ import (
 
 func newRootCommand() *cobra.Command {
 	return commandGroup("hybridtls", "Hybrid post-quantum TLS and QUIC",
+		newDemoCommand(),
+		newListCommand(),
+		newServeCommand(),
+		newConnectCommand(),
 		newCertCommand(),
+		newProbeCommand(),
 	)
 }
 
 func main() {
+	// Handshakes do not need large UDP buffers, and quic-go's advice is not ours to print.
+	os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

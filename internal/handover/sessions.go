@@ -20,7 +20,7 @@ func (g Guard) guardSessions(s settings.Settings, config *tls.Config) {
 	if cache := config.ClientSessionCache; cache != nil && s.Policy != settings.Prefer {
 		config.ClientSessionCache = shelf{cache, fmt.Sprintf("%s%d ", metPrefix, s.Policy)}
 	}
-	if g.Live == nil && s.Policy == settings.Prefer {
+	if config == s.Origin && s.Policy == settings.Prefer { // it lasts, and so do its automatic keys
 		return
 	}
 	s.IsClient = false // the rest is called only on a server

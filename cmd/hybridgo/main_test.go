@@ -1,0 +1,172 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/testenv"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func write(t *testing.T, name, content string) string {
+	if err := os.WriteFile(name, []byte(content), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+func TestHasToolexec(t *testing.T) {
+	for line, want := range map[string]bool{
+		"build -toolexec=x .":           true,
+		"test . --toolexec x":           true,
+		"run -tags a -race -toolexec x": true,
+		"run -race . -toolexec=x":       false,
+		"test . -args -toolexec=x":      false,
+		"build -o toolexec .":           false,
+	} {
+		if args := strings.Fields(line); hasToolexec(args[0], args[1:]) != want {
+			t.Errorf("%s: want %v", line, want)
+		}
+	}
+}
+
+func TestPatchOnlyAdds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs the go command")
+	}
+	dir := filepath.Join(must(goEnv("GOROOT")), "src", "crypto", "tls")
+	files := []string{filepath.Join(dir, "common.go"), filepath.Join(dir, "quic.go")}
+	var printed bytes.Buffer
+	if err := printPatch(&printed); err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range must(plan(files)) {
+		_, patched, _ := strings.Cut(string(e.apply()), "\n")
+		for _, in := range e.insertions {
+			patched = strings.Replace(patched, in.text, "", 1)
+			for line := range strings.Lines(strings.TrimSpace(in.text)) {
+				if !strings.Contains(printed.String(), "+ "+line) {
+					t.Errorf("the printed patch lacks %q", line)
+				}
+			}
+		}
+		if patched != string(e.source) {
+			t.Errorf("%s has changed in more than its insertions", e.file)
+		}
+	}
+
+	grown := write(t, filepath.Join(t.TempDir(), "new.go"), "package tls\nfunc (q *QUICConn) Novelty() {}\n")
+	for want, files := range map[string][]string{"unknown method QUICConn.Novelty": append(files, grown), "lacks Config, Config.Clone": files[1:]} {
+		if _, err := plan(files); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error is %v, want %q", err, want)
+		}
+	}
+}
+
+const userProgram = `package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/quic-go/quic-go"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func main() {
+	fmt.Printf("hooked=%v args=%q\n", quicext.Hooked(), os.Args[1:])
+	if quicext.Hooked() {
+		h := must(pki.NewHierarchy(pki.HierarchyOptions{Intermediate: true}))
+		config := must(quicext.Config(&tls.Config{Certificates: []tls.Certificate{h.Server}, RootCAs: h.Roots, NextProtos: []string{"a"}}))
+		listener := must(quic.ListenAddr("127.0.0.1:0", config, nil))
+		fmt.Println(quicext.Report(must(quic.DialAddr(context.Background(), listener.Addr().String(), config, nil))).Signature)
+	}
+}
+`
+
+// TestInAUsersModule follows the steps of docs/quic.md, in a path with spaces.
+func TestInAUsersModule(t *testing.T) {
+	if testing.Short() || runtime.GOOS == "windows" {
+		t.Skip("builds programs, and needs a shell")
+	}
+	dir := filepath.Join(t.TempDir(), "my app")
+	os.Mkdir(dir, 0o777)
+	const module = "github.com/hybridtls/hybridtls"
+	write(t, filepath.Join(dir, "go.mod"), fmt.Sprintf("module app\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, testenv.Root()))
+	write(t, filepath.Join(dir, "go.sum"), string(must(os.ReadFile(filepath.Join(testenv.Root(), "go.sum")))))
+	write(t, filepath.Join(dir, "main.go"), userProgram)
+	// The module cache stands in for the network, which has no such module.
+	testenv.Go(t, testenv.Root(), "list", "-deps", "./quicext")
+	t.Setenv("GOPROXY", "file://"+must(goEnv("GOMODCACHE"))+"/cache/download")
+	testenv.Go(t, dir, "get", "-tool", module+"/cmd/hybridgo")
+	testenv.Go(t, dir, "list", "-mod=mod", "-deps", ".") // adds quic-go, as "go mod tidy" would
+
+	// Plain and hooked builds take turns on one cache.
+	for range 2 {
+		if out := testenv.Go(t, dir, "run", ".", "a b"); !strings.Contains(out, `hooked=false args=["a b"]`) {
+			t.Errorf("a plain build printed %s", out)
+		}
+		if out := testenv.Go(t, dir, "tool", "hybridgo", "run", ".", "a b", "-toolexec"); !strings.Contains(out, `hooked=true args=["a b" "-toolexec"]`) || !strings.Contains(out, "falcon512") {
+			t.Errorf("a hooked build printed %s", out)
+		}
+	}
+
+	tool := filepath.Join(dir, "hybrid go")
+	testenv.Go(t, dir, "build", "-o", tool, module+"/cmd/hybridgo")
+	run := func(env string, args ...string) *testenv.Process {
+		cmd := exec.Command(tool, args...)
+		cmd.Env = append(os.Environ(), env)
+		return testenv.Start(t, cmd)
+	}
+	fakeGo := filepath.Join(dir, "bin")
+	os.Mkdir(fakeGo, 0o777)
+	write(t, filepath.Join(fakeGo, "go"), "#!/bin/sh\n[ $1 = env ] && exit\ntrap 'exit 7' TERM\necho ready\nwhile :; do /bin/sleep 0.1; done\n")
+	compiler := write(t, filepath.Join(dir, "compile"), "#!/bin/sh\necho compile version go1.99.0\n")
+	for _, test := range []struct {
+		p      *testenv.Process
+		output string
+		status int
+	}{
+		{run("GOBIN="+dir, "install", "-C", dir, "."), "", 0},
+		{run("A=", "build", "-no-such-flag"), "flag provided but not defined", 2},
+		{run("A=", "fmt"), "usage:", 2},
+		{run("A=", "build", "-toolexec", "time"), "another -toolexec", 1},
+		{run("GOFLAGS=-toolexec=time", "build"), "another -toolexec", 1},
+		{run("A=", toolMode, compiler, "-V=full"), "the hook knows go1.26 and go1.27.*go1.99.0", 1},
+	} {
+		if test.p.Await(test.output); test.p.Status() != test.status {
+			t.Errorf("%q: status %d, want %d\n%s", test.p.Args, test.p.Status(), test.status, test.p.Output())
+		}
+	}
+	testenv.Start(t, exec.Command(filepath.Join(dir, "app"))).Await("hooked=true")
+
+	signalled := run("PATH="+fakeGo, "build")
+	signalled.Await("ready")
+	if signalled.Process.Signal(syscall.SIGTERM); signalled.Status() != 7 {
+		t.Errorf("after SIGTERM the status is %d, want the go command's 7", signalled.Status())
+	}
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+type listedAlgorithm struct {
+	Name        string `json:"name"`
+	CodePoint   uint16 `json:"code_point"`
+	Class       string `json:"class"`
+	PostQuantum bool   `json:"post_quantum"`
+	Default     bool   `json:"default"`
+	ClientBytes int    `json:"client_share_bytes,omitempty"`
+	ServerBytes int    `json:"server_share_bytes,omitempty"`
+}
+
+func (a listedAlgorithm) row() []string {
+	row := []string{a.Name, fmt.Sprintf("0x%04X", a.CodePoint), a.Class, yesNo(a.Default)}
+	if a.ClientBytes > 0 {
+		row = append(row, strconv.Itoa(a.ClientBytes), strconv.Itoa(a.ServerBytes))
+	}
+	return row
+}
+
+type listing struct {
+	Groups     []listedAlgorithm `json:"groups"`
+	Signatures []listedAlgorithm `json:"signatures"`
+}
+
+func newListing() (l listing) {
+	for _, g := range catalog.Groups() {
+		l.Groups = append(l.Groups, listedAlgorithm{
+			Name: g.Name, CodePoint: uint16(g.ID), Class: g.Class.String(), PostQuantum: g.Class == hybrid.PostQuantum,
+			Default:     settings.FindGroup(kex.Default(), g.ID) != nil,
+			ClientBytes: g.KEM.PublicKeySize(), ServerBytes: g.KEM.CiphertextSize(),
+		})
+	}
+	for _, s := range pki.Builtin().Schemes() {
+		class := hybrid.Classical
+		if s.PostQuantum() {
+			class = hybrid.PostQuantum
+		}
+		l.Signatures = append(l.Signatures, listedAlgorithm{
+			Name: s.Name(), CodePoint: uint16(s.CodePoint()), Class: class.String(), PostQuantum: s.PostQuantum(),
+			Default: slices.Contains(tlsext.DefaultSchemes(), s),
+		})
+	}
+	return l
+}
+
+func newListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the key-exchange groups and signature schemes",
+		Example: "  hybridtls list\n  hybridtls list --json | jq -r '.groups[] | select(.post_quantum).name'",
+		Args:    arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			l, out := newListing(), cmd.OutOrStdout()
+			if asJSON {
+				return printJSON(out, l)
+			}
+			rows := [][]string{{"GROUP", "CODE", "CLASS", "DEFAULT", "CLIENT BYTES", "SERVER BYTES"}}
+			for _, g := range l.Groups {
+				rows = append(rows, g.row())
+			}
+			rows = append(rows, nil, []string{"SIGNATURE SCHEME", "CODE", "CLASS", "DEFAULT"})
+			for _, s := range l.Signatures {
+				rows = append(rows, s.row())
+			}
+			return printTable(out, rows)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}

@@ -1,0 +1,273 @@
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+func orPanic[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func expect[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+// command runs a command line in this process.
+func command(t *testing.T, stdin string, args ...string) (stdout, stderr string, status int) {
+	var out, errs bytes.Buffer
+	status = run(t.Context(), args, strings.NewReader(stdin), &out, &errs)
+	return out.String(), errs.String(), status
+}
+
+// listen starts a listening command as a process, and returns its address.
+func listen(t *testing.T, args ...string) (*testenv.Process, string) {
+	t.Helper()
+	p := testenv.Start(t, exec.Command("hybridtls", append(args, "--listen", "127.0.0.1:0")...))
+	return p, p.Await(`(?m)^listening on (\S+)\n`)
+}
+
+// newPKI makes certificates, and returns the flags of each side for mutual TLS.
+func newPKI(t *testing.T, scheme string, more ...string) (dir string, server, client []string) {
+	dir = t.TempDir()
+	if _, stderr, status := command(t, "", append([]string{"cert", "new", "--dir", dir, "--scheme", scheme}, more...)...); status != 0 {
+		t.Fatal(stderr)
+	}
+	in := func(name string) string { return filepath.Join(dir, name) }
+	return dir,
+		[]string{"serve", "--cert", in("server.pem"), "--key", in("server.key"), "--client-ca", in("root.pem")},
+		[]string{"connect", "--cert", in("client.pem"), "--key", in("client.key"), "--ca", in("root.pem")}
+}
+
+// transports calls test with the flags for each, and the best scheme that this build has there.
+func transports(t *testing.T, test func(t *testing.T, flag, scheme string)) {
+	t.Run("tcp", func(t *testing.T) { test(t, "--quic=false", "falcon512") })
+	t.Run("quic", func(t *testing.T) {
+		test(t, "--quic", map[bool]string{true: "falcon512", false: "ecdsa_secp256r1_sha256"}[quicext.Hooked()])
+	})
+}
+
+func connectJSON(t *testing.T, args []string, more ...string) (r tlsext.Report) {
+	t.Helper()
+	stdout, stderr, status := command(t, "", append(append(args[:len(args):len(args)], "--json"), more...)...)
+	if err := json.Unmarshal([]byte(stdout), &r); err != nil || status != 0 {
+		t.Fatalf("status %d, %v\n%s%s", status, err, stdout, stderr)
+	}
+	return r
+}
+
+func TestHookedCommand(t *testing.T) {
+	if testing.Short() || quicext.Hooked() {
+		t.Skip("builds everything again")
+	}
+	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-count=1", "-v", "-run", "TestConnect|TestTunnel|TestDemo", ".")
+	expect(t, "Falcon ran over QUIC", strings.Contains(out, "demo over QUIC with Falcon: true"), true)
+}
+
+func TestDemo(t *testing.T) {
+	stdout, stderr, status := command(t, "", "demo")
+	rows := strings.Join(strings.Fields(stdout), " ")
+	expect(t, "status", status, 0)
+	expect(t, "SIKE row", strings.Contains(rows, "tcp x448_sikep434_compressed falcon512 no (broken) yes"), true)
+	expect(t, "warnings", strings.Count(stderr, "SIKE is broken"), 1)
+	falconOverQUIC := strings.Contains(rows, "quic X25519MLKEM768 falcon512 yes yes")
+	expect(t, "Falcon over QUIC", falconOverQUIC, quicext.Hooked())
+	expect(t, "names the hook", strings.Contains(stderr, "go tool hybridgo"), !quicext.Hooked())
+	t.Log("demo over QUIC with Falcon:", falconOverQUIC)
+}
+
+func TestConnect(t *testing.T) {
+	transports(t, func(t *testing.T, transport, scheme string) {
+		dir, serverFlags, client := newPKI(t, scheme)
+		server, addr := listen(t, append(serverFlags, transport, "--groups", "secp256r1mlkem768,x25519")...)
+		client = append(client, addr, transport)
+		for _, test := range []struct {
+			flags            []string
+			group            string
+			retried, resumed bool
+		}{
+			{[]string{"--groups", "X25519"}, "x25519", false, false},
+			{nil, "SecP256r1MLKEM768", true, false},
+			{[]string{"--groups", "SecP256r1MLKEM768", "--reconnect", "--require", "kex"}, "SecP256r1MLKEM768", false, true},
+		} {
+			r := connectJSON(t, client, test.flags...)
+			expect(t, "report", fmt.Sprint(r.Group, r.Signature, r.Retried, r.Resumed), fmt.Sprint(test.group, scheme, test.retried, test.resumed))
+			expect(t, "counts", r.BytesSent > 0 && r.BytesReceived > 0 && r.DurationMS > 0, true)
+			server.Await(fmt.Sprintf(`transport=%s .* group=%s .* resumed=%v retried=%v`, r.Transport, test.group, test.resumed, test.retried))
+		}
+
+		stdout, stderr, status := command(t, "GET / HTTP/1.0\r\n\r\n", client...)
+		expect(t, "status", status, 0)
+		expect(t, "page has the group", strings.Contains(stdout, `"group":"SecP256r1MLKEM768"`), true)
+		expect(t, "summary has the group", strings.Contains(stderr, "SecP256r1MLKEM768, post-quantum"), true)
+
+		_, _, stranger := newPKI(t, scheme)
+		trusting := []string{"connect", addr, transport, "--json", "--ca", filepath.Join(dir, "root.pem")}
+		for want, args := range map[string][]string{
+			"certificate required":          trusting,
+			"unknown certificate authority": append(trusting[:6:6], stranger[1:5]...),
+			"unknown authority":             append(stranger, addr, transport),
+			"policy requires":               append(client[:len(client):len(client)], "--groups", "X25519", "--require", "kex"),
+		} {
+			if _, stderr, status := command(t, "", args...); status != 1 || !strings.Contains(stderr, want) {
+				t.Errorf("want status 1 and %q, got %d and %s", want, status, stderr)
+			}
+		}
+	})
+}
+
+func TestConnectWithSIKE(t *testing.T) {
+	server, addr := listen(t, "serve", "--groups", "x448_sikep434_compressed,x448_sikep610")
+	stdout, stderr, _ := command(t, "", "connect", addr, "--insecure", "--json", "--groups", "X448_SIKEP610,x448_sikep434")
+	expect(t, "report", strings.Contains(stdout, `"post_quantum_key_exchange":false,"why_classical":"broken_group"`), true)
+	expect(t, "warnings", strings.Count(stderr+server.Output(), "SIKE is broken"), 2)
+	_, _, status := command(t, "", "connect", addr, "--insecure", "--json")
+	expect(t, "status of a default client", status, 1)
+}
+
+func TestPeerTextStaysText(t *testing.T) {
+	server, addr := listen(t, "serve", "--quic")
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: "<b>\x1b[2J\nforged\u202e"}}}
+	defer client.CloseIdleConnections()
+	for _, accept := range []string{"text/html", "*/*"} {
+		request := orPanic(http.NewRequest("GET", "https://"+addr, nil))
+		request.Header.Set("Accept", accept)
+		response := orPanic(client.Do(request))
+		page := string(orPanic(io.ReadAll(response.Body)))
+		expect(t, "Alt-Svc", strings.HasPrefix(response.Header.Get("Alt-Svc"), `h3=":`), true)
+		expect(t, "page has the name", strings.Contains(page, "forged") && strings.Contains(page, "X25519MLKEM768"), true)
+		expect(t, "page has it raw", strings.ContainsAny(page, "\x1b\u202e") || strings.Contains(page, "<b>"), false)
+	}
+	server.Await("forged")
+	expect(t, "log has it raw", strings.ContainsAny(server.Output(), "\x1b\u202e") || strings.Contains(server.Output(), "\nforged"), false)
+}
+
+// startBackend speaks first, and answers only once the client has closed its side.
+func startBackend(t *testing.T) net.Listener {
+	listener := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	go acceptAll(listener, nil, func(conn net.Conn) {
+		defer conn.Close()
+		io.WriteString(conn, "hi ")
+		request, _ := io.ReadAll(conn)
+		conn.Write(bytes.ToUpper(request))
+	})
+	return listener
+}
+
+// greeted connects to a tunnel, and waits for the backend's first words.
+func greeted(addr string) (*net.TCPConn, error) {
+	conn := orPanic(net.Dial("tcp", addr)).(*net.TCPConn)
+	conn.SetDeadline(time.Now().Add(time.Minute))
+	_, err := io.ReadFull(conn, make([]byte, 3))
+	return conn, err
+}
+
+func finishTalking(t *testing.T, conn *net.TCPConn) {
+	t.Helper()
+	defer conn.Close()
+	request := strings.Repeat("half-close ", 100_000)
+	io.WriteString(conn, request)
+	conn.CloseWrite()
+	reply, err := io.ReadAll(conn)
+	expect(t, "whole reply", err == nil && string(reply) == strings.ToUpper(request), true)
+}
+
+func TestTunnel(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs signals")
+	}
+	transports(t, func(t *testing.T, transport, scheme string) {
+		backend := startBackend(t)
+		_, serverFlags, clientFlags := newPKI(t, scheme)
+		far, farAddr := listen(t, append(serverFlags, transport, "--forward", backend.Addr().String(), "--require", "kex")...)
+		near, nearAddr := listen(t, append(clientFlags, transport, farAddr)...)
+		finishTalking(t, orPanic(greeted(nearAddr)))
+		stdout, _, _ := command(t, "pipe", append(clientFlags, transport, farAddr)...)
+		expect(t, "output of connect", stdout, "hi PIPE")
+
+		open := orPanic(greeted(nearAddr))
+		backend.Close()
+		dead, err := greeted(nearAddr)
+		dead.Close()
+		expect(t, "a dead backend is an error, not an end", err != nil && err != io.EOF, true)
+		far.Await("forwarding failed.*refused")
+
+		for _, p := range []*testenv.Process{far, near} {
+			p.Process.Signal(syscall.SIGTERM)
+			p.Await("draining")
+		}
+		finishTalking(t, open)
+		expect(t, "statuses", far.Status()+near.Status(), 0)
+		expect(t, "connections in the log", strings.Count(far.Output(), "msg=connection"), 4)
+	})
+}
+
+func TestReload(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs signals")
+	}
+	dir, serverFlags, client := newPKI(t, "falcon512")
+	server, addr := listen(t, serverFlags...)
+	os.WriteFile(filepath.Join(dir, "server.key"), []byte("half a key"), 0o600)
+	server.Process.Signal(syscall.SIGHUP)
+	server.Await(`old certificates stay.*server\.key`)
+	expect(t, "signature", connectJSON(t, client, addr).Signature, "falcon512")
+
+	command(t, "", "cert", "new", "--dir", dir, "--scheme", "mldsa44", "--force")
+	server.Process.Signal(syscall.SIGHUP)
+	server.Await("reloaded")
+	expect(t, "signature", connectJSON(t, client, addr).Signature, "mldsa44")
+}
+
+func TestFullFileTableAndSlowClients(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a shell")
+	}
+	for _, mode := range []string{"", "--forward " + startBackend(t).Addr().String()} {
+		server := testenv.Start(t, exec.Command("sh", "-c", "ulimit -n 20 && exec hybridtls serve --listen 127.0.0.1:0 --timeout 300ms "+mode))
+		addr := server.Await(`listening on (\S+)\n`)
+		for range 24 {
+			defer orPanic(net.Dial("tcp", addr)).Close()
+		}
+		server.Await("too many open files")
+		expect(t, "group", connectJSON(t, []string{"connect", addr, "--insecure"}).Group, "X25519MLKEM768")
+	}
+}
+
+func TestProbeCommand(t *testing.T) {
+	_, hybrid := listen(t, "serve")
+	_, classical := listen(t, "serve", "--groups", "x25519")
+	stdout, _, status := command(t, "", "probe", hybrid)
+	expect(t, "status", status, 0)
+	expect(t, "names the finding", strings.Contains(stdout, "not trusted"), true)
+
+	stdout, stderr, status := command(t, "", "probe", classical, hybrid, "--json")
+	lines := strings.Split(stdout, "\n")
+	expect(t, "status", status, 1)
+	expect(t, "verdicts", strings.Contains(lines[0], `"verdict":"classical"`) && strings.Contains(lines[1], `"verdict":"post-quantum"`), true)
+	expect(t, "progress", stderr, "probed 1 of 2\nprobed 2 of 2\n")
+}

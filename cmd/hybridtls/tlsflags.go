@@ -1,0 +1,170 @@
+package main
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// groupAliases are other people's names for our groups.
+var groupAliases = map[string]string{
+	"secp256r1": "P-256", "prime256v1": "P-256", "p256": "P-256",
+	"secp384r1": "P-384", "p384": "P-384",
+	"secp521r1": "P-521", "p521": "P-521",
+	"x25519_kyber768": "X25519Kyber768Draft00", "p256_kyber768": "SecP256r1Kyber768Draft00",
+}
+
+func lookupGroup(name string) (hybrid.Group, error) {
+	if known, ok := groupAliases[strings.ToLower(name)]; ok {
+		name = known
+	}
+	return lookupName("group", name, catalog.Groups(), hybrid.Group.String)
+}
+
+// lookupAll resolves a list of names, each of which may stand once.
+func lookupAll[T any](flag string, names []string, lookup func(string) (T, error), nameOf func(T) string) (values []T, err error) {
+	for _, name := range names {
+		value, err := lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(values, func(old T) bool { return nameOf(old) == nameOf(value) }) {
+			return nil, usageErrorf("--%s names %q twice", flag, name)
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// warnIfBroken prints the one warning that SIKE calls for.
+func warnIfBroken(stderr io.Writer, groups []hybrid.Group) {
+	if slices.ContainsFunc(groups, func(g hybrid.Group) bool { return g.Class == hybrid.Broken }) {
+		fmt.Fprintln(stderr, "warning: SIKE is broken. Its hybrids are as strong as X448 or X25519 alone, and are not post-quantum.")
+	}
+}
+
+// checkAddress refuses anything but a host, which may be empty, and a port.
+func checkAddress(addr string) error {
+	_, port, err := net.SplitHostPort(addr)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	if err != nil || port == "" {
+		return usageErrorf("%q is not HOST:PORT", addr)
+	}
+	return nil
+}
+
+func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
+	cmd.Flags().DurationVar(timeout, "timeout", 10*time.Second, "limit on each handshake")
+}
+
+func checkPositive(flag string, d time.Duration) error {
+	if d <= 0 {
+		return usageErrorf("--%s must be above zero, not %v", flag, d)
+	}
+	return nil
+}
+
+// loadRoots returns nil, for the system's roots, if there are no files.
+func loadRoots(files []string) (*x509.CertPool, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	return pki.LoadPool(files...)
+}
+
+// tlsFlags are what serve and connect have in common.
+type tlsFlags struct {
+	certs, keys           []string
+	groups, schemes, alpn []string
+	password              passwordFile
+	require               string
+	quic                  bool
+	timeout, drain        time.Duration
+}
+
+func (f *tlsFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.certs, "cert", nil, "`FILE` with our certificate chain")
+	flags.StringArrayVar(&f.keys, "key", nil, "`FILE` with the key of that --cert, unless it is in the same file")
+	f.password.addFlag(cmd, "of an encrypted --key")
+	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
+	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
+	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
+	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, or all for authentication too")
+	flags.DurationVar(&f.drain, "drain", 30*time.Second, "how long a listener waits for open connections after SIGTERM")
+	addTimeoutFlag(cmd, &f.timeout)
+}
+
+type policyName struct {
+	name   string
+	policy tlsext.Policy
+}
+
+// options checks the flags, and returns those that are tlsext's.
+func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err error) {
+	if len(f.keys) > 0 && len(f.keys) != len(f.certs) {
+		return nil, usageErrorf("there are %d --cert and %d --key flags; give them in pairs", len(f.certs), len(f.keys))
+	}
+	if err := checkPositive("timeout", f.timeout); err != nil {
+		return nil, err
+	}
+	for _, flag := range []string{"groups", "schemes", "alpn"} {
+		if list, _ := cmd.Flags().GetStringSlice(flag); cmd.Flags().Changed(flag) && (len(list) == 0 || slices.Contains(list, "")) {
+			return nil, usageErrorf("--%s has an empty name", flag)
+		}
+	}
+	if cmd.Flags().Changed("require") {
+		choices := []policyName{{"kex", tlsext.RequireKeyExchange}, {"all", tlsext.RequireAll}}
+		choice, err := lookupName("--require", f.require, choices, func(p policyName) string { return p.name })
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, tlsext.WithPolicy(choice.policy))
+	}
+	schemes, err := lookupAll("schemes", f.schemes, lookupScheme, sig.Scheme.Name)
+	if err != nil {
+		return nil, err
+	}
+	if schemes != nil {
+		options = append(options, tlsext.WithSchemes(schemes...))
+	}
+	groups, err := lookupAll("groups", f.groups, lookupGroup, hybrid.Group.String)
+	if err != nil {
+		return nil, err
+	}
+	if groups != nil {
+		options = append(options, tlsext.WithGroups(groups...))
+	}
+	warnIfBroken(cmd.ErrOrStderr(), groups)
+	return options, nil
+}
+
+func (f *tlsFlags) loadCertificates() (certs []tls.Certificate, err error) {
+	for i, certFile := range f.certs {
+		keyFile := certFile
+		if len(f.keys) > 0 {
+			keyFile = f.keys[i]
+		}
+		cert, err := f.password.loadKeyPair(certFile, keyFile)
+		if err != nil {
+			return nil, err
+		}
+		certs = append(certs, cert)
+	}
+	return certs, nil
+}

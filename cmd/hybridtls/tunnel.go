@@ -1,0 +1,250 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/quic-go/quic-go"
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// tunnelProtocol is the ALPN of a tunnel over QUIC. The client's one stream is
+// one TCP connection. It starts with a zero byte, because QUIC does not show a
+// stream to the server until it has data, and some backends speak first.
+//
+// Closing a QUIC connection drops what is in flight. So the server says that it
+// has read everything with an empty stream of its own, and the client then closes.
+const tunnelProtocol = "hybridtls-tunnel"
+
+// A duplex is a connection whose directions end separately.
+type duplex interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
+
+type quicStream struct{ *quic.Stream }
+
+func (s quicStream) CloseWrite() error { return s.Stream.Close() }
+func (s quicStream) Close() error      { s.CancelRead(0); return nil }
+
+func openStream(ctx context.Context, conn *quic.Conn) (duplex, error) {
+	stream, err := conn.OpenStreamSync(ctx)
+	if err == nil && conn.ConnectionState().TLS.NegotiatedProtocol == tunnelProtocol {
+		_, err = stream.Write([]byte{0})
+	}
+	return quicStream{stream}, err
+}
+
+// abort ends a connection so that its peer does not take it for complete.
+func abort(conn io.Closer) {
+	switch conn := conn.(type) {
+	case quicStream:
+		conn.CancelWrite(1)
+	case *tlsext.Conn:
+		abort(conn.NetConn())
+	case *net.TCPConn:
+		conn.SetLinger(0)
+	}
+	conn.Close()
+}
+
+// splice copies both ways until both have ended, or one has failed.
+func splice(a, b duplex) error {
+	defer a.Close()
+	defer b.Close()
+	results := make(chan error, 2)
+	pass := func(to, from duplex) {
+		_, err := io.Copy(to, from)
+		if err == nil {
+			to.CloseWrite() // if the peer has gone, the other direction will tell
+		}
+		results <- err
+	}
+	go pass(a, b)
+	go pass(b, a)
+	for range 2 {
+		if err := <-results; err != nil {
+			abort(a)
+			abort(b)
+			return err
+		}
+	}
+	return nil
+}
+
+// A forwarder is the far end of a tunnel.
+type forwarder struct {
+	*daemon
+	backend string
+	timeout time.Duration
+}
+
+func (f forwarder) forward(client duplex, from net.Addr) {
+	backend, err := net.DialTimeout("tcp", f.backend, f.timeout)
+	if err != nil {
+		abort(client)
+	} else {
+		err = splice(client, backend.(*net.TCPConn))
+	}
+	if err != nil {
+		f.log.Warn("forwarding failed", "remote_addr", from.String(), "error", err)
+	}
+}
+
+func (f forwarder) serveTCP(conn net.Conn) {
+	secured := conn.(*tlsext.Conn)
+	ctx, cancel := context.WithTimeout(context.Background(), f.timeout)
+	err := secured.HandshakeContext(ctx)
+	if cancel(); err != nil {
+		closeAfterAlert(secured.NetConn()) // the observer has logged it
+		return
+	}
+	f.forward(secured, conn.RemoteAddr())
+}
+
+// closeAfterAlert reads what the peer has already sent. Closing on unread data
+// would reset the connection, and the peer could lose the alert.
+func closeAfterAlert(conn net.Conn) {
+	defer conn.Close()
+	if tcp, ok := conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
+		tcp.SetReadDeadline(time.Now().Add(time.Second))
+		io.CopyN(io.Discard, tcp, 1<<20)
+	}
+}
+
+func (f forwarder) startQUIC(udp net.PacketConn, config *tls.Config) error {
+	transport := &quic.Transport{Conn: udp}
+	listener, err := transport.Listen(config, quicConfig(f.timeout))
+	if err != nil {
+		return err
+	}
+	stopped := make(chan struct{})
+	f.start(func() error {
+		var conns sync.WaitGroup
+		defer close(stopped)
+		defer conns.Wait()
+		for {
+			conn, err := listener.Accept(context.Background())
+			if err != nil {
+				return err
+			}
+			conns.Go(func() { f.serveQUIC(conn) })
+		}
+	}, func(ctx context.Context) {
+		listener.Close()
+		select {
+		case <-stopped:
+		case <-ctx.Done():
+		}
+		transport.Close()
+	})
+	return nil
+}
+
+func (f forwarder) serveQUIC(conn *quic.Conn) {
+	defer conn.CloseWithError(0, "")
+	stream, err := acceptStream(conn, f.timeout)
+	if err != nil {
+		return
+	}
+	f.forward(stream, conn.RemoteAddr())
+	if done, err := conn.OpenUniStream(); err == nil {
+		done.Close()
+	}
+	select {
+	case <-conn.Context().Done():
+	case <-time.After(lastWordsLimit):
+	}
+}
+
+// lastWordsLimit is how long one side waits for the other to finish reading.
+const lastWordsLimit = 5 * time.Minute
+
+func acceptStream(conn *quic.Conn, timeout time.Duration) (duplex, error) {
+	ctx, cancel := context.WithTimeout(conn.Context(), timeout)
+	defer cancel()
+	stream, err := conn.AcceptStream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	first := []byte{0}
+	if _, err := io.ReadFull(stream, first); err != nil || first[0] != 0 {
+		return nil, errors.New("not a tunnel")
+	}
+	return quicStream{stream}, nil
+}
+
+// runTunnel is the near end: each local connection gets a secured one of its own.
+func (f *connectFlags) runTunnel(cmd *cobra.Command, c *client) error {
+	if err := checkAddress(f.listen); err != nil {
+		return err
+	}
+	d, err := newDaemon(cmd.ErrOrStderr(), func() (*tls.Config, error) {
+		config, err := f.config()
+		if err != nil {
+			return nil, err
+		}
+		config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+		return config, c.check(config)
+	})
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", f.listen)
+	if err != nil {
+		return err
+	}
+	d.startTCP(listener, func(local net.Conn) {
+		l, err := c.dial(context.Background(), d.config.Load())
+		defer l.close()
+		if err != nil {
+			l.report.Error = err.Error()
+		}
+		if d.logHandshake(l.report); err != nil {
+			abort(local)
+		} else if err := l.carry(local.(*net.TCPConn)); err != nil {
+			d.log.Warn("forwarding failed", "remote_addr", c.addr, "error", err)
+		}
+	})
+	return d.run(cmd.Context(), listener.Addr(), f.drain)
+}
+
+// carry splices local to the link, and returns once the server has had everything.
+func (l link) carry(local *net.TCPConn) error {
+	remote, err := l.stream(context.Background())
+	if err != nil {
+		abort(local)
+		return err
+	}
+	if err := splice(local, remote); err != nil || l.quic == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(l.quic.Context(), lastWordsLimit)
+	defer cancel()
+	_, err = l.quic.AcceptUniStream(ctx)
+	return err
+}
+
+var errNotDialled = errors.New("only checking")
+
+// check returns the error that any dial with config would.
+func (c *client) check(config *tls.Config) error {
+	if c.quic {
+		_, err := quicext.Config(config, c.options...)
+		return err
+	}
+	dialer := tlsext.Dialer{Config: config, Options: c.options}
+	dialer.NetDialContext = func(context.Context, string, string) (net.Conn, error) { return nil, errNotDialled }
+	if _, err := dialer.Dial("tcp", c.addr); err != errNotDialled {
+		return err
+	}
+	return nil
+}
