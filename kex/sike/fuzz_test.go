@@ -12,7 +12,7 @@ import (
 func fuzzSets(f *testing.F, honest func(*PrivateKey) []byte, target func(t *testing.T, key *PrivateKey, input, honest []byte)) {
 	var keys []*PrivateKey
 	var inputs [][]byte
-	for i, s := range schemes {
+	for i, s := range someSchemes() {
 		keys = append(keys, firstKey(s))
 		inputs = append(inputs, honest(keys[i]))
 		f.Add(uint8(i), inputs[i])
@@ -20,7 +20,7 @@ func fuzzSets(f *testing.F, honest func(*PrivateKey) []byte, target func(t *test
 		f.Add(uint8(i)|0x80, []byte{})
 	}
 	f.Fuzz(func(t *testing.T, set uint8, input []byte) {
-		i := int(set) % len(schemes)
+		i := int(set) % len(keys)
 		if set < 0x80 {
 			input = slices.Concat(input, make([]byte, len(inputs[i])))[:len(inputs[i])]
 		}

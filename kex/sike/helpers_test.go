@@ -13,7 +13,15 @@ var schemes = []*Scheme{
 	P434Compressed(), P503Compressed(), P610Compressed(), P751Compressed(),
 }
 
-func eachScheme(t *testing.T, test func(*testing.T, *Scheme)) {
+// someSchemes is all of them, or under -short the two smallest.
+func someSchemes() []*Scheme {
+	if testing.Short() {
+		return []*Scheme{P434(), P434Compressed()}
+	}
+	return schemes
+}
+
+func each(t *testing.T, schemes []*Scheme, test func(*testing.T, *Scheme)) {
 	for _, s := range schemes {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

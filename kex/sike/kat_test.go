@@ -77,7 +77,7 @@ func reproduce(t *testing.T, s *Scheme, seed []byte) [4][]byte {
 }
 
 func TestKnownAnswers(t *testing.T) {
-	eachScheme(t, func(t *testing.T, s *Scheme) {
+	each(t, schemes, func(t *testing.T, s *Scheme) {
 		want, seeds, all := knownAnswers[s.name], testenv.KATSeeds(), sha256.New()
 		var records [][4][]byte
 		for range vectorCount() {

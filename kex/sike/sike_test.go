@@ -38,7 +38,7 @@ func flipped(b []byte, bit int) []byte {
 }
 
 func TestFreshKeys(t *testing.T) {
-	eachScheme(t, func(t *testing.T, s *Scheme) {
+	each(t, someSchemes(), func(t *testing.T, s *Scheme) {
 		key := must(s.GenerateKey())
 		secret, ciphertext, err := s.Encapsulate(key.PublicKey())
 		if err != nil || len(key.PublicKey()) != s.PublicKeySize() || len(ciphertext) != s.CiphertextSize() {
@@ -57,7 +57,7 @@ func TestFreshKeys(t *testing.T) {
 }
 
 func TestLengths(t *testing.T) {
-	eachScheme(t, func(t *testing.T, s *Scheme) {
+	each(t, someSchemes(), func(t *testing.T, s *Scheme) {
 		key := firstKey(s)
 		for _, off := range []int{-1, 1} {
 			_, _, err := s.Encapsulate(make([]byte, s.PublicKeySize()+off))
@@ -75,7 +75,7 @@ func TestMalformedPublicKeys(t *testing.T) {
 		name, want string
 		alter      func(b []byte)
 	}
-	eachScheme(t, func(t *testing.T, s *Scheme) {
+	each(t, someSchemes(), func(t *testing.T, s *Scheme) {
 		size := s.PublicKeySize()
 		cases := []alteration{
 			{"zeros", "no usable curve", func(b []byte) { clear(b) }},
@@ -114,7 +114,7 @@ func TestMalformedPublicKeys(t *testing.T) {
 }
 
 func TestFlippedBits(t *testing.T) {
-	eachScheme(t, func(t *testing.T, s *Scheme) {
+	each(t, someSchemes(), func(t *testing.T, s *Scheme) {
 		random, key, count := rand.New(rand.NewPCG(1, 2)), firstKey(s), 8
 		if testing.Short() {
 			count = 1
