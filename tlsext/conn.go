@@ -125,10 +125,10 @@ func (c *Conn) VerifyHostname(host string) error {
 // NetConn returns the underlying connection. Reading or writing it corrupts the stream.
 func (c *Conn) NetConn() net.Conn { return c.outcome.Conn }
 
-// LocalAddr returns the local network address.
+// LocalAddr is that of the underlying connection.
 func (c *Conn) LocalAddr() net.Addr { return c.NetConn().LocalAddr() }
 
-// RemoteAddr returns the remote network address.
+// RemoteAddr is that of the underlying connection.
 func (c *Conn) RemoteAddr() net.Addr { return c.NetConn().RemoteAddr() }
 
 // SetDeadline sets both deadlines. They apply to the handshake too.

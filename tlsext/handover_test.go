@@ -147,6 +147,27 @@ func TestTLS12Server(t *testing.T) {
 	wantError(t, c.err, "use tlsext.Dial or set MaxVersion")
 }
 
+// A server from before supported_versions answers with a whole flight in one record.
+func TestOldServersFlight(t *testing.T) {
+	var flight, record wire.Builder
+	hello := flight.OpenMessage(wire.TypeServerHello)
+	flight.Uint16(tls.VersionTLS12)
+	flight.Raw(make([]byte, 32+1))
+	flight.Uint16(tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256)
+	flight.Uint8(0)
+	flight.Close(hello)
+	flight.Close(flight.OpenMessage(wire.TypeCertificate))
+	record.Raw([]byte{22, 3, 3})
+	record.Bytes(2, flight.Buf)
+
+	client, _ := sides(ecdsaPKI())
+	rawClient, rawServer := socketPair(t)
+	must(rawServer.Write(record.Buf))
+	conn := tlsext.Client(rawClient, client.Config)
+	wantError(t, conn.Handshake(), "unsupported protocol version 303")
+	equal(t, "reason", conn.Report().WhyClassical, report.PeerTLS12)
+}
+
 func TestForgedRefusal(t *testing.T) {
 	client, server := mutualSides(ecdsaPKI())
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))

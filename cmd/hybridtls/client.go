@@ -53,8 +53,11 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 		l.report.BytesSent, l.report.BytesReceived = int64(stats.BytesSent), int64(stats.BytesReceived)
 		l.report.DurationMS, l.report.RemoteAddr = float64(time.Since(started).Microseconds())/1000, l.quic.RemoteAddr().String()
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no handshake with %s within %v: %w", c.addr, c.timeout, err)
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		err = fmt.Errorf("%s closed the connection during the handshake: %w", c.addr, err)
 	}
 	return l, err
 }

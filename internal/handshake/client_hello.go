@@ -129,6 +129,12 @@ func (c *Client) sendHello() error {
 	for _, suite := range keysched.Suites(false) {
 		b.Uint16(suite.ID)
 	}
+	if c.stream != nil && c.Config.MinVersion < tls.VersionTLS13 {
+		// We never use these. Servers such as autocert read from them which keys a
+		// client can verify, and an older server answers them by naming its version.
+		b.Uint16(tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256)
+		b.Uint16(tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256)
+	}
 	b.Close(suites)
 	b.Bytes(1, []byte{0}) // no compression
 

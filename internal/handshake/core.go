@@ -147,7 +147,7 @@ func (c *core) Handle(data []byte) error {
 			if m == nil {
 				return c.state, err
 			}
-			if endsFlight(m.Type()) && len(data) > 0 {
+			if endsFlight(m.Type()) && len(data) > 0 && !fromOldServer(m) {
 				return failed, alert.Errorf(alert.UnexpectedMessage, "excess handshake data after %v", m.Type())
 			}
 			c.NoteMessage(m, false)
@@ -161,6 +161,13 @@ func (c *core) Handle(data []byte) error {
 // follow it under the old ones (RFC 8446, Section 5.1).
 func endsFlight(t wire.Type) bool {
 	return t == wire.TypeClientHello || t == wire.TypeServerHello || t == wire.TypeFinished || t == wire.TypeKeyUpdate
+}
+
+// fromOldServer reports whether m is the hello of a server without TLS 1.3, which
+// may well have more behind it. The client then fails with the truer error.
+func fromOldServer(m wire.Message) bool {
+	var hello wire.ServerHello
+	return m.Type() == wire.TypeServerHello && hello.Parse(m) == nil && hello.Version == 0
 }
 
 // assemble takes one message off the front of data, or all of data if the

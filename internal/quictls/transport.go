@@ -59,8 +59,8 @@ type offeredSession struct {
 	cached *tls.ClientSessionState
 }
 
-// maxOffered is more tickets than one call of HandleData can bring from quic-go.
-const maxOffered = 1024
+// maxOffered is as many tickets as the handshake takes from one server.
+const maxOffered = 32
 
 func (t *transport) StoreSession(state *tls.SessionState, cached *tls.ClientSessionState) {
 	if !t.config.EnableSessionEvents {
