@@ -1,0 +1,102 @@
+package interop
+
+import (
+	"crypto"
+	"crypto/tls"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in:\n%s", want, text)
+		}
+	}
+}
+
+// A filePKI is a hierarchy that is also on disk, as NAME.pem and NAME.key.
+type filePKI struct {
+	*pki.Hierarchy
+	dir string
+}
+
+func newPKI(t *testing.T, scheme sig.Scheme) filePKI {
+	p := filePKI{must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme})), t.TempDir()}
+	for name, cert := range map[string]tls.Certificate{"root": p.Root, "server": p.Server, "client": p.Client} {
+		os.WriteFile(p.file(name+".pem"), pki.EncodeCertificates(cert.Certificate...), 0o600)
+		os.WriteFile(p.file(name+".key"), must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)), 0o600)
+	}
+	return p
+}
+
+func (p filePKI) file(name string) string { return filepath.Join(p.dir, name) }
+
+// configs returns a client and a server for mutual TLS.
+func (p filePKI) configs() (client, server *tls.Config) {
+	return &tls.Config{RootCAs: p.Roots, ServerName: "localhost", Certificates: []tls.Certificate{p.Client}},
+		&tls.Config{ClientCAs: p.Roots, ClientAuth: tls.RequireAndVerifyClientCert, Certificates: []tls.Certificate{p.Server}}
+}
+
+var binaries string // a directory that lasts as long as the tests
+
+func TestMain(m *testing.M) {
+	binaries = must(os.MkdirTemp("", "hybridtls-interop"))
+	defer os.RemoveAll(binaries)
+	m.Run()
+}
+
+// hybridtls returns the command, built with the hook.
+func hybridtls(t *testing.T, args ...string) *exec.Cmd {
+	path := filepath.Join(binaries, "hybridtls")
+	if _, err := os.Stat(path); err != nil {
+		testenv.Go(t, testenv.Root(), "tool", "hybridgo", "build", "-o", path, "./cmd/hybridtls")
+	}
+	return exec.Command(path, args...)
+}
+
+// startServe runs hybridtls serve, and returns its address.
+func startServe(t *testing.T, p filePKI, args ...string) (*testenv.Process, string) {
+	server := testenv.Start(t, hybridtls(t, append([]string{"serve", "--listen", "127.0.0.1:0", "--cert", p.file("server.pem"), "--key", p.file("server.key")}, args...)...))
+	return server, server.Await(`listening on (\S+)\n`)
+}
+
+// output runs cmd to its end, which must be a success.
+func output(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	p := testenv.Start(t, cmd)
+	if status := p.Status(); status != 0 {
+		t.Errorf("%q has status %d:\n%s", cmd.Args, status, p.Output())
+	}
+	return p.Output()
+}
+
+// freeAddr returns a loopback address for a peer that cannot pick its own.
+func freeAddr() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return listener.Addr().String()
+}
