@@ -140,3 +140,34 @@ func BenchmarkBulk(b *testing.B) {
 		})
 	}
 }
+
+// A playback conn has one recorded flight to be read, and swallows the answer.
+type playback struct {
+	net.Conn
+	bytes.Reader
+}
+
+func (c *playback) Read(p []byte) (int, error)  { return c.Reader.Read(p) }
+func (c *playback) Write(p []byte) (int, error) { return len(p), nil }
+
+// BenchmarkServerFlight is a server's work from the hello to its own Finished,
+// which is all of its handshake but one MAC. It is for counting allocations and for profiles.
+func BenchmarkServerFlight(b *testing.B) {
+	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	client, server := sides(h)
+	hello := &tap{Conn: refusing{}}
+	tls.Client(hello, client.Config).Handshake()
+	for _, name := range []string{"tlsext", "std"} {
+		b.Run(name, func(b *testing.B) {
+			server.std = name == "std"
+			conn := new(playback)
+			b.ReportAllocs()
+			for b.Loop() {
+				conn.Reset(hello.written)
+				if err := server.wrap(conn, false).Handshake(); err != io.EOF {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
