@@ -96,7 +96,7 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 		callbackCtx, cancel = context.WithCancel(ctx)
 		defer cancel()
 	}
-	c.in.Source, c.out.Sink = c.NetConn(), c.NetConn()
+	c.in.Source, c.out.Sink, c.in.ExpectFlight = c.NetConn(), c.NetConn(), c.outcome.IsClient
 	if c.outcome.IsClient {
 		c.machine = handshake.NewClient(&c.outcome, (*stream)(c))
 	} else {
@@ -111,6 +111,7 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 		err = c.explainRefusal(c.fail(err))
 	}
 	c.outcome.Sent, c.outcome.Received = c.out.Produced-c.ticketBytes, c.in.Consumed
+	c.in.ExpectFlight = false
 	c.in.Release()
 	return err
 }

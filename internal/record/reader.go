@@ -18,6 +18,10 @@ const maxSkipped = 64 << 10
 type Reader struct {
 	Source io.Reader
 
+	// ExpectFlight makes room for a server's whole flight in one read. On an
+	// unbuffered pipe, the ticket at its end would otherwise block both sides.
+	ExpectFlight bool
+
 	// Consumed counts the bytes of the records that Next has taken.
 	Consumed int64
 
@@ -189,14 +193,14 @@ func (r *Reader) frame() ([]byte, error) {
 func (r *Reader) fill(need int) error {
 	for idle := 0; len(r.Unread()) < need; {
 		switch full := len(r.buf) == cap(r.buf); {
+		case r.buf == nil && r.ExpectFlight:
+			r.buf = getBuffer(mediumSize)
 		case r.buf == nil:
 			r.buf = getBuffer(smallSize)
 		case full && cap(r.buf) < largeSize && r.opened:
 			r.buf, r.start = move(r.Unread(), r.buf, largeSize), 0
 		case full && need > cap(r.buf): // anyone can send this much, and then stall
-			small := r.buf
-			r.buf, r.start = append(make([]byte, 0, HeaderSize+maxCiphertext), r.Unread()...), 0
-			putBuffer(small)
+			r.buf, r.start = move(r.Unread(), r.buf, mediumSize), 0
 		case r.start > 0 && (full || r.start+need > cap(r.buf)):
 			r.buf, r.start = r.buf[:copy(r.buf, r.Unread())], 0
 		}

@@ -31,8 +31,9 @@ const (
 	// Batch is how much payload is worth one system call.
 	Batch = 8 * MaxPlaintext
 
-	smallSize = 8 << 10
-	largeSize = Batch + 1<<10
+	smallSize  = 4 << 10 // what a connection holds while it waits
+	mediumSize = HeaderSize + maxCiphertext
+	largeSize  = Batch + 1<<10
 )
 
 // keys protects one direction.
@@ -64,8 +65,9 @@ func (k *keys) currentNonce() []byte {
 }
 
 var (
-	smallBuffers = sync.Pool{New: func() any { return new([smallSize]byte) }}
-	largeBuffers = sync.Pool{New: func() any { return new([largeSize]byte) }}
+	smallBuffers  = sync.Pool{New: func() any { return new([smallSize]byte) }}
+	mediumBuffers = sync.Pool{New: func() any { return new([mediumSize]byte) }}
+	largeBuffers  = sync.Pool{New: func() any { return new([largeSize]byte) }}
 )
 
 // getBuffer returns an empty buffer with room for size bytes.
@@ -73,6 +75,8 @@ func getBuffer(size int) []byte {
 	switch {
 	case size <= smallSize:
 		return smallBuffers.Get().(*[smallSize]byte)[:0]
+	case size <= mediumSize:
+		return mediumBuffers.Get().(*[mediumSize]byte)[:0]
 	case size <= largeSize:
 		return largeBuffers.Get().(*[largeSize]byte)[:0]
 	}
@@ -83,6 +87,8 @@ func putBuffer(b []byte) {
 	switch cap(b) {
 	case smallSize:
 		smallBuffers.Put((*[smallSize]byte)(b[:smallSize]))
+	case mediumSize:
+		mediumBuffers.Put((*[mediumSize]byte)(b[:mediumSize]))
 	case largeSize:
 		largeBuffers.Put((*[largeSize]byte)(b[:largeSize]))
 	}
