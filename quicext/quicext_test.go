@@ -197,9 +197,9 @@ func TestLargeChainIsWarnedAbout(t *testing.T) {
 	equal(t, "warning for ML-DSA-87", strings.Contains(log.String(), "too large for quic-go's buffer"), true)
 }
 
-// BenchmarkHandshake alternates whole connections over loopback between this
+// BenchmarkQUICHandshake alternates whole connections over loopback between this
 // package and stock quic-go. With -cpu 1, the ratio of time is that of CPU.
-func BenchmarkHandshake(b *testing.B) {
+func BenchmarkQUICHandshake(b *testing.B) {
 	needHook(b)
 	client, server := configs(ecdsaPKI())
 	var spent [2]time.Duration

@@ -64,31 +64,30 @@ func (l link) handshake(b testing.TB, client, server *side) {
 }
 
 // BenchmarkHandshake alternates between tlsext and crypto/tls, and reports the
-// time of each side and its ratio. The group is X25519MLKEM768. Rows that
-// crypto/tls cannot run are set beside its P-256 handshake.
+// time of each side and its ratio. Our group is X25519MLKEM768, and each chain
+// is a leaf under a root.
 func BenchmarkHandshake(b *testing.B) {
 	chain := func(scheme sig.Scheme) *pki.Hierarchy {
 		return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
 	}
-	p256 := chain(sig.ECDSAP256())
+	p256, falcon512, classical := chain(sig.ECDSAP256()), chain(falcon.Falcon512()), []tls.CurveID{tls.X25519}
 	for _, row := range []struct {
-		name   string
-		h      *pki.Hierarchy
-		curves []tls.CurveID // of crypto/tls
+		name         string
+		ours, theirs *pki.Hierarchy
+		curves       []tls.CurveID // of crypto/tls
 	}{
-		{"p256", p256, nil},
-		{"p256-beside-classical", p256, []tls.CurveID{tls.X25519}},
-		{"falcon512", chain(falcon.Falcon512()), nil},
-		{"mldsa44", chain(mldsa.MLDSA44()), nil},
+		{"p256", p256, p256, nil},
+		{"p256-beside-classical", p256, p256, classical},
+		{"falcon512-beside-classical", falcon512, p256, classical},
+		{"falcon512-beside-mldsa44", falcon512, chain(mldsa.MLDSA44()), nil},
 	} {
 		b.Run(row.name, func(b *testing.B) {
-			client, server := sides(row.h)
-			stdClient, stdServer := sides(row.h)
-			stdClient.std, stdServer.std = true, true
+			client, server := sides(row.ours)
+			stdClient, stdServer := sides(row.theirs)
+			stdClient.std, stdServer.std, stdClient.CurvePreferences = true, true, row.curves
 			if c, _ := try(b, stdClient, stdServer); c.err != nil {
-				stdClient.RootCAs, stdServer.Certificates = p256.Roots, []tls.Certificate{p256.Server}
+				b.Skip("this release's crypto/tls cannot: ", c.err)
 			}
-			stdClient.CurvePreferences = row.curves
 			ours, theirs := newLink(), newLink()
 			for b.Loop() {
 				ours.handshake(b, client, server)
@@ -139,6 +138,17 @@ func BenchmarkBulk(b *testing.B) {
 			b.ReportMetric(spent[0].Seconds()/spent[1].Seconds(), "ratio")
 		})
 	}
+}
+
+// BenchmarkParallel runs whole handshakes on every core. Compare -cpu 1,2.
+func BenchmarkParallel(b *testing.B) {
+	client, server := sides(must(pki.NewHierarchy(pki.HierarchyOptions{})))
+	b.RunParallel(func(pb *testing.PB) {
+		for link := newLink(); pb.Next(); {
+			link.handshake(b, client, server)
+		}
+	})
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "handshakes/s")
 }
 
 // A playback conn has one recorded flight to be read, and swallows the answer.
