@@ -66,12 +66,22 @@ func (s *circlScheme) Accepts(key crypto.PublicKey) bool {
 func (s *circlScheme) Sign(key crypto.Signer, message []byte) ([]byte, error) {
 	defer avx.Clear()
 	if k, ok := s.ownKey(key); ok {
-		return s.inner.Sign(k, message, nil), nil
+		return s.signOwn(k, message)
 	}
 	if !s.Accepts(key.Public()) {
 		return nil, wrongKey(s, key.Public())
 	}
 	return crypto.SignMessage(key, rand.Reader, message, crypto.Hash(0))
+}
+
+// signOwn makes an error of the panic that is circl's only way to say that a key cannot sign.
+func (s *circlScheme) signOwn(key circl.PrivateKey, message []byte) (signature []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("sig: the %s private key is damaged and cannot sign", s.Name())
+		}
+	}()
+	return s.inner.Sign(key, message, nil), nil
 }
 
 func (s *circlScheme) ownKey(key crypto.Signer) (circl.PrivateKey, bool) {

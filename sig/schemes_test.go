@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/cloudflare/circl/sign/eddilithium2"
+	"github.com/cloudflare/circl/sign/mldsa/mldsa44"
 
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
@@ -190,6 +191,38 @@ func TestMLDSARefusesInconsistentKey(t *testing.T) {
 		if _, err := mldsa.MLDSA44().ParsePrivateKey(b); err == nil || !strings.Contains(err.Error(), "do not belong together") {
 			t.Errorf("key of %d bytes: %v", len(b), err)
 		}
+	}
+}
+
+// With every coefficient of t0 at an extreme, almost no attempt to sign has few
+// enough hints, and circl gives up with a panic.
+func TestMLDSAKeyThatCannotSign(t *testing.T) {
+	_, key := mldsa44.NewKeyFromSeed(new([mldsa44.SeedSize]byte))
+	expanded := key.Bytes()
+	const t0Bits = 13
+	t0, random := expanded[len(expanded)-4*256*t0Bits/8:], rand.New(rand.NewPCG(1, 2))
+	clear(t0)
+	for start := 0; start < 8*len(t0); start += t0Bits {
+		for i, bit := start, byte(random.IntN(2)); i < start+t0Bits; i++ {
+			t0[i/8] |= bit << (i % 8)
+		}
+	}
+	adapter := sig.FromCircl(mldsa44.Scheme(), sig.Identity{})
+	unchecked, err := adapter.ParsePrivateKey(expanded)
+	if err != nil {
+		t.Fatal(err)
+	}
+	refused := 0
+	for i := range 8 {
+		if _, err := mldsa.MLDSA44().ParsePrivateKey(expanded); err == nil {
+			t.Error("the key was loaded")
+		}
+		if _, err := adapter.Sign(unchecked, []byte{byte(i)}); err != nil {
+			refused++
+		}
+	}
+	if refused == 0 {
+		t.Error("the adapter signed every message")
 	}
 }
 

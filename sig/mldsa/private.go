@@ -29,8 +29,15 @@ type privateKey struct {
 func (k *privateKey) Public() crypto.PublicKey { return k.public }
 
 // Sign signs the whole message. It draws its own randomness.
-func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) ([]byte, error) {
+func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) (_ []byte, err error) {
 	defer avx.Clear()
+	// circl panics when no attempt succeeds, which an expanded key with a wrong
+	// t0 can bring about.
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("mldsa: the %s private key is damaged and cannot sign", k.scheme.Name())
+		}
+	}()
 	if opts != nil && (opts.HashFunc() != 0 || hasContext(opts)) {
 		return nil, errors.New("mldsa: only whole messages with an empty context can be signed")
 	}
