@@ -68,6 +68,9 @@ func splitBlocks(data []byte) ([]block, error) {
 	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] > 0x80 && data[1] <= 0x84 {
 		return nil, errors.New("pki: the DER is cut off or has stray bytes after it")
 	}
+	if holdsSignedDER(data) {
+		return nil, errors.New("pki: DER is mixed with text; convert it to PEM before joining files")
+	}
 	// Without its zero bytes, ASCII in UTF-16 of either byte order is plain
 	// ASCII, also where a shell appended one encoding to another.
 	return splitPEM(strings.ReplaceAll(string(data), "\x00", ""))
@@ -82,6 +85,23 @@ func splitDER(data []byte) (blocks []block, ok bool) {
 		blocks = append(blocks, block{label: sniff(der), der: der})
 	}
 	return blocks, true
+}
+
+// holdsSignedDER reports whether a certificate or a CRL in DER is somewhere in
+// data, where it would pass for the text around the blocks.
+func holdsSignedDER(data []byte) bool {
+	for i := range len(data) - 1 {
+		if data[i] != byte(asn1.SEQUENCE) || data[i+1] <= 0x80 {
+			continue
+		}
+		var der cryptobyte.String
+		if in := cryptobyte.String(data[i:]); in.ReadASN1Element(&der, asn1.SEQUENCE) {
+			if _, err := splitSigned(der); err == nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func splitPEM(text string) (blocks []block, err error) {

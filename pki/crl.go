@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -54,10 +55,11 @@ func (s *Set) checkLists(cert, issuer *x509.Certificate, crls []*x509.Revocation
 		}
 		// The key identifier only excuses a signature that fails, since one key
 		// may have certificates with different identifiers.
-		if err := s.checkCRL(crl, issuer); err != nil {
-			if !namesIssuer(crl.RawIssuer, crl.AuthorityKeyId, issuer) {
-				continue
-			}
+		err := s.checkCRLSignature(crl, issuer)
+		if err != nil && !namesIssuer(crl.RawIssuer, crl.AuthorityKeyId, issuer) {
+			continue
+		}
+		if err = cmp.Or(err, checkCRL(crl, issuer)); err != nil {
 			return false, within(fmt.Sprintf("revocation list of %q", issuer.Subject), err)
 		}
 		if now.Before(crl.ThisUpdate) || (!crl.NextUpdate.IsZero() && now.After(crl.NextUpdate)) {
@@ -78,18 +80,19 @@ func (s *Set) checkLists(cert, issuer *x509.Certificate, crls []*x509.Revocation
 	return found, nil
 }
 
-// checkCRL follows RFC 5280, Sections 5.2, 5.3 and 6.3.3. Refusing critical
-// extensions rules out delta lists and entries for other issuers.
-func (s *Set) checkCRL(crl *x509.RevocationList, issuer *x509.Certificate) error {
-	if issuer.KeyUsage != 0 && issuer.KeyUsage&x509.KeyUsageCRLSign == 0 {
-		return errors.New("the CA's key usage does not allow it to sign one")
-	}
+func (s *Set) checkCRLSignature(crl *x509.RevocationList, issuer *x509.Certificate) error {
 	key, err := s.publicKey(issuer.RawSubjectPublicKeyInfo)
 	if err != nil {
 		return err
 	}
-	if err := s.checkEnvelope(crl.Raw, crl.SignatureAlgorithm, key); err != nil {
-		return err
+	return s.checkEnvelope(crl.Raw, crl.SignatureAlgorithm, key)
+}
+
+// checkCRL follows RFC 5280, Sections 5.2, 5.3 and 6.3.3. Refusing critical
+// extensions rules out delta lists and entries for other issuers.
+func checkCRL(crl *x509.RevocationList, issuer *x509.Certificate) error {
+	if issuer.KeyUsage != 0 && issuer.KeyUsage&x509.KeyUsageCRLSign == 0 {
+		return errors.New("the CA's key usage does not allow it to sign one")
 	}
 	for _, entry := range crl.RevokedCertificateEntries {
 		if err := refuseCritical(entry.Extensions); err != nil {

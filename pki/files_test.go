@@ -85,9 +85,11 @@ func TestCutFileIsNeverAShorterChain(t *testing.T) {
 		slices.Concat(first[:300], first[365:], second),
 		slices.Concat(first[:300], []byte("!"), first[301:], second),
 		slices.Concat(first, []byte("-----BEG\n"), second),
+		slices.Concat(first, derIn(folder+"root.pem")),
+		slices.Concat(first, derIn(folder+"server.pem"), second),
 	} {
 		if err := AppendCertsFromPEM(x509.NewCertPool(), damaged); err == nil {
-			t.Errorf("no error for\n%s", damaged)
+			t.Errorf("no error for\n%q", damaged)
 		}
 	}
 }
@@ -192,6 +194,7 @@ func TestEncryptedKey(t *testing.T) {
 	}
 	wantError(t, kdf(oidPBKDF2, pbkdf2Params{Iterations: 1 << 30}), "limit")
 	wantError(t, kdf(oidScrypt, scryptParams{N: 1 << 30, R: 1 << 30, P: 1 << 30}), "limit")
+	wantError(t, kdf(oidScrypt, scryptParams{N: 2, R: 1 << 20, P: 1}), "limit")
 	if testing.Short() {
 		return
 	}

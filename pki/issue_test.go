@@ -130,6 +130,7 @@ func TestCRLs(t *testing.T) {
 		{lists{clean, by(&renamed, crlTemplate(h.Server.Leaf))}, "was revoked"},
 		{lists{by(h.Intermediate, stale)}, "not current"},
 		{lists{by(h.Intermediate, delta)}, "2.5.29.27"},
+		{lists{clean, by(&renamed, delta)}, "2.5.29.27"},
 		{lists{clean, must(x509.ParseRevocationList(forged))}, "signature"},
 		{lists{other}, "no revocation list given"},
 	} {
@@ -141,6 +142,20 @@ func TestCRLs(t *testing.T) {
 			t.Error(err)
 		}
 	}
+}
+
+// The peer picks the intermediate, and may pick one that cannot have signed the list.
+func TestOtherCertificateOfCADoesNotHideItsList(t *testing.T) {
+	h := hierarchy(falcon.Falcon512())
+	template := *h.Intermediate.Leaf
+	template.SubjectKeyId, template.KeyUsage = []byte{1}, x509.KeyUsageCertSign
+	opts := h.options()
+	opts.Intermediates[0] = must(set.CreateCertificate(&template, h.Root.Leaf, template.PublicKey, signerOf(&h.Root)))
+	opts.CRLs = []*x509.RevocationList{
+		must(set.CreateCRL(crlTemplate(), h.Root.Leaf, signerOf(&h.Root))),
+		must(set.CreateCRL(crlTemplate(h.Server.Leaf), h.Intermediate.Leaf, signerOf(h.Intermediate))),
+	}
+	wantError(t, second(Verify(h.Server.Leaf, opts)), "revocation list", "key usage")
 }
 
 func TestOpenSSLRequestsAndCRLs(t *testing.T) {

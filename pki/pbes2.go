@@ -30,8 +30,9 @@ const (
 	writeIterations = 600_000
 
 	// A key file sets the cost of opening it. These bound it to some seconds and 256 MiB.
-	maxIterations = 10_000_000
-	maxScryptCost = 1 << 21 // N·r·p
+	maxIterations   = 10_000_000
+	maxScryptCost   = 1 << 21 // N·r·p
+	maxScryptBlocks = 1 << 10 // r·p, which takes memory of its own
 )
 
 var (
@@ -167,6 +168,9 @@ func deriveKey(kdf pkix.AlgorithmIdentifier, password []byte, size int) ([]byte,
 		if p.N > maxScryptCost/p.R/p.P {
 			return nil, fmt.Errorf("pki: the key asks for scrypt with N=%d, r=%d, p=%d, and the limit on their product is %d",
 				p.N, p.R, p.P, maxScryptCost)
+		}
+		if p.R*p.P > maxScryptBlocks {
+			return nil, fmt.Errorf("pki: the key asks for scrypt with r=%d, p=%d, and the limit on their product is %d", p.R, p.P, maxScryptBlocks)
 		}
 		return scrypt.Key(password, p.Salt, p.N, p.R, p.P, size)
 	}
