@@ -64,8 +64,9 @@ type pulledCandidate[F field.Fp] struct {
 
 // findCandidate returns the first candidate from number t to last that is wanted.
 //
-// The branches here and the logarithms depend only on A and on the affine image,
-// and the public key gives both.
+// The branches here and the logarithms depend only on A and on the image's
+// coordinates up to sign, and the public key gives both. The rest of the image
+// is secret, and so is the sign that Sqrt picks for it.
 func (s *compressed[F]) findCandidate(a field.Element[F], duals []isogeny.Dual[F], t, last int, wanted func(mu, nu scalar.Int) bool) (c pulledCandidate[F], ok bool) {
 	for c.t = t; c.t <= last; c.t++ {
 		both := s.candidates(a, c.t)
@@ -74,7 +75,7 @@ func (s *compressed[F]) findCandidate(a field.Element[F], duals []isogeny.Dual[F
 		image := isogeny.PullBack(duals, c.point)
 		c.image.X = image.X.Times(image.Z.Inverse())
 		c.image.Y, _ = pairing.YSquared(c.image.X).Sqrt()
-		if c.mu, c.nu, ok = s.pairings3().CoordinatesVarTime(c.image); !ok || wanted(c.mu, c.nu) {
+		if c.mu, c.nu, ok = s.pairings3().OrientVarTime(&c.image); !ok || wanted(c.mu, c.nu) {
 			return c, ok
 		}
 	}

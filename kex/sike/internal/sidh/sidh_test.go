@@ -6,6 +6,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/kex/sike/internal/field"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/isogeny"
+	"github.com/hybridtls/hybridtls/kex/sike/internal/pairing"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/scalar"
 )
 
@@ -29,6 +30,21 @@ func TestArithmeticDoesNotAllocate(t *testing.T) {
 	})
 	if allocations != 0 {
 		t.Errorf("%v allocations, want none", allocations)
+	}
+}
+
+func TestLogarithmsDoNotShowTheSign(t *testing.T) {
+	s := NewCompressed[field.P434](&P434).(*compressed[field.P434])
+	point := s.three.Combine(scalar.FromBytes(seeded(16)))
+	w := pairing.Point[field.P434]{X: point.X.Times(point.Z.Inverse())}
+	w.Y, _ = pairing.YSquared(w.X).Sqrt()
+	minusW := pairing.Point[field.P434]{X: w.X, Y: w.Y.Neg()}
+	mu, nu, ok := s.pairings3().OrientVarTime(&w)
+	if otherMu, otherNu, _ := s.pairings3().OrientVarTime(&minusW); !ok || mu != otherMu || nu != otherNu || w.Y.Equal(minusW.Y) == 0 {
+		t.Error("a point and its negative give different logarithms")
+	}
+	if wantMu, wantNu, _ := s.pairings3().CoordinatesVarTime(w); mu != wantMu || nu != wantNu {
+		t.Error("the coordinates are not those of the oriented point")
 	}
 }
 
