@@ -40,18 +40,19 @@ func kernels(p *prime) {
 	g.p4 = constant("times4", p.linear(4, 0))
 	g.p12 = constant("times12", p.linear(12, 0))
 
-	kernel := func(name, pointers string, flags attr.Attribute, body func()) {
+	kernel := func(name, pointers, does string, flags attr.Attribute, body func()) {
 		TEXT(name+p.name, flags, "func("+pointers+" *uint64)")
+		Doc(name + p.name + " " + does + ".")
 		Pragma("noescape")
 		body()
 		RET()
 	}
-	kernel("mul", "z, x, y", 0, g.mul)
-	kernel("square", "z, x", 0, g.square)
-	kernel("fpMul", "z, x, y", NOSPLIT, g.fpMul)
-	kernel("add", "z, x, y", NOSPLIT, func() { g.add("z") })
-	kernel("sub", "z, x, y", NOSPLIT, func() { g.sub("z") })
-	kernel("addSub", "sum, diff, x, y", NOSPLIT, func() { g.add("sum"); g.sub("diff") })
+	kernel("mul", "z, x, y", "sets z to x·y in Fp²", 0, g.mul)
+	kernel("square", "z, x", "sets z to x² in Fp²", 0, g.square)
+	kernel("fpMul", "z, x, y", "sets z to x·y in Fp", NOSPLIT, g.fpMul)
+	kernel("add", "z, x, y", "sets z to x + y, unreduced", NOSPLIT, func() { g.add("z") })
+	kernel("sub", "z, x, y", "sets z to x − y + 4p, unreduced", NOSPLIT, func() { g.sub("z") })
+	kernel("addSub", "sum, diff, x, y", "sets sum to x + y and diff to x − y + 4p, unreduced", NOSPLIT, func() { g.add("sum"); g.sub("diff") })
 }
 
 // at returns the i-th number of n limbs at m.
