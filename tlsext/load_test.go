@@ -148,17 +148,16 @@ func underLoad(t *testing.T, std bool, mode string, n int) (heap int) {
 	stdin.Close()
 	clients.Status()
 
-	after := measure()
-	for deadline := time.Now().Add(patience); after.goroutines > before.goroutines && time.Now().Before(deadline); after = measure() {
-		time.Sleep(10 * time.Millisecond)
-	}
 	// The runtime keeps the descriptor of each goroutine that it has had at once.
 	slack := 256 << 10
 	if mode != "faulty" {
 		slack += 600 * n
 	}
-	if after.goroutines > before.goroutines || after.files > before.files || after.heap > before.heap+slack {
-		t.Errorf("%s: from %+v to %+v", mode, before, after)
+	after := measure()
+	for deadline := time.Now().Add(patience); after.goroutines > before.goroutines || after.files > before.files || after.heap > before.heap+slack; after = measure() {
+		if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {
+			t.Fatalf("%s: from %+v to %+v", mode, before, after)
+		}
 	}
 	t.Logf("crypto/tls %-5v %6d %-7s %4d µs and %5d bytes each; %d accepted; heap afterwards %+d", std, n, mode, took.Microseconds()/int64(n), heap, accepted.Load(), after.heap-before.heap)
 	return heap
