@@ -1,0 +1,158 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/quic-go/quic-go"
+	"github.com/quic-go/quic-go/http3"
+
+	"github.com/hybridtls/hybridtls/bench/internal/link"
+)
+
+var httpProtocol = map[Transport]string{TCP: "http/1.1", QUIC: http3.NextProtoH3}
+
+// responseWait is how long a server that may not speak HTTP gets to answer,
+// after a handshake that began at start.
+func responseWait(start time.Time) time.Duration { return time.Second + 4*time.Since(start) }
+
+// toRemote makes one connection to the remote server.
+func (s *setup) toRemote(ctx context.Context, x *exchange) sample {
+	// Resolving the name is not part of the handshake.
+	addr, err := net.ResolveUDPAddr("udp", s.remote.Addr)
+	if err != nil {
+		return x.failed(ctx, err)
+	}
+	connect, setupTrips := s.remoteTCP, 1
+	if s.Transport == QUIC {
+		connect, setupTrips = s.remoteQUIC, 0
+	}
+	result, err := connect(ctx, addr, x)
+	if err == nil && s.Mode == Mutual && x.report.Engine == ourEngine && x.report.ClientSignature == "" {
+		err = errors.New("the server did not take a client certificate")
+	}
+	if err != nil {
+		return x.failed(ctx, err)
+	}
+	if result.roundTrips = setupTrips + 1; x.report.Retried {
+		result.roundTrips++
+	}
+	return result
+}
+
+func (s *setup) speaksHTTP() bool {
+	return slices.Equal(s.client.NextProtos, []string{httpProtocol[s.Transport]})
+}
+
+func (s *setup) remoteTCP(ctx context.Context, addr *net.UDPAddr, x *exchange) (sample, error) {
+	start := time.Now()
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", addr.String())
+	if err != nil {
+		return sample{}, err
+	}
+	defer raw.Close()
+	defer context.AfterFunc(ctx, func() { raw.Close() })()
+	conn, bytes, err := s.secureStream(raw, x)
+	if err != nil {
+		return sample{}, err
+	}
+	defer conn.Close()
+
+	// Only a read brings a ticket, or the refusal of the client's certificate.
+	conn.SetReadDeadline(time.Now().Add(responseWait(start)))
+	if s.speaksHTTP() {
+		err = x.ask(conn, "HEAD / HTTP/1.1\r\nHost: "+s.remote.Addr+"\r\nConnection: close\r\n\r\n")
+	} else if x.priming || s.Mode == Mutual {
+		_, err = conn.Read(make([]byte, 1))
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
+		return sample{}, err
+	}
+	result := x.times(start)
+	result.bytes = bytes
+	return result, nil
+}
+
+func (s *setup) remoteQUIC(ctx context.Context, addr *net.UDPAddr, x *exchange) (sample, error) {
+	udp, err := net.ListenPacket("udp", ":0")
+	if err != nil {
+		return sample{}, err
+	}
+	defer udp.Close()
+	socket := &tracingSocket{PacketConn: udp}
+	transport := &quic.Transport{Conn: socket}
+	defer transport.Close()
+	conn, err := s.secureQUIC(ctx, transport, addr, quicConfig(ctx, defaultMTU), x)
+	if err != nil {
+		return sample{}, err
+	}
+	defer conn.CloseWithError(quic.ApplicationErrorCode(http3.ErrCodeNoError), "")
+
+	start := socket.packets()[0].Sent
+	wait, cancel := context.WithTimeout(ctx, responseWait(start))
+	defer cancel()
+	if s.speaksHTTP() {
+		request, err := http.NewRequestWithContext(wait, http.MethodHead, "https://"+s.remote.Addr, nil)
+		if err != nil {
+			return sample{}, err
+		}
+		if response, err := new(http3.Transport).NewClientConn(conn).RoundTrip(request); err == nil {
+			x.served = time.Now()
+			response.Body.Close()
+		}
+	} else {
+		// As long again lets the last flight leave, and a refusal come back.
+		time.Sleep(time.Since(start))
+	}
+	if refusal, ok := errors.AsType[*quic.TransportError](context.Cause(conn.Context())); ok {
+		return sample{}, refusal
+	}
+	s.awaitTicket(wait, x) // without one, the next handshake says that it did not resume
+	result := x.times(start)
+	result.count(quicCrossings(socket.packets()))
+	return result, nil
+}
+
+// A tracingSocket records a client's datagrams.
+type tracingSocket struct {
+	net.PacketConn
+	mu    sync.Mutex
+	trace []link.Packet
+}
+
+func (t *tracingSocket) record(from link.Side, data []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	t.trace = append(t.trace, link.Packet{From: from, Data: slices.Clone(data), Sent: now, Arrived: now})
+}
+
+func (t *tracingSocket) packets() []link.Packet {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.trace)
+}
+
+func (t *tracingSocket) WriteTo(p []byte, to net.Addr) (int, error) {
+	t.record(link.Client, p)
+	return t.PacketConn.WriteTo(p, to)
+}
+
+func (t *tracingSocket) ReadFrom(p []byte) (int, net.Addr, error) {
+	n, from, err := t.PacketConn.ReadFrom(p)
+	if err == nil {
+		t.record(link.Server, p[:n])
+	}
+	return n, from, err
+}
+
+// A handshake fits the default buffers, and quic-go logs a warning if it cannot set them.
+func (*tracingSocket) SetReadBuffer(int) error  { return nil }
+func (*tracingSocket) SetWriteBuffer(int) error { return nil }

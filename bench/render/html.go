@@ -1,0 +1,31 @@
+package render
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+
+	"github.com/hybridtls/hybridtls/bench"
+)
+
+//go:embed report.html
+var page string
+
+// HTML writes one page with the tables and the plots. It has no script and loads nothing.
+func HTML(w io.Writer, results *bench.Results) error {
+	t, err := template.New("report").Parse(page)
+	if err != nil {
+		return err
+	}
+	chapters, err := drawChapters(results.Rows)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, map[string]any{
+		"Provenance": provenance(results.Environment),
+		"Notes":      notes(results),
+		"Chapters":   chapters,
+		"Summaries":  summaries(results.Rows),
+		"Details":    details(results),
+	})
+}

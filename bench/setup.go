@@ -1,0 +1,171 @@
+package bench
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+const (
+	ourEngine      = "hybridtls"
+	standardEngine = "crypto/tls"
+)
+
+// A setup is the two configs of one case. It has a certificate or a remote server.
+type setup struct {
+	Case
+	group  hybrid.Group
+	cert   *Certificate
+	remote *Remote
+
+	plain          bool // the configs go to crypto/tls as they are
+	client, server *tls.Config
+	options        []tlsext.Option
+	ticket         *ticketCache // for Resumed
+}
+
+// configure fills in the configs. Each has the one group, so there is never a
+// retry, and a client has no choice of the server's to remember.
+func (s *setup) configure() (err error) {
+	s.client = &tls.Config{MinVersion: tls.VersionTLS13}
+	s.options = []tlsext.Option{tlsext.WithGroups(s.group)}
+	if s.Mode == Resumed {
+		s.ticket = new(ticketCache)
+		s.ticket.empty()
+		s.client.ClientSessionCache = s.ticket
+	}
+	if s.remote != nil {
+		s.configureRemote()
+	} else {
+		s.configureLocal()
+	}
+	s.Engine = ourEngine
+	if s.plain || s.Transport == QUIC && !quicext.Hooked() {
+		s.Engine = standardEngine
+	}
+	for _, config := range []**tls.Config{&s.client, &s.server} {
+		switch {
+		case *config == nil:
+		case s.plain:
+			(*config).CurvePreferences = []tls.CurveID{s.group.ID}
+		case s.Transport == QUIC:
+			if *config, err = quicext.Config(*config, s.options...); err != nil {
+				return err
+			}
+		}
+	}
+	if s.server == nil {
+		return nil
+	}
+	// quic-go copies the config for each listener, and all must open one ticket.
+	var key [32]byte
+	rand.Read(key[:])
+	s.server.SetSessionTicketKeys([][32]byte{key})
+	if s.Transport == TCP && !s.plain {
+		return tlsext.CheckServerConfig(s.server, s.options...)
+	}
+	return nil
+}
+
+func (s *setup) configureLocal() {
+	c := s.cert
+	s.options = append(s.options, c.options()...)
+	s.client.ServerName, s.client.RootCAs = c.host, c.roots
+	s.server = &tls.Config{
+		MinVersion:             tls.VersionTLS13,
+		Certificates:           []tls.Certificate{c.server},
+		SessionTicketsDisabled: s.Mode != Resumed,
+	}
+	if s.Mode == Mutual {
+		s.client.Certificates = []tls.Certificate{c.client}
+		s.server.ClientAuth, s.server.ClientCAs = tls.RequireAndVerifyClientCert, c.clientRoots
+	}
+	if s.Transport == QUIC {
+		s.client.NextProtos, s.server.NextProtos = []string{"bench"}, []string{"bench"}
+	}
+}
+
+func (s *setup) configureRemote() {
+	r := s.remote
+	host, _, _ := net.SplitHostPort(r.Addr) // the dial reports a bad address
+	s.options = append(s.options, r.Options...)
+	s.client.ServerName, s.client.RootCAs = cmp.Or(r.ServerName, host), r.Roots
+	s.client.NextProtos = orDefault(r.ALPN, httpProtocol[s.Transport])
+	if r.Client != nil && s.Mode != Full {
+		s.client.Certificates = []tls.Certificate{*r.Client}
+	}
+}
+
+// A stream is a *tls.Conn or a *tlsext.Conn.
+type stream interface {
+	net.Conn
+	Handshake() error
+	ConnectionState() tls.ConnectionState
+}
+
+func (s *setup) clientStream(conn net.Conn) stream {
+	if s.plain {
+		return tls.Client(conn, s.client)
+	}
+	return tlsext.Client(conn, s.client, s.options...)
+}
+
+func (s *setup) serverStream(conn net.Conn) stream {
+	if s.plain {
+		return tls.Server(conn, s.server)
+	}
+	return tlsext.Server(conn, s.server, s.options...)
+}
+
+// check makes sure that a handshake was the one that its row names.
+func (s *setup) check(state tls.ConnectionState, priming bool) error {
+	switch {
+	case state.CurveID != s.group.ID:
+		return fmt.Errorf("negotiated group %v, not %v", state.CurveID, s.group)
+	case s.Mode == Resumed && !priming && !state.DidResume:
+		return fmt.Errorf("the server did not resume the session")
+	}
+	return nil
+}
+
+// A ticketCache keeps the first ticket, and offers it on every connection.
+type ticketCache struct {
+	mu      sync.Mutex
+	session *tls.ClientSessionState
+	filled  chan struct{} // closed with the first ticket
+}
+
+// empty readies the cache for a ticket. No connection may be waiting for one.
+func (c *ticketCache) empty() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.session, c.filled = nil, make(chan struct{})
+}
+
+func (c *ticketCache) Put(_ string, session *tls.ClientSessionState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session == nil && session != nil {
+		c.session = session
+		close(c.filled)
+	}
+}
+
+func (c *ticketCache) Get(string) (*tls.ClientSessionState, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ticket, state, err := c.session.ResumptionState()
+	if state == nil || err != nil {
+		return nil, false
+	}
+	copied := *state // quic-go writes to it
+	session, err := tls.NewResumptionState(ticket, &copied)
+	return session, err == nil
+}
