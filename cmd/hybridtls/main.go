@@ -25,6 +25,7 @@ func newRootCommand() *cobra.Command {
 		newConnectCommand(),
 		newCertCommand(),
 		newProbeCommand(),
+		newBenchCommand(),
 	)
 }
 
