@@ -4,31 +4,25 @@ import (
 	"crypto/ecdh"
 	"crypto/rand"
 
-	"filippo.io/edwards25519"
-	"github.com/cloudflare/circl/dh/x25519"
 	"github.com/cloudflare/circl/dh/x448"
+
+	"github.com/hybridtls/hybridtls/kex/internal/x25519"
 )
 
-type x25519Scalar struct{ private, public x25519.Key }
+type x25519Scalar struct{ private, public [32]byte }
 
-// generateX25519 multiplies the base point on the equivalent Edwards curve,
-// where a fixed-base table makes that faster than a ladder.
 func generateX25519() (scalar, error) {
 	s := new(x25519Scalar)
 	rand.Read(s.private[:])
-	n, err := edwards25519.NewScalar().SetBytesWithClamping(s.private[:])
-	if err != nil {
-		return nil, err
-	}
-	copy(s.public[:], new(edwards25519.Point).ScalarBaseMult(n).BytesMontgomery())
+	x25519.Base(&s.public, &s.private)
 	return s, nil
 }
 
 func (s *x25519Scalar) point() []byte { return s.public[:] }
 
 func (s *x25519Scalar) times(point []byte) ([]byte, bool) {
-	var secret x25519.Key
-	return secret[:], x25519.Shared(&secret, &s.private, (*x25519.Key)(point))
+	var secret [32]byte
+	return secret[:], x25519.Multiply(&secret, &s.private, (*[32]byte)(point))
 }
 
 type x448Scalar struct{ private, public x448.Key }

@@ -1,0 +1,119 @@
+//go:build !purego
+
+package x25519
+
+import (
+	"crypto/subtle"
+	"sync"
+
+	"filippo.io/edwards25519"
+	"filippo.io/edwards25519/field"
+	"golang.org/x/sys/cpu"
+)
+
+var hasKernels = cpu.X86.HasADX && cpu.X86.HasBMI2 && cpu.X86.HasAVX2
+
+// ladderStep doubles (x2 : z2), or (x3 : z3) if swap is 1, into the first, and
+// puts their sum into the second. The state is x1, x2, z2, x3, z3, all tight.
+//
+//go:noescape
+func ladderStep(state *[5]element, swap uint64)
+
+// addAffine adds q to the Edwards point (X, Y, Z, T), whose coordinates are tight.
+//
+//go:noescape
+func addAffine(p *[4]element, q *affine)
+
+// lookup sets entry to row[index], in constant time.
+//
+//go:noescape
+func lookup(entry *affine, row *[9]affine, index uint64)
+
+// An affine point (x, y) of the Edwards curve is kept as (y+x)/2, (y-x)/2 and d·x·y.
+type affine = [3]element
+
+func clamp(private *[32]byte) [32]byte {
+	k := *private
+	k[0] &^= 7
+	k[31] = k[31]&127 | 64
+	return k
+}
+
+// Multiply sets product to private times point, and reports whether that is not zero.
+func Multiply(product, private, point *[32]byte) bool {
+	if !hasKernels {
+		return multiplyPortable(product, private, point)
+	}
+	k, u := clamp(private), decode(point[:])
+	state := [5]element{u, {1}, {}, u, {1}}
+	var previous uint64
+	for t := 254; t >= 0; t-- {
+		bit := uint64(k[t/8] >> (t % 8) & 1)
+		ladderStep(&state, bit^previous)
+		previous = bit
+	}
+	encodeQuotient(product, &state[1], &state[2]) // the last bit is zero, so no swap is left over
+	return subtle.ConstantTimeCompare(product[:], make([]byte, 32)) == 0
+}
+
+// Base sets public to the point of private.
+func Base(public, private *[32]byte) {
+	if !hasKernels {
+		basePortable(public, private)
+		return
+	}
+	k, table := clamp(private), baseTable()
+	p := [4]element{{}, {1}, {1}, {}}
+	var q affine
+	var carry int64
+	for i := range table {
+		// Digits run from -8 to 7. The last takes the final carry, and is at most 8.
+		digit := int64(k[i/2]>>(i%2*4)&15) + carry
+		if i < len(table)-1 {
+			carry = (digit + 8) >> 4
+			digit -= carry << 4
+		}
+		negative := digit >> 63
+		lookup(&q, &table[i], uint64((digit^negative)-negative))
+		negateIf(&q, uint64(negative))
+		addAffine(&p, &q)
+	}
+	// The Montgomery coordinate is (1+y)/(1-y), by RFC 7748, Section 4.1.
+	y, z := &p[1], &p[2]
+	encodeQuotient(public, new(add(z, y)), new(sub(z, y)))
+}
+
+// negateIf replaces x by -x if mask is all ones.
+func negateIf(q *affine, mask uint64) {
+	minus := sub(&element{}, &q[2])
+	for i := range minus {
+		swap := (q[0][i] ^ q[1][i]) & mask
+		q[0][i] ^= swap
+		q[1][i] ^= swap
+		q[2][i] ^= (q[2][i] ^ minus[i]) & mask
+	}
+}
+
+// baseTable returns j·16^i times the base point, in row i and column j.
+var baseTable = sync.OnceValue(func() *[64][9]affine {
+	fe := func() *field.Element { return new(field.Element) }
+	small := func(n uint32) *field.Element { return fe().Mult32(fe().One(), n) }
+	d := fe().Multiply(fe().Negate(small(121665)), fe().Invert(small(121666)))
+
+	table, unit := new([64][9]affine), edwards25519.NewGeneratorPoint()
+	for i := range table {
+		p := edwards25519.NewIdentityPoint()
+		for j := range table[i] {
+			if j > 0 {
+				p.Add(p, unit)
+			}
+			x, y, z, t := p.ExtendedCoordinates()
+			scale := fe().Invert(fe().Add(z, z))
+			for k, value := range []*field.Element{fe().Add(y, x), fe().Subtract(y, x), fe().Multiply(d, fe().Add(t, t))} {
+				table[i][j][k] = decode(value.Multiply(value, scale).Bytes())
+			}
+		}
+		unit.Add(p, p)
+	}
+	return table
+})
