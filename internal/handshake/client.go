@@ -156,7 +156,7 @@ func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 	case !bytes.Equal(hello.SessionID, c.sessionID):
 		return alert.Errorf(alert.IllegalParameter, "server did not echo the legacy session ID")
 	case hello.Compression != 0:
-		return alert.Errorf(alert.IllegalParameter, "server selected a compression method")
+		return alert.Errorf(alert.DecodeError, "server selected a compression method")
 	case keysched.SuiteByID(hello.CipherSuite) == nil:
 		return alert.Errorf(alert.IllegalParameter, "server selected cipher suite %#04x, which we did not offer", hello.CipherSuite)
 	case c.Retried && hello.CipherSuite != c.CipherSuite:

@@ -12,7 +12,7 @@ import (
 // The shim skips a case that ends up at an earlier version of TLS. These counts,
 // from the runner that docs/bogo.md names, keep that from hiding a fault.
 const (
-	wantPassed = 994
+	wantPassed = 995
 	wantQUIC   = 159
 )
 
