@@ -22,6 +22,21 @@ type cost struct {
 	perSecond      float64
 }
 
+// stopwatch returns a function that tells the processor time used since, by work
+// that runs on one core. The wall clock also counts other programs' turns, and
+// the process's clock also counts its other threads, so the smaller is nearer.
+func stopwatch() func() time.Duration {
+	used, _ := processTime()
+	start := time.Now()
+	return func() time.Duration {
+		elapsed := time.Since(start)
+		if now, ok := processTime(); ok {
+			return min(elapsed, now-used)
+		}
+		return elapsed
+	}
+}
+
 // repeatFor calls f three times, and then until the time is up or f fails.
 func repeatFor(ctx context.Context, budget time.Duration, f func() error) error {
 	for i, start := 0, time.Now(); ctx.Err() == nil && (i < 3 || time.Since(start) < budget); i++ {
@@ -33,7 +48,7 @@ func repeatFor(ctx context.Context, budget time.Duration, f func() error) error 
 }
 
 // measureCost runs handshakes in memory. The sides take turns, so the clock
-// tells each one's share, and the medians leave out turns that were interrupted.
+// tells each one's share.
 func (s *setup) measureCost(ctx context.Context) (c cost, err error) {
 	handshake := s.streamInMemory
 	if s.Transport == QUIC {
@@ -42,9 +57,9 @@ func (s *setup) measureCost(ctx context.Context) (c cost, err error) {
 	var spent [2][]time.Duration
 	var totals []time.Duration
 	err = repeatFor(ctx, 50*time.Millisecond, func() error {
-		start := time.Now()
+		used := stopwatch()
 		server, err := handshake(ctx)
-		total := time.Since(start)
+		total := max(used(), server)
 		spent[link.Client], spent[link.Server] = append(spent[link.Client], total-server), append(spent[link.Server], server)
 		totals = append(totals, total)
 		return err
@@ -89,9 +104,9 @@ func (s *setup) streamInMemory(context.Context) (server time.Duration, err error
 	})
 	defer stop()
 	serversTurn := func() {
-		start := time.Now()
+		used := stopwatch()
 		resume()
-		server += time.Since(start)
+		server += used()
 	}
 	client := s.clientStream(&turnConn{in: &down, out: &up, pass: serversTurn})
 	if err := client.Handshake(); err != nil {
@@ -111,7 +126,7 @@ func (s *setup) quicInMemory(ctx context.Context) (server time.Duration, err err
 	defer ends[link.Server].Close()
 	var flight []tls.QUICEvent
 	for turn := 0; turn == 0 || len(flight) > 0; turn++ {
-		side, start := link.Side(turn%2), time.Now()
+		side, used := link.Side(turn%2), stopwatch()
 		if turn < len(ends) {
 			ends[side].SetTransportParameters(nil)
 			if err := ends[side].Start(ctx); err != nil {
@@ -122,7 +137,7 @@ func (s *setup) quicInMemory(ctx context.Context) (server time.Duration, err err
 			return 0, err
 		}
 		if side == link.Server {
-			server += time.Since(start)
+			server += used()
 		}
 	}
 	return server, s.check(ends[link.Client].ConnectionState(), false)
@@ -160,11 +175,11 @@ func timeOperations(ctx context.Context, algorithm string, steps ...operation) [
 	times := make([][]time.Duration, len(steps))
 	err := repeatFor(ctx, 30*time.Millisecond, func() error {
 		for i, step := range steps {
-			start := time.Now()
+			used := stopwatch()
 			if err := step.run(); err != nil {
 				return err
 			}
-			times[i] = append(times[i], time.Since(start))
+			times[i] = append(times[i], used())
 		}
 		return nil
 	})

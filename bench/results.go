@@ -2,8 +2,10 @@ package bench
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/hybridtls/hybridtls/report"
@@ -173,7 +175,27 @@ func ReadResults(r io.Reader) (*Results, error) {
 	case err != nil:
 		return nil, fmt.Errorf("bench: not a file of results: %w", err)
 	case results.Format < 1:
-		return nil, fmt.Errorf("bench: not a file of results: it has no format number")
+		return nil, errors.New("bench: not a file of results: it has no format number")
+	}
+	for i, row := range results.Rows {
+		if err := row.validate(); err != nil {
+			return nil, fmt.Errorf("%w, in row %d", err, i+1)
+		}
 	}
 	return results, nil
+}
+
+// validate refuses what no run gives and no plot could show.
+func (r *Row) validate() error {
+	figures := []float64{r.P50, r.P95, r.P99, r.ClientCPUMS, r.ServerCPUMS, float64(r.BytesSent), float64(r.BytesReceived)}
+	for _, m := range r.Messages {
+		figures = append(figures, float64(m.Bytes))
+	}
+	if slices.Min(figures) < 0 || slices.Max(figures) > 1e13 {
+		return errors.New("bench: a time or a size is out of range")
+	}
+	if r.Network != nil {
+		return r.Network.Validate()
+	}
+	return nil
 }

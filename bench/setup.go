@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -130,7 +131,7 @@ func (s *setup) check(state tls.ConnectionState, priming bool) error {
 	case state.CurveID != s.group.ID:
 		return fmt.Errorf("negotiated group %v, not %v", state.CurveID, s.group)
 	case s.Mode == Resumed && !priming && !state.DidResume:
-		return fmt.Errorf("the server did not resume the session")
+		return errors.New("the server did not resume the session")
 	}
 	return nil
 }

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -79,10 +81,13 @@ func (s *setup) overTCP(ctx context.Context, l *link.Link, x *exchange) sample {
 		return x.failed(ctx, err)
 	}
 	defer listener.Close()
+	serverErr := make(chan error, 1)
 	serving.Go(func() {
 		if conn, err := listener.Accept(); err == nil {
 			context.AfterFunc(ctx, func() { conn.Close() })
-			answer(s.serverStream(conn))
+			secure := s.serverStream(conn)
+			serverErr <- secure.Handshake()
+			answer(secure)
 		}
 	})
 
@@ -98,21 +103,26 @@ func (s *setup) overTCP(ctx context.Context, l *link.Link, x *exchange) sample {
 	if err == nil {
 		err = s.awaitTicket(ctx, x)
 	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		// The server knows more than its alert says.
+		if cause := <-serverErr; cause != nil {
+			err = fmt.Errorf("the server: %w", cause)
+		}
+	}
 	if err != nil {
 		return x.failed(ctx, err)
 	}
 	trace := l.Trace()
-	crossings, headers := tcpCrossings(trace, ends)
-	result := x.fromTrace(trace, crossings)
+	result := x.fromTrace(trace, tcpCrossings(trace, ends))
 	h := result.headroom
-	h.Limit, h.LimitBytes = InitialWindow, netstack.InitialWindow*(l.MTU()-headers)
+	h.Limit, h.LimitBytes = InitialWindow, netstack.InitialWindow(l.MTU())
 	h.BytesLeft = h.LimitBytes - h.FlightBytes
 	return result
 }
 
 // tcpCrossings returns the segments that begin before the end of their sender's
-// handshake, cut off there, and the size of the headers before any payload.
-func tcpCrossings(trace []link.Packet, ends [2]int) (crossings []crossing, headers int) {
+// handshake, cut off there.
+func tcpCrossings(trace []link.Packet, ends [2]int) (crossings []crossing) {
 	var first [2]uint32
 	for _, p := range trace {
 		segment := netstack.Inspect(p.Data)
@@ -122,9 +132,6 @@ func tcpCrossings(trace []link.Packet, ends [2]int) (crossings []crossing, heade
 		if offset := int(int32(segment.Sequence - first[p.From])); offset < ends[p.From] {
 			crossings = append(crossings, crossing{p, min(segment.Payload, ends[p.From]-offset)})
 		}
-		if segment.Payload > 0 && headers == 0 {
-			headers = segment.Headers
-		}
 	}
-	return crossings, headers
+	return crossings
 }

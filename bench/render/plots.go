@@ -191,8 +191,8 @@ func (s sweep) title(r bench.Row) string {
 
 func plotCost(rows []bench.Row) (figures []*figure, err error) {
 	cpu := func(r bench.Row) float64 { return r.ClientCPUMS + r.ServerCPUMS }
-	const shortest, longest = 1e-3, 1e9 // a logarithmic axis needs bounds
-	rows = firstOfEach(rows, func(r bench.Row) bool { return cpu(r) > shortest && cpu(r) < longest && r.BytesSent > 0 })
+	const shortest = 1e-3 // a logarithmic axis has no zero
+	rows = firstOfEach(rows, func(r bench.Row) bool { return cpu(r) > shortest && r.BytesSent > 0 })
 	for _, page := range pages(rows, 2*len(palette)) {
 		f := newFigure(kind(rows[0]), "CPU time of both sides (ms, logarithmic)", "bytes in both directions")
 		for i, r := range page {

@@ -19,13 +19,16 @@ import (
 	"github.com/hybridtls/hybridtls/bench/internal/link"
 )
 
-// InitialWindow is how many segments a sender may have in flight at first.
-const InitialWindow = tcp.InitialCwnd
+// InitialWindow returns how many bytes a sender may have in flight at first.
+// The stack leaves room for all options in each segment, 28 bytes more than Linux.
+func InitialWindow(mtu int) int {
+	return tcp.InitialCwnd * (mtu - header.IPv4MinimumSize - header.TCPHeaderMaximumSize)
+}
 
 // Describe names the stack and its timers, on which the tail under loss depends.
 func Describe() string {
 	return fmt.Sprintf("CUBIC, SACK, RACK-TLP, initial window %d segments, initial RTO %v, minimum RTO %v, no delayed ACKs",
-		InitialWindow, tcp.InitialRTO, tcp.MinRTO)
+		tcp.InitialCwnd, tcp.InitialRTO, tcp.MinRTO)
 }
 
 const nic = 1
@@ -98,12 +101,10 @@ type Segment struct {
 	SYN      bool
 	Sequence uint32
 	Payload  int
-	Headers  int // of IP and TCP
 }
 
 // Inspect describes a packet that a Host has sent.
 func Inspect(packet []byte) Segment {
 	segment := header.TCP(header.IPv4(packet).Payload())
-	payload := len(segment.Payload())
-	return Segment{segment.Flags().Contains(header.TCPFlagSyn), segment.SequenceNumber(), payload, len(packet) - payload}
+	return Segment{segment.Flags().Contains(header.TCPFlagSyn), segment.SequenceNumber(), len(segment.Payload())}
 }

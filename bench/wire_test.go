@@ -1,0 +1,142 @@
+package bench
+
+import (
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/quic-go/quic-go"
+	"github.com/quic-go/quic-go/http3"
+
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// The same two programs talk over the kernel's TCP, through a relay that counts.
+func TestTCPBytesMatchTheWire(t *testing.T) {
+	t.Parallel()
+	cert := must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
+	for _, mode := range []Mode{Full, Mutual} {
+		s := &setup{Case: Case{Transport: TCP, Mode: mode}, group: mlkem, cert: padded(cert, 20_000)}
+		if err := s.configure(); err != nil {
+			t.Fatal(err)
+		}
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		defer listener.Close()
+		near, far := net.Pipe()
+		var sent, received int64
+		var running sync.WaitGroup
+		running.Go(func() {
+			conn := must(listener.Accept())
+			defer conn.Close()
+			running.Go(func() { received, _ = io.Copy(conn, near) })
+			sent, _ = io.Copy(near, conn)
+		})
+		running.Go(func() {
+			defer far.Close()
+			if err := tlsext.Server(far, s.server, s.options...).Handshake(); err != nil {
+				t.Error(err)
+			}
+		})
+		conn := must(net.Dial("tcp", listener.Addr().String()))
+		if err := tlsext.Client(conn, s.client, s.options...).Handshake(); err != nil {
+			t.Error(err)
+		}
+		conn.Close()
+		running.Wait()
+
+		row := rows(t, Plan{Transports: []Transport{TCP}, Modes: []Mode{mode}, Certificates: []*Certificate{s.cert}})[0]
+		if int64(row.BytesSent) != sent || int64(row.BytesReceived) != received {
+			t.Errorf("%s: the row has %d and %d bytes, the wire %d and %d", mode, row.BytesSent, row.BytesReceived, sent, received)
+		}
+	}
+}
+
+// A meteredSocket counts a server's datagrams of the handshake, which have a long header.
+type meteredSocket struct {
+	net.PacketConn
+	mu      sync.Mutex
+	in, out int
+}
+
+func (m *meteredSocket) add(total *int, datagram []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(datagram) > 0 && datagram[0] >= 0x80 {
+		*total += len(datagram)
+	}
+}
+
+func (m *meteredSocket) ReadFrom(p []byte) (int, net.Addr, error) {
+	n, addr, err := m.PacketConn.ReadFrom(p)
+	m.add(&m.in, p[:n])
+	return n, addr, err
+}
+
+func (m *meteredSocket) WriteTo(p []byte, addr net.Addr) (int, error) {
+	m.add(&m.out, p)
+	return m.PacketConn.WriteTo(p, addr)
+}
+
+// serve runs stock HTTPS and HTTP/3 servers on loopback, and returns their addresses.
+func serve(t *testing.T, c *Certificate, auth tls.ClientAuthType) (map[Transport]string, *meteredSocket) {
+	config := &tls.Config{Certificates: []tls.Certificate{c.server}, ClientAuth: auth, ClientCAs: c.roots}
+	listener := must(tls.Listen("tcp", "127.0.0.1:0", config))
+	socket := &meteredSocket{PacketConn: must(net.ListenPacket("udp", "127.0.0.1:0"))}
+	h1 := &http.Server{Handler: http.NotFoundHandler()}
+	h3 := &http3.Server{Handler: http.NotFoundHandler(), TLSConfig: config, QUICConfig: new(quic.Config)}
+	go h1.Serve(listener)
+	go h3.Serve(socket)
+	t.Cleanup(func() {
+		h1.Close()
+		h3.Close()
+		socket.Close()
+	})
+	return map[Transport]string{TCP: listener.Addr().String(), QUIC: socket.LocalAddr().String()}, socket
+}
+
+func TestQUICBytesMatchTheWire(t *testing.T) {
+	t.Parallel()
+	c := ecdsaCert()
+	addrs, socket := serve(t, c, tls.NoClientCert)
+	remote := rows(t, Plan{Transports: []Transport{QUIC}, Handshakes: 1, Remote: &Remote{Addr: addrs[QUIC], ServerName: c.host, Roots: c.roots}})[0]
+	socket.mu.Lock()
+	defer socket.mu.Unlock()
+	if remote.BytesSent != socket.in || remote.BytesReceived != socket.out {
+		t.Errorf("the row has %d and %d bytes, the server's socket %d and %d", remote.BytesSent, remote.BytesReceived, socket.in, socket.out)
+	}
+
+	// No two QUIC handshakes are the same, and timing decides whether an
+	// acknowledgement goes in a padded datagram of its own.
+	emulated := rows(t, Plan{Transports: []Transport{QUIC}, Certificates: []*Certificate{c}, Networks: []Network{{RTT: 20 * ms}}})[0]
+	for _, pair := range [][2]int{{emulated.BytesSent, socket.in}, {emulated.BytesReceived, socket.out}} {
+		if difference := pair[0] - pair[1]; max(difference, -difference) > datagramSize+200 {
+			t.Errorf("the link has %d bytes where the wire has %d", pair[0], pair[1])
+		}
+	}
+}
+
+func TestRemote(t *testing.T) {
+	t.Parallel()
+	c := ecdsaCert()
+	addrs, _ := serve(t, c, tls.VerifyClientCertIfGiven)
+	stranger := must(GenerateCertificate(sig.ECDSAP256()))
+	for transport, trips := range map[Transport]int{TCP: 2, QUIC: 1} {
+		remote := Remote{Addr: addrs[transport], ServerName: c.host, Roots: c.roots, Client: &c.client}
+		plan := Plan{Transports: []Transport{transport}, Modes: []Mode{Full, Resumed, Mutual}, Remote: &remote}
+		for _, r := range rows(t, plan) {
+			if r.Failures > 0 || r.RoundTrips != trips || r.FirstByte == nil || !strings.HasPrefix(r.Certificate, "ecdsa") || r.Network != nil {
+				t.Errorf("%+v", r)
+			}
+		}
+		// The client is done before the server has judged it.
+		plan.Modes, remote.Client = []Mode{Mutual}, &stranger.client
+		if r := rows(t, plan)[0]; r.Failures != r.Handshakes {
+			t.Errorf("with a client certificate from another CA: %+v", r)
+		}
+	}
+}
