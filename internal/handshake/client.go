@@ -211,7 +211,11 @@ func (c *Client) onExtensions(m wire.Message) (state, error) {
 	if extensions.ALPN != nil {
 		i := slices.IndexFunc(c.Config.NextProtos, func(p string) bool { return p == string(extensions.ALPN) })
 		if i < 0 {
-			return failed, alert.Errorf(alert.IllegalParameter, "server selected application protocol %q, which we did not offer", extensions.ALPN)
+			code := alert.IllegalParameter
+			if c.quic != nil { // RFC 9001, Section 8.1
+				code = alert.NoApplicationProtocol
+			}
+			return failed, alert.Errorf(code, "server selected application protocol %q, which we did not offer", extensions.ALPN)
 		}
 		c.ALPN = c.Config.NextProtos[i]
 	}

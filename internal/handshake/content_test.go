@@ -206,3 +206,13 @@ func TestTimingOfProofs(t *testing.T) {
 		t.Error("a wrong guess matched")
 	}
 }
+
+func TestProtocolThatWasNotOffered(t *testing.T) {
+	for quic, want := range map[bool]error{false: alert.IllegalParameter, true: alert.NoApplicationProtocol} {
+		const extensions = 1
+		tested := flow{quic: quic}.disturb(true, extensions, func(m wire.Message) [][]byte {
+			return [][]byte{bytes.Replace(m, []byte("test"), []byte("rest"), 1)}
+		})
+		wantRefused(t, "another protocol", tested, want)
+	}
+}
