@@ -43,8 +43,8 @@ var ErrNotHooked = errors.New("QUIC needs a hooked build")
 // type of quic-go or http3 that takes a *tls.Config.
 //
 // Make config complete first: the result's callbacks enforce the policy, and
-// must not be replaced. Rotate ticket keys on the result. If it is used on TCP,
-// crypto/tls runs the handshake and is held to the policy.
+// must not be replaced. Rotate ticket keys on the result. If it is used on TCP, by
+// crypto/tls or by tlsext, the handshake is still held to the policy.
 //
 // A chain or a hello that is too large for quic-go gets a warning through log/slog.
 func Config(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {
@@ -66,7 +66,7 @@ func Config(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {
 	}
 	if slot, ok := any(result).(hooked); ok && !ech {
 		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, s.Options, result, isClient) })
-		if !s.IsClient && len(s.Observers) > 0 {
+		if len(s.Observers) > 0 {
 			quictls.RevealAddress(result)
 		}
 	}

@@ -27,12 +27,13 @@ func TestPlainBuildNamesTheCommand(t *testing.T) {
 		t.Skip("for a plain build")
 	}
 	client, server := configs(falconPKI())
-	curves := client.Clone()
+	curves, mutual := client.Clone(), &tls.Config{Certificates: []tls.Certificate{ecdsaPKI().Client}}
 	curves.CurvePreferences = []tls.CurveID{0x6399, tls.X25519}
 	for what, build := range map[string]func() (*tls.Config, error){
 		"key is for falcon512":  func() (*tls.Config, error) { return quicext.Config(server) },
 		"scheme falcon512":      func() (*tls.Config, error) { return quicext.Config(client, tlsext.WithSchemes(falcon.Falcon512())) },
 		"X25519Kyber768Draft00": func() (*tls.Config, error) { return quicext.Config(curves) },
+		"choice of key shares":  func() (*tls.Config, error) { return quicext.Config(mutual, tlsext.WithKeyShares()) },
 		"key shares":            func() (*tls.Config, error) { return quicext.Config(client, tlsext.WithKeyShares()) },
 	} {
 		if _, err := build(); !errors.Is(err, quicext.ErrNotHooked) || !strings.Contains(err.Error(), what) || !strings.Contains(err.Error(), "go tool hybridgo") {
@@ -136,9 +137,7 @@ func TestPolicyAndObserver(t *testing.T) {
 	for _, config := range []*tls.Config{server, outer} {
 		_, _, err = try(t, ext(client), ext(config, require, watch))
 		equal(t, "classical client is refused", err != nil, true)
-		if quicext.Hooked() {
-			equal(t, "reason", (<-reports).WhyClassical, report.PeerNoHybrid)
-		}
+		equal(t, "reason", (<-reports).WhyClassical, report.PeerNoHybrid)
 	}
 	client, server = configs(ecdsaPKI())
 	_, err = quicext.Config(server, tlsext.WithPolicy(tlsext.RequireAll))
@@ -149,19 +148,35 @@ func TestPolicyAndObserver(t *testing.T) {
 	}
 }
 
+type handshaker interface {
+	net.Conn
+	Handshake() error
+}
+
 func TestReuseOnTCP(t *testing.T) {
+	t.Run("crypto/tls", func(t *testing.T) { testReuseOnTCP(t, tls.Client, tls.Server) })
+	t.Run("tlsext", func(t *testing.T) {
+		testReuseOnTCP(t,
+			func(conn net.Conn, c *tls.Config) *tlsext.Conn { return tlsext.Client(conn, c) },
+			func(conn net.Conn, c *tls.Config) *tlsext.Conn { return tlsext.Server(conn, c) })
+	})
+}
+
+func testReuseOnTCP[C handshaker](t *testing.T, newClient, newServer func(net.Conn, *tls.Config) C) {
 	overTCP := func(client, server *tls.Config) error {
-		listener := must(tls.Listen("tcp", "127.0.0.1:0", server))
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))
 		defer listener.Close()
 		done := make(chan error)
 		go func() {
-			conn := must(listener.Accept())
+			conn := newServer(must(listener.Accept()), server)
 			defer conn.Close()
-			done <- conn.(*tls.Conn).Handshake()
+			done <- conn.Handshake()
 		}()
-		conn, err := tls.Dial("tcp", listener.Addr().String(), client)
-		if err == nil {
-			defer conn.Close()
+		conn := newClient(must(net.Dial("tcp", listener.Addr().String())), client)
+		defer conn.Close()
+		err := conn.Handshake()
+		if err != nil {
+			conn.Close()
 		}
 		return errors.Join(err, <-done)
 	}
@@ -182,6 +197,24 @@ func TestReuseOnTCP(t *testing.T) {
 	client, server := configs(ecdsaPKI())
 	equal(t, "another group passes", overTCP(client, ext(server, tlsext.WithGroups(mlkem.MLKEM512()))) == nil, false)
 	equal(t, "a classical server passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
+
+	client, server = configs(falconPKI())
+	client.Certificates, server.ClientCAs, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, ecdsaPKI().Roots, tls.RequireAndVerifyClientCert
+	equal(t, "a classical client passes", overTCP(client, ext(server, tlsext.WithPolicy(tlsext.RequireAll))) == nil, false)
+	equal(t, "our own classical certificate passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
+}
+
+func TestPolicySurvivesASecondConfig(t *testing.T) {
+	client, server := configs(bestPKI())
+	strict := ext(server, tlsext.WithPolicy(tlsext.RequireKeyExchange))
+	choosing := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return strict, nil }}
+	for _, curve := range []tls.CurveID{tls.X25519MLKEM768, tls.X25519} {
+		client.CurvePreferences = []tls.CurveID{curve}
+		for _, outer := range []*tls.Config{strict, choosing} {
+			_, _, err := try(t, ext(client), ext(outer))
+			equal(t, curve.String()+" passes", err == nil, curve == tls.X25519MLKEM768)
+		}
+	}
 }
 
 func TestLargeChainIsWarnedAbout(t *testing.T) {

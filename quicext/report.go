@@ -25,8 +25,12 @@ func Report(conn *quic.Conn) tlsext.Report {
 // ReportOf returns the report behind the state of a QUIC connection, such as
 // the TLS field of an HTTP/3 request or response.
 //
+// A request that is served in 0-RTT precedes the end of the handshake, so both of
+// its verdicts are false.
+//
 // Where crypto/tls ran the handshake, the state is all that there is. The report
-// then has no sizes or duration, and only an observer gets the reason for a classical group.
+// then has no sizes or duration, its role is inferred from the peer's certificate,
+// and only an observer gets every reason for a classical group.
 func ReportOf(state *tls.ConnectionState) tlsext.Report {
 	if r, ok := tlsext.ReportOf(state); ok || state == nil {
 		return r
@@ -39,7 +43,9 @@ func ReportOf(state *tls.ConnectionState) tlsext.Report {
 	handover.Guard{}.Record(&o, state)
 	r := o.Report()
 	if o.Complete && !r.PostQuantumKeyExchange {
-		r.WhyClassical = report.Undetermined
+		if r.WhyClassical = report.Undetermined; !handover.HasGroup(tls.X25519MLKEM768) {
+			r.WhyClassical = report.DisabledByGODEBUG
+		}
 	}
 	return r
 }
@@ -50,5 +56,9 @@ func peerIsServer(state *tls.ConnectionState) bool {
 		return false
 	}
 	leaf := state.PeerCertificates[0]
-	return !slices.Contains(leaf.ExtKeyUsage, x509.ExtKeyUsageClientAuth) || leaf.VerifyHostname(state.ServerName) == nil
+	named := leaf.VerifyHostname(state.ServerName) == nil
+	if len(state.VerifiedChains) > 0 && state.ServerName != "" {
+		return named // as a client would have checked
+	}
+	return named || !slices.Contains(leaf.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 }

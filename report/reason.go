@@ -18,7 +18,8 @@ const (
 	Undetermined       Reason = "undetermined"
 )
 
-// Reasons for classical authentication.
+// Reasons for classical authentication. The last also explains a key exchange
+// whose 0-RTT data had only such a session's key.
 const (
 	OwnCertificate   Reason = "own_certificate"
 	PeerCertificate  Reason = "peer_certificate"
@@ -39,7 +40,7 @@ var explanations = map[Reason]string{
 	Undetermined:       "crypto/tls ran this QUIC handshake and does not tell what was offered",
 	OwnCertificate:     "our own certificate chain has a classical key or signature",
 	PeerCertificate:    "the peer's certificate chain has a classical key or signature",
-	PeerNoSignature:    "the peer accepts no post-quantum signature",
+	PeerNoSignature:    "the peer accepts none of our post-quantum signatures",
 	PeerUnverified:     "the peer's certificate chain was not verified",
 	ClassicalSession:   "the resumed session comes from a handshake that is not known to be fully post-quantum",
 }

@@ -3,6 +3,7 @@
 package handover
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -36,6 +37,10 @@ func (g Guard) Config(s settings.Settings, config *tls.Config) (*tls.Config, err
 	}
 	err := g.guard(s, config, guarded)
 	choose := config.GetConfigForClient
+	watch := g.Narrow && g.Live == nil && len(s.Observers) > 0
+	if choose == nil && watch && err == nil {
+		choose = func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, nil }
+	}
 	if choose == nil || s.CheckOptions() != nil {
 		return guarded, err
 	}
@@ -46,6 +51,9 @@ func (g Guard) Config(s settings.Settings, config *tls.Config) (*tls.Config, err
 		chosen, chooseErr := choose(g.unwrapConn(hello))
 		if chooseErr != nil {
 			return nil, chooseErr
+		}
+		if watch && overUDP(hello.Conn) { // tlsext, if given this config, has its own reports
+			reportMismatch(s, cmp.Or(chosen, config), hello)
 		}
 		if chosen == nil {
 			return nil, err
@@ -83,7 +91,10 @@ func (g Guard) guard(s settings.Settings, config, guarded *tls.Config) error {
 	g.guardSessions(s, guarded)
 	verify := config.VerifyConnection
 	guarded.VerifyConnection = func(state tls.ConnectionState) error {
-		if outcome.Of(&state) != nil { // our engine, which has done its own judging
+		if ran := outcome.Of(&state); ran != nil {
+			if err := g.approveOurs(&s, ran); err != nil {
+				return err
+			}
 			return call(verify, state)
 		}
 		o := g.Live
@@ -135,6 +146,27 @@ func (g Guard) approve(o *outcome.Outcome, state *tls.ConnectionState) error {
 		return err
 	}
 	return g.checkNamed(o)
+}
+
+// approveOurs judges a handshake of our own engine. That has done the judging
+// itself, unless it runs under other options, as when tlsext gets a QUIC config.
+func (g Guard) approveOurs(s *settings.Settings, ran *outcome.Outcome) error {
+	if ran.Options == s.Options {
+		return nil
+	}
+	// A client is judged before it has chosen its certificate.
+	mayPresent := ran.IsClient && (len(ran.Config.Certificates) > 0 || ran.Config.GetClientCertificate != nil)
+	if mayPresent && s.Policy == settings.RequireAll && ran.Policy != settings.RequireAll {
+		return fmt.Errorf("tls: the %w in this config from quicext.Config, so a client with a certificate must be given that policy too", settings.ErrPolicy)
+	}
+	judged := *ran
+	if judged.Options = s.Options; s.Groups != nil {
+		judged.UsedGroups = s.UsedGroups
+	}
+	if err := judged.Enforce(); err != nil {
+		return err
+	}
+	return g.checkNamed(&judged)
 }
 
 // unwrapConn shows callbacks the caller's own connection, and not our wrapper.

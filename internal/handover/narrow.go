@@ -20,6 +20,9 @@ func (g Guard) narrow(s *settings.Settings, config *tls.Config) error {
 	for _, group := range s.UsedGroups {
 		config.CurvePreferences = append(config.CurvePreferences, group.ID)
 	}
+	if known := settings.Filter(config.CurvePreferences, HasGroup); len(known) > 0 { // an empty list would mean the defaults
+		config.CurvePreferences = known
+	}
 	if s.Policy != settings.Prefer {
 		config.MinVersion = tls.VersionTLS13
 		if !hasHybrid(s) {
@@ -58,7 +61,7 @@ func (g Guard) checkNames(s *settings.Settings) error {
 			return g.Lacks("the signature scheme " + scheme.Name())
 		}
 	}
-	if s.KeyShares != nil && s.IsClient {
+	if s.KeyShares != nil && (s.IsClient || g.Live == nil) { // a shared config's role is only a guess
 		return g.Lacks("a choice of key shares")
 	}
 	return nil

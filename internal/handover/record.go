@@ -5,13 +5,17 @@ import (
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/tls"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
 // Record fills o from what crypto/tls shows of a handshake. What it does not
@@ -89,12 +93,42 @@ func recordKey(o *outcome.Outcome, ofClient bool, key crypto.PublicKey) bool {
 	return scheme != nil && scheme.PostQuantum()
 }
 
+// reportMismatch tells the observers of a client with which a shared config has
+// no group in common. crypto/tls refuses it without asking for our approval.
+func reportMismatch(s settings.Settings, config *tls.Config, hello *tls.ClientHelloInfo) {
+	s.IsClient = false
+	common := func(id tls.CurveID) bool { return HasGroup(id) && settings.FindGroup(s.UsedGroups, id) != nil }
+	if s.Use(config) != nil || !slices.Contains(hello.SupportedVersions, tls.VersionTLS13) || slices.ContainsFunc(hello.SupportedCurves, common) {
+		return
+	}
+	o := &outcome.Outcome{Settings: s, Conn: hello.Conn, Version: tls.VersionTLS13, HandedOver: true, NoStdHybrid: !hasHybrid(&s)}
+	offer := wire.ClientHello{ServerName: []byte(hello.ServerName), Groups: encode(hello.SupportedCurves)}
+	offer.Schemes = encode(hello.SignatureSchemes)
+	o.NoteOffer(&offer)
+	err := o.Enforce()
+	if err == nil {
+		err = errors.New("tls: no key exchanges supported by both client and server")
+	}
+	o.Finish(err)
+}
+
+func overUDP(conn net.Conn) bool {
+	return conn != nil && conn.LocalAddr() != nil && conn.LocalAddr().Network() == "udp"
+}
+
+func encode[T ~uint16](list []T) (codes wire.Codes) {
+	for _, code := range list {
+		codes = binary.BigEndian.AppendUint16(codes, uint16(code))
+	}
+	return codes
+}
+
 // checkNamed holds a connection to the options that crypto/tls knows nothing of.
 func (g Guard) checkNamed(o *outcome.Outcome) error {
 	// Before TLS 1.3 a client is judged before it learns the group. Narrowed, it accepts only named ones.
 	pending := g.Narrow && o.IsClient && !o.Resumed && o.Group == 0 && strings.Contains(tls.CipherSuiteName(o.CipherSuite), "ECDHE")
 	if o.Groups != nil && !pending && settings.FindGroup(o.UsedGroups, o.Group) == nil {
-		return fmt.Errorf("tls: crypto/tls ran this handshake and chose %s, which is not one of the named groups", o.GroupName(o.Group))
+		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named groups", o.GroupName(o.Group))
 	}
 	if len(o.Peer) == 0 {
 		return nil

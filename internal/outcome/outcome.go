@@ -3,6 +3,7 @@
 package outcome
 
 import (
+	"crypto"
 	"crypto/tls"
 	"crypto/x509"
 	"net"
@@ -113,8 +114,13 @@ func (o *Outcome) NoteOffer(hello *wire.ClientHello) {
 	}
 }
 
-// PostQuantumKeyExchange reports whether a post-quantum group has been chosen.
+// PostQuantumKeyExchange reports whether post-quantum groups protect all the
+// data. Early data has only the session's key, and so the groups of the past.
 func (o *Outcome) PostQuantumKeyExchange() bool {
+	return o.postQuantumGroup() && !(o.EarlyData && o.ClassicalPast)
+}
+
+func (o *Outcome) postQuantumGroup() bool {
 	g := o.KnownGroup(o.Group)
 	return o.Version == tls.VersionTLS13 && g != nil && g.Class == hybrid.PostQuantum
 }
@@ -138,6 +144,8 @@ func (o *Outcome) WhyClassical() report.Reason {
 	}
 	chosen := o.KnownGroup(o.Group)
 	switch {
+	case o.postQuantumGroup():
+		return report.ClassicalSession
 	case o.GroupShortfall != "":
 		return o.GroupShortfall
 	case chosen != nil && chosen.Class == hybrid.Broken:
@@ -186,10 +194,37 @@ func (o *Outcome) WhyClassicalAuthentication() report.Reason {
 		return why
 	}
 	why := o.Weakness(o.IsClient)
-	if o.Resumed && why != "" && why != report.PeerUnverified {
+	switch {
+	case o.Resumed && why != "" && why != report.PeerUnverified:
 		return report.ClassicalSession
+	case why == report.OwnCertificate && o.clientLacksOurSignatures():
+		return report.PeerNoSignature
 	}
 	return why
+}
+
+// clientLacksOurSignatures reports whether a server has post-quantum keys, and
+// its client accepts none of them.
+func (o *Outcome) clientLacksOurSignatures() (lacks bool) {
+	if !o.sawHello || o.Config == nil {
+		return false
+	}
+	for _, cert := range o.Config.Certificates {
+		signer, ok := cert.PrivateKey.(crypto.Signer)
+		if !ok {
+			continue
+		}
+		key := signer.Public()
+		for _, scheme := range o.SigningSchemes() {
+			if scheme.PostQuantum() && scheme.Accepts(key) {
+				if o.offeredSchemes.list().Has(uint16(scheme.CodePoint())) {
+					return false
+				}
+				lacks = true
+			}
+		}
+	}
+	return lacks
 }
 
 // Enforce fails unless the handshake meets its policy. The lists that we offer
@@ -198,7 +233,10 @@ func (o *Outcome) Enforce() error {
 	if o.Policy >= settings.RequireKeyExchange && !o.PostQuantumKeyExchange() {
 		return settings.Refuse(o.WhyClassical())
 	}
-	if why := o.WhyClassicalAuthentication(); o.Policy == settings.RequireAll && why != "" {
+	if o.Policy != settings.RequireAll {
+		return nil
+	}
+	if why := o.WhyClassicalAuthentication(); why != "" {
 		return o.Refuse(why)
 	}
 	return nil

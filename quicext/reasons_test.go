@@ -1,0 +1,101 @@
+package quicext_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"math/big"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+func observer() (tlsext.Option, <-chan tlsext.Report) {
+	reports := make(chan tlsext.Report, 8)
+	return tlsext.WithObserver(func(r tlsext.Report) { reports <- r }), reports
+}
+
+// Our engine and Go 1.27 pass over the setting. Go 1.26 obeys it, and that must show.
+func TestGODEBUGIsPreventedOrNamed(t *testing.T) {
+	t.Setenv("GODEBUG", "tlsmlkem=0")
+	prevented := quicext.Hooked() || handover.HasGroup(tls.X25519MLKEM768)
+	want := map[bool]report.Reason{false: report.DisabledByGODEBUG}[prevented]
+	watch, reports := observer()
+	client, server := configs(ecdsaPKI())
+	c, s, err := try(t, ext(client, watch), ext(server, watch))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range []tlsext.Report{<-reports, <-reports, quicext.Report(c), quicext.Report(s)} {
+		equal(t, "post-quantum", r.PostQuantumKeyExchange, prevented)
+		equal(t, "reason", r.WhyClassical, want)
+	}
+	_, err = quicext.Config(client, tlsext.WithPolicy(tlsext.RequireKeyExchange))
+	equal(t, "refused", errors.Is(err, tlsext.ErrPolicy), !prevented)
+}
+
+func TestRefusedClientIsNamed(t *testing.T) {
+	watch, reports := observer()
+	client, server := configs(ecdsaPKI())
+	client.CurvePreferences = []tls.CurveID{tls.X25519}
+	server.RootCAs = client.RootCAs // so that it could pass for a client's
+	_, _, err := try(t, client, ext(server, watch, tlsext.WithPolicy(tlsext.RequireKeyExchange)))
+	equal(t, "refused", err != nil, true)
+	if len(reports) != 1 {
+		t.Fatalf("%d reports", len(reports))
+	}
+	r := <-reports
+	equal(t, "report", [4]string{r.Role, r.ServerName, string(r.WhyClassical), strings.Join(r.OfferedGroups, " ")}, [4]string{"server", "localhost", "peer_no_hybrid", "x25519"})
+	equal(t, "has the address and the policy", r.RemoteAddr != "" && strings.Contains(r.Error, "policy"), true)
+}
+
+// Early data is under the old session's key, whatever group follows it.
+func TestEarlyDataUnderAClassicalTicket(t *testing.T) {
+	needHook(t)
+	client, server := configs(falconPKI())
+	cache := newCache()
+	client.ClientSessionCache, server.CurvePreferences = cache, []tls.CurveID{tls.X25519}
+	server.SetSessionTicketKeys([][32]byte{{1}})
+	url, _ := serveHTTP3(t, ext(server), nil)
+	get(t, url, ext(client))
+	cache.wait(t)
+
+	watch, reports := observer()
+	server.CurvePreferences = nil
+	url, _ = serveHTTP3(t, ext(server, watch), nil)
+	for _, r := range []tlsext.Report{get(t, url, ext(client)), <-reports} {
+		equal(t, "0-RTT before a hybrid", r.EarlyData && r.Group == "X25519MLKEM768", true)
+		equal(t, "post-quantum", r.PostQuantumKeyExchange, false)
+		equal(t, "reason", r.WhyClassical, report.ClassicalSession)
+	}
+}
+
+func TestClientWithoutOurSignatureIsTheReason(t *testing.T) {
+	needHook(t)
+	client, server := configs(ecdsaPKI())
+	_, s, _ := try(t, client, ext(server))
+	equal(t, "reason with ECDSA alone", quicext.Report(s).WhyClassicalAuthentication, report.OwnCertificate)
+	server.Certificates = append(server.Certificates, falconPKI().Server)
+	_, s, _ = try(t, client, ext(server))
+	equal(t, "reason with Falcon beside it", quicext.Report(s).WhyClassicalAuthentication, report.PeerNoSignature)
+}
+
+func TestRoleWithACertificateForAnyPurpose(t *testing.T) {
+	client, server := configs(ecdsaPKI())
+	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"device"}, NotAfter: time.Now().Add(time.Hour)}
+	client.Certificates = []tls.Certificate{must(pki.Builtin().Issue(template, sig.Ed25519(), &ecdsaPKI().Root))}
+	server.ClientAuth = tls.RequireAndVerifyClientCert
+	c, s, err := try(t, ext(client), ext(server))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
+	equal(t, "client's signature", quicext.Report(s).ClientSignature, "ed25519")
+}
