@@ -27,7 +27,10 @@ type twinPool struct {
 	hosts map[string]bool // those that chose h2
 }
 
-const maxHosts = 4096
+const (
+	maxHosts    = 4096
+	maxAttempts = 3
+)
 
 // newPool returns a pool of the connections that dial makes.
 func newPool(base *http.Transport, enabled http.Protocols, dial dialFunc) pool {
@@ -95,9 +98,9 @@ func (p *twinPool) RoundTrip(request *http.Request) (response *http.Response, er
 	p.mu.Lock()
 	http2 := p.hosts[host]
 	p.mu.Unlock()
-	for attempts := 3; ; attempts-- {
+	for attempts := maxAttempts; ; attempts-- {
 		var body *heldBody
-		response, body, err = p.attempt(ctx, http2, request)
+		response, body, err = p.attempt(ctx, http2, request, attempts < maxAttempts)
 		m, wrong := errors.AsType[*misdial](err)
 		if !wrong || attempts == 1 || !body.reclaim() {
 			body.release()
@@ -109,7 +112,7 @@ func (p *twinPool) RoundTrip(request *http.Request) (response *http.Response, er
 	}
 }
 
-func (p *twinPool) attempt(ctx context.Context, http2 bool, original *http.Request) (*http.Response, *heldBody, error) {
+func (p *twinPool) attempt(ctx context.Context, http2 bool, original *http.Request, again bool) (*http.Response, *heldBody, error) {
 	transport, used := p.http2, new(atomic.Pointer[statefulConn])
 	if !http2 { // which, unlike HTTP/2, does not ask a connection for its state
 		transport = p.http1
@@ -120,9 +123,16 @@ func (p *twinPool) attempt(ctx context.Context, http2 bool, original *http.Reque
 	}
 	request := original.WithContext(ctx)
 	var body *heldBody
-	if request.Body != nil && request.Body != http.NoBody {
+	var err error
+	switch {
+	case request.Body == nil || request.Body == http.NoBody:
+	case request.GetBody == nil:
 		body = &heldBody{body: request.Body}
 		request.Body = body
+	case again: // left unwrapped, a body in memory goes out in one write with the header
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, nil, err
+		}
 	}
 	response, err := transport.RoundTrip(request)
 	if err == nil {

@@ -43,6 +43,14 @@ func adaptServer(server *http.Server, enabled http.Protocols) {
 		}
 		return ctx
 	}
+	if notify := server.ConnState; notify != nil {
+		server.ConnState = func(conn net.Conn, state http.ConnState) {
+			if d, ok := conn.(*disguised); ok {
+				conn = d.Conn
+			}
+			notify(conn, state)
+		}
+	}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -147,7 +147,8 @@ func TestConcurrentFirstRequests(t *testing.T) {
 		s := start(t, falconPKI, protocol, false, describe)
 		for range 16 {
 			requests.Go(func() {
-				equal(t, "protocol", text(must(client.Get(s.url)))[:8], protocol)
+				answer := text(must(client.Post(s.url, "text/plain", strings.NewReader("body"))))
+				equal(t, "protocol and body", answer[:8]+answer[len(answer)-4:], protocol+"body")
 			})
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
-	"os"
-	"strings"
 	"sync"
 )
 
@@ -24,10 +22,7 @@ func prepare(server *http.Server) (*tls.Config, error) {
 			return nil, fmt.Errorf("httpext: TLSNextProto[%q] needs a *tls.Conn, which a tlsext connection is not", name)
 		}
 	}
-	enabled := enabledProtocols(server.Protocols, server.TLSNextProto)
-	if strings.Contains(os.Getenv("GODEBUG"), "http2server=0") {
-		enabled.SetHTTP2(false)
-	}
+	enabled := enabledProtocols(server.Protocols, server.TLSNextProto, "http2server=0")
 	h := &handler{next: server.Handler, config: withProtocols(server.TLSConfig, enabled), enabled: enabled}
 	if h.next == nil {
 		h.next = http.DefaultServeMux

@@ -14,7 +14,10 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -65,15 +68,39 @@ func withProtocols(config *tls.Config, enabled http.Protocols) *tls.Config {
 	return config
 }
 
-// enabledProtocols reads the two ways in which net/http lets a program choose.
-func enabledProtocols[F any](chosen *http.Protocols, nextProto map[string]F) (p http.Protocols) {
+// enabledProtocols reads the three ways in which net/http lets a program choose.
+func enabledProtocols[F any](chosen *http.Protocols, nextProto map[string]F, noHTTP2 string) (p http.Protocols) {
 	if chosen != nil && *chosen != p {
-		return *chosen
+		p = *chosen
+	} else {
+		_, hasH2 := nextProto["h2"]
+		p.SetHTTP1(true)
+		p.SetHTTP2(nextProto == nil || hasH2)
 	}
-	_, hasH2 := nextProto["h2"]
-	p.SetHTTP1(true)
-	p.SetHTTP2(nextProto == nil || hasH2)
+	if hasGODEBUG(noHTTP2) {
+		p.SetHTTP2(false)
+	}
 	return p
+}
+
+// hasGODEBUG reports whether a setting is in force, from the environment or else
+// from go.mod or a //go:debug line.
+func hasGODEBUG(setting string) (inForce bool) {
+	settings := os.Getenv("GODEBUG")
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range build.Settings {
+			if s.Key == "DefaultGODEBUG" {
+				settings = s.Value + "," + settings
+			}
+		}
+	}
+	name, _, _ := strings.Cut(setting, "=")
+	for entry := range strings.SplitSeq(settings, ",") {
+		if strings.HasPrefix(entry, name+"=") {
+			inForce = entry == setting // the last one counts
+		}
+	}
+	return inForce
 }
 
 // RequestReport returns the report of the connection on which a server received

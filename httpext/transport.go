@@ -68,7 +68,7 @@ func WrapTransport(base *http.Transport, opts ...tlsext.Option) *Transport {
 	if base.DialTLSContext != nil || base.DialTLS != nil {
 		t.err = errors.New("httpext: the transport has DialTLSContext or DialTLS, which would take the place of tlsext")
 	}
-	t.enabled = enabledProtocols(base.Protocols, base.TLSNextProto)
+	t.enabled = enabledProtocols(base.Protocols, base.TLSNextProto, "http2client=0")
 	t.config, t.http1Config = withProtocols(base.TLSClientConfig, t.enabled), withProtocols(base.TLSClientConfig, onlyHTTP1())
 	t.proxyConfig = t.http1Config.Clone()
 	t.proxyConfig.ServerName = ""
@@ -111,7 +111,15 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	return pool.RoundTrip(request)
+	ctx, traced := takeTLSHooks(request.Context())
+	if !traced {
+		return pool.RoundTrip(request)
+	}
+	response, err := pool.RoundTrip(request.WithContext(ctx))
+	if err == nil {
+		response.Request = request
+	}
+	return response, err
 }
 
 // maxPools bounds what a Proxy function that keeps choosing new proxies can use up.
@@ -179,19 +187,25 @@ func (t *Transport) dialTCP(ctx context.Context, network, addr string) (net.Conn
 
 // dialTLS returns a function that runs the handshake over what connect gives it.
 func (t *Transport) dialTLS(config *tls.Config, connect dialFunc) dialFunc {
-	dialer := &tlsext.Dialer{Config: config, Options: t.options}
-	dialer.NetDialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := connect(ctx, network, addr)
-		if limit := t.base.TLSHandshakeTimeout; err == nil && limit > 0 {
-			conn.SetDeadline(time.Now().Add(limit))
-		}
-		return conn, err
-	}
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		trace := traceHandshake(ctx)
+		dialer := tlsext.Dialer{Config: config, Options: t.options}
+		dialer.NetDialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := connect(ctx, network, addr)
+			if err != nil {
+				return nil, err
+			}
+			if limit := t.base.TLSHandshakeTimeout; limit > 0 {
+				conn.SetDeadline(time.Now().Add(limit))
+			}
+			trace.start()
+			return conn, nil
+		}
 		conn, err := dialer.DialContext(ctx, network, addr)
 		if err == nil {
 			conn.SetDeadline(time.Time{})
 		}
+		trace.done(conn, err)
 		return conn, err
 	}
 }
