@@ -13,6 +13,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -52,6 +53,10 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 		stats := l.quic.ConnectionStats()
 		l.report.BytesSent, l.report.BytesReceived = int64(stats.BytesSent), int64(stats.BytesReceived)
 		l.report.DurationMS, l.report.RemoteAddr = float64(time.Since(started).Microseconds())/1000, l.quic.RemoteAddr().String()
+		if l.report.WhyClassicalAuthentication == report.OwnCertificate { // without the hook, said before the server had asked for one
+			final := quicext.Report(l.quic)
+			l.report.PostQuantumAuthentication, l.report.WhyClassicalAuthentication = final.PostQuantumAuthentication, final.WhyClassicalAuthentication
+		}
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

@@ -45,26 +45,48 @@ func openStream(ctx context.Context, conn *quic.Conn) (duplex, error) {
 
 // abort ends a connection so that its peer does not take it for complete.
 func abort(conn io.Closer) {
-	switch conn := conn.(type) {
-	case quicStream:
-		conn.CancelWrite(1)
-	case *tlsext.Conn:
-		abort(conn.NetConn())
-	case *net.TCPConn:
-		conn.SetLinger(0)
+	if stream, ok := conn.(quicStream); ok {
+		stream.CancelWrite(1)
+	} else if socket := socketOf(conn); socket != nil {
+		socket.SetLinger(0)
+		socket.Close()
 	}
 	conn.Close()
 }
 
+// socketOf returns the TCP connection at the bottom of conn, or nil.
+func socketOf(conn io.Closer) *net.TCPConn {
+	if secured, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		conn = secured.NetConn()
+	}
+	socket, _ := conn.(*net.TCPConn)
+	return socket
+}
+
+// closeWrite passes on the end of one direction. TLS gives up on close_notify if
+// the peer is slow to read, and then TCP's own end, which waits its turn, must do.
+// If the peer has gone, the other direction will tell.
+func closeWrite(conn duplex) {
+	if err, socket := conn.CloseWrite(), socketOf(conn); err != nil && socket != nil {
+		socket.CloseWrite()
+	}
+}
+
 // splice copies both ways until both have ended, or one has failed.
 func splice(a, b duplex) error {
-	defer a.Close()
-	defer b.Close()
+	for _, conn := range []duplex{a, b} {
+		defer conn.Close()
+		// Should the process end first, its peers must not take a part for the whole.
+		if socket := socketOf(conn); socket != nil {
+			socket.SetLinger(0)
+			defer socket.SetLinger(-1)
+		}
+	}
 	results := make(chan error, 2)
 	pass := func(to, from duplex) {
 		_, err := io.Copy(to, from)
 		if err == nil {
-			to.CloseWrite() // if the peer has gone, the other direction will tell
+			closeWrite(to)
 		}
 		results <- err
 	}
@@ -175,6 +197,9 @@ func acceptStream(conn *quic.Conn, timeout time.Duration) (duplex, error) {
 	if err != nil {
 		return nil, err
 	}
+	deadline, _ := ctx.Deadline()
+	stream.SetReadDeadline(deadline)
+	defer stream.SetReadDeadline(time.Time{})
 	first := []byte{0}
 	if _, err := io.ReadFull(stream, first); err != nil || first[0] != 0 {
 		return nil, errors.New("not a tunnel")
