@@ -13,6 +13,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/kex/classical"
+	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/kex/x448sike"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/probe"
@@ -110,6 +111,9 @@ func TestVerdicts(t *testing.T) {
 		{"TLS 1.2", std(tls12), probe.Classical, func(r probe.Result) bool { return r.Version == "TLS 1.2" && strings.Contains(r.NextStep, "TLS 1.3") }},
 		{"only SIKE", ours(nil, tlsext.WithGroups(x448sike.All()[0])), probe.Classical, func(r probe.Result) bool {
 			return strings.Contains(strings.Join(r.Findings, ""), "SIKE is broken")
+		}},
+		{"a rare hybrid", ours(nil, tlsext.WithGroups(mlkem.MLKEM512(), classical.X25519())), probe.PostQuantum, func(r probe.Result) bool {
+			return strings.Contains(strings.Join(r.Findings, ""), "default groups gets x25519") && strings.Contains(r.NextStep, "X25519MLKEM768")
 		}},
 		{"only X448", ours(nil, tlsext.WithGroups(classical.X448())), probe.Classical, nil},
 		{"drops large hellos", middlebox(small, std(nil)), probe.Intolerant, func(r probe.Result) bool {

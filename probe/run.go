@@ -113,6 +113,10 @@ func (p *prober) run() Result {
 	default:
 		p.scan(true)
 		p.judge(large)
+		if p.result.Verdict == PostQuantum && usual.ok && usual.report.WhyClassical != "" {
+			p.find("A client with the default groups gets " + usual.report.Group + ", which is classical.")
+			p.result.NextStep = "Enable X25519MLKEM768 on the server too: it is the one that most clients have."
+		}
 		p.trySplits(full.ok)
 	}
 	if p.ctx.Err() != nil {

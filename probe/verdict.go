@@ -62,10 +62,10 @@ func (p *prober) judge(a answer) {
 		p.find("It accepts " + strings.Join(broken, ", ") + ". SIKE is broken, and adds nothing to its curve.")
 	}
 	if r.Retried {
-		p.find("It asks for a second hello, which costs a default client one round trip.")
+		p.find("It asks for a second hello, which costs one round trip.")
 	}
 	switch {
-	case a.report.WhyClassical == "":
+	case r.Group != "" && r.WhyClassical == "":
 		step := "Nothing for the key exchange."
 		if slices.ContainsFunc(r.Chain, func(c Certificate) bool { return !c.PostQuantum }) {
 			step += " For post-quantum authentication too, serve a Falcon or ML-DSA chain beside this one."
