@@ -1,12 +1,15 @@
 // Hybridgo runs the go command so that quic-go can use the hybridtls engine.
 //
-//	go tool hybridgo build|run|test|install|vet [arguments]
+//	go tool hybridgo [NAME=VALUE]... build|run|test|install|vet [arguments]
 //	go tool hybridgo patch
 //
 // quic-go holds a concrete *tls.QUICConn, so no plain build can put another
 // engine under it. Hybridgo is the go command's -toolexec. While crypto/tls is
 // compiled, it lets a QUICConn delegate to an engine that a Config carries, and
 // only quicext.Config sets one. No source file changes. "patch" prints every addition.
+//
+// NAME=VALUE sets a variable for the go command alone. GOOS and GOARCH go there,
+// or "go tool" would build hybridgo itself for the other machine.
 package main
 
 import (
@@ -18,16 +21,18 @@ import (
 	"strings"
 )
 
-const usage = "usage: go tool hybridgo build|run|test|install|vet [arguments]\n       go tool hybridgo patch"
+const usage = "usage: go tool hybridgo [NAME=VALUE]... build|run|test|install|vet [arguments]\n       go tool hybridgo patch"
 
 // toolMode is the first argument when the go command runs us.
 const toolMode = "toolexec"
 
 func main() {
 	var verb string
-	var args []string
-	if len(os.Args) > 1 {
-		verb, args = os.Args[1], os.Args[2:]
+	args := os.Args[1:]
+	for ; len(args) > 0 && verb == ""; args = args[1:] {
+		if name, value, ok := strings.Cut(args[0], "="); !ok || flagName(name) != "" || os.Setenv(name, value) != nil {
+			verb = args[0]
+		}
 	}
 	var err error
 	switch verb {

@@ -154,6 +154,8 @@ func TestInAUsersModule(t *testing.T) {
 		{run("GOBIN="+dir, "install", "-C", dir, "."), "", 0},
 		{run("A=", "build", "-no-such-flag"), "flag provided but not defined", 2},
 		{run("A=", "fmt"), "usage:", 2},
+		{run("A=", "GOOS=js"), "usage:", 2},
+		{run("A=", "GOOS=nonesuch", "GOARCH=arm64", "build"), "nonesuch/arm64", 2},
 		{run("A=", "build", "-toolexec", "time"), "another -toolexec", 1},
 		{run("GOFLAGS=-toolexec=time", "build"), "another -toolexec", 1},
 		{run("A=", toolMode, compiler, "-V=full"), "the hook knows go1.26 and go1.27.*go1.99.0", 1},
@@ -168,5 +170,21 @@ func TestInAUsersModule(t *testing.T) {
 	signalled.Await("ready")
 	if signalled.Process.Signal(syscall.SIGTERM); signalled.Status() != 7 {
 		t.Errorf("after SIGTERM the status is %d, want the go command's 7", signalled.Status())
+	}
+}
+
+// Each mode compiles crypto/tls from other files, or with other arguments.
+func TestOtherBuildModes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	dir := t.TempDir()
+	source := write(t, filepath.Join(dir, "main.go"), "package main\nimport \"crypto/tls\"\nfunc main() { new(tls.Config).SetHybridTLSEngine(nil) }\n")
+	modes := []string{"build -cover -coverpkg=crypto/tls"}
+	if os.Getenv("HYBRIDTLS_ALL_BUILDS") != "" { // each compiles the standard library again
+		modes = append(modes, "build -race", "GOOS=windows GOARCH=arm64 build")
+	}
+	for _, mode := range modes { // the program compiles only with the hook
+		testenv.Go(t, ".", append(strings.Fields("tool hybridgo "+mode), "-o", filepath.Join(dir, "out"), source)...)
 	}
 }
