@@ -146,6 +146,8 @@ func TestQUIC(t *testing.T) {
 		}()
 		if r := probe.Probe(t.Context(), listener.Addr().String(), probe.Options{QUIC: true}); r.Verdict != verdict || len(r.Groups) != 1 || len(r.Chain) != 1 {
 			t.Errorf("want %s, got %+v", verdict, r)
+		} else if len(r.Untested) > 0 && strings.Contains(r.NextStep, "Falcon") {
+			t.Errorf("it could not ask for Falcon, and advises: %s", r.NextStep)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (p *prober) judge(a answer) {
 	switch {
 	case r.Group != "" && r.WhyClassical == "":
 		step := "Nothing for the key exchange."
-		if slices.ContainsFunc(r.Chain, func(c Certificate) bool { return !c.PostQuantum }) {
+		if p.canName() && slices.ContainsFunc(r.Chain, func(c Certificate) bool { return !c.PostQuantum }) {
 			step += " For post-quantum authentication too, serve a Falcon or ML-DSA chain beside this one."
 		}
 		p.conclude(PostQuantum, "It chooses "+r.Group+" when it is offered everything.", step)

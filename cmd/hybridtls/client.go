@@ -12,6 +12,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -32,6 +33,12 @@ type link struct {
 	quic   *quic.Conn
 }
 
+// These are TLS alerts as QUIC's error codes (RFC 9001, Section 4.8).
+const (
+	handshakeFailure     = 0x100 + quic.TransportErrorCode(alert.HandshakeFailure)
+	insufficientSecurity = 0x100 + quic.TransportErrorCode(alert.InsufficientSecurity)
+)
+
 // dial returns a link with a report even if it fails, provided that a handshake began.
 func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
@@ -46,8 +53,11 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 		l.tcp, _ = conn.(*tlsext.Conn)
 		err = dialErr
 	}
+	fault, overQUIC := errors.AsType[*quic.TransportError](err)
 	if r := observed.Load(); r != nil {
 		l.report = *r
+	} else if overQUIC { // without the hook, an observer misses most failures
+		l.report = tlsext.Report{Transport: "quic", Role: "client", Engine: "crypto/tls"}
 	}
 	if l.quic != nil { // count whole datagrams, as a TCP report counts whole records
 		stats := l.quic.ConnectionStats()
@@ -61,6 +71,8 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no handshake with %s within %v: %w", c.addr, c.timeout, err)
+	case overQUIC && fault.Remote && (fault.ErrorCode == handshakeFailure || fault.ErrorCode == insufficientSecurity):
+		err = fmt.Errorf("%s turned down our groups or signature schemes, and \"hybridtls probe --quic\" lists its own: %w", c.addr, err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		err = fmt.Errorf("%s closed the connection during the handshake: %w", c.addr, err)
 	}

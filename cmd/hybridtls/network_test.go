@@ -124,6 +124,9 @@ func TestConnect(t *testing.T) {
 		expect(t, "page has the group", strings.Contains(stdout, `"group":"SecP256r1MLKEM768"`), true)
 		expect(t, "summary has the group", strings.Contains(stderr, "SecP256r1MLKEM768, post-quantum"), true)
 
+		stdout, stderr, _ = command(t, "", append(client[:len(client):len(client)], "--json", "--groups", "X25519MLKEM768", "--require", "kex")...)
+		expect(t, "a refusal has a report and a cause", strings.Contains(stdout, `"error":`) && strings.Contains(stderr, "turned down our"), true)
+
 		_, _, stranger := newPKI(t, scheme)
 		trusting := []string{"connect", addr, transport, "--json", "--ca", filepath.Join(dir, "root.pem")}
 		for want, args := range map[string][]string{
