@@ -95,15 +95,23 @@ func (b batch) measure(ctx context.Context, a attempt, n int, advance func(int))
 
 // reference returns a sample from a link on which round trips can be told apart:
 // it loses nothing, and a whole flight is out before any answer to it is back.
-// A stall can only add a round trip or a retransmission, so the least of three is right.
+// A stall can cause a retransmission or split a flight, so it takes the fastest
+// of three, and tries again while even that has time which nothing accounts for.
 func (b batch) reference(ctx context.Context, mtu int) (best sample) {
-	network := Network{RTT: 100 * time.Millisecond, MTU: mtu}
+	const rtt, tries = 100 * time.Millisecond, 6
+	network := Network{RTT: rtt, MTU: mtu}
 	samples := make([]sample, 3)
 	attempts := slices.Repeat([]attempt{{network: network, timeout: network.patience()}}, len(samples))
-	b.run(ctx, attempts, 4, func(i int, s sample) { samples[i] = s })
-	for _, s := range samples {
-		if s.headroom != nil && (best.headroom == nil || s.roundTrips < best.roundTrips || s.roundTrips == best.roundTrips && s.handshake < best.handshake) {
-			best = s
+	for range tries {
+		b.run(ctx, attempts, 4, func(i int, s sample) { samples[i] = s })
+		for _, s := range samples {
+			if s.headroom != nil && (best.headroom == nil || s.handshake < best.handshake) {
+				best = s
+			}
+		}
+		explained := time.Duration(best.roundTrips)*rtt + b.cost.client + b.cost.server
+		if best.handshake < explained+rtt/2 {
+			break
 		}
 	}
 	return best

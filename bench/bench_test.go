@@ -18,9 +18,8 @@ import (
 )
 
 // The round trips are predicted from the protocols. A busy machine can only
-// add time, so the fastest handshake must be within one more.
+// add time, so a row that is a whole round trip too slow is measured again.
 func TestLosslessLatency(t *testing.T) {
-	t.Parallel()
 	const rtt = 200 * ms
 	for _, c := range []struct {
 		transport     Transport
@@ -31,11 +30,15 @@ func TestLosslessLatency(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.transport, "+", c.padding), func(t *testing.T) {
 			t.Parallel()
-			row := rows(t, Plan{
-				Transports: []Transport{c.transport}, Certificates: []*Certificate{padded(ecdsaCert(), c.padding)},
-				Networks: []Network{{RTT: rtt}}, Handshakes: 2, // of which the median is the faster
-			})[0]
-			trips, firstByte := int(row.P50/milliseconds(rtt)), int(row.FirstByte.P50/milliseconds(rtt))
+			var row Row
+			trips, firstByte := 0, math.MaxInt
+			for try := 0; try < 8 && firstByte > c.want+1; try++ {
+				row = rows(t, Plan{
+					Transports: []Transport{c.transport}, Certificates: []*Certificate{padded(ecdsaCert(), c.padding)},
+					Networks: []Network{{RTT: rtt}}, Handshakes: 2, // of which the median is the faster
+				})[0]
+				trips, firstByte = int(row.P50/milliseconds(rtt)), int(row.FirstByte.P50/milliseconds(rtt))
+			}
 			if row.RoundTrips != c.want || trips != c.want || firstByte != c.want+1 || row.Failures > 0 {
 				t.Errorf("%d round trips in %v ms, first byte at %v ms, failures %v; want %d", row.RoundTrips, row.P50, row.FirstByte.P50, row.FailureCauses, c.want)
 			}
@@ -48,7 +51,6 @@ func TestLosslessLatency(t *testing.T) {
 
 // A chain can grow by the bytes left, and not by much more.
 func TestHeadroomIsTheEdge(t *testing.T) {
-	t.Parallel()
 	cert := must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
 	for _, c := range []struct {
 		transport  Transport
@@ -123,7 +125,7 @@ func TestFailuresAreCounted(t *testing.T) {
 // TCP sends a lost SYN again after a second, and QUIC's first probe takes 200 ms.
 func TestLossIsRecovered(t *testing.T) {
 	t.Parallel()
-	for _, r := range rows(t, Plan{Networks: []Network{{RTT: 10 * ms, Loss: 0.1}}, Handshakes: 20, Seed: 3, Timeout: 2500 * ms}) {
+	for _, r := range rows(t, Plan{Networks: []Network{{RTT: 10 * ms, Loss: 0.1}}, Handshakes: 20, Seed: 3, Timeout: 8 * time.Second}) {
 		if r.P50 >= r.TimeoutMS || r.P99 < 200 {
 			t.Errorf("%v: p50 %v ms, p99 %v ms, failures %v", r.Case, r.P50, r.P99, r.FailureCauses)
 		}

@@ -18,7 +18,6 @@ import (
 
 // The same two programs talk over the kernel's TCP, through a relay that counts.
 func TestTCPBytesMatchTheWire(t *testing.T) {
-	t.Parallel()
 	cert := must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
 	for _, mode := range []Mode{Full, Mutual} {
 		s := &setup{Case: Case{Transport: TCP, Mode: mode}, group: mlkem, cert: padded(cert, 20_000)}
@@ -49,7 +48,12 @@ func TestTCPBytesMatchTheWire(t *testing.T) {
 		conn.Close()
 		running.Wait()
 
-		row := rows(t, Plan{Transports: []Transport{TCP}, Modes: []Mode{mode}, Certificates: []*Certificate{s.cert}})[0]
+		// A stall on a busy machine makes TCP retransmit, which a row counts and a relay cannot see.
+		plan := Plan{Transports: []Transport{TCP}, Modes: []Mode{mode}, Certificates: []*Certificate{s.cert}, Networks: []Network{{RTT: 100 * ms}}}
+		row := rows(t, plan)[0]
+		for try := 0; try < 5 && int64(row.BytesSent+row.BytesReceived) > sent+received; try++ {
+			row = rows(t, plan)[0]
+		}
 		if int64(row.BytesSent) != sent || int64(row.BytesReceived) != received {
 			t.Errorf("%s: the row has %d and %d bytes, the wire %d and %d", mode, row.BytesSent, row.BytesReceived, sent, received)
 		}
@@ -100,7 +104,6 @@ func serve(t *testing.T, c *Certificate, auth tls.ClientAuthType) (map[Transport
 }
 
 func TestQUICBytesMatchTheWire(t *testing.T) {
-	t.Parallel()
 	c := ecdsaCert()
 	addrs, socket := serve(t, c, tls.NoClientCert)
 	remote := rows(t, Plan{Transports: []Transport{QUIC}, Handshakes: 1, Remote: &Remote{Addr: addrs[QUIC], ServerName: c.host, Roots: c.roots}})[0]

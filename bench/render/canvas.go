@@ -32,6 +32,9 @@ func glyph(series int) draw.GlyphStyle {
 	return draw.GlyphStyle{Color: palette[series%len(palette)], Shape: shapes[series%len(shapes)], Radius: 4}
 }
 
+// Points seldom coincide, and are easier to find when filled.
+var solidShapes = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
+
 func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
 }
@@ -115,7 +118,9 @@ func (f *figure) svg() (template.HTML, error) {
 	}
 	canvas := vgsvg.New(width, f.height)
 	whole := draw.New(canvas)
-	f.Draw(draw.Crop(whole, 0, -legendWidth, 0, -4))
+	whole.SetColor(color.White)
+	whole.Fill(whole.Rectangle.Path())
+	f.Draw(draw.Crop(whole, gap/2, -legendWidth, gap/2, -gap/2))
 	f.legend.Draw(draw.Crop(whole, width-legendWidth+gap, 0, 0, 0))
 	var text strings.Builder
 	if _, err := canvas.WriteTo(&text); err != nil {

@@ -201,6 +201,7 @@ func plotCost(rows []bench.Row) (figures []*figure, err error) {
 				return nil, err
 			}
 			mark.GlyphStyle = glyph(i)
+			mark.Shape = solidShapes[i%len(solidShapes)]
 			f.Add(mark)
 			f.explain(algorithms(r), mark)
 		}
