@@ -103,24 +103,26 @@ func serve(t *testing.T, c *Certificate, auth tls.ClientAuthType) (map[Transport
 	return map[Transport]string{TCP: listener.Addr().String(), QUIC: socket.LocalAddr().String()}, socket
 }
 
+// On loopback a short stall makes QUIC retransmit, and the copies may outlast
+// the client. A wrong count is wrong every time, so a few tries are allowed.
 func TestQUICBytesMatchTheWire(t *testing.T) {
 	c := ecdsaCert()
-	addrs, socket := serve(t, c, tls.NoClientCert)
-	remote := rows(t, Plan{Transports: []Transport{QUIC}, Handshakes: 1, Remote: &Remote{Addr: addrs[QUIC], ServerName: c.host, Roots: c.roots}})[0]
-	socket.mu.Lock()
-	defer socket.mu.Unlock()
-	if remote.BytesSent != socket.in || remote.BytesReceived != socket.out {
-		t.Errorf("the row has %d and %d bytes, the server's socket %d and %d", remote.BytesSent, remote.BytesReceived, socket.in, socket.out)
-	}
+	emulated := batch{setup: localSetup(t, QUIC, c)}.reference(t.Context(), defaultMTU).bytes
+	for range 10 {
+		addrs, socket := serve(t, c, tls.NoClientCert)
+		row := rows(t, Plan{Transports: []Transport{QUIC}, Handshakes: 1, Remote: &Remote{Addr: addrs[QUIC], ServerName: c.host, Roots: c.roots}})[0]
+		socket.mu.Lock()
+		wire := [2]int{socket.in, socket.out}
+		socket.mu.Unlock()
 
-	// No two QUIC handshakes are the same, and timing decides whether an
-	// acknowledgement goes in a padded datagram of its own.
-	emulated := rows(t, Plan{Transports: []Transport{QUIC}, Certificates: []*Certificate{c}, Networks: []Network{{RTT: 20 * ms}}})[0]
-	for _, pair := range [][2]int{{emulated.BytesSent, socket.in}, {emulated.BytesReceived, socket.out}} {
-		if difference := pair[0] - pair[1]; max(difference, -difference) > datagramSize+200 {
-			t.Errorf("the link has %d bytes where the wire has %d", pair[0], pair[1])
+		// Two handshakes differ in their signatures, parameters and acknowledgements.
+		near := func(side int) bool { return max(emulated[side]-wire[side], wire[side]-emulated[side]) < 250 }
+		if [2]int{row.BytesSent, row.BytesReceived} == wire && near(0) && near(1) {
+			return
 		}
+		t.Logf("the server's socket has %v bytes, its row %d and %d, the emulated link %v", wire, row.BytesSent, row.BytesReceived, emulated)
 	}
+	t.Error("the counts never agreed")
 }
 
 func TestRemote(t *testing.T) {
