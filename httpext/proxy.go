@@ -33,7 +33,7 @@ func (t *Transport) through(proxy *url.URL) dialFunc {
 			conn, err = t.connect(ctx, t.dialTLS(t.proxyConfig, t.dialTCP), proxy, hostPort(proxy, "443"), addr)
 		default:
 			var dialer socks.Dialer // which names any scheme that it does not know
-			if dialer, err = socks.FromURL(proxy, contextDialer{ctx, t.dialTCP}); err == nil {
+			if dialer, err = socks.FromURL(proxy, contextDialer(t.dialTCP)); err == nil {
 				conn, err = dialer.(socks.ContextDialer).DialContext(ctx, network, addr)
 			}
 		}
@@ -44,13 +44,16 @@ func (t *Transport) through(proxy *url.URL) dialFunc {
 	}
 }
 
-type contextDialer struct {
-	ctx  context.Context
-	dial dialFunc
-}
+// A contextDialer needs both methods. With only Dial, package proxy may close a
+// good connection when the context ends, however much later that is.
+type contextDialer dialFunc
 
 func (d contextDialer) Dial(network, addr string) (net.Conn, error) {
-	return d.dial(d.ctx, network, addr)
+	return d(context.Background(), network, addr)
+}
+
+func (d contextDialer) DialContext(ctx context.Context, network, addr string) (net.Conn, error) {
+	return d(ctx, network, addr)
 }
 
 // connect asks an HTTP proxy for a tunnel to target (RFC 9110, Section 9.3.6).
