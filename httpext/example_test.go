@@ -34,11 +34,11 @@ func Example() {
 		expvar.Publish("tls", &counters)
 	}
 
+	opts = append(opts, tlsext.WithPolicy(tlsext.RequireKeyExchange))
+
 	server := &http.Server{Handler: handler, TLSConfig: serverConfig}
 	go func() { failed <- httpext.Serve(server, listener, opts...) }() // was server.ServeTLS
 	defer server.Close()
-
-	opts = append(opts, tlsext.WithPolicy(tlsext.RequireKeyExchange))
 
 	client := &http.Client{Transport: httpext.NewTransport(clientConfig, opts...)}
 	response, err := client.Get(url)
