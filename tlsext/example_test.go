@@ -41,7 +41,8 @@ func Example() {
 	}
 	addr := greeter(&tls.Config{Certificates: []tls.Certificate{ca.Server}})
 
-	conn, err := tlsext.Dial("tcp", addr, &tls.Config{RootCAs: ca.Roots})
+	config := &tls.Config{RootCAs: ca.Roots}
+	conn, err := tlsext.Dial("tcp", addr, config) // was tls.Dial
 	if err != nil {
 		log.Fatal(err)
 	}
