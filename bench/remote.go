@@ -106,6 +106,11 @@ func (s *setup) remoteQUIC(ctx context.Context, addr *net.UDPAddr, x *exchange) 
 		if response, err := new(http3.Transport).NewClientConn(conn).RoundTrip(request); err == nil {
 			x.served = time.Now()
 			response.Body.Close()
+		} else { // a refusal fails the streams first, and only then ends the connection
+			select {
+			case <-conn.Context().Done():
+			case <-wait.Done():
+			}
 		}
 	} else {
 		// As long again lets the last flight leave, and a refusal come back.
