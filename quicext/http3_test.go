@@ -8,6 +8,9 @@ import (
 	"io"
 	"math/big"
 	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,26 +25,40 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
+func underRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // get makes one request on a new connection, in 0-RTT if it can, and returns the client's report.
 func get(t *testing.T, url string, config *tls.Config) tlsext.Report {
 	t.Helper()
 	var conn *quic.Conn
 	transport := &http3.Transport{TLSClientConfig: config, Dial: func(ctx context.Context, addr string, c *tls.Config, q *quic.Config) (_ *quic.Conn, err error) {
-		conn, err = quic.DialAddrEarly(ctx, addr, c, q)
+		if conn, err = quic.DialAddrEarly(ctx, addr, c, q); err == nil && underRaceDetector() {
+			// quic-go v0.66.0 races with itself, on crypto/tls too, when a stream opens as
+			// the handshake ends. 0-RTT is then still negotiated, and carries no request.
+			<-conn.HandshakeComplete()
+		}
 		return conn, err
 	}}
 	t.Cleanup(func() { transport.Close() })
 	response, err := transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http3.MethodGet0RTT, url, nil)))
-	if errors.Is(err, quic.Err0RTTRejected) {
-		must(conn.NextConnection(t.Context()))
-		return quicext.Report(conn)
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	equal(t, "body", string(must(io.ReadAll(response.Body))), "hello")
 	<-conn.HandshakeComplete()
 	return quicext.Report(conn)
+}
+
+// offerEarlyData only shakes hands, since http3's client may close a connection whose 0-RTT is refused.
+func offerEarlyData(t *testing.T, url string, config *tls.Config) tlsext.Report {
+	config = config.Clone()
+	config.NextProtos = []string{http3.NextProtoH3}
+	early := must(quic.DialAddrEarly(t.Context(), strings.TrimPrefix(url, "https://"), config, nil))
+	defer early.CloseWithError(0, "")
+	return quicext.Report(must(early.NextConnection(t.Context())))
 }
 
 // visit makes a request with mutual TLS, and a second in 0-RTT.
@@ -140,7 +157,7 @@ func TestEarlyDataIsRefused(t *testing.T) {
 				test.config(server)
 			}
 			url, _ = serveHTTP3(t, ext(server, test.options...), test.server)
-			r := get(t, url, client)
+			r := offerEarlyData(t, url, client)
 			equal(t, "0-RTT", r.EarlyData, false)
 			equal(t, "resumed", r.Resumed, test.resumes)
 		})
