@@ -19,7 +19,7 @@ func fieldConstants(primes []*prime) string {
 	var b strings.Builder
 	b.WriteString("package field\n")
 	for _, p := range primes {
-		fmt.Fprintf(&b, "\nvar p%s = modulus{\nsize: %d,\nzeroLimbs: %d,\n", p.name, p.Lp, p.E2/64)
+		fmt.Fprintf(&b, "\nvar p%s = modulus{\nsize: %d,\nzeroLimbs: %d,\ndigits: %d,\n", p.name, p.Lp, p.E2/64, p.paddedDigits())
 		limbs := func(name string, words []uint64) {
 			fmt.Fprintf(&b, "%s: limbs%s,\n", name, strings.TrimPrefix(fmt.Sprintf("%#v", words), "[]uint64"))
 		}
@@ -28,7 +28,10 @@ func fieldConstants(primes []*prime) string {
 		limbs("p2", p.linear(2, 0))
 		limbs("p4", p.linear(4, 0))
 		limbs("p12", p.linear(12, 0))
-		limbs("rr", p.words(new(big.Int).Exp(big.NewInt(2), big.NewInt(int64(128*p.limbs())), p.P.Int)))
+		power := func(e int) []uint64 { return p.words(new(big.Int).Exp(big.NewInt(2), big.NewInt(int64(e)), p.P.Int)) }
+		limbs("rr", power(128*p.limbs()))
+		limbs("toDigits", power(digitBits*p.paddedDigits()))
+		limbs("fromDigits", power(128*p.limbs()-digitBits*p.paddedDigits()))
 		b.WriteString("}\n")
 	}
 	return b.String()

@@ -18,6 +18,7 @@ import (
 )
 
 //go:generate go run . -pkg field -out ../internal/field/adx_amd64.s -stubs ../internal/field/adx_amd64.go
+//go:generate go run . -avx2 -pkg field -out ../internal/field/avx2_amd64.s -stubs ../internal/field/avx2_amd64.go
 
 // A prime is one entry of params.json.
 type prime struct {
@@ -65,6 +66,7 @@ func (p *prime) linear(a, b int64) []uint64 {
 }
 
 func main() {
+	avx2 := flag.Bool("avx2", false, "emit the kernels for pairs, not those for single elements")
 	flag.Parse()
 	text, err := os.ReadFile("params.json")
 	check(err)
@@ -79,8 +81,12 @@ func main() {
 	writeGo("../internal/field/primes.go", fieldConstants(primes))
 	writeGo("../internal/sidh/primes.go", publicParameters(primes))
 	build.ConstraintExpr("!purego")
-	for _, p := range primes {
-		kernels(p)
+	if *avx2 {
+		pairKernels(primes)
+	} else {
+		for _, p := range primes {
+			kernels(p)
+		}
 	}
 	build.Generate()
 }

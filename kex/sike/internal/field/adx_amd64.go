@@ -19,21 +19,6 @@ func square434(z *uint64, x *uint64)
 //go:noescape
 func fpMul434(z *uint64, x *uint64, y *uint64)
 
-// add434 sets z to x + y, unreduced.
-//
-//go:noescape
-func add434(z *uint64, x *uint64, y *uint64)
-
-// sub434 sets z to x − y + 4p, unreduced.
-//
-//go:noescape
-func sub434(z *uint64, x *uint64, y *uint64)
-
-// addSub434 sets sum to x + y and diff to x − y + 4p, unreduced.
-//
-//go:noescape
-func addSub434(sum *uint64, diff *uint64, x *uint64, y *uint64)
-
 // mul503 sets z to x·y in Fp².
 //
 //go:noescape
@@ -48,21 +33,6 @@ func square503(z *uint64, x *uint64)
 //
 //go:noescape
 func fpMul503(z *uint64, x *uint64, y *uint64)
-
-// add503 sets z to x + y, unreduced.
-//
-//go:noescape
-func add503(z *uint64, x *uint64, y *uint64)
-
-// sub503 sets z to x − y + 4p, unreduced.
-//
-//go:noescape
-func sub503(z *uint64, x *uint64, y *uint64)
-
-// addSub503 sets sum to x + y and diff to x − y + 4p, unreduced.
-//
-//go:noescape
-func addSub503(sum *uint64, diff *uint64, x *uint64, y *uint64)
 
 // mul610 sets z to x·y in Fp².
 //
@@ -79,21 +49,6 @@ func square610(z *uint64, x *uint64)
 //go:noescape
 func fpMul610(z *uint64, x *uint64, y *uint64)
 
-// add610 sets z to x + y, unreduced.
-//
-//go:noescape
-func add610(z *uint64, x *uint64, y *uint64)
-
-// sub610 sets z to x − y + 4p, unreduced.
-//
-//go:noescape
-func sub610(z *uint64, x *uint64, y *uint64)
-
-// addSub610 sets sum to x + y and diff to x − y + 4p, unreduced.
-//
-//go:noescape
-func addSub610(sum *uint64, diff *uint64, x *uint64, y *uint64)
-
 // mul751 sets z to x·y in Fp².
 //
 //go:noescape
@@ -108,18 +63,3 @@ func square751(z *uint64, x *uint64)
 //
 //go:noescape
 func fpMul751(z *uint64, x *uint64, y *uint64)
-
-// add751 sets z to x + y, unreduced.
-//
-//go:noescape
-func add751(z *uint64, x *uint64, y *uint64)
-
-// sub751 sets z to x − y + 4p, unreduced.
-//
-//go:noescape
-func sub751(z *uint64, x *uint64, y *uint64)
-
-// addSub751 sets sum to x + y and diff to x − y + 4p, unreduced.
-//
-//go:noescape
-func addSub751(sum *uint64, diff *uint64, x *uint64, y *uint64)

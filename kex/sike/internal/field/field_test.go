@@ -111,10 +111,6 @@ func testArithmetic[F Fp](t *testing.T) {
 		m.check(t, "difference", x.Minus(y), 2, minus(a, c), minus(b, d))
 		m.check(t, "conjugate", x.Conj(), 2, a, new(big.Int).Neg(b))
 		m.check(t, "canonical form", x.Canonical(), 1, a, b)
-		var sum, diff Element[F]
-		LazyAddSub(&sum, &diff, &x, &y)
-		m.check(t, "lazy sum", sum, 4, plus(a, c), plus(b, d))
-		m.check(t, "lazy difference", diff, 6, minus(a, c), minus(b, d))
 		if zero := a.Sign() == 0 && b.Sign() == 0; (x.IsZero() == 1) != zero {
 			t.Fatalf("IsZero(%x) is not %v", x, zero)
 		}
@@ -204,11 +200,6 @@ func testKernels[F Fp](t *testing.T) {
 		"mul":    {12, (*Element[F]).Mul, mulGeneric[F]},
 		"square": {12, func(z, x, _ *Element[F]) { z.Square(x) }, func(z, x, _ *Element[F]) { squareGeneric(z, x) }},
 		"fpMul":  {12, func(z, x, y *Element[F]) { fpMul(&z.re, &x.re, &y.re) }, func(z, x, y *Element[F]) { fpMulGeneric(&z.re, &x.re, &y.re) }},
-		"add":    {6, (*Element[F]).LazyAdd, addGeneric[F]},
-		"sub":    {4, (*Element[F]).LazySub, subGeneric[F]},
-		"addSub": {4,
-			func(z, x, y *Element[F]) { var sum Element[F]; LazyAddSub(&sum, z, x, y); z.Mul(z, &sum) },
-			func(z, x, y *Element[F]) { var sum Element[F]; addSubGeneric(&sum, z, x, y); z.Mul(z, &sum) }},
 	} {
 		for range rounds(2000) {
 			operands := [3]Element[F]{m.element(k.bound), m.element(k.bound), m.element(k.bound)}
@@ -230,7 +221,6 @@ func BenchmarkField(b *testing.B) {
 
 func benchmarkField[F Fp](b *testing.B) {
 	x, y := New[F](3, 5).Inverse(), New[F](7, 11).Inverse()
-	var sum, diff Element[F]
 	run := func(name string, op func()) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -240,6 +230,5 @@ func benchmarkField[F Fp](b *testing.B) {
 	}
 	run("mul", func() { x.Mul(&x, &y) })
 	run("square", func() { x.Square(&x) })
-	run("addSub", func() { LazyAddSub(&sum, &diff, &x, &y) })
 	run("inverse", func() { x = x.Inverse() })
 }

@@ -32,8 +32,10 @@ type limbs [maxLimbs]uint64
 type modulus struct {
 	size                   int // of an encoded element of Fp, in bytes
 	zeroLimbs              int // at the low end of p + 1
+	digits                 int // of an element of Fp in a Pair; D is 2^28 to that number
 	p, pPlus1, p2, p4, p12 limbs
 	rr                     limbs // R² mod p
+	toDigits, fromDigits   limbs // D and R²/D mod p
 }
 
 func modulusOf[F Fp]() *modulus {

@@ -95,18 +95,3 @@ func squareGeneric[F Fp](z, x *Element[F]) {
 	fpMulGeneric(&z.im, &twice, &x.im)
 	fpMulGeneric(&z.re, &sum, &diff)
 }
-
-func addGeneric[F Fp](z, x, y *Element[F]) {
-	addLimbs(&z.re, &x.re, &y.re)
-	addLimbs(&z.im, &x.im, &y.im)
-}
-
-func subGeneric[F Fp](z, x, y *Element[F]) {
-	p4 := &modulusOf[F]().p4
-	z.re, z.im = subOffset(&x.re, &y.re, p4), subOffset(&x.im, &y.im, p4)
-}
-
-func addSubGeneric[F Fp](sum, diff, x, y *Element[F]) {
-	addGeneric(sum, x, y)
-	subGeneric(diff, x, y)
-}

@@ -44,55 +44,6 @@ func (z *Element[F]) Square(x *Element[F]) {
 	}
 }
 
-// LazyAdd sets z to x + y without reducing: the bounds add up.
-func (z *Element[F]) LazyAdd(x, y *Element[F]) {
-	switch n := len(x.re); {
-	case !useADX:
-		addGeneric(z, x, y)
-	case n == len(P434{}):
-		add434(&z.re[0], &x.re[0], &y.re[0])
-	case n == len(P503{}):
-		add503(&z.re[0], &x.re[0], &y.re[0])
-	case n == len(P610{}):
-		add610(&z.re[0], &x.re[0], &y.re[0])
-	default:
-		add751(&z.re[0], &x.re[0], &y.re[0])
-	}
-}
-
-// LazySub sets z to x − y + 4p without reducing. The parts of y may be up to 4p.
-func (z *Element[F]) LazySub(x, y *Element[F]) {
-	switch n := len(x.re); {
-	case !useADX:
-		subGeneric(z, x, y)
-	case n == len(P434{}):
-		sub434(&z.re[0], &x.re[0], &y.re[0])
-	case n == len(P503{}):
-		sub503(&z.re[0], &x.re[0], &y.re[0])
-	case n == len(P610{}):
-		sub610(&z.re[0], &x.re[0], &y.re[0])
-	default:
-		sub751(&z.re[0], &x.re[0], &y.re[0])
-	}
-}
-
-// LazyAddSub is [Element.LazyAdd] and then [Element.LazySub], so sum must not be
-// one of the operands.
-func LazyAddSub[F Fp](sum, diff, x, y *Element[F]) {
-	switch n := len(x.re); {
-	case !useADX:
-		addSubGeneric(sum, diff, x, y)
-	case n == len(P434{}):
-		addSub434(&sum.re[0], &diff.re[0], &x.re[0], &y.re[0])
-	case n == len(P503{}):
-		addSub503(&sum.re[0], &diff.re[0], &x.re[0], &y.re[0])
-	case n == len(P610{}):
-		addSub610(&sum.re[0], &diff.re[0], &x.re[0], &y.re[0])
-	default:
-		addSub751(&sum.re[0], &diff.re[0], &x.re[0], &y.re[0])
-	}
-}
-
 func fpMul[F Fp](z, x, y *F) {
 	switch n := len(*x); {
 	case !useADX:

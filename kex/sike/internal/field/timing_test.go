@@ -16,6 +16,7 @@ func testTimingKernels[F Fp](t *testing.T) {
 	type operands struct{ x, y Element[F] }
 	m := newModel[F]()
 	var z, w Element[F]
+	var p, q Pair[F]
 	experiment := func(samples, repeats int, op func(x, y *Element[F])) timing.Experiment[*operands] {
 		return timing.Experiment[*operands]{
 			Samples: samples,
@@ -38,10 +39,18 @@ func testTimingKernels[F Fp](t *testing.T) {
 		}
 	}
 	for name, op := range map[string]func(x, y *Element[F]){
-		"mul":     z.Mul,
-		"square":  func(x, _ *Element[F]) { z.Square(x) },
-		"fpMul":   func(x, y *Element[F]) { fpMul(&z.re, &x.re, &y.re) },
-		"lazy":    func(x, y *Element[F]) { LazyAddSub(&z, &w, x, y) },
+		"mul":    z.Mul,
+		"square": func(x, _ *Element[F]) { z.Square(x) },
+		"fpMul":  func(x, y *Element[F]) { fpMul(&z.re, &x.re, &y.re) },
+		"pairs": func(x, y *Element[F]) {
+			p = NewPair(*x, *y)
+			q.Fold(&p)
+			q.Square(&q)
+			q.Add(&q, &p)
+			q.Sub(&q, &p)
+			q.Mul(&q, &p)
+			z, w = q.Split()
+		},
 		"reduced": func(x, y *Element[F]) { z = x.Plus(*y).Minus(*x) },
 		"swap":    func(x, _ *Element[F]) { Swap(x.IsZero(), &z, &w) },
 	} {
@@ -55,7 +64,7 @@ func testTimingKernels[F Fp](t *testing.T) {
 	t.Run("control", func(t *testing.T) {
 		experiment(100_000, 8, func(x, y *Element[F]) {
 			if z.Mul(x, y); x.re[1]&1 == 1 {
-				z.LazySub(&z, y)
+				lazySub(&z, &z, y)
 			}
 		}).WantLeak(t)
 	})

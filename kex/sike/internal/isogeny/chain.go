@@ -55,46 +55,56 @@ func (c Chain) Steps() int { return len(c.strategy) + 1 }
 // maxDepth bounds the points that the strategies of the four primes hold at once.
 const maxDepth = 12
 
-// Walk moves e to its quotient by kernel, and replaces the points by their
-// images. After each step it calls visit, if there is one, with the step's degree
-// and kernel. It reports whether kernel had exactly the chain's degree as its
-// order, and did not lie above (0, 0); if not, the results mean nothing.
-func (e *Curve[F]) Walk(c Chain, kernel Point[F], points []Point[F], visit func(int, Point[F])) (ok field.Choice) {
+// Walk moves e to its quotient by kernel, and replaces up to three points by their
+// images. It reports whether kernel had exactly the chain's degree as its order,
+// and did not lie above (0, 0); if not, the results mean nothing.
+//
+// If dual is not nil, it becomes the dual isogeny. For a chain of degree 3^e, the
+// first point must then have order 3 and lie outside the kernel.
+func (e *Curve[F]) Walk(c Chain, kernel Point[F], points []Point[F], dual *Dual[F]) (ok field.Choice) {
 	var (
-		saved   [maxDepth]Point[F]
+		saved   [maxDepth]field.Pair[F]
 		heights [maxDepth]int
 		depth   int
+		carried [len(Basis[F]{})]field.Pair[F]
 		s       step[F]
 	)
-	saved[0], heights[0] = kernel, c.Steps()
+	for i, p := range points {
+		carried[i] = p.pair()
+	}
+	if dual != nil {
+		dual.steps = make([]dualStep[F], c.Steps())
+	}
+	curve := e.pair()
+	saved[0], heights[0] = kernel.pair(), c.Steps()
 	for i, splits := 0, c.strategy; depth >= 0; i, depth = i+1, depth-1 {
 		for ; heights[depth] > 1; depth, splits = depth+1, splits[1:] {
 			g := splits[0]
 			saved[depth+1] = saved[depth]
 			heights[depth], heights[depth+1] = g, heights[depth]-g
 			if c.degree == 3 {
-				e.Triple(&saved[depth+1], g)
+				triple(&curve, &saved[depth+1], g)
 			} else {
-				e.Double(&saved[depth+1], 2*g)
+				double(&curve, &saved[depth+1], 2*g)
 			}
 		}
 		degree := c.degree
 		if i == 0 {
 			degree = c.first
-			ok = e.isKernel(degree, saved[depth])
+			ok = e.isKernel(degree, pointOf(&saved[depth]))
 		}
-		s.take(e, degree, &saved[depth])
+		s.take(&curve, degree, &saved[depth])
 		s.push(saved[:depth])
-		s.push(points)
-		if visit != nil {
-			visit(degree, saved[depth])
+		s.push(carried[:len(points)])
+		if dual != nil {
+			dual.steps[i].set(&s, &curve, &saved[depth], &carried[0])
 		}
 	}
-	if c.degree == 3 {
-		e.c4 = e.plus.Minus(e.minus)
-	} else {
-		e.minus = e.plus.Minus(e.c4)
+	for i := range points {
+		points[i] = pointOf(&carried[i])
 	}
+	e.c4, e.plus = curve.Split()
+	e.minus = e.plus.Minus(e.c4)
 	return ok
 }
 

@@ -96,52 +96,18 @@ func YSquared[F field.Fp](a field.Element[F], p Point[F]) field.Element[F] {
 	return xz.Times(p.X.Squared().Plus(a.Times(xz)).Plus(p.Z.Squared()))
 }
 
-// A folded point is X + Z and X − Z, below 4p and 6p. Most formulas start there.
-type folded[F field.Fp] struct{ sum, diff field.Element[F] }
-
-func (f *folded[F]) set(p *Point[F]) { field.LazyAddSub(&f.sum, &f.diff, &p.X, &p.Z) }
-
 // Double replaces p by [2^n]p.
 func (e *Curve[F]) Double(p *Point[F], n int) {
-	var f folded[F]
-	var xz4, t field.Element[F]
-	for range n {
-		f.set(p)
-		f.sum.Square(&f.sum)
-		f.diff.Square(&f.diff)
-		xz4.LazySub(&f.sum, &f.diff)
-		f.diff.Mul(&f.diff, &e.c4)
-		t.Mul(&xz4, &e.plus)
-		p.X.Mul(&f.sum, &f.diff)
-		t.LazyAdd(&t, &f.diff)
-		p.Z.Mul(&t, &xz4)
-	}
+	curve, point := e.pair(), p.pair()
+	double(&curve, &point, n)
+	p.X, p.Z = point.Split()
 }
 
 // Triple replaces p by [3^n]p.
 func (e *Curve[F]) Triple(p *Point[F], n int) {
-	var s, d, u, v, t, w field.Element[F]
-	for range n {
-		field.LazyAddSub(&s, &d, &p.X, &p.Z)
-		t.LazyAdd(&p.X, &p.X)
-		s.Square(&s)
-		d.Square(&d)
-		t.Square(&t)
-		u.Mul(&s, &e.plus)
-		v.Mul(&d, &e.minus)
-		w.LazyAdd(&s, &d)
-		t.LazySub(&t, &w) // 2(X² − Z²)
-		w.LazySub(&u, &v)
-		u.Mul(&u, &s)
-		v.Mul(&v, &d)
-		t.Mul(&t, &w)
-		w.LazySub(&u, &v)
-		field.LazyAddSub(&s, &d, &w, &t) // below 8p and 10p
-		s.Square(&s)
-		d.Square(&d)
-		p.X.Mul(&p.X, &d)
-		p.Z.Mul(&p.Z, &s)
-	}
+	curve, point := e.pair(), p.pair()
+	triple(&curve, &point, n)
+	p.X, p.Z = point.Split()
 }
 
 // HasOrder3 reports whether p has order exactly 3.

@@ -8,29 +8,27 @@ import (
 // A Basis holds the tables for one basis P, Q.
 type Basis[F field.Fp] struct {
 	order, cofactor *scalar.Ring
-	p, q            millerFunction[F]
+	functions       millerFunctions[F]
 	logs            *logTable[F] // to the base e(P, Q)
 }
 
 // NewBasis builds the tables for p and q, whose order is the modulus of order.
 // The moduli of the two rings multiply to one more than the field's prime.
 func NewBasis[F field.Fp](p, q Point[F], order, cofactor *scalar.Ring) *Basis[F] {
-	b := &Basis[F]{
-		order:    order,
-		cofactor: cofactor,
-		p:        newMillerFunction(p, order.Prime, order.Exponent),
-		q:        newMillerFunction(q, order.Prime, order.Exponent),
-	}
-	f := b.p.at(q)
-	b.logs = newLogTable(b.reduce(f, f.Inverse()), order)
+	b := &Basis[F]{order: order, cofactor: cofactor, functions: newMillerFunctions(p, q, order.Prime, order.Exponent)}
+	f, _ := b.functions.at(q)
+	base, _ := b.reduce(f, f)
+	b.logs = newLogTable(base, order)
 	return b
 }
 
-// reduce raises f to the power (p − 1)·cofactor, given 1/f.
-func (b *Basis[F]) reduce(f, inverse field.Element[F]) field.Element[F] {
-	f = f.Conj().Times(inverse)
-	raise(&f, b.cofactor.Prime, b.cofactor.Exponent)
-	return f
+// reduce raises f and g to the power (p − 1)·cofactor.
+func (b *Basis[F]) reduce(f, g field.Element[F]) (_, _ field.Element[F]) {
+	inverseF, inverseG := f, g
+	field.Invert(&inverseF, &inverseG)
+	powers := field.NewPair(f.Conj().Times(inverseF), g.Conj().Times(inverseG))
+	raise(&powers, b.cofactor.Prime, b.cofactor.Exponent)
+	return powers.Split()
 }
 
 // CoordinatesVarTime returns μ and ν with w = [μ]P + [ν]Q, up to a point whose
@@ -55,14 +53,10 @@ func (b *Basis[F]) OrientVarTime(w *Point[F]) (mu, nu scalar.Int, ok bool) {
 
 // pair returns e(P, w) and e(Q, w).
 func (b *Basis[F]) pair(w Point[F]) (withP, withQ field.Element[F]) {
-	fp, fq := b.p.at(w), b.q.at(w)
-	inverseP, inverseQ := fp, fq
-	field.Invert(&inverseP, &inverseQ)
-	return b.reduce(fp, inverseP), b.reduce(fq, inverseQ)
+	return b.reduce(b.functions.at(w))
 }
 
 func (b *Basis[F]) logsVarTime(withP, withQ field.Element[F]) (mu, nu scalar.Int, ok bool) {
-	nu, okP := b.logs.logVarTime(withP)
-	mu, okQ := b.logs.logVarTime(withQ)
-	return b.order.Neg(mu), nu, okP && okQ
+	logs, ok := b.logs.logsVarTime(field.NewPair(withP, withQ))
+	return b.order.Neg(logs[1]), logs[0], ok
 }

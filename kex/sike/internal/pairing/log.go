@@ -20,7 +20,8 @@ const maxDigits = 80
 type logTable[F field.Fp] struct {
 	prime, window int
 	base, pad     int
-	rows          [][]field.Element[F] // rows[i][d] is γ^(−d·B^i), canonical
+	rows          [][]field.Pair[F]  // rows[i][d] is γ^(−d·B^i), twice
+	lastRow       []field.Element[F] // canonical
 	strategy      isogeny.Strategy
 }
 
@@ -30,44 +31,52 @@ func newLogTable[F field.Fp](g field.Element[F], order *scalar.Ring) *logTable[F
 	if order.Prime == 3 {
 		t.prime, t.window, t.base, raising = 3, 3, 27, 3*7
 	}
-	t.rows = make([][]field.Element[F], (order.Exponent+t.window-1)/t.window)
+	t.rows = make([][]field.Pair[F], (order.Exponent+t.window-1)/t.window)
 	t.strategy = isogeny.Optimal(len(t.rows), raising, 4)
 	for range len(t.rows)*t.window - order.Exponent {
 		t.pad *= t.prime
 	}
 
-	factor, stride := g.Conj(), t.pad
+	one, factor, stride := both(field.New[F](1, 0)), both(g.Conj()), t.pad
 	for i := range t.rows {
-		t.rows[i] = make([]field.Element[F], t.base)
-		power := field.New[F](1, 0)
+		t.rows[i] = make([]field.Pair[F], t.base)
+		power := one
 		for d := 0; d < t.base; d += stride {
-			t.rows[i][d] = power.Canonical()
+			t.rows[i][d] = power
 			power.Mul(&power, &factor)
 		}
 		factor, stride = power, 1
 	}
+	for _, entry := range t.rows[len(t.rows)-1] {
+		power, _ := entry.Split()
+		t.lastRow = append(t.lastRow, power.Canonical())
+	}
 	return t
 }
 
-// logVarTime returns the logarithm of h, and whether h is a power of g.
-func (t *logTable[F]) logVarTime(h field.Element[F]) (log scalar.Int, ok bool) {
-	var buffer [maxDigits]int
+// logsVarTime returns the logarithms of both elements of h, and whether they are
+// powers of g.
+func (t *logTable[F]) logsVarTime(h field.Pair[F]) (logs [2]scalar.Int, ok bool) {
+	var buffer [maxDigits][2]int
 	digits := buffer[:len(t.rows)]
 	if !t.solve(h, digits, t.strategy) {
-		return log, false
+		return logs, false
 	}
-	for _, d := range slices.Backward(digits[1:]) {
-		log = log.MulAdd(uint64(t.base), uint64(d))
+	for i, log := range logs {
+		for _, d := range slices.Backward(digits[1:]) {
+			log = log.MulAdd(uint64(t.base), uint64(d[i]))
+		}
+		logs[i] = log.MulAdd(uint64(t.base/t.pad), uint64(digits[0][i]/t.pad))
 	}
-	return log.MulAdd(uint64(t.base/t.pad), uint64(digits[0]/t.pad)), true
+	return logs, true
 }
 
-// solve finds the top digits of the logarithm of h, whose other digits are 0.
-func (t *logTable[F]) solve(h field.Element[F], digits []int, s isogeny.Strategy) bool {
-	rows := t.rows[len(t.rows)-len(digits):]
+// solve finds the top digits of the logarithms of h, whose other digits are 0.
+func (t *logTable[F]) solve(h field.Pair[F], digits [][2]int, s isogeny.Strategy) bool {
 	if len(digits) == 1 {
-		digits[0] = slices.Index(rows[0], h.Conj().Canonical())
-		return digits[0] >= 0
+		first, second := h.Split()
+		digits[0] = [2]int{slices.Index(t.lastRow, first.Conj().Canonical()), slices.Index(t.lastRow, second.Conj().Canonical())}
+		return min(digits[0][0], digits[0][1]) >= 0
 	}
 	low := len(digits) - s[0]
 	power := h
@@ -75,8 +84,10 @@ func (t *logTable[F]) solve(h field.Element[F], digits []int, s isogeny.Strategy
 	if !t.solve(power, digits[:low], s[1:low]) {
 		return false
 	}
+	rows := t.rows[len(t.rows)-len(digits):]
 	for i, d := range digits[:low] {
-		h.Mul(&h, &rows[i][d])
+		power.Set(rows[i][d[0]].First(), rows[i][d[1]].Second())
+		h.Mul(&h, &power)
 	}
 	return t.solve(h, digits[low:], s[low:])
 }

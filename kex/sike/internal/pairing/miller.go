@@ -45,17 +45,12 @@ func (p Point[F]) add(q Point[F], slope field.Element[F]) Point[F] {
 // conjugate of the denominator serves for dividing by it.
 type line[F field.Fp] struct{ a, b, c, poleConj field.Element[F] }
 
-// A millerFunction has a zero of order ℓ^e at one fixed point.
-type millerFunction[F field.Fp] struct {
-	prime int
-	lines []line[F]
-	last  line[F] // ax + by + c, for the T of order ℓ
-}
-
-func newMillerFunction[F field.Fp](t Point[F], prime, exponent int) millerFunction[F] {
-	m := millerFunction[F]{prime: prime, lines: make([]line[F], exponent-1)}
-	for i := range m.lines {
-		l := &m.lines[i]
+// linesOf returns the factors of the function with a zero of order ℓ^e at t. The
+// last is ax + by + c, for the T of order ℓ.
+func linesOf[F field.Fp](t Point[F], prime, exponent int) (lines []line[F], last line[F]) {
+	lines = make([]line[F], exponent-1)
+	for i := range lines {
+		l := &lines[i]
 		tangent := t.tangentSlope()
 		next := t.add(t, tangent)
 		if prime == 2 {
@@ -71,41 +66,72 @@ func newMillerFunction[F field.Fp](t Point[F], prime, exponent int) millerFuncti
 		l.poleConj, t = next.X.Conj(), next
 	}
 	if prime == 2 {
-		m.last.a = field.New[F](1, 0)
+		last.a = field.New[F](1, 0)
 	} else {
-		m.last.a, m.last.b = t.tangentSlope().Neg(), field.New[F](1, 0)
+		last.a, last.b = t.tangentSlope().Neg(), field.New[F](1, 0)
 	}
-	m.last.c = m.last.a.Times(t.X).Plus(m.last.b.Times(t.Y)).Neg()
+	last.c = last.a.Times(t.X).Plus(last.b.Times(t.Y)).Neg()
+	return lines, last
+}
+
+// millerFunctions are the functions of two fixed points, side by side.
+type millerFunctions[F field.Fp] struct {
+	prime int
+	lines []linePair[F]
+	last  linePair[F]
+}
+
+type linePair[F field.Fp] struct{ a, b, c, poleConj field.Pair[F] }
+
+func pairLines[F field.Fp](p, q line[F]) linePair[F] {
+	return linePair[F]{field.NewPair(p.a, q.a), field.NewPair(p.b, q.b), field.NewPair(p.c, q.c), field.NewPair(p.poleConj, q.poleConj)}
+}
+
+func newMillerFunctions[F field.Fp](p, q Point[F], prime, exponent int) millerFunctions[F] {
+	ofP, lastOfP := linesOf(p, prime, exponent)
+	ofQ, lastOfQ := linesOf(q, prime, exponent)
+	m := millerFunctions[F]{prime, make([]linePair[F], len(ofP)), pairLines(lastOfP, lastOfQ)}
+	for i := range m.lines {
+		m.lines[i] = pairLines(ofP[i], ofQ[i])
+	}
 	return m
 }
 
-// at evaluates the function, up to a factor in Fp.
-func (m *millerFunction[F]) at(w Point[F]) field.Element[F] {
-	f, xx, xConj := field.New[F](1, 0), w.X.Squared(), w.X.Conj()
-	var value, t field.Element[F]
+func both[F field.Fp](x field.Element[F]) field.Pair[F] { return field.NewPair(x, x) }
+
+// at evaluates the two functions, each up to a factor in Fp.
+func (m *millerFunctions[F]) at(w Point[F]) (ofP, ofQ field.Element[F]) {
+	x, y, xx, xConj := both(w.X), both(w.Y), both(w.X.Squared()), both(w.X.Conj())
+	f := both(field.New[F](1, 0))
+	var value, t field.Pair[F]
 	for i := range m.lines {
 		l := &m.lines[i]
-		value.Mul(&l.a, &w.X)
 		if m.prime == 2 {
-			t.LazyAdd(&l.c, &w.Y)
+			t.Add(&l.c, &y)
 		} else {
-			t.Mul(&l.b, &w.Y)
-			t.LazyAdd(&t, &xx)
-			t.LazyAdd(&t, &l.c)
+			t.Mul(&l.b, &y)
+			t.Add(&t, &xx)
+			t.Add(&t, &l.c)
 		}
-		value.LazyAdd(&value, &t)
-		t.LazySub(&xConj, &l.poleConj)
+		value.Mul(&l.a, &x)
+		value.Add(&value, &t) // weight 3 or 4
+		t.Sub(&xConj, &l.poleConj)
 		value.Mul(&value, &t)
 		raise(&f, m.prime, 1)
 		f.Mul(&f, &value)
 	}
+	value.Mul(&m.last.a, &x)
+	t.Mul(&m.last.b, &y)
+	value.Add(&value, &t)
+	value.Add(&value, &m.last.c)
 	raise(&f, m.prime, 1)
-	return f.Times(m.last.a.Times(w.X).Plus(m.last.b.Times(w.Y)).Plus(m.last.c))
+	f.Mul(&f, &value)
+	return f.Split()
 }
 
 // raise replaces x by x^(prime^n).
-func raise[F field.Fp](x *field.Element[F], prime, n int) {
-	var square field.Element[F]
+func raise[F field.Fp](x *field.Pair[F], prime, n int) {
+	var square field.Pair[F]
 	for range n {
 		if prime == 2 {
 			x.Square(x)

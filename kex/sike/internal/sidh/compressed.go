@@ -148,12 +148,10 @@ func (s *compressed[F]) NewKey(random []byte) (Key, error) {
 	k[0] &^= 1
 	generator := s.two.Combine(k)
 
-	e, duals := s.start, make([]isogeny.Dual[F], 0, s.two.chain.Steps())
-	e.Walk(s.two.chain, generator, nil, func(degree int, kernel isogeny.Point[F]) {
-		duals = duals[:len(duals)+1]
-		duals[len(duals)-1].Set(degree, &kernel)
-	})
-	public, err := s.compressKey(e.A(), duals)
+	e := s.start
+	var dual isogeny.Dual[F]
+	e.Walk(s.two.chain, generator, nil, &dual)
+	public, err := s.compressKey(e.A(), &dual)
 	return Key{
 		Scalar: k.Append(nil, s.two.Size()),
 		Public: public,
@@ -178,14 +176,10 @@ func (s *compressed[F]) Send(publicKey, coins []byte) (c0, j []byte, err error) 
 		return nil, nil, errKernel
 	}
 
-	// The images of a point of order 3 outside the kernel generate the kernels
-	// of the dual steps.
-	e, carried := s.start, []isogeny.Point[F]{s.t3}
-	duals := make([]isogeny.Point[F], 0, s.three.chain.Steps())
-	e.Walk(s.three.chain, s.three.Combine(r), carried, func(int, isogeny.Point[F]) {
-		duals = append(duals, carried[0])
-	})
-	c0, err = s.compressMessage(e.A(), duals)
+	e = s.start
+	var dual isogeny.Dual[F]
+	e.Walk(s.three.chain, s.three.Combine(r), []isogeny.Point[F]{s.t3}, &dual)
+	c0, err = s.compressMessage(e.A(), &dual)
 	return c0, j, err
 }
 

@@ -67,12 +67,12 @@ type pulledCandidate[F field.Fp] struct {
 // The branches here and the logarithms depend only on A and on the image's
 // coordinates up to sign, and the public key gives both. The rest of the image
 // is secret, and so is the sign that Sqrt picks for it.
-func (s *compressed[F]) findCandidate(a field.Element[F], duals []isogeny.Dual[F], t, last int, wanted func(mu, nu scalar.Int) bool) (c pulledCandidate[F], ok bool) {
+func (s *compressed[F]) findCandidate(a field.Element[F], dual *isogeny.Dual[F], t, last int, wanted func(mu, nu scalar.Int) bool) (c pulledCandidate[F], ok bool) {
 	for c.t = t; c.t <= last; c.t++ {
 		both := s.candidates(a, c.t)
 		c.flip = int(1 ^ isogeny.YSquared(a, both[0]).IsSquare())
 		c.point = both[c.flip]
-		image := isogeny.PullBack(duals, c.point)
+		image := dual.Image(c.point)
 		c.image.X = image.X.Times(image.Z.Inverse())
 		c.image.Y, _ = pairing.YSquared(c.image.X).Sqrt()
 		if c.mu, c.nu, ok = s.pairings3().OrientVarTime(&c.image); !ok || wanted(c.mu, c.nu) {
@@ -85,15 +85,15 @@ func (s *compressed[F]) findCandidate(a field.Element[F], duals []isogeny.Dual[F
 // compressKey encodes the public key for the isogeny whose codomain has the
 // coefficient a. The dual is a bijection on the 3^e3-torsion, so the coordinates
 // of the candidates' images also tell which of them form a basis.
-func (s *compressed[F]) compressKey(a field.Element[F], duals []isogeny.Dual[F]) ([]byte, error) {
+func (s *compressed[F]) compressKey(a field.Element[F], dual *isogeny.Dual[F]) ([]byte, error) {
 	ring := s.three.Ring
-	first, ok := s.findCandidate(a, duals, 1, maxT1, func(mu, nu scalar.Int) bool {
+	first, ok := s.findCandidate(a, dual, 1, maxT1, func(mu, nu scalar.Int) bool {
 		return ring.IsUnitVarTime(mu) || ring.IsUnitVarTime(nu)
 	})
 	if !ok {
 		return nil, errSearch
 	}
-	second, ok := s.findCandidate(a, duals, first.t+1, maxT2, func(mu, nu scalar.Int) bool {
+	second, ok := s.findCandidate(a, dual, first.t+1, maxT2, func(mu, nu scalar.Int) bool {
 		return ring.IsUnitVarTime(matrix{first.mu, first.nu, mu, nu}.determinant(ring))
 	})
 	if !ok {
@@ -102,7 +102,7 @@ func (s *compressed[F]) compressKey(a field.Element[F], duals []isogeny.Dual[F])
 
 	// Each image was given a sign of its own. R − S tells whether they agree.
 	basis, _ := completeBasis(a, first.point, second.point)
-	d := isogeny.PullBack(duals, basis[2])
+	d := dual.Image(basis[2])
 	x := [3]field.Element[F]{first.image.X, second.image.X, d.X.Times(d.Z.Inverse())}
 	if pairing.TwiceYProduct(x).Equal(first.image.Y.Times(second.image.Y).Twice()) == 0 {
 		second.mu, second.nu = ring.Neg(second.mu), ring.Neg(second.nu)

@@ -68,15 +68,15 @@ func (s *compressed[F]) findBasis(b field.Element[F], q field.Choice) (basis iso
 }
 
 // compressMessage encodes c0 for the isogeny whose codomain has the coefficient
-// b, given the kernels of its dual steps.
-func (s *compressed[F]) compressMessage(b field.Element[F], duals []isogeny.Point[F]) ([]byte, error) {
+// b, given its dual.
+func (s *compressed[F]) compressMessage(b field.Element[F], dual *isogeny.Dual[F]) ([]byte, error) {
 	q := b.IsSquare()
 	basis, index, ok := s.findBasis(b, q)
 	if !ok {
 		return nil, errSearch
 	}
-	for i := len(duals) - 1; i >= 0; i-- {
-		isogeny.Push3(&duals[i], basis[:])
+	for i, p := range basis {
+		basis[i] = dual.Image(p)
 	}
 
 	// The logarithms are the inverse of the matrix that is sent.

@@ -23,8 +23,8 @@ type number []Op
 // A generator emits the kernels of one prime. Package field documents what they
 // compute, beside their portable twins.
 type generator struct {
-	n, zeroLimbs    int
-	pPlus1, p4, p12 number
+	n, zeroLimbs int
+	pPlus1, p12  number
 }
 
 func kernels(p *prime) {
@@ -37,7 +37,6 @@ func kernels(p *prime) {
 		return g.at(m, 0)
 	}
 	g.pPlus1 = constant("plus1", p.linear(1, 1))
-	g.p4 = constant("times4", p.linear(4, 0))
 	g.p12 = constant("times12", p.linear(12, 0))
 
 	kernel := func(name, pointers, does string, flags attr.Attribute, body func()) {
@@ -50,9 +49,6 @@ func kernels(p *prime) {
 	kernel("mul", "z, x, y", "sets z to x·y in Fp²", 0, g.mul)
 	kernel("square", "z, x", "sets z to x² in Fp²", 0, g.square)
 	kernel("fpMul", "z, x, y", "sets z to x·y in Fp", NOSPLIT, g.fpMul)
-	kernel("add", "z, x, y", "sets z to x + y, unreduced", NOSPLIT, func() { g.add("z") })
-	kernel("sub", "z, x, y", "sets z to x − y + 4p, unreduced", NOSPLIT, func() { g.sub("z") })
-	kernel("addSub", "sum, diff, x, y", "sets sum to x + y and diff to x − y + 4p, unreduced", NOSPLIT, func() { g.add("sum"); g.sub("diff") })
 }
 
 // at returns the i-th number of n limbs at m.
@@ -86,20 +82,6 @@ func (x number) chain(first, rest func(from, to Op), y number) number {
 		rest(y[i], x[i])
 	}
 	return x
-}
-
-func (g *generator) add(result string) {
-	z, x, y := g.argument(result, base), g.argument("x", scratch), g.argument("y", RDX)
-	for i := range z {
-		g.load(x[i]).add(y[i]).copyTo(z[i])
-	}
-}
-
-func (g *generator) sub(result string) {
-	z, x, y := g.argument(result, base), g.argument("x", scratch), g.argument("y", RDX)
-	for i := range z {
-		g.load(x[i]).add(g.p4).sub(y[i]).copyTo(z[i])
-	}
 }
 
 // A window is the part of the frame that one Montgomery product works in, so
