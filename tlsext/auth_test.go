@@ -184,6 +184,23 @@ func TestEachClientGetsItsBestCertificate(t *testing.T) {
 	}
 }
 
+func TestCertificateThatMayNotSignComesLast(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	agreeing := must(issueLeaf(ecdsaPKI(), sig.ECDSAP256(), func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement }))
+	server.Certificates = []tls.Certificate{agreeing, ecdsaPKI().Server}
+	c, _ := connect(t, client, server)
+	equal(t, "the signing certificate", c.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Server.Leaf), true)
+}
+
+func TestFailedHandshakeExportsNothing(t *testing.T) {
+	client, server := mutualSides(ecdsaPKI())
+	client.Certificates = nil
+	_, s := try(t, client, server)
+	state := s.ConnectionState()
+	_, err := state.ExportKeyingMaterial("label", nil, 16)
+	wantError(t, err, "no keying material")
+}
+
 func TestRequireAll(t *testing.T) {
 	falconLeaf := must(issueLeaf(ecdsaPKI(), falcon.Falcon512(), nil))
 	falconSigned := must(issueLeaf(falconPKI(), sig.ECDSAP256(), nil))

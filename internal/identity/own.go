@@ -86,8 +86,9 @@ type fit int
 const (
 	hasPostQuantumKey fit = 1 << iota
 	isPostQuantum
-	fitsChainSchemes
+	maySign
 	fitsAuthorities
+	fitsChainSchemes
 	fitsPolicy
 	fitsHost
 )
@@ -109,6 +110,7 @@ func rate(s *settings.Settings, own Own, host string, wishes *wire.Wishes) (f fi
 			return f
 		}
 		add(fitsHost, i == 0 && (host == "" || cert.VerifyHostname(host) == nil))
+		add(maySign, i == 0 && (cert.KeyUsage == 0 || cert.KeyUsage&x509.KeyUsageDigitalSignature != 0))
 		if code, _ := s.Set().SignedWith(cert); !isRoot(cert, i, len(own.Cert.Certificate)) {
 			verifiable = verifiable && chainSchemes.Has(uint16(code))
 		}

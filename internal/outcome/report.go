@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -20,6 +21,9 @@ func (o *Outcome) Finish(err error) error {
 		if panicked := o.notify(); panicked != nil && err == nil {
 			o.Err, o.Complete = panicked, false
 		}
+	}
+	if o.Err != nil {
+		o.ExporterSecret = keysched.Value{}
 	}
 	return o.Err
 }

@@ -30,7 +30,7 @@ func (o *Outcome) State() tls.ConnectionState {
 	suite, secret := o.CipherSuite, o.ExporterSecret
 	o.Attach(&state, func(label string, context []byte, length int) ([]byte, error) {
 		if secret == (keysched.Value{}) {
-			return nil, errors.New("tls: no keying material before the handshake has finished")
+			return nil, errors.New("tls: no keying material unless the handshake has succeeded")
 		}
 		return keysched.SuiteByID(suite).Export(secret, label, context, length)
 	})
