@@ -113,6 +113,24 @@ func TestAlertsAreErrors(t *testing.T) {
 	wantAlert(err, 120)
 }
 
+func TestTicketThatFailsIsForgotten(t *testing.T) {
+	client, server := configs(bestPKI())
+	cache := newCache()
+	client.ClientSessionCache = cache
+	client = ext(client)
+	if _, _, err := try(t, client, ext(server)); err != nil {
+		t.Fatal(err)
+	}
+	cache.wait(t)
+	server.UnwrapSession = func([]byte, tls.ConnectionState) (*tls.SessionState, error) {
+		return nil, errors.New("the session store is down")
+	}
+	for _, works := range []bool{false, true} {
+		_, _, err := try(t, client, ext(server))
+		equal(t, "success", err == nil, works)
+	}
+}
+
 func TestPolicyAndObserver(t *testing.T) {
 	reports := make(chan tlsext.Report, 4)
 	watch, require := tlsext.WithObserver(func(r tlsext.Report) { reports <- r }), tlsext.WithPolicy(tlsext.RequireKeyExchange)

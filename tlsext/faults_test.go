@@ -224,6 +224,7 @@ func TestFaultsAfterTheHandshake(t *testing.T) {
 		}{
 			"dummy":            {func(p *faultPeer) { p.sendRaw(faultDummy) }, alert.UnexpectedMessage},
 			"forged close":     {func(p *faultPeer) { p.sendRaw("\x15\x03\x03\x00\x02\x01\x00") }, alert.UnexpectedMessage},
+			"empty alert":      {func(p *faultPeer) { p.sendEmpty(record.Alert) }, alert.UnexpectedMessage},
 			"two alerts":       {func(p *faultPeer) { p.send(record.Alert, faultCanceled+faultCanceled) }, alert.DecodeError},
 			"unannounced keys": {func(p *faultPeer) { p.out.Update(); p.send(record.ApplicationData, "data") }, alert.BadRecordMAC},
 			"stale keys":       {func(p *faultPeer) { p.send(record.Handshake, string(wire.KeyUpdate)); p.sendEmpty(23) }, alert.BadRecordMAC},
@@ -236,6 +237,32 @@ func TestFaultsAfterTheHandshake(t *testing.T) {
 			test.fault(p)
 			_, err := c.Read(make([]byte, 64))
 			p.wantAlert(t, name, c, err, test.want)
+		}
+	})
+}
+
+func TestNothingIsSentAfterThePeersAlert(t *testing.T) {
+	faultEachRole(t, func(t *testing.T, client bool) {
+		c, p := faultConnect(t, client)
+		p.send(record.Alert, "\x02\x14")
+		_, readErr := c.Read(make([]byte, 1))
+		_, writeErr := c.Write([]byte("secret"))
+		c.CloseWrite()
+		if !errors.Is(readErr, alert.BadRecordMAC) || writeErr != readErr || p.data != nil || p.alert != nil {
+			t.Errorf("Read: %v; Write: %v; the peer got %q and %v", readErr, writeErr, p.data, p.alert)
+		}
+	})
+}
+
+// Only an older server's warning of an unknown name may come before a hello.
+func TestFaultWarningBeforeTheHello(t *testing.T) {
+	faultEachRole(t, func(t *testing.T, client bool) {
+		for _, code := range []tls.AlertError{alert.UnrecognizedName, alert.HandshakeFailure} {
+			c, p := faultPair(client)
+			p.sendRaw("\x15\x03\x03\x00\x02\x01" + string(rune(code)))
+			if err := p.shake(c); errors.Is(err, code) == (client && code == alert.UnrecognizedName) {
+				t.Errorf("after the warning %q the error is %v", code, err)
+			}
 		}
 	})
 }

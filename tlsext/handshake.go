@@ -108,6 +108,7 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 		return c.handOver(ctx, hello)
 	}
 	if err != nil {
+		c.machine.Abandon()
 		err = c.explainRefusal(c.fail(err))
 	}
 	c.outcome.Sent, c.outcome.Received = c.out.Produced-c.ticketBytes, c.in.Consumed

@@ -74,6 +74,8 @@ func (c *Conn) nextRecord(direct []byte) (record.Record, error) {
 	case err != nil:
 	case r.Type == record.Handshake && len(r.Payload) == 0:
 		err = alert.Errorf(alert.UnexpectedMessage, "empty handshake record")
+	case r.Type == record.Alert && len(r.Payload) == 0:
+		err = alert.Errorf(alert.UnexpectedMessage, "empty alert record")
 	case r.Type == record.Handshake:
 		return r, nil
 	case r.Type == record.Alert:
@@ -118,10 +120,14 @@ func (c *Conn) onAlert(payload []byte) error {
 		return alert.Errorf(alert.IllegalParameter, "alert of the unknown level %d", level)
 	case code == alert.CloseNotify:
 		return io.EOF
-	case level == levelWarning && (code == alert.UserCanceled || c.outcome.Version == 0):
-		return nil // an older server may warn of an unknown name, and go on
+	case level == levelWarning && code == alert.UserCanceled:
+		return nil
+	case level == levelWarning && code == alert.UnrecognizedName && c.outcome.IsClient && c.outcome.Version == 0:
+		return nil // an older server may say so, and go on
 	}
-	return &net.OpError{Op: "remote error", Err: code}
+	err := &net.OpError{Op: "remote error", Err: code}
+	c.peerAlert.Store(err)
+	return err
 }
 
 // onChangeCipherSpec allows the dummy record of RFC 8446, Section 5, between the

@@ -3,6 +3,7 @@ package tlsext_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -214,6 +215,18 @@ func TestTicketFromBeforeAChangeIsNamed(t *testing.T) {
 	server.with(tlsext.WithPolicy(tlsext.RequireAll))
 	c, _ = wantResumed(t, client, server, false)
 	equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
+}
+
+func TestTicketThatFailsIsForgotten(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+	connect(t, client, server)
+	server.UnwrapSession = func([]byte, tls.ConnectionState) (*tls.SessionState, error) {
+		return nil, errors.New("the session store is down")
+	}
+	c, _ := try(t, client, server)
+	wantError(t, c.err, "remote error")
+	wantResumed(t, client, server, false)
 }
 
 func TestNoTicketThatWouldNotFit(t *testing.T) {

@@ -29,16 +29,25 @@ func (c *Conn) Write(p []byte) (n int, err error) {
 	}
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if c.writeErr == nil && c.closeSent {
+	if c.writable() && c.closeSent {
 		return 0, errShutdown
 	}
-	for n < len(p) && c.writeErr == nil {
+	for n < len(p) && c.writable() {
 		batch := p[n:min(len(p), n+record.Batch)]
 		if c.writeErr = c.writeBatch(batch); c.writeErr == nil {
 			n += len(batch)
 		}
 	}
 	return n, c.writeErr
+}
+
+// writable reports whether writeErr is nil. Nothing may follow the peer's fatal
+// alert (RFC 8446, Section 6), so that sets it too. It needs writeMu.
+func (c *Conn) writable() bool {
+	if err := c.peerAlert.Load(); err != nil && c.writeErr == nil {
+		c.writeErr = err
+	}
+	return c.writeErr == nil
 }
 
 // A record cannot be opened until all of it has come. So the first ones fit a
@@ -86,7 +95,7 @@ func (c *Conn) CloseWrite() error {
 	}
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if !c.closeSent && c.writeErr == nil {
+	if !c.closeSent && c.writable() {
 		c.SetWriteDeadline(time.Now().Add(closeTimeout))
 		c.closeErr = c.sendAlert(alert.CloseNotify)
 	}

@@ -40,29 +40,24 @@ func NewClient(o *outcome.Outcome, t Transport) *Client {
 
 // step is the client's state diagram (RFC 8446, Appendix A.1). The message is
 // of a type that the state expects.
-func (c *Client) step(m wire.Message) (next state, err error) {
+func (c *Client) step(m wire.Message) (state, error) {
 	switch m.Type() {
 	case wire.TypeServerHello:
-		next, err = c.onServerHello(m)
+		return c.onServerHello(m)
 	case wire.TypeEncryptedExtensions:
-		next, err = c.onExtensions(m)
+		return c.onExtensions(m)
 	case wire.TypeCertificateRequest:
-		next, err = c.onCertificateRequest(m)
+		return c.onCertificateRequest(m)
 	case wire.TypeCertificate:
-		next, err = c.onCertificate(m)
+		return c.onCertificate(m)
 	case wire.TypeCertificateVerify:
-		next, err = c.onCertificateVerify(m)
+		return c.onCertificateVerify(m)
 	case wire.TypeFinished:
-		next, err = c.onFinished(m)
+		return c.onFinished(m)
 	case wire.TypeNewSessionTicket:
-		next, err = c.onTicket(m)
-	case wire.TypeKeyUpdate:
-		next, err = c.onKeyUpdate(m)
+		return c.onTicket(m)
 	}
-	if err != nil {
-		c.ForgetSession()
-	}
-	return next, err
+	return c.onKeyUpdate(m)
 }
 
 // CheckClient puts config in force, and fails if no handshake could work with it.
@@ -118,6 +113,9 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 		return c.onRetry(m, &hello)
 	}
 
+	if !hello.HasGroup && hello.HasPSK { // Section 4.2.11
+		return failed, alert.Errorf(alert.IllegalParameter, "server resumed, but did not send a key share")
+	}
 	if !hello.HasGroup {
 		return failed, alert.Errorf(alert.MissingExtension, "server did not send a key share")
 	}
@@ -145,12 +143,14 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 // checkServerHello checks what a ServerHello and a HelloRetryRequest have in common.
 func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 	switch {
+	case hello.Version == 0 && hello.Downgraded():
+		return alert.Errorf(alert.IllegalParameter, "server has TLS 1.3 and selected version %x, so our hello was changed on its way", hello.LegacyVersion)
 	case hello.Version == 0 && !c.Retried:
 		return alert.Errorf(alert.ProtocolVersion, "%w %x", ErrOldServer, hello.LegacyVersion)
 	case hello.Version != tls.VersionTLS13:
 		return alert.Errorf(alert.IllegalParameter, "server selected version %x, which we did not offer", hello.Version)
 	case hello.LegacyVersion != tls.VersionTLS12:
-		return alert.Errorf(alert.IllegalParameter, "server sent the wrong legacy version %x", hello.LegacyVersion)
+		return alert.Errorf(alert.ProtocolVersion, "server sent the wrong legacy version %x", hello.LegacyVersion)
 	case hello.Retry && c.Retried:
 		return alert.Errorf(alert.UnexpectedMessage, "server sent a second HelloRetryRequest")
 	case !bytes.Equal(hello.SessionID, c.sessionID):

@@ -62,8 +62,10 @@ func (c *Client) ticketFits(size int) bool {
 	return size+helloAllowance/2 <= c.helloLimit()
 }
 
-// ForgetSession drops the offered session after a failure, since it may be the cause.
-func (c *Client) ForgetSession() {
+// Abandon drops the offered session, since it may be what the server or the
+// network would not take (RFC 8446, Section 6).
+func (c *Client) Abandon() {
+	defer alert.Recover(new(error)) // the handshake already has its error
 	if c.offer != nil {
 		c.offer = nil
 		c.Config.ClientSessionCache.Put(c.cacheKey(), nil)

@@ -118,6 +118,59 @@ func TestPointlessRetries(t *testing.T) {
 	}
 }
 
+// withoutExtensions returns a hello, whose extensions start at the offset, less some of them.
+func withoutExtensions(m wire.Message, offset int, drop ...wire.Extension) wire.Message {
+	var b wire.Builder
+	message := b.OpenMessage(m.Type())
+	b.Raw(m[wire.HeaderSize:offset])
+	extensions := b.Open(2)
+	for t, data := range wire.Extensions(m[offset+2:]).All() {
+		if !slices.Contains(drop, t) {
+			b.Extension(t, data)
+		}
+	}
+	b.Close(extensions)
+	return b.CloseMessage(message)
+}
+
+func TestAlertsForServerHellos(t *testing.T) {
+	const version, random, compression, extensions = 4, 6, 73, 74 // offsets
+	with := func(offset int, text string) func(wire.Message) wire.Message {
+		return func(m wire.Message) wire.Message { copy(m[offset:], text); return m }
+	}
+	without := func(t wire.Extension) func(wire.Message) wire.Message {
+		return func(m wire.Message) wire.Message { return withoutExtensions(m, extensions, t) }
+	}
+	downgraded := func(m wire.Message) wire.Message { return with(random+24, "DOWNGRD\x01")(without(wire.ExtVersions)(m)) }
+	for name, test := range map[string]struct {
+		resumed bool
+		edit    func(wire.Message) wire.Message
+		want    error
+	}{
+		"legacy version":       {false, with(version, "\x03\x00"), alert.ProtocolVersion},
+		"compression":          {false, with(compression, "\x01"), alert.DecodeError},
+		"no key share":         {false, without(wire.ExtKeyShare), alert.MissingExtension},
+		"resumed without one":  {true, without(wire.ExtKeyShare), alert.IllegalParameter},
+		"TLS 1.2":              {false, without(wire.ExtVersions), ErrOldServer},
+		"downgrade to TLS 1.2": {false, downgraded, alert.IllegalParameter},
+	} {
+		tested := flow{resumed: test.resumed}.disturb(true, 0, func(m wire.Message) [][]byte { return [][]byte{test.edit(m)} })
+		wantRefused(t, name, tested, test.want)
+	}
+}
+
+// A client that only resumes may leave out both extensions (RFC 8446, Section 9.2).
+func TestAlertsForHellosWithoutKeyExchange(t *testing.T) {
+	for resumed, want := range map[bool]error{false: alert.MissingExtension, true: alert.HandshakeFailure} {
+		tested := flow{resumed: resumed}.disturb(false, 0, func(m wire.Message) [][]byte {
+			var hello wire.ClientHello
+			must(0, hello.Parse(m))
+			return [][]byte{withoutExtensions(m, len(m)-len(hello.Extensions)-2, wire.ExtGroups, wire.ExtKeyShare)}
+		})
+		wantRefused(t, resumed, tested, want)
+	}
+}
+
 // Each would otherwise be acted on as the first hello had it, and be signed for as the second has it.
 func TestSecondHelloMayNotChange(t *testing.T) {
 	for _, text := range []string{"localhost", "test", "\x13\x02"} {

@@ -32,6 +32,9 @@ type Machine interface {
 	// Handle takes the peer's handshake bytes, cut anywhere, and keeps no reference to them.
 	Handle(data []byte) error
 
+	// Abandon must follow a handshake that has failed, whatever the cause.
+	Abandon()
+
 	// Done reports whether the handshake has succeeded.
 	Done() bool
 

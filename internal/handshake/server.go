@@ -40,6 +40,9 @@ func NewServer(o *outcome.Outcome, config *tls.Config, t Transport) *Server {
 	return s
 }
 
+// Abandon has nothing to undo on a server.
+func (s *Server) Abandon() {}
+
 // step is the server's state diagram (RFC 8446, Appendix A.2). The message is
 // of a type that the state expects.
 func (s *Server) step(m wire.Message) (next state, err error) {

@@ -91,6 +91,8 @@ func (s *Server) checkHello() error {
 		return alert.Errorf(alert.ProtocolVersion, "client sent the legacy version of SSL")
 	case len(h.Compression) != 1 || h.Compression[0] != 0:
 		return alert.Errorf(alert.IllegalParameter, "TLS 1.3 client offered compression")
+	case h.Groups == nil && h.KeyShares == nil && h.PSKs != nil:
+		return alert.Errorf(alert.HandshakeFailure, "client offers only to resume without a key exchange")
 	case h.Groups == nil:
 		return missing("supported_groups")
 	case h.KeyShares == nil:

@@ -49,6 +49,9 @@ func (c *Conn) advance(step func() error) error {
 		return c.err
 	}
 	err := step()
+	if err != nil && c.machine != nil {
+		c.machine.Abandon()
+	}
 	if o := &c.outcome; !o.Complete && (err != nil || c.machine.Done()) {
 		err = o.Finish(err)
 	}

@@ -96,7 +96,10 @@ func (w *Wishes) read(t Extension, data *cryptobyte.String) bool {
 	case ExtStatusRequest:
 		// It is empty in a CertificateRequest. Responders and extensions that
 		// a client may add do not change what we staple.
-		w.OCSP = data.Empty() || (*data)[0] == StatusOCSP
+		if w.OCSP = data.Empty() || (*data)[0] == StatusOCSP; w.OCSP && data.Skip(1) {
+			var responders, extensions []byte
+			return readVector(data, 2, &responders) && readVector(data, 2, &extensions)
+		}
 	}
 	return data.Skip(len(*data))
 }

@@ -71,6 +71,12 @@ func (h *ServerHello) Parse(m Message) error {
 	return nil
 }
 
+// Downgraded reports whether the server says, in its random value, that it has
+// TLS 1.3 and was not offered it (RFC 8446, Section 4.1.3).
+func (h *ServerHello) Downgraded() bool {
+	return string(h.Random[24:31]) == "DOWNGRD" && h.Random[31] <= 1
+}
+
 // EncryptedExtensions is the message of RFC 8446, Section 4.3.1.
 type EncryptedExtensions struct {
 	ServerName     bool

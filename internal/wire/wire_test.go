@@ -125,6 +125,7 @@ func TestRefusals(t *testing.T) {
 			clientHello("0000 2(2(00 2(61) 00 2(62)))"),
 			clientHello("0033 2(2(001d 2()))"),
 			clientHello("002a 2(00)"),
+			clientHello("0005 2(01 09)"),
 			clientHello("0029 2(2(2(aa) 00000001) 2())"),
 			message(TypeClientHello, helloStart+" 1("+strings.Repeat("00", 33)+") 2(1301) 1(00)"),
 			serverHello("0033 2(001d)"),

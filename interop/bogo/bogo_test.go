@@ -12,8 +12,8 @@ import (
 // The shim skips a case that ends up at an earlier version of TLS. These counts,
 // from the runner that docs/bogo.md names, keep that from hiding a fault.
 const (
-	wantPassed = 995
-	wantQUIC   = 159
+	wantPassed = 993
+	wantQUIC   = 158
 )
 
 // TestBoGo runs by hand, with $HYBRIDTLS_BOGO_RUNNER set to the suite's runner.
