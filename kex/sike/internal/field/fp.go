@@ -3,8 +3,7 @@
 //
 // Elements are in Montgomery form and are not fully reduced. One whose parts
 // are below 2p is tight: every function takes and returns such elements unless
-// it says otherwise. The lazy sums and differences grow beyond that, and serve
-// as factors: a product takes parts up to 12p, and is tight again.
+// it says otherwise. A product takes parts up to 12p, and is tight again.
 package field
 
 import "math/bits"

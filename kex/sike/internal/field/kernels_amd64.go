@@ -6,8 +6,8 @@ import "golang.org/x/sys/cpu"
 
 var useADX = cpu.X86.HasADX && cpu.X86.HasBMI2
 
-// Accelerated reports whether the assembly kernels are in use.
-func Accelerated() bool { return useADX }
+// Accelerated reports whether all the assembly kernels are in use.
+func Accelerated() bool { return useADX && useAVX2 }
 
 // The kernels are called directly, because a call through a function value
 // would move every operand to the heap.

@@ -2,7 +2,7 @@
 
 package field
 
-// Accelerated reports whether the assembly kernels are in use.
+// Accelerated reports whether all the assembly kernels are in use.
 func Accelerated() bool { return false }
 
 // Mul sets z to x·y. The parts of x and y may be up to 12p.

@@ -11,7 +11,7 @@ import (
 // With AVX2, a Pair's memory holds its four parts as signed digits of 28 bits,
 // times D instead of R. At weight w a digit is at most w·2²⁷ in size, and a part at
 // most w·p. A column of a product then adds up to 54 terms of 9·2⁵⁴ and 14 of 2⁵⁴,
-// which is within 2⁶³.
+// which is within 2⁶³. A square has the same columns, though its partial sums may wrap.
 var useAVX2 = cpu.X86.HasAVX2
 
 const digitBits = 28

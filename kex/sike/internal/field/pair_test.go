@@ -22,19 +22,12 @@ func testPairs[F Fp](t *testing.T) {
 		}
 		check("new pair", &x, a, b)
 
-		terms := map[Term[F]]Element[F]{
-			x.First(): a, x.Second(): b, x.Sum(): a.Plus(b), x.Difference(): a.Minus(b),
-			y.First(): c, y.Second(): d, y.Sum(): c.Plus(d), y.Difference(): c.Minus(d),
-		}
+		terms := []Term[F]{x.First(), x.Second(), x.Sum(), x.Difference(), y.First(), y.Second(), y.Sum(), y.Difference()}
+		values := []Element[F]{a, b, a.Plus(b), a.Minus(b), c, d, c.Plus(d), c.Minus(d)}
+		i, j := m.IntN(len(terms)), m.IntN(len(terms))
 		var z Pair[F]
-		for first, u := range terms {
-			for second, v := range terms {
-				if m.IntN(8) == 0 {
-					z.Set(first, second)
-					check("terms", &z, u, v)
-				}
-			}
-		}
+		z.Set(terms[i], terms[j])
+		check("terms", &z, values[i], values[j])
 
 		z = x
 		z.Fold(&z)
@@ -57,6 +50,33 @@ func testPairs[F Fp](t *testing.T) {
 		if SwapPairs(swap, &both[0], &both[1]); both[swap] != x || both[1-swap] != z {
 			t.Fatalf("SwapPairs(%d) is wrong", swap)
 		}
+	}
+}
+
+func TestWeightsAreEnforced(t *testing.T) {
+	var z, one, two, three, four, less Pair[P434]
+	one.packGeneric(&Element[P434]{}, &Element[P434]{})
+	two.addGeneric(&one, &one)
+	three.addGeneric(&two, &one)
+	four.addGeneric(&two, &two)
+	less.subGeneric(&one, &one)
+	less.subGeneric(&less, &one)
+	for name, breach := range map[string]func(){
+		"weight 5":           func() { z.addGeneric(&four, &one) },
+		"weight 6 in a term": func() { z.setGeneric(one.First(), three.Sum()) },
+		"weights 4 and 3":    func() { z.mulGeneric(&four, &three) },
+		"square of weight 4": func() { z.squareGeneric(&four) },
+		"subtrahend":         func() { z.setGeneric(two.Difference(), one.First()) },
+		"third subtraction":  func() { z.subGeneric(&less, &one) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer func() {
+				if recover() != overweight {
+					t.Error("it was allowed")
+				}
+			}()
+			breach()
+		})
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package isogeny is x-only arithmetic on Montgomery curves y² = x³ + Ax² + x
 // over Fp², and the chains of isogenies between them. It runs in constant time
-// and does not allocate, except to build tables.
+// and does not allocate, except to build tables and to record a dual.
 //
 // The sign of a compressed ciphertext depends on the projective coordinates that
 // the ladder, tripling and the steps of degree 3 give. Their results may be
