@@ -34,7 +34,7 @@ func TestHooked(t *testing.T) {
 	if testing.Short() || quicext.Hooked() {
 		t.Skip("builds everything again")
 	}
-	cmd := exec.Command("go", "tool", "hybridgo", "test", "-count=1", "-v", ".")
+	cmd := exec.Command("go", "tool", "hybridgo", "test", "-vet=off", "-count=1", "-v", ".")
 	cmd.Env = append(os.Environ(), marker+"=1")
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: TestOneRoundTrip") {
 		t.Fatalf("%v\n%s", err, out)

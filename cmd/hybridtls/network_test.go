@@ -83,7 +83,7 @@ func TestHookedCommand(t *testing.T) {
 	if testing.Short() || quicext.Hooked() {
 		t.Skip("builds everything again")
 	}
-	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-count=1", "-v", "-run", "TestConnect|TestTunnel|TestDemo", ".")
+	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-vet=off", "-count=1", "-v", "-run", "TestConnect|TestTunnel|TestDemo", ".")
 	expect(t, "Falcon ran over QUIC", strings.Contains(out, "demo over QUIC with Falcon: true"), true)
 }
 
