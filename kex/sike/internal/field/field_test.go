@@ -221,14 +221,15 @@ func BenchmarkField(b *testing.B) {
 
 func benchmarkField[F Fp](b *testing.B) {
 	x, y := New[F](3, 5).Inverse(), New[F](7, 11).Inverse()
-	run := func(name string, op func()) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				op()
-			}
-		})
-	}
-	run("mul", func() { x.Mul(&x, &y) })
-	run("square", func() { x.Square(&x) })
-	run("inverse", func() { x = x.Inverse() })
+	benchmarkOp(b, "mul", func() { x.Mul(&x, &y) })
+	benchmarkOp(b, "square", func() { x.Square(&x) })
+	benchmarkOp(b, "inverse", func() { x = x.Inverse() })
+}
+
+func benchmarkOp(b *testing.B, name string, op func()) {
+	b.Run(name, func(b *testing.B) {
+		for b.Loop() {
+			op()
+		}
+	})
 }

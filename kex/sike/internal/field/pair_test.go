@@ -87,15 +87,8 @@ func BenchmarkPair(b *testing.B) {
 func benchmarkPair[F Fp](b *testing.B) {
 	u, v := New[F](3, 5).Inverse(), New[F](7, 11).Inverse()
 	x, y, z := NewPair(u, v), NewPair(v, u), Pair[F]{}
-	run := func(name string, op func()) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				op()
-			}
-		})
-	}
-	run("mul", func() { x.Mul(&x, &y) })
-	run("square", func() { x.Square(&x) })
-	run("fold", func() { z.Fold(&x) })
-	run("convert", func() { x = NewPair(x.Split()) })
+	benchmarkOp(b, "mul", func() { x.Mul(&x, &y) })
+	benchmarkOp(b, "square", func() { x.Square(&x) })
+	benchmarkOp(b, "fold", func() { z.Fold(&x) })
+	benchmarkOp(b, "convert", func() { x = NewPair(x.Split()) })
 }
