@@ -26,7 +26,7 @@ func (e RevokedError) Error() string {
 // its entries less true, and we never conclude that a list is complete.
 var oidIssuingDistributionPoint = asn1.ObjectIdentifier{2, 5, 29, 28}
 
-func (s *Set) checkRevocation(chain []*x509.Certificate, crls []*x509.RevocationList, now time.Time) error {
+func (s *Set) checkRevocation(chain []*x509.Certificate, crls []*x509.RevocationList, required bool, now time.Time) error {
 	covered := false
 	for i, cert := range chain {
 		// The last certificate is trusted as it is, unless it is the only one.
@@ -37,6 +37,9 @@ func (s *Set) checkRevocation(chain []*x509.Certificate, crls []*x509.Revocation
 		found, err := s.checkLists(cert, issuer, crls, now)
 		if err != nil {
 			return err
+		}
+		if required && !found {
+			return fmt.Errorf("pki: no revocation list given covers %q", cert.Subject)
 		}
 		covered = covered || found
 	}
@@ -62,7 +65,7 @@ func (s *Set) checkLists(cert, issuer *x509.Certificate, crls []*x509.Revocation
 		if err = cmp.Or(err, checkCRL(crl, issuer)); err != nil {
 			return false, within(fmt.Sprintf("revocation list of %q", issuer.Subject), err)
 		}
-		if now.Before(crl.ThisUpdate) || (!crl.NextUpdate.IsZero() && now.After(crl.NextUpdate)) {
+		if !current(crl, now) {
 			outdated = crl
 			continue
 		}
@@ -74,8 +77,7 @@ func (s *Set) checkLists(cert, issuer *x509.Certificate, crls []*x509.Revocation
 		}
 	}
 	if !found && outdated != nil {
-		return false, fmt.Errorf("pki: the revocation list of %q is not current at %s: it runs from %s to %s", issuer.Subject,
-			now.UTC().Format(time.RFC3339), outdated.ThisUpdate.Format(time.RFC3339), outdated.NextUpdate.Format(time.RFC3339))
+		return false, notCurrent(outdated, now)
 	}
 	return found, nil
 }
@@ -109,4 +111,32 @@ func refuseCritical(extensions []pkix.Extension) error {
 		}
 	}
 	return nil
+}
+
+// CheckCRLs returns an error if some CA has lists among crls and none of them
+// is current, since [Set.Verify] would then refuse all that the CA has issued.
+// It reads only names and dates. The zero time is now.
+func CheckCRLs(crls []*x509.RevocationList, now time.Time) error {
+	now = cmp.Or(now, time.Now())
+	hasCurrent := make(map[string]bool)
+	for _, crl := range crls {
+		if crl != nil && current(crl, now) {
+			hasCurrent[string(crl.RawIssuer)] = true
+		}
+	}
+	for _, crl := range crls {
+		if crl != nil && !hasCurrent[string(crl.RawIssuer)] {
+			return notCurrent(crl, now)
+		}
+	}
+	return nil
+}
+
+func current(crl *x509.RevocationList, now time.Time) bool {
+	return !now.Before(crl.ThisUpdate) && (crl.NextUpdate.IsZero() || !now.After(crl.NextUpdate))
+}
+
+func notCurrent(crl *x509.RevocationList, now time.Time) error {
+	return fmt.Errorf("pki: the revocation list of %q is not current at %s: it runs from %s to %s", crl.Issuer,
+		now.UTC().Format(time.RFC3339), crl.ThisUpdate.Format(time.RFC3339), crl.NextUpdate.Format(time.RFC3339))
 }

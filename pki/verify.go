@@ -27,6 +27,10 @@ type VerifyOptions struct {
 	// a CA of the chain, every such list must bear that CA's signature, and a
 	// CA that has lists must have a current one. Lists of other CAs are ignored.
 	CRLs []*x509.RevocationList
+
+	// RequireCRLs makes every certificate below the root need a current list
+	// that covers it, so a chain fails if there are no lists at all.
+	RequireCRLs bool
 }
 
 // Verify returns the chains from leaf to a root, for any mix of the set's
@@ -61,8 +65,8 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 	chains := candidates[:0]
 	for _, chain := range candidates {
 		fault := v.confirm(chain)
-		if fault == nil && len(opts.CRLs) > 0 {
-			fault = s.checkRevocation(chain, opts.CRLs, cmp.Or(opts.CurrentTime, time.Now()))
+		if fault == nil && (len(opts.CRLs) > 0 || opts.RequireCRLs) {
+			fault = s.checkRevocation(chain, opts.CRLs, opts.RequireCRLs, cmp.Or(opts.CurrentTime, time.Now()))
 		}
 		if fault == nil {
 			chains = append(chains, chain)

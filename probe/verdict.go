@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 
 	"github.com/quic-go/quic-go"
@@ -67,7 +66,7 @@ func (p *prober) judge(a answer) {
 	switch {
 	case r.Group != "" && r.WhyClassical == "":
 		step := "Nothing for the key exchange."
-		if p.canName() && slices.ContainsFunc(r.Chain, func(c Certificate) bool { return !c.PostQuantum }) {
+		if p.canName() && !pki.With(p.Schemes...).PostQuantumChain(a.chain) {
 			step += " For post-quantum authentication too, serve a Falcon or ML-DSA chain beside this one."
 		}
 		p.conclude(PostQuantum, "It chooses "+r.Group+" when it is offered everything.", step)
@@ -91,7 +90,8 @@ func (p *prober) describe(a answer) {
 		r.ChainBytes += len(cert.Raw)
 	}
 	_, err := set.Verify(a.chain[0], pki.VerifyOptions{Roots: p.Roots, Intermediates: a.chain[1:], DNSName: p.ServerName})
-	if r.Trusted = err == nil; err != nil {
+	r.Trusted = err == nil
+	if err != nil {
 		p.find("Its certificate is not trusted: " + err.Error())
 	}
 }
@@ -99,17 +99,13 @@ func (p *prober) describe(a answer) {
 func (p *prober) describeCertificate(set *pki.Set, cert *x509.Certificate) Certificate {
 	c := Certificate{
 		Subject: cert.Subject.String(), Key: cert.PublicKeyAlgorithm.String(), Signature: cert.SignatureAlgorithm.String(),
-		Bytes: len(cert.Raw), NotAfter: cert.NotAfter,
+		Bytes: len(cert.Raw), NotAfter: cert.NotAfter, PostQuantum: set.PostQuantumChain([]*x509.Certificate{cert}),
 	}
-	code, postQuantum := set.SignedWith(cert)
-	if code != 0 {
+	if code, _ := set.SignedWith(cert); code != 0 {
 		c.Signature = (&settings.Options{Schemes: p.Schemes}).SchemeName(code)
 	}
-	if scheme := set.SchemeOf(cert.PublicKey); scheme != nil {
-		c.PostQuantum = postQuantum && scheme.PostQuantum()
-		if cert.PublicKeyAlgorithm != x509.RSA { // whose keys serve several schemes
-			c.Key = scheme.Name()
-		}
+	if scheme := set.SchemeOf(cert.PublicKey); scheme != nil && cert.PublicKeyAlgorithm != x509.RSA { // whose keys serve several schemes
+		c.Key = scheme.Name()
 	}
 	return c
 }

@@ -116,20 +116,12 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	if len(chains) == 0 {
 		return err
 	}
-	return printChain(cmd.OutOrStdout(), args[0], chains[max(0, slices.IndexFunc(chains, postQuantumChain))])
-}
-
-// postQuantumChain reports whether every key in the chain is post-quantum, and so every signature.
-func postQuantumChain(chain []*x509.Certificate) bool {
-	return !slices.ContainsFunc(chain, func(cert *x509.Certificate) bool {
-		scheme := pki.Builtin().SchemeOf(cert.PublicKey)
-		return scheme == nil || !scheme.PostQuantum()
-	})
+	return printChain(cmd.OutOrStdout(), args[0], chains[max(0, slices.IndexFunc(chains, pki.Builtin().PostQuantumPath))])
 }
 
 func printChain(w io.Writer, name string, chain []*x509.Certificate) error {
 	strength := "not post-quantum"
-	if postQuantumChain(chain) {
+	if pki.Builtin().PostQuantumPath(chain) {
 		strength = "post-quantum"
 	}
 	text := fmt.Sprintf("%s: OK, %s\n", safetext.Line(name), strength)
