@@ -120,10 +120,14 @@ func (f *benchFlags) results(cmd *cobra.Command) (*bench.Results, error) {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if stderr := cmd.ErrOrStderr(); isTerminal(stderr) {
-		bar := &progressBar{w: stderr, start: time.Now()}
-		f.plan.Progress = bar.show
-		defer bar.erase()
+	// The total comes with the first step, once Run has left out what it cannot measure.
+	bar := newProgressBar(cmd.ErrOrStderr(), "handshakes", 0, 100*time.Millisecond)
+	defer bar.Clear()
+	f.plan.Progress = func(done, total int) {
+		if bar.GetMax() != total {
+			bar.ChangeMax(total)
+		}
+		bar.Set(done)
 	}
 	return bench.Run(ctx, f.plan)
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -97,22 +96,3 @@ func (o *benchOutput) write(cmd *cobra.Command, results *bench.Results) error {
 	}
 	return err
 }
-
-// A progressBar is redrawn on a terminal.
-type progressBar struct {
-	w            io.Writer
-	start, drawn time.Time
-}
-
-func (p *progressBar) show(done, total int) {
-	const width = 30
-	if total == 0 || time.Since(p.drawn) < 100*time.Millisecond {
-		return
-	}
-	p.drawn = time.Now()
-	filled := int(width * int64(done) / int64(total))
-	fmt.Fprintf(p.w, "\r[%s%s] %d of %d handshakes, %v\x1b[K",
-		strings.Repeat("#", filled), strings.Repeat(".", width-filled), done, total, time.Since(p.start).Round(time.Second))
-}
-
-func (p *progressBar) erase() { fmt.Fprint(p.w, "\r\x1b[K") }

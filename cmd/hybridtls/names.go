@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // lookupName returns the choice with the given name, in any letter case. For an
@@ -45,7 +47,7 @@ func nearest(name string, valid []string, n int) []string {
 		if strings.Contains(candidate, typed) {
 			return len(candidate) - longest
 		}
-		return editDistance(typed, candidate)
+		return levenshtein.ComputeDistance(typed, candidate)
 	}
 	sorted := slices.SortedStableFunc(slices.Values(valid), func(a, b string) int { return cmp.Compare(score(a), score(b)) })
 	return sorted[:min(n, len(sorted))]
@@ -54,22 +56,3 @@ func nearest(name string, valid []string, n int) []string {
 var punctuation = strings.NewReplacer("_", "", "-", "", "+", "", " ", "")
 
 func skeleton(name string) string { return punctuation.Replace(strings.ToLower(name)) }
-
-// editDistance counts the insertions, deletions and substitutions from a to b.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -78,14 +77,4 @@ func reportRows(r report.Report) [][]string {
 		handshake += fmt.Sprintf(", %d bytes sent, %d received, %.1f ms", r.BytesSent, r.BytesReceived, r.DurationMS)
 	}
 	return append(rows, []string{"handshake", handshake})
-}
-
-// isTerminal reports whether w is one, where a line can be redrawn.
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }

@@ -66,47 +66,34 @@ func (f *probeFlags) run(cmd *cobra.Command, hosts []string) (err error) {
 
 	// Results are printed in the order of the arguments, as soon as that allows.
 	results, finished, printed := make([]*probe.Result, len(hosts)), 0, 0
-	progress := progressLine{cmd.ErrOrStderr(), len(hosts)}
-	progress.show(0)
+	stderr := cmd.ErrOrStderr()
+	bar := newProgressBar(stderr, "hosts", len(hosts), 0)
+	bar.RenderBlank()
 	probe.All(ctx, hosts, f.Options, f.concurrency, func(i int, result probe.Result) {
 		if ctx.Err() != nil {
 			return
 		}
-		progress.erase()
-		for results[i] = &result; printed < len(hosts) && results[printed] != nil; printed++ {
+		bar.Clear()
+		results[i] = &result
+		for ; printed < len(hosts) && results[printed] != nil; printed++ {
 			if printErr := f.print(cmd.OutOrStdout(), results[printed], printed > 0); printErr != nil {
 				err = printErr
 			}
 		}
-		if finished++; result.Verdict != probe.PostQuantum && err == nil {
+		if result.Verdict != probe.PostQuantum && err == nil {
 			err = errReported
 		}
-		progress.show(finished)
+		finished++
+		bar.Set(finished)
+		if len(hosts) > 1 && !isTerminal(stderr) {
+			fmt.Fprintf(stderr, "probed %d of %d\n", finished, len(hosts))
+		}
 	})
-	if progress.erase(); ctx.Err() != nil {
+	bar.Clear()
+	if ctx.Err() != nil {
 		return fmt.Errorf("interrupted after %d of %d hosts", printed, len(hosts))
 	}
 	return err
-}
-
-// A progressLine is redrawn on a terminal. Elsewhere it is a line for each of several hosts.
-type progressLine struct {
-	w     io.Writer
-	total int
-}
-
-func (p progressLine) show(done int) {
-	if isTerminal(p.w) {
-		fmt.Fprintf(p.w, "probed %d of %d", done, p.total)
-	} else if p.total > 1 && done > 0 {
-		fmt.Fprintf(p.w, "probed %d of %d\n", done, p.total)
-	}
-}
-
-func (p progressLine) erase() {
-	if isTerminal(p.w) {
-		fmt.Fprint(p.w, "\r\x1b[K")
-	}
 }
 
 func (f *probeFlags) print(w io.Writer, r *probe.Result, separate bool) error {
