@@ -171,7 +171,8 @@ func TestWaitingForACPUIsDetected(t *testing.T) {
 	}
 	samples, repeated := b.measure(ctx, attempt{network: Network{RTT: 4 * ms}, timeout: time.Minute}, 1, func(int) {})
 	var row Row
-	if row.tally(samples, time.Minute); repeated != 1 || row.Disturbed != 1 {
+	row.tally(samples, time.Minute)
+	if repeated != 1 || row.Disturbed != 1 {
 		t.Errorf("%d repeated and %d disturbed, of %+v", repeated, row.Disturbed, samples)
 	}
 }

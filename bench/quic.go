@@ -130,7 +130,8 @@ func (h *Headroom) amplify(crossings []crossing, datagram int) {
 			h.LimitBytes += 3 * c.payload
 		}
 	}
-	if h.BytesLeft = h.LimitBytes - h.FlightBytes; h.BytesLeft > 0 {
+	h.BytesLeft = h.LimitBytes - h.FlightBytes
+	if h.BytesLeft > 0 {
 		more := (h.BytesLeft + datagram - 1) / datagram
 		h.BytesLeft = max(0, h.BytesLeft-more*datagramFraming)
 	}

@@ -41,7 +41,8 @@ func (s *setup) toRemote(ctx context.Context, x *exchange) sample {
 	if err != nil {
 		return x.failed(ctx, err)
 	}
-	if result.roundTrips = setupTrips + 1; x.report.Retried {
+	result.roundTrips = setupTrips + 1
+	if x.report.Retried {
 		result.roundTrips++
 	}
 	return result

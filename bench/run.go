@@ -57,7 +57,8 @@ type runner struct {
 func (r *runner) advance(handshakes int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.done += handshakes; r.Progress != nil {
+	r.done += handshakes
+	if r.Progress != nil {
 		r.Progress(r.done, r.total)
 	}
 }
@@ -153,7 +154,8 @@ func (r *runner) timePrimitives(ctx context.Context, s *setup) {
 		if slices.ContainsFunc(r.results.Primitives, func(p Primitive) bool { return p.Algorithm == algorithm }) {
 			return
 		}
-		if primitives := measure(); ctx.Err() == nil {
+		primitives := measure()
+		if ctx.Err() == nil {
 			r.results.Primitives = append(r.results.Primitives, primitives...)
 		}
 	}

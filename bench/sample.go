@@ -122,14 +122,16 @@ func (r *Row) tally(samples []sample, timeout time.Duration) {
 	var bytes, packets [2][]int
 	for _, s := range samples {
 		if s.err != nil {
-			if r.Failures++; r.FailureCauses == nil {
+			r.Failures++
+			if r.FailureCauses == nil {
 				r.FailureCauses = make(map[string]int)
 			}
 			r.FailureCauses[s.err.Error()]++
 			handshakes, firstBytes = append(handshakes, timeout), append(firstBytes, timeout)
 			continue
 		}
-		if handshakes = append(handshakes, s.handshake); s.firstByte > 0 {
+		handshakes = append(handshakes, s.handshake)
+		if s.firstByte > 0 {
 			firstBytes = append(firstBytes, s.firstByte)
 		}
 		for side := range bytes {

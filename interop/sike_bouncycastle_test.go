@@ -79,7 +79,8 @@ func startSikeDriver(t *testing.T) func(t *testing.T, format string, args ...any
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if driver.Wait(); t.Failed() {
+		driver.Wait()
+		if t.Failed() {
 			t.Log(&complaints)
 		}
 	})

@@ -169,7 +169,8 @@ func (s sweep) plot(rows []bench.Row) (figures []*figure, err error) {
 					return nil, err
 				}
 				marks.GlyphStyle = glyph(i)
-				if line.Color, line.Width = marks.Color, 1.3; series[0].Baseline {
+				line.Color, line.Width = marks.Color, 1.3
+				if series[0].Baseline {
 					line.Dashes = []vg.Length{4, 3}
 				}
 				f.Add(line, marks)

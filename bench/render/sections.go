@@ -142,9 +142,10 @@ func notes(results *bench.Results) []string {
 	}
 	var needHook []string
 	for _, s := range results.Skipped {
-		if pair := s.Group + " with " + s.Certificate; !s.NeedsHook {
+		pair := strings.TrimSuffix(s.Group+" with "+s.Certificate, " with ")
+		if !s.NeedsHook {
 			add("Not measured: " + s.Reason + ".")
-		} else if pair = strings.TrimSuffix(pair, " with "); !slices.Contains(needHook, pair) {
+		} else if !slices.Contains(needHook, pair) {
 			needHook = append(needHook, pair)
 		}
 	}
@@ -215,7 +216,8 @@ func details(results *bench.Results) []section {
 				networkName(r), kind(r), algorithms(r), until, cell(l.P50, l.P50Interval), cell(l.P95, l.P95Interval), cell(l.P99, l.P99Interval),
 			})
 		}
-		if add("handshake", &r.Latency); r.FirstByte != nil {
+		add("handshake", &r.Latency)
+		if r.FirstByte != nil {
 			add("1st byte", r.FirstByte)
 		}
 	}
@@ -231,7 +233,8 @@ func details(results *bench.Results) []section {
 		}
 		mtu, left, hit := "-", "-", "-"
 		if h := r.Headroom; h != nil && r.Network != nil {
-			if mtu, left = integer(r.Network.MTU), strconv.Itoa(h.BytesLeft); h.Hit {
+			mtu, left = integer(r.Network.MTU), strconv.Itoa(h.BytesLeft)
+			if h.Hit {
 				hit = string(h.Limit)
 			}
 		}

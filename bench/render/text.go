@@ -46,7 +46,8 @@ func (s section) align() (lines []string) {
 		for i, cell := range row {
 			cell = safetext.Line(cell)
 			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
-			if cells[i] = padding + cell; i < s.Labels {
+			cells[i] = padding + cell
+			if i < s.Labels {
 				cells[i] = cell + padding
 			}
 		}

@@ -73,7 +73,8 @@ func runGo(verb string, args []string) error {
 	}
 	first := 0 // -C must stay the first flag
 	if len(args) > 0 && flagName(args[0]) == "C" {
-		if first = 1; !strings.Contains(args[0], "=") {
+		first = 1
+		if !strings.Contains(args[0], "=") {
 			first = min(len(args), 2)
 		}
 	}

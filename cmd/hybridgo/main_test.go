@@ -160,7 +160,8 @@ func TestInAUsersModule(t *testing.T) {
 		{run("GOFLAGS=-toolexec=time", "build"), "another -toolexec", 1},
 		{run("A=", toolMode, compiler, "-V=full"), "the hook knows go1.26 and go1.27.*go1.99.0", 1},
 	} {
-		if test.p.Await(test.output); test.p.Status() != test.status {
+		test.p.Await(test.output)
+		if test.p.Status() != test.status {
 			t.Errorf("%q: status %d, want %d\n%s", test.p.Args, test.p.Status(), test.status, test.p.Output())
 		}
 	}
@@ -168,7 +169,8 @@ func TestInAUsersModule(t *testing.T) {
 
 	signalled := run("PATH="+fakeGo, "build")
 	signalled.Await("ready")
-	if signalled.Process.Signal(syscall.SIGTERM); signalled.Status() != 7 {
+	signalled.Process.Signal(syscall.SIGTERM)
+	if signalled.Status() != 7 {
 		t.Errorf("after SIGTERM the status is %d, want the go command's 7", signalled.Status())
 	}
 }

@@ -65,7 +65,8 @@ func (f *linkFlags) networks(flags *pflag.FlagSet) (networks []bench.Network, er
 			for _, rtt := range rtts {
 				for _, loss := range losses {
 					n := base
-					if n.RTT, n.Loss = rtt, loss; !flags.Changed("jitter") {
+					n.RTT, n.Loss = rtt, loss
+					if !flags.Changed("jitter") {
 						n.Jitter = min(n.Jitter, max(0, rtt/2))
 					}
 					if !slices.Contains(networks, n) {

@@ -53,7 +53,8 @@ func (o *benchOutput) check(inputs []string) error {
 		if err != nil {
 			return err
 		}
-		if file.Close(); isNew {
+		file.Close()
+		if isNew {
 			os.Remove(name)
 		}
 	}
@@ -78,7 +79,8 @@ func (o *benchOutput) write(cmd *cobra.Command, results *bench.Results) error {
 	}
 	err := errors.Join(save(o.csv, render.CSV), save(o.html, render.HTML))
 	if !o.asJSON && o.csv != "-" && o.html != "-" {
-		if err = errors.Join(err, render.Table(stdout, results)); o.details {
+		err = errors.Join(err, render.Table(stdout, results))
+		if o.details {
 			fmt.Fprintln(stdout)
 			err = errors.Join(err, render.Details(stdout, results))
 		}

@@ -125,7 +125,8 @@ func (f forwarder) serveTCP(conn net.Conn) {
 	secured := conn.(*tlsext.Conn)
 	ctx, cancel := context.WithTimeout(context.Background(), f.timeout)
 	err := secured.HandshakeContext(ctx)
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		closeAfterAlert(secured.NetConn()) // the observer has logged it
 		return
 	}
@@ -233,7 +234,8 @@ func (f *connectFlags) runTunnel(cmd *cobra.Command, c *client) error {
 		if err != nil {
 			l.report.Error = err.Error()
 		}
-		if d.logHandshake(l.report); err != nil {
+		d.logHandshake(l.report)
+		if err != nil {
 			abort(local)
 		} else if err := l.carry(local.(*net.TCPConn)); err != nil {
 			d.log.Warn("forwarding failed", "remote_addr", c.addr, "error", err)

@@ -50,7 +50,8 @@ func TestBoGo(t *testing.T) {
 	}
 	counts, quic := map[string]int{}, 0
 	for name, result := range report.Tests {
-		if counts[result.Actual]++; result.Actual == "PASS" && strings.Contains(name, "QUIC") {
+		counts[result.Actual]++
+		if result.Actual == "PASS" && strings.Contains(name, "QUIC") {
 			quic++
 		}
 	}

@@ -90,12 +90,14 @@ func (q *quicConn) onEvent(event tls.QUICEvent) error {
 	case tls.QUICSetReadSecret:
 		q.read[event.Level] = key
 	case tls.QUICSetWriteSecret:
-		if q.write[event.Level] = key; event.Level != tls.QUICEncryptionLevelEarly {
+		q.write[event.Level] = key
+		if event.Level != tls.QUICEncryptionLevelEarly {
 			q.writeLevel = event.Level
 			break
 		}
 		expect("offering early data", true, !q.flags.has("expect-no-offer-early-data"))
-		if q.greeted = q.flags.has("shim-writes-first"); q.greeted {
+		q.greeted = q.flags.has("shim-writes-first")
+		if q.greeted {
 			return q.send(record.ApplicationData, event.Level, []byte(greeting))
 		}
 	case tls.QUICTransportParameters:

@@ -25,7 +25,8 @@ func fuzzSets(f *testing.F, honest func(*PrivateKey) []byte, target func(t *test
 			input = slices.Concat(input, make([]byte, len(inputs[i])))[:len(inputs[i])]
 		}
 		before := slices.Clone(input)
-		if target(t, unspent(keys[i]), input, inputs[i]); !bytes.Equal(input, before) {
+		target(t, unspent(keys[i]), input, inputs[i])
+		if !bytes.Equal(input, before) {
 			t.Error("the input was changed")
 		}
 	})

@@ -168,7 +168,8 @@ func TestOnlyCompressedKeysAreSpent(t *testing.T) {
 				}
 			})
 		}
-		if group.Wait(); successes.Load() != want {
+		group.Wait()
+		if successes.Load() != want {
 			t.Errorf("%s: %d decapsulations, want %d", s, successes.Load(), want)
 		}
 	}

@@ -74,7 +74,8 @@ func compressVarTime(dst []byte, s2 []int16) ([]byte, bool) {
 		}
 		unary := magnitude>>7 + 1
 		acc = (acc<<8|uint64(sign&0x80)|uint64(magnitude&0x7F))<<unary | 1
-		if held += 8 + unary; held >= 32 {
+		held += 8 + unary
+		if held >= 32 {
 			held -= 32
 			dst = binary.BigEndian.AppendUint32(dst, uint32(acc>>held))
 		}

@@ -114,7 +114,8 @@ func (s *scheme) MarshalPrivateKey(key crypto.Signer) ([]byte, error) {
 func (s *scheme) ParsePrivateKey(b []byte) (crypto.Signer, error) {
 	size := s.circl.PrivateKeySize()
 	tag, content := asn1.OCTET_STRING, cryptobyte.String(b)
-	if in := content; len(b) != seedSize && len(b) != size {
+	if len(b) != seedSize && len(b) != size {
+		in := content
 		if !in.ReadAnyASN1(&content, &tag) || !in.Empty() {
 			content = nil
 		}

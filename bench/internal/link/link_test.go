@@ -73,7 +73,8 @@ func TestDeliveryAndHops(t *testing.T) {
 	l.Attach(Server, func(data []byte) { l.Send(Server, data, 0) })
 	l.Attach(Client, func(data []byte) { echoed <- string(data) })
 	for _, word := range []string{"one", "two"} {
-		if l.Send(Client, []byte(word), 0); <-echoed != word {
+		l.Send(Client, []byte(word), 0)
+		if <-echoed != word {
 			t.Fatalf("%q came back changed", word)
 		}
 	}

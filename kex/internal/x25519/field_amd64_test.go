@@ -25,7 +25,8 @@ func edgy(random *rand.Rand, tight bool) (x element) {
 		x[i] = limbs[random.IntN(len(limbs))]
 	}
 	if tight && value(x).Cmp(tightBound) >= 0 {
-		if x[3] &^= 1 << 63; random.IntN(4) == 0 {
+		x[3] &^= 1 << 63
+		if random.IntN(4) == 0 {
 			x = element{x[0] % (1 << 23), 0, 0, 1 << 63}
 		}
 	}
@@ -60,7 +61,8 @@ func TestKernelsOnEdgeValues(t *testing.T) {
 		check("add", add(&in[0], &in[1]), plus(v[0], v[1]), false)
 		check("sub", sub(&in[0], &in[1]), minus(v[0], v[1]), false)
 		var encoded [32]byte
-		if encode(&encoded, &in[0]); encoded != littleEndian(new(big.Int).Mod(v[0], prime)) {
+		encode(&encoded, &in[0])
+		if encoded != littleEndian(new(big.Int).Mod(v[0], prime)) {
 			t.Fatalf("%x is encoded as %x", in[0], encoded)
 		}
 

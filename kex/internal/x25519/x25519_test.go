@@ -24,7 +24,8 @@ func agree(t *testing.T, private, point [32]byte) {
 	}
 	for _, base := range []func(_, _ *[32]byte){Base, basePortable} {
 		var got [32]byte
-		if base(&got, &private); !bytes.Equal(got[:], key.PublicKey().Bytes()) {
+		base(&got, &private)
+		if !bytes.Equal(got[:], key.PublicKey().Bytes()) {
 			t.Fatalf("the point of %x is %x", private, got)
 		}
 	}
@@ -75,7 +76,8 @@ func FuzzAgainstCryptoECDH(f *testing.F) {
 func TestTiming(t *testing.T) {
 	random, samples := rand.NewChaCha8([32]byte{}), 20_000*timing.ByHand(t)
 	scalar := func(fixed bool) (k [32]byte) {
-		if random.Read(k[:]); fixed {
+		random.Read(k[:])
+		if fixed {
 			clear(k[:])
 		}
 		return k
@@ -87,7 +89,8 @@ func TestTiming(t *testing.T) {
 	experiment(func(k [32]byte) { Base(out, &k) }).WantConstant(t)
 	experiment(func(k [32]byte) { Multiply(out, &k, point) }).WantConstant(t)
 	experiment(func(k [32]byte) { // the control does more for one bit
-		if Base(out, &k); k[1]&1 == 1 {
+		Base(out, &k)
+		if k[1]&1 == 1 {
 			Base(out, &k)
 		}
 	}).WantLeak(t)

@@ -84,7 +84,8 @@ func (a *accumulator) addRow(x Op, y number, slot Op) (low Op) {
 		if !first {
 			ADCXQ(a.limbs[0], scratch)
 		}
-		if low = slot; len(y) < len(pool) {
+		low = slot
+		if len(y) < len(pool) {
 			low = a.take()
 		}
 		MOVQ(scratch, low)

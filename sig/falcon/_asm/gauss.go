@@ -24,7 +24,8 @@ func gauss() {
 		var x [16]VecVirtual
 		parked := func(word int) bool { return word/4 == 2 }
 		for word := range x {
-			if x[word] = input(word); parked(word) {
+			x[word] = input(word)
+			if parked(word) {
 				VMOVDQU(x[word], out.Offset(word*ymmSize))
 			}
 		}

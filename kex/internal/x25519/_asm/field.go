@@ -98,7 +98,8 @@ func addRow(r limbs, x func(j int) operand.Op) reg.GPVirtual {
 	zero, low, high := cleared(), build.GP64(), build.GP64()
 	for j := range 4 {
 		build.MULXQ(x(j), low, high)
-		if build.ADCXQ(low, r[j]); j < 3 {
+		build.ADCXQ(low, r[j])
+		if j < 3 {
 			build.ADOXQ(high, r[j+1])
 		}
 	}

@@ -120,7 +120,8 @@ func lookup() {
 			if i == 0 {
 				part = sum
 			}
-			if build.VPAND(row[3*i+j], mask, part); i > 0 {
+			build.VPAND(row[3*i+j], mask, part)
+			if i > 0 {
 				build.VPOR(part, sum, sum)
 			}
 		}

@@ -39,7 +39,8 @@ func (m model[F]) times(k int64) *big.Int { return new(big.Int).Mul(m.p, big.New
 func (m model[F]) part(bound int64) (x F) {
 	kind := m.IntN(3)
 	for i := range len(x) {
-		if x[i] = m.Uint64(); kind == 0 {
+		x[i] = m.Uint64()
+		if kind == 0 {
 			x[i] = [...]uint64{0, 1, 1 << 63, 1<<64 - 1, 1<<64 - 1}[m.IntN(5)]
 		}
 	}
@@ -116,7 +117,8 @@ func testArithmetic[F Fp](t *testing.T) {
 		}
 		swap := Choice(m.IntN(2))
 		pair := [2]Element[F]{x, y}
-		if Swap(swap, &pair[0], &pair[1]); pair[swap] != x || pair[1-swap] != y {
+		Swap(swap, &pair[0], &pair[1])
+		if pair[swap] != x || pair[1-swap] != y {
 			t.Fatalf("Swap(%d) is wrong", swap)
 		}
 	}

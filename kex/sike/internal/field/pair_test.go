@@ -47,7 +47,8 @@ func testPairs[F Fp](t *testing.T) {
 
 		swap := Choice(m.IntN(2))
 		both := [2]Pair[F]{x, z}
-		if SwapPairs(swap, &both[0], &both[1]); both[swap] != x || both[1-swap] != z {
+		SwapPairs(swap, &both[0], &both[1])
+		if both[swap] != x || both[1-swap] != z {
 			t.Fatalf("SwapPairs(%d) is wrong", swap)
 		}
 	}

@@ -63,7 +63,8 @@ func testTimingKernels[F Fp](t *testing.T) {
 	// The control ends a product with a subtraction that only some values need.
 	t.Run("control", func(t *testing.T) {
 		experiment(100_000, 8, func(x, y *Element[F]) {
-			if z.Mul(x, y); x.re[1]&1 == 1 {
+			z.Mul(x, y)
+			if x.re[1]&1 == 1 {
 				lazySub(&z, &z, y)
 			}
 		}).WantLeak(t)

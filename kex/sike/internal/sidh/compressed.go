@@ -109,7 +109,8 @@ func kernel[F field.Fp](e *isogeny.Curve[F], w isogeny.Basis[F], r *scalar.Ring,
 // all were reduced.
 func readScalars(r *scalar.Ring, b []byte, xs ...*scalar.Int) (rest []byte, ok bool) {
 	for _, x := range xs {
-		if *x, b = scalar.FromBytes(b[:r.Size()]), b[r.Size():]; !r.Contains(*x) {
+		*x, b = scalar.FromBytes(b[:r.Size()]), b[r.Size():]
+		if !r.Contains(*x) {
 			return nil, false
 		}
 	}

@@ -35,7 +35,8 @@ func TestValuesAtRoots(t *testing.T) {
 			}
 		}
 		back := make([]int16, n)
-		if Round(back, p); !slices.Equal(back, coefficients) {
+		Round(back, p)
+		if !slices.Equal(back, coefficients) {
 			t.Errorf("degree %d: Round does not undo New", n)
 		}
 	}

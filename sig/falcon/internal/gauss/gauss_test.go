@@ -202,7 +202,8 @@ func TestTimingSamplerZ(t *testing.T) {
 					if fixed {
 						mu, sigma = 0, 1.28
 					}
-					if calls[i] = (call{mu, deviation(t, sigma, sigmaMin)}); leaky {
+					calls[i] = call{mu, deviation(t, sigma, sigmaMin)}
+					if leaky {
 						calls[i].sigma.scale = math.MaxUint64
 					}
 				}

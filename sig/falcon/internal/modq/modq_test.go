@@ -76,7 +76,8 @@ func TestProductAndQuotient(t *testing.T) {
 			if !product.Div(divisor) || !slices.Equal(product.Inverse(), a) {
 				t.Errorf("degree %d: division does not undo multiplication", n)
 			}
-			if divisor[n/3] = 0; product.Div(divisor) {
+			divisor[n/3] = 0
+			if product.Div(divisor) {
 				t.Errorf("degree %d: divided by a zero divisor", n)
 			}
 		}
