@@ -8,7 +8,8 @@ import (
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/modq"
 )
 
-// Every encoding packs its fields high bit first, lowest degree first.
+// Every encoding packs its fields high bit first, lowest degree first
+// (Section 3.11).
 const (
 	hBits    = 14   // width of a coefficient of h
 	bigFBits = 8    // width of a coefficient of F
@@ -61,8 +62,9 @@ func unpackModQ(h modq.Poly, src []byte) bool {
 	return over>>15 == 0
 }
 
-// compressVarTime appends s2: for each coefficient a sign bit, the low 7 bits of
-// the magnitude, and the rest in unary. It reports false if one is too large.
+// compressVarTime is Compress (Algorithm 17), without its padding to a fixed
+// length. It appends s2: for each coefficient a sign bit, the low 7 bits of the
+// magnitude, and the rest in unary. It reports false if one is too large.
 func compressVarTime(dst []byte, s2 []int16) ([]byte, bool) {
 	var acc uint64
 	var held uint
@@ -89,7 +91,8 @@ func compressVarTime(dst []byte, s2 []int16) ([]byte, bool) {
 
 var errMalformed = errors.New("falcon: signature is cut short or not canonically encoded")
 
-// decompressVarTime undoes compressVarTime, and returns the bytes after s2.
+// decompressVarTime is Decompress (Algorithm 18). It returns the bytes after s2,
+// and leaves the caller to check that they are padding.
 // Each s2 has exactly one encoding that it accepts.
 func decompressVarTime(s2 []int16, src []byte) (rest []byte, err error) {
 	var window uint64 // the next bits, at the top; zeros past the end of src

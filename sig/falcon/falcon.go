@@ -11,6 +11,9 @@
 //
 // Signing is constant-time only where the CPU's floating-point arithmetic is,
 // and key generation is not constant-time. docs/falcon.md has the details.
+//
+// Comments here and in the internal packages cite the algorithms and sections
+// of the Falcon specification, version 1.2 of 1 October 2020.
 package falcon
 
 import (
@@ -30,13 +33,13 @@ const (
 	nonceSize = 40
 	seedSize  = 48
 
-	// An encoding's first byte is one of these plus logn.
+	// An encoding's first byte is one of these plus logn (Sections 3.11.3 to 3.11.5).
 	publicKeyHeader  = 0x00
 	signatureHeader  = 0x30
 	privateKeyHeader = 0x50
 )
 
-// params holds what depends on the degree alone.
+// params holds what depends on the degree alone (Section 3.13, Table 3.3).
 type params struct {
 	logn       int
 	fgBits     int   // width of a coefficient of f or g in a private key

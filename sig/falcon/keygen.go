@@ -13,9 +13,12 @@ import (
 // orthogonalised rows of the basis.
 const gramSchmidtBound = 16822.4121
 
-// generateKeyVarTime draws candidates (f, g) until one completes to a good
-// basis. A rejected candidate says nothing about the next, so the early exits
-// are harmless; what the kept one leaks is described at ntru.SolveVarTime.
+// generateKeyVarTime is Keygen (Algorithm 4). Its loop is NTRUGen (Algorithm 5),
+// which draws candidates (f, g) until one completes to a good basis. Here the
+// basis must also fit the private key's encoding (Section 3.11.5).
+//
+// A rejected candidate says nothing about the next, so the early exits are
+// harmless; what the kept one leaks is described at ntru.SolveVarTime.
 func (s *Scheme) generateKeyVarTime(random *sha3.SHAKE) *PrivateKey {
 	key := newBasis(s.n())
 	for {
@@ -44,7 +47,8 @@ func fits(poly []int8, width int) bool {
 	return over >= 0
 }
 
-// isShort reports whether (g, −f) and (q·f*, q·g*)/(f·f* + g·g*) are both short.
+// isShort reports whether (g, −f) and (q·f*, q·g*)/(f·f* + g·g*) are both short
+// (Algorithm 5, lines 9 and 10).
 func isShort(f, g []int8) bool {
 	if float64(squaredNorm(f)+squaredNorm(g)) > gramSchmidtBound {
 		return false

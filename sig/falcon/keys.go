@@ -67,7 +67,8 @@ type secret struct {
 	*trapdoor
 }
 
-// A basis holds the rows (g, −f) and (G, −F) of a lattice, with f·G − g·F = q.
+// A basis holds the rows (g, −f) and (G, −F) of a lattice, with f·G − g·F = q
+// (Section 3.4.2).
 type basis struct{ f, g, F, G []int8 }
 
 func newBasis(n int) basis {
@@ -89,7 +90,7 @@ func (s *Scheme) NewPrivateKey(b []byte) (*PrivateKey, error) {
 		return nil, errors.New("falcon: private key has a coefficient out of range")
 	}
 
-	// h = g/f and G = h·F, modulo q.
+	// The encoding omits G (Section 3.11.5). Modulo q, h = g/f and G = h·F.
 	h, ok := publicPoly(key.f, key.g)
 	if !ok {
 		return nil, errInvalidKey
@@ -102,7 +103,8 @@ func (s *Scheme) NewPrivateKey(b []byte) (*PrivateKey, error) {
 	return s.newPrivateKey(key, h)
 }
 
-// publicPoly returns g/f, or false if f has no inverse modulo q.
+// publicPoly returns h = g/f (Algorithm 4, line 9), or false if f has no inverse
+// modulo q (Algorithm 5, line 7).
 func publicPoly(f, g []int8) (modq.NTTPoly, bool) {
 	h := modq.From(make(modq.Poly, len(g)), g).NTT()
 	return h, h.Div(modq.From(make(modq.Poly, len(f)), f).NTT())

@@ -47,6 +47,8 @@ type workspace struct {
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
+// sign is Sign (Algorithm 10), with its two loops made into one. The nonce is r,
+// and the seed drives the sampler.
 func (k *PrivateKey) sign(message, nonce, seed []byte) ([]byte, error) {
 	s, n := k.public.scheme, k.public.scheme.n()
 	w := workspaces.Get().(*workspace)
@@ -87,7 +89,8 @@ func (k *PrivateKey) sign(message, nonce, seed []byte) ([]byte, error) {
 	return nil, errFault
 }
 
-// shortVector samples a lattice point near (c, 0), and returns the difference.
+// shortVector samples a lattice point near (c, 0), and returns the difference
+// (Algorithm 10, lines 3, 6, 7 and 9).
 func (t *trapdoor) shortVector(w *workspace, c modq.Poly) (s1, s2 []int16) {
 	n := len(c)
 	point, pair := fft.From(w.scratch[:n/2], c), fft.Poly(w.pair[:n])

@@ -14,7 +14,8 @@ type trapdoor struct {
 	tree       tree
 }
 
-// A tree is the LDL decomposition of a Gram matrix of polynomials of degree n.
+// A tree is a Falcon tree (Section 3.8.3): the LDL decomposition of a Gram matrix
+// of polynomials of degree n.
 type tree struct {
 	l      fft.Poly          // the root's n/2 values of L, then the left subtree's, then the right's
 	leaves []gauss.Deviation // n of them, from left to right
@@ -30,7 +31,7 @@ func (t *tree) child(side int) tree {
 	return tree{t.l[half+side*size:][:size], t.leaves[side*half:][:half]}
 }
 
-// expand checks a basis and builds its trapdoor.
+// expand checks a basis and builds its trapdoor (Algorithm 4, lines 2 to 8).
 func (p *params) expand(key basis) (*trapdoor, error) {
 	half := p.n() / 2
 	t := &trapdoor{
@@ -57,7 +58,10 @@ func (p *params) expand(key basis) (*trapdoor, error) {
 	return t, nil
 }
 
-// ffLDL fills the tree from the Gram matrix with diagonal (a, c) and lower-left
+// ffLDL is ffLDL* (Algorithm 9), and its first loop is LDL* (Algorithm 8). It also
+// normalises each leaf as it reaches it (Algorithm 4, lines 6 and 7).
+//
+// It fills the tree from the Gram matrix with diagonal (a, c) and lower-left
 // entry b. It overwrites all three, and reports whether every leaf is in range.
 func (t tree) ffLDL(p *params, a, b, c fft.Poly) bool {
 	l := t.root()
@@ -84,8 +88,8 @@ func (t tree) ffLDL(p *params, a, b, c fft.Poly) bool {
 	return true
 }
 
-// ffSampling replaces pair, which is (t0, t1), by a nearby pair (z0, z1) of
-// integer polynomials. The scratch space is as long as pair.
+// ffSampling is Algorithm 11. It replaces pair, which is (t0, t1), by a nearby pair
+// (z0, z1) of integer polynomials. The scratch space is as long as pair.
 func (t *tree) ffSampling(s *gauss.Sampler, pair, scratch fft.Poly) {
 	if len(pair) == 4 {
 		t.sampleDegree4(s, (*[4]fft.Complex)(pair))

@@ -12,7 +12,8 @@ import (
 
 var errMismatch = errors.New("falcon: signature does not match the message and key")
 
-// verify checks that (c − s2·h, s2) is short, where c is the hashed message.
+// verify is Verify (Algorithm 16). It checks that (c − s2·h, s2) is short, where
+// c is the hashed message.
 func (k *PublicKey) verify(message, signature []byte) error {
 	n := k.scheme.n()
 	var s2 [maxDegree]int16
@@ -30,6 +31,7 @@ func (k *PublicKey) verify(message, signature []byte) error {
 	return nil
 }
 
+// parseSignature reads the header, nonce and compressed s2 of Section 3.11.3.
 func (p *params) parseSignature(s2 []int16, signature []byte) (nonce []byte, err error) {
 	if least := 1 + nonceSize + p.n()*9/8; len(signature) < least || len(signature) > p.maxSize {
 		return nil, fmt.Errorf("falcon: signature is %d bytes, want %d to %d", len(signature), least, p.maxSize)
@@ -47,8 +49,9 @@ func (p *params) parseSignature(s2 []int16, signature []byte) (nonce []byte, err
 	return signature[1 : 1+nonceSize], nil
 }
 
-// hashToPointVarTime fills c from SHAKE256(nonce ‖ message). Its timing shows
-// which words of the hash were dropped, and has nothing to do with the key.
+// hashToPointVarTime is HashToPoint (Algorithm 3). It fills c from
+// SHAKE256(nonce ‖ message). Its timing shows which words of the hash were
+// dropped, and has nothing to do with the key.
 func hashToPointVarTime(c modq.Poly, nonce, message []byte) {
 	shake := sha3.NewSHAKE256()
 	shake.Write(nonce)

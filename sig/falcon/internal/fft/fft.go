@@ -1,5 +1,5 @@
 // Package fft computes with real polynomials modulo xⁿ+1 in Fourier form, for n
-// a power of two from 2 to 1024.
+// a power of two from 2 to 1024 (Falcon specification 1.2, Sections 3.5 and 3.6).
 //
 // Nothing here branches on a value, divides or takes a root, and every machine
 // gives the same bits.
@@ -82,10 +82,11 @@ func reverse(i, size int) int { return int(reversed[i]) * size >> 9 }
 // Halves returns the first and the second half of p.
 func (p Poly) Halves() (Poly, Poly) { return p[:len(p)/2], p[len(p)/2:] }
 
-// Split sets p's halves to a₀ and a₁, where a(x) = a₀(x²) + x·a₁(x²). p may be a.
+// Split is splitfft (Algorithm 1). It sets p's halves to a₀ and a₁, where
+// a(x) = a₀(x²) + x·a₁(x²). p may be a.
 func (p Poly) Split(a Poly) { split(p, a[:len(p)], splitRoots[len(p)/2:len(p)]) }
 
-// Merge undoes [Poly.Split], in place.
+// Merge is mergefft (Algorithm 2). It undoes [Poly.Split], in place.
 func (p Poly) Merge() { merge(p, mergeRoots[len(p)/2:len(p)]) }
 
 // SplitDegree4 is [Poly.Split] for a Poly of two values.

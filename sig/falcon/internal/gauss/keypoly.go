@@ -7,9 +7,10 @@ import (
 
 const drawSize = 16 // random bytes
 
-// KeyPoly fills poly, of degree 512 or 1024, with a candidate for f or g. Its
-// coefficients have an odd sum. Timing shows only how often the last one was
-// drawn to make it so.
+// KeyPoly fills poly, of degree 512 or 1024, with a candidate for f or g
+// (Algorithm 5, lines 1 to 6). It draws from a table, where equation 3.29 suggests
+// SamplerZ. The coefficients have an odd sum, which the specification does not ask
+// for. Timing shows only how often the last one was drawn to make it so.
 func KeyPoly(poly []int8, random *sha3.SHAKE) {
 	var buf [1024 * drawSize]byte
 	defer clear(buf[:])

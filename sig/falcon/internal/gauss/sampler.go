@@ -1,4 +1,5 @@
-// Package gauss draws from Falcon's discrete Gaussian distributions.
+// Package gauss draws from Falcon's discrete Gaussian distributions. Comments
+// cite version 1.2 of the specification, whose Section 3.9.3 has the sampler.
 package gauss
 
 import (
@@ -62,7 +63,8 @@ func (s *Sampler) readByte() byte {
 	return s.buf[(s.offset-1)%bufferSize]
 }
 
-// SamplerZ returns an integer from the discrete Gaussian around mu, |mu| < 2³¹.
+// SamplerZ is Algorithm 15. It returns an integer from the discrete Gaussian
+// around mu, |mu| < 2³¹.
 //
 // Timing shows the number of trials. The factor σ_min/σ′ in each trial's chance
 // makes that number independent of mu, of σ′ and of the result.
@@ -89,8 +91,9 @@ func (s *Sampler) SamplerZ(mu float64, sigma *Deviation) float64 {
 	}
 }
 
-// baseSampler counts the entries of rcdt above a uniform 72-bit value. Like
-// threshold it is unrolled, since the two take much of a signature's time.
+// baseSampler is BaseSampler (Algorithm 12). It counts the entries of rcdt above a
+// uniform 72-bit value. Like threshold it is unrolled, since the two take much of
+// a signature's time.
 func baseSampler(hi, lo uint64) int32 {
 	wide := func(i int) uint64 {
 		_, borrow := bits.Sub64(lo, rcdt[i].lo, 0)
@@ -104,7 +107,8 @@ func baseSampler(hi, lo uint64) int32 {
 	return int32(wide(0) + wide(1) + wide(2) + wide(3) + wide(4) + tail&small)
 }
 
-// threshold returns about scale·e^(−x), for x ≥ 0.
+// threshold returns about scale·e^(−x), for x ≥ 0. It is the first half of BerExp
+// (Algorithm 14, lines 1 to 4), with ApproxExp (Algorithm 13) written inline.
 func threshold(x float64, scale uint64) uint64 {
 	k := int32(x * (1 / math.Ln2))
 	rho := fixed(x - float64(float64(k)*math.Ln2))
@@ -121,9 +125,10 @@ func threshold(x float64, scale uint64) uint64 {
 	return (2*y - 1) >> (k & 63)
 }
 
-// below reports whether a uniform 64-bit value is less than t. It draws only as
-// many bytes as it takes to tell. Each one ties with a chance of 1/256 whatever
-// t is, so their number says nothing about t.
+// below is the second half of BerExp (Algorithm 14, lines 5 to 10). It reports
+// whether a uniform 64-bit value is less than t, and draws only as many bytes as
+// it takes to tell. Each one ties with a chance of 1/256 whatever t is, so their
+// number says nothing about t.
 func (s *Sampler) below(t uint64) bool {
 	for range 8 {
 		if random, top := s.readByte(), byte(t>>56); random != top {

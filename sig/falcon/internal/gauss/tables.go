@@ -4,7 +4,7 @@ package gauss
 // Project's reference implementation (MIT licence).
 
 // rcdt is the reverse cumulative distribution of the half-Gaussian with
-// deviation sigmaMax, scaled by 2⁷².
+// deviation sigmaMax, scaled by 2⁷² (Table 3.1).
 var rcdt = [18]struct{ hi, lo uint64 }{
 	{0xA3, 0xF7F42ED3AC391802},
 	{0x54, 0xD32B181F3F7DDB82},
@@ -28,6 +28,7 @@ var rcdt = [18]struct{ hi, lo uint64 }{
 
 // expPolynomial approximates e^(−x) on [0, ln 2]. It holds the magnitudes of
 // the coefficients, highest degree first, scaled by 2⁶³. Their signs alternate.
+// It is the list C of Algorithm 13.
 var expPolynomial = [13]uint64{
 	0x00000004741183A3,
 	0x00000036548CFC06,

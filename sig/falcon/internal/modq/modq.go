@@ -10,7 +10,8 @@ const maxDegree = 1024
 // A Poly holds coefficients in [0, q), lowest degree first.
 type Poly []uint16
 
-// An NTTPoly holds a polynomial's values, in [0, q), at the roots of xⁿ+1.
+// An NTTPoly holds a polynomial's values, in [0, q), at the roots of xⁿ+1
+// (Falcon specification 1.2, Section 3.5).
 type NTTPoly []uint16
 
 // From sets p to small, whose magnitudes are below q, and returns p.

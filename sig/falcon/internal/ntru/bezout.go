@@ -7,6 +7,7 @@ import (
 )
 
 // solveIntegers solves f·G − g·F = q for odd integers, if they are coprime.
+// This is the case n = 1 of Algorithm 6.
 //
 // It is the extended GCD of Bernstein and Yang ("Fast constant-time gcd
 // computation and modular inversion"), taken a digit's worth of steps at a time.

@@ -1,5 +1,6 @@
 // Package ntru solves the equation f·G − g·F = q modulo xⁿ+1, by the tower of
-// field norms of Pornin and Prest.
+// field norms of Pornin and Prest. Comments cite version 1.2 of the Falcon
+// specification, whose Section 3.8.2 describes the method.
 package ntru
 
 import (
@@ -21,6 +22,7 @@ func SolveVarTime(F, G, f, g []int8) bool {
 	return ok && bigF.small(F) && bigG.small(G)
 }
 
+// solve is NTRUSolve (Algorithm 6).
 func solve(f, g poly, fully bool) (F, G poly, ok bool) {
 	if f.n == 1 {
 		return solveIntegers(f, g)
@@ -35,10 +37,10 @@ func solve(f, g poly, fully bool) (F, G poly, ok bool) {
 // maxQuotient keeps a round's multiplier in 32 bits, and its products in 64.
 const maxQuotient = 1 << 29
 
-// reduce subtracts k·(f, g) from (F, G), where k is (F·f* + G·g*)/(f·f* + g·g*)
-// rounded. Each round estimates k's leading digit from leading digits, and
-// subtracts exactly. Unless fully is set, it stops without checking that the
-// estimate of the last digit was right.
+// reduce is Reduce (Algorithm 7). It subtracts k·(f, g) from (F, G), where k is
+// (F·f* + G·g*)/(f·f* + g·g*) rounded. Each round estimates k's leading digit from
+// leading digits, and subtracts exactly. Unless fully is set, it stops without
+// checking that the estimate of the last digit was right.
 func reduce(F, G *poly, f, g poly, fully bool) bool {
 	n := f.n
 	estimate := make([]float64, n)

@@ -110,7 +110,8 @@ func (p poly) split() (even, odd poly) {
 	return even, odd
 }
 
-// norm returns the field norm even² − x·odd², of half the degree.
+// norm returns the field norm even² − x·odd², of half the degree
+// (Section 3.6.1).
 func (p poly) norm() poly {
 	even, odd := p.split()
 	shifted := poly{odd.n, slices.Clone(odd.digits)} // −x·odd
@@ -128,7 +129,7 @@ func (p poly) norm() poly {
 	return result
 }
 
-// lift returns half(x²)·p(−x).
+// lift returns half(x²)·p(−x), which takes a solution back up a level in Algorithm 6.
 func (p poly) lift(half poly) poly {
 	even, odd := p.split()
 	a, b := poly{n: half.n}, poly{n: half.n}
