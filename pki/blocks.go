@@ -2,7 +2,7 @@ package pki
 
 import (
 	"bytes"
-	"encoding/base64"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,8 +55,7 @@ func (b block) kind() string {
 	return b.label
 }
 
-// splitBlocks finds the objects in a file. It does not use encoding/pem, which
-// skips a block that is indented or damaged and so would shorten a chain.
+// splitBlocks finds the objects in a file.
 func splitBlocks(data []byte) ([]block, error) {
 	if len(data) > maxFileSize {
 		return nil, tooLarge(int64(len(data)))
@@ -71,9 +70,17 @@ func splitBlocks(data []byte) ([]block, error) {
 	if holdsSignedDER(data) {
 		return nil, errors.New("pki: DER is mixed with text; convert it to PEM before joining files")
 	}
-	// Without its zero bytes, ASCII in UTF-16 of either byte order is plain
-	// ASCII, also where a shell appended one encoding to another.
-	return splitPEM(strings.ReplaceAll(string(data), "\x00", ""))
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	// A shell may append to a file in another encoding than it began in, and no
+	// decoder reads all of that. The blocks, being ASCII, differ only in zeros.
+	joined := bytes.ReplaceAll(data, []byte{0}, nil)
+	if bytes.Count(joined, []byte(dashes)) > bytes.Count(text, []byte(dashes)) {
+		text = joined
+	}
+	return splitPEM(string(text))
 }
 
 func splitDER(data []byte) (blocks []block, ok bool) {
@@ -104,6 +111,8 @@ func holdsSignedDER(data []byte) bool {
 	return false
 }
 
+// splitPEM gives encoding/pem one block at a time. Given a whole file, it would
+// skip a block that is indented or damaged, and so would shorten a chain.
 func splitPEM(text string) (blocks []block, err error) {
 	for {
 		outside, rest, found := strings.Cut(text, beginMark)
@@ -122,13 +131,13 @@ func splitPEM(text string) (blocks []block, err error) {
 		if text, closed = strings.CutPrefix(rest, "END"+label+dashes); !closed || len(label) > 80 {
 			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no matching END line", len(blocks)+1)
 		}
-		b := block{label: strings.TrimSpace(label), legacyEncrypted: strings.Contains(body, "Proc-Type:")}
-		if !b.legacyEncrypted {
-			if b.der, err = base64.StdEncoding.DecodeString(withoutSpace(body)); err != nil {
-				return nil, fmt.Errorf("pki: PEM block %d (%q) is damaged: it is not valid base64", len(blocks)+1, b.label)
-			}
+		label = strings.TrimSpace(label)
+		decoded, _ := pem.Decode(fmt.Appendf(nil, "-----BEGIN X-----\n%s\n-----END X-----", plainLines(body)))
+		// The only headers in use are those of RFC 1421's encryption.
+		if decoded == nil || len(decoded.Headers) > 0 && decoded.Headers["Proc-Type"] == "" {
+			return nil, fmt.Errorf("pki: PEM block %d (%q) is damaged: it is not valid base64", len(blocks)+1, label)
 		}
-		blocks = append(blocks, b)
+		blocks = append(blocks, block{label, decoded.Bytes, len(decoded.Headers) > 0})
 	}
 }
 
@@ -143,11 +152,18 @@ func endsInBeginMark(text string, endOfFile bool) bool {
 	return len(last) > len(dashes) || (endOfFile && strings.HasSuffix(text, last))
 }
 
-// escapedBreaks are line ends as JSON and environment files spell them.
-var escapedBreaks = strings.NewReplacer(`\n`, "", `\r`, "")
+// blanks spells line ends as encoding/pem wants them, and not as old Macs, JSON
+// and environment files do. It drops the zeros that pad some files.
+var blanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", `\r\n`, "\n", `\n`, "\n", `\r`, "\n", "\x00", "")
 
-func withoutSpace(body string) string {
-	return strings.Join(strings.FieldsFunc(escapedBreaks.Replace(body), unicode.IsSpace), "")
+// plainLines returns the body of a block with no white space but its line ends.
+func plainLines(body string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r != '\n' && unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}, blanks.Replace(body)))
 }
 
 // sniff returns the PEM label that the outline of der calls for.

@@ -48,7 +48,8 @@ func (d *draft) SignMessage(_ io.Reader, message []byte, opts crypto.SignerOpts)
 // newDraft runs one of crypto/x509's Create functions as far as the signing.
 func (s *Set) newDraft(signer crypto.Signer, create func(*draft) ([]byte, error)) (*draft, error) {
 	d := &draft{signer: signer, scheme: s.encoderOf(signer.Public())}
-	if _, err := create(d); d.message == nil {
+	_, err := create(d)
+	if d.message == nil {
 		return nil, err
 	}
 	return d, nil

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/asn1"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -20,97 +19,6 @@ type RevokedError struct {
 func (e RevokedError) Error() string {
 	return fmt.Sprintf("pki: the certificate %q with serial number %X was revoked on %s",
 		e.Cert.Subject, e.Cert.SerialNumber, e.Time.UTC().Format(time.RFC3339))
-}
-
-// oidIssuingDistributionPoint narrows what a list covers. That makes none of
-// its entries less true, and we never conclude that a list is complete.
-var oidIssuingDistributionPoint = asn1.ObjectIdentifier{2, 5, 29, 28}
-
-func (s *Set) checkRevocation(chain []*x509.Certificate, crls []*x509.RevocationList, required bool, now time.Time) error {
-	covered := false
-	for i, cert := range chain {
-		// The last certificate is trusted as it is, unless it is the only one.
-		if i == len(chain)-1 && i > 0 {
-			break
-		}
-		issuer := chain[min(i+1, len(chain)-1)]
-		found, err := s.checkLists(cert, issuer, crls, now)
-		if err != nil {
-			return err
-		}
-		if required && !found {
-			return fmt.Errorf("pki: no revocation list given covers %q", cert.Subject)
-		}
-		covered = covered || found
-	}
-	if !covered {
-		return fmt.Errorf("pki: no revocation list given is from a CA in the chain of %q", chain[0].Subject)
-	}
-	return nil
-}
-
-// checkLists looks for cert in those lists that name issuer, and reports whether there are any.
-func (s *Set) checkLists(cert, issuer *x509.Certificate, crls []*x509.RevocationList, now time.Time) (found bool, err error) {
-	var outdated *x509.RevocationList
-	for _, crl := range crls {
-		if crl == nil || !bytes.Equal(crl.RawIssuer, issuer.RawSubject) {
-			continue
-		}
-		// The key identifier only excuses a signature that fails, since one key
-		// may have certificates with different identifiers.
-		err := s.checkCRLSignature(crl, issuer)
-		if err != nil && !namesIssuer(crl.RawIssuer, crl.AuthorityKeyId, issuer) {
-			continue
-		}
-		if err = cmp.Or(err, checkCRL(crl, issuer)); err != nil {
-			return false, within(fmt.Sprintf("revocation list of %q", issuer.Subject), err)
-		}
-		if !current(crl, now) {
-			outdated = crl
-			continue
-		}
-		found = true
-		for _, entry := range crl.RevokedCertificateEntries {
-			if entry.SerialNumber.Cmp(cert.SerialNumber) == 0 {
-				return true, RevokedError{cert, entry.RevocationTime}
-			}
-		}
-	}
-	if !found && outdated != nil {
-		return false, notCurrent(outdated, now)
-	}
-	return found, nil
-}
-
-func (s *Set) checkCRLSignature(crl *x509.RevocationList, issuer *x509.Certificate) error {
-	key, err := s.publicKey(issuer.RawSubjectPublicKeyInfo)
-	if err != nil {
-		return err
-	}
-	return s.checkEnvelope(crl.Raw, crl.SignatureAlgorithm, key)
-}
-
-// checkCRL follows RFC 5280, Sections 5.2, 5.3 and 6.3.3. Refusing critical
-// extensions rules out delta lists and entries for other issuers.
-func checkCRL(crl *x509.RevocationList, issuer *x509.Certificate) error {
-	if issuer.KeyUsage != 0 && issuer.KeyUsage&x509.KeyUsageCRLSign == 0 {
-		return errors.New("the CA's key usage does not allow it to sign one")
-	}
-	for _, entry := range crl.RevokedCertificateEntries {
-		if err := refuseCritical(entry.Extensions); err != nil {
-			return err
-		}
-	}
-	return refuseCritical(crl.Extensions)
-}
-
-func refuseCritical(extensions []pkix.Extension) error {
-	for _, e := range extensions {
-		if e.Critical && !e.Id.Equal(oidIssuingDistributionPoint) {
-			return fmt.Errorf("unsupported critical extension %v", e.Id)
-		}
-	}
-	return nil
 }
 
 // CheckCRLs returns an error if some CA has lists among crls and none of them
@@ -139,4 +47,167 @@ func current(crl *x509.RevocationList, now time.Time) bool {
 func notCurrent(crl *x509.RevocationList, now time.Time) error {
 	return fmt.Errorf("pki: the revocation list of %q is not current at %s: it runs from %s to %s", crl.Issuer,
 		now.UTC().Format(time.RFC3339), crl.ThisUpdate.Format(time.RFC3339), crl.NextUpdate.Format(time.RFC3339))
+}
+
+// A revocationCheck applies RFC 5280, Section 6.3.3, to the chains of one call of Verify.
+type revocationCheck struct {
+	set     *Set
+	opts    VerifyOptions    // with CurrentTime set
+	signers map[pathEnd]bool // whether each of the other keys that were tried is in good standing
+}
+
+// A pathEnd is a certificate, and the root to which it must lead.
+type pathEnd struct {
+	cert *x509.Certificate
+	root string
+}
+
+// maxOtherKeys bounds the paths that one call of Verify builds for the other
+// keys of CAs, of which a peer can claim any number.
+const maxOtherKeys = 4
+
+func (r *revocationCheck) chain(chain []*x509.Certificate) error {
+	if len(r.opts.CRLs) == 0 && !r.opts.RequireCRLs {
+		return nil
+	}
+	// The last certificate is trusted as it is, unless it is the only one.
+	if len(chain) == 1 {
+		chain = []*x509.Certificate{chain[0], chain[0]}
+	}
+	covered, err := r.path(chain)
+	if err == nil && !covered {
+		return fmt.Errorf("pki: no revocation list given is from a CA in the chain of %q and covers a certificate in it", chain[0].Subject)
+	}
+	return err
+}
+
+// path checks each certificate below the root, and reports whether a list covers any.
+func (r *revocationCheck) path(path []*x509.Certificate) (anyCovered bool, err error) {
+	for i, cert := range path[:len(path)-1] {
+		covered, err := r.certificate(cert, path[i+1:])
+		switch {
+		case err != nil:
+			return false, err
+		case r.opts.RequireCRLs && covered == 0:
+			return false, fmt.Errorf("pki: a revocation list from %q is required, and none given covers %q", cert.Issuer, cert.Subject)
+		case r.opts.RequireCRLs && covered != allReasons:
+			return false, fmt.Errorf("pki: the revocation lists from %q cover %q for only some of the reasons for revocation", cert.Issuer, cert.Subject)
+		}
+		anyCovered = anyCovered || covered != 0
+	}
+	return anyCovered, nil
+}
+
+// certificate looks for cert in the lists of its issuer, which is the first of
+// cas. It returns the reasons for which current lists cover cert.
+func (r *revocationCheck) certificate(cert *x509.Certificate, cas []*x509.Certificate) (covered reasons, err error) {
+	// A gap is a list that cannot be relied on. Others must cover its reasons.
+	type gap struct {
+		crl     *x509.RevocationList
+		reasons reasons
+	}
+	var outdated []gap
+	var anyCurrent, namedByUnknownKey bool
+	now, serial, points := r.opts.CurrentTime, serialKey(cert.SerialNumber), distributionPoints(cert)
+	for _, crl := range r.opts.CRLs {
+		if crl == nil || !bytes.Equal(crl.RawIssuer, cas[0].RawSubject) {
+			continue
+		}
+		list := indexOf(crl)
+		revokedAt, named := list.revoked[serial]
+		err := r.authenticate(list, cas)
+		if err == errUnknownKey {
+			namedByUnknownKey = namedByUnknownKey || named
+			continue
+		}
+		if err = cmp.Or(err, list.unusable); err != nil {
+			return 0, within(fmt.Sprintf("revocation list of %q", crl.Issuer), err)
+		}
+		switch {
+		case current(crl, now) && named: // whatever its scope, since a CA uses a serial number once
+			return 0, RevokedError{cert, revokedAt}
+		case current(crl, now):
+			anyCurrent = true
+			covered |= list.scope.covers(cert, points)
+		case named:
+			outdated = append(outdated, gap{crl, allReasons})
+		default:
+			outdated = append(outdated, gap{crl, list.scope.covers(cert, points)})
+		}
+	}
+	for _, gap := range outdated {
+		if !anyCurrent || gap.reasons&^covered != 0 {
+			return 0, notCurrent(gap.crl, now)
+		}
+	}
+	// A peer must not get in by leaving out the certificate of the list's key.
+	if namedByUnknownKey && covered != allReasons {
+		return 0, within(fmt.Sprintf("%q is on a revocation list in the name of %q", cert.Subject, cert.Issuer), errUnknownKey)
+	}
+	return covered, nil
+}
+
+// errUnknownKey is about a list that may be from another CA of the same name.
+var errUnknownKey = errors.New("no valid certificate was given for the key that signed the list")
+
+// authenticate returns nil if the first of cas signed the list, with the key in
+// that certificate or with another of its keys (Section 6.3.3, steps f and g).
+func (r *revocationCheck) authenticate(list *crlIndex, cas []*x509.Certificate) error {
+	issuer := cas[0]
+	fault := list.checkSignature(r.set, issuer)
+	if fault == nil && maySignCRLs(issuer) {
+		return nil
+	}
+	for _, ca := range cas[1:] {
+		if bytes.Equal(ca.RawSubject, issuer.RawSubject) && maySignCRLs(ca) && list.checkSignature(r.set, ca) == nil {
+			return nil
+		}
+	}
+	// The path comes before the signature, so that a stranger cannot have a large list hashed.
+	for _, other := range r.opts.Intermediates {
+		if other != issuer && other.KeyUsage&x509.KeyUsageCRLSign != 0 && list.names(other) &&
+			r.inGoodStanding(other, cas) && list.checkSignature(r.set, other) == nil {
+			return nil
+		}
+	}
+	switch {
+	case fault == nil:
+		return errors.New("the CA's key usage does not allow it to sign one")
+	case list.names(issuer):
+		return fault
+	}
+	// The key identifier only excuses a signature that fails, since one key may
+	// have certificates with different identifiers.
+	return errUnknownKey
+}
+
+func maySignCRLs(ca *x509.Certificate) bool {
+	return ca.KeyUsage == 0 || ca.KeyUsage&x509.KeyUsageCRLSign != 0
+}
+
+// inGoodStanding reports whether one of cas has certified cert, on a path to
+// their root that is valid and not revoked.
+func (r *revocationCheck) inGoodStanding(cert *x509.Certificate, cas []*x509.Certificate) bool {
+	root := cas[len(cas)-1]
+	end := pathEnd{cert, string(root.Raw)}
+	if good, tried := r.signers[end]; tried || len(r.signers) == maxOtherKeys {
+		return good
+	}
+	if r.signers == nil {
+		r.signers = make(map[pathEnd]bool)
+	}
+	r.signers[end] = false // until it is decided, so that no key vouches for itself
+	paths, _ := r.set.Verify(cert, VerifyOptions{
+		Roots: r.opts.Roots, Intermediates: cas[:len(cas)-1],
+		CurrentTime: r.opts.CurrentTime, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
+	})
+	good := slices.ContainsFunc(paths, func(path []*x509.Certificate) bool {
+		if !path[len(path)-1].Equal(root) {
+			return false
+		}
+		_, err := r.path(path)
+		return err == nil
+	})
+	r.signers[end] = good
+	return good
 }

@@ -176,6 +176,14 @@ func (f *File) CRLs() ([]*x509.RevocationList, error) {
 	})
 }
 
+// anyCRLs is [File.CRLs] for a file that need not have any.
+func (f *File) anyCRLs() ([]*x509.RevocationList, error) {
+	if !f.has(labelCRL) {
+		return nil, nil
+	}
+	return f.CRLs()
+}
+
 // EncodeCertificates returns DER certificates, such as the chain of a
 // tls.Certificate, as PEM.
 func EncodeCertificates(chain ...[]byte) []byte {

@@ -31,16 +31,19 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		return func(s string) string { return strings.ReplaceAll(s, "\n", with) }
 	}
 	for name, save := range map[string]func(string) string{
-		"clean":         breaks("\n"),
-		"CRLF":          breaks("\r\n"),
-		"CR":            breaks("\r"),
-		"one line":      breaks(" "),
-		"JSON":          func(s string) string { return `{"pem": "` + breaks(`\n`)(s) + `"}` },
-		"YAML":          func(s string) string { return "---\npem: |\n    " + breaks("\n    ")(s) + "\n---\n" },
-		"no last break": strings.TrimSpace,
-		"BOM":           func(s string) string { return "\uFEFF" + s },
-		"UTF-16LE":      func(s string) string { return inUTF16(binary.LittleEndian, "\uFEFF"+breaks("\r\n")(s)) },
-		"UTF-16BE":      func(s string) string { return inUTF16(binary.BigEndian, "\uFEFFZürich\n"+s) },
+		"clean":           breaks("\n"),
+		"CRLF":            breaks("\r\n"),
+		"CR":              breaks("\r"),
+		"one line":        breaks(" "),
+		"JSON":            func(s string) string { return `{"pem": "` + breaks(`\n`)(s) + `"}` },
+		"YAML":            func(s string) string { return "---\npem: |\n    " + breaks("\n    ")(s) + "\n---\n" },
+		"no last break":   strings.TrimSpace,
+		"BOM":             func(s string) string { return "\uFEFF" + s },
+		"UTF-16LE":        func(s string) string { return inUTF16(binary.LittleEndian, "\uFEFF"+breaks("\r\n")(s)) },
+		"UTF-16BE":        func(s string) string { return inUTF16(binary.BigEndian, "\uFEFFZürich\n"+s) },
+		"UTF-16, no BOM":  func(s string) string { return inUTF16(binary.LittleEndian, s) },
+		"no-break spaces": breaks("\n\u00a0\u00a0"),
+		"blank lines":     breaks("\n\n"),
 		"text around it": func(s string) string {
 			return "0 s:CN=localhost\nBag Attributes\n-------\n" + s + "Verify return code: 0\n"
 		},
@@ -49,6 +52,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 			"apart":        {save(leaf + ca), save(key)},
 			"joined":       {save(leaf) + save(ca), save(key)},
 			"joined mixed": {leaf + save(ca), key},
+			"ASCII last":   {save(leaf) + "\n" + ca, key},
 			"wrong order":  {save(ca + leaf + ca), save(key)},
 			"in one file":  {save(ca + key + leaf), save(ca + key + leaf)},
 		} {
@@ -84,6 +88,7 @@ func TestCutFileIsNeverAShorterChain(t *testing.T) {
 		slices.Concat(first[300:], second),
 		slices.Concat(first[:300], first[365:], second),
 		slices.Concat(first[:300], []byte("!"), first[301:], second),
+		bytes.Replace(first, []byte("\n"), []byte("\nstray: text\n"), 1),
 		slices.Concat(first, []byte("-----BEG\n"), second),
 		slices.Concat(first, derIn(folder+"root.pem")),
 		slices.Concat(first, derIn(folder+"server.pem"), second),
@@ -100,6 +105,22 @@ func tempFile(t *testing.T, name string, content []byte) string {
 		t.Fatal(err)
 	}
 	return name
+}
+
+func TestReadPassword(t *testing.T) {
+	const want = " pässword 🔑"
+	for _, text := range []string{want, want + "\nmore", "\uFEFF" + want + "\r\n",
+		inUTF16(binary.LittleEndian, "\uFEFF"+want+"\r\n"), inUTF16(binary.BigEndian, "\uFEFF"+want)} {
+		if got, err := ReadPassword(tempFile(t, "password", []byte(text))); string(got) != want {
+			t.Errorf("%q gives %q, %v", text, got, err)
+		}
+	}
+	if got := must(ReadPassword(tempFile(t, "latin1", []byte("p\xe4ss\n")))); string(got) != "p\xe4ss" {
+		t.Errorf("bytes that are not UTF-8 became %q", got)
+	}
+	for _, text := range []string{"", "\nsecret", strings.Repeat("x", 4096)} {
+		wantError(t, second(ReadPassword(tempFile(t, "password", []byte(text)))), "the first line must be a password")
+	}
 }
 
 // withOID changes falcon512's OID to another under 1.3.9999.3.

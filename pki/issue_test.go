@@ -117,7 +117,6 @@ func TestCRLs(t *testing.T) {
 	renamed.Leaf.SubjectKeyId = []byte{1}
 	namesake := must(set.Issue(caTemplate(renamed.Leaf.Subject.CommonName, time.Hour), sig.Ed25519(), nil))
 
-	type lists = []*x509.RevocationList
 	for _, c := range []struct {
 		crls lists
 		want string

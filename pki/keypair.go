@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,6 +13,9 @@ import (
 // LoadKeyPair reads a chain and its private key, which may be in the same
 // file. The certificate that matches the key becomes Leaf and goes first, and
 // its issuers follow in order.
+//
+// A revocation list in either file applies to this chain, and not to peers. If
+// it names a certificate of the chain, the error is a [RevokedError].
 func (s *Set) LoadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
 	return s.LoadKeyPairWithPassword(certFile, keyFile, nil)
 }
@@ -57,7 +61,8 @@ func (s *Set) pair(certFile, keyFile *File, password []byte) (tls.Certificate, e
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	if certs = SortChain(certs); certs[0].PublicKey == nil {
+	certs = SortChain(certs)
+	if certs[0].PublicKey == nil {
 		if _, err := certFile.Certificates(); err != nil {
 			return tls.Certificate{}, err
 		}
@@ -78,11 +83,29 @@ func (s *Set) pair(certFile, keyFile *File, password []byte) (tls.Certificate, e
 				return tls.Certificate{}, fmt.Errorf("pki: the key in %s does not match the certificate %q in %s, but its CA %q",
 					keyFile.name, certs[0].Subject, certFile.name, leaf.Subject)
 			}
-			return newPair(chainFrom(leaf, certs), key), nil
+			chain := chainFrom(leaf, certs)
+			if err := cmp.Or(certFile.checkNotListed(chain), keyFile.checkNotListed(chain)); err != nil {
+				return tls.Certificate{}, err
+			}
+			return newPair(chain, key), nil
 		}
 	}
 	return tls.Certificate{}, fmt.Errorf("pki: the %s key in %s does not match the %s certificate %q in %s",
 		s.describeKey(keys[0].Public()), keyFile.name, s.describeKey(certs[0].PublicKey), certs[0].Subject, certFile.name)
+}
+
+// checkNotListed looks for a chain of our own in the file's revocation lists.
+// It takes them on trust like the key beside them, since their CAs may be absent.
+func (f *File) checkNotListed(chain []*x509.Certificate) error {
+	crls, err := f.anyCRLs()
+	for _, crl := range crls {
+		for _, cert := range chain {
+			if at, named := indexOf(crl).revoked[serialKey(cert.SerialNumber)]; named && bytes.Equal(crl.RawIssuer, cert.RawIssuer) {
+				return within(f.name, RevokedError{cert, at})
+			}
+		}
+	}
+	return err
 }
 
 func newPair(chain []*x509.Certificate, key crypto.Signer) tls.Certificate {

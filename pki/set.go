@@ -7,8 +7,9 @@
 //	cert, err := pki.LoadKeyPair("server.pem", "server.key")
 //	roots, err := pki.LoadPool("root.pem")
 //
-// The functions of the package know the built-in schemes. Each is also a method
-// of [Set], which has the rest of the API and can take schemes of your own.
+// Those functions know the built-in schemes. A [Set] can take schemes of your
+// own as well. It has a method for each function that loads or verifies, and the
+// rest of the API, such as issuing. [Builtin] returns the built-in set.
 //
 // Files may be PEM or DER, and are read as people have them: with any line
 // ends or indentation, in UTF-16, with text around the blocks, with the key and
@@ -157,6 +158,11 @@ func KeyPair(certPEM, keyPEM []byte) (tls.Certificate, error) {
 
 // LoadPool is [Set.LoadPool] for the built-in schemes.
 func LoadPool(files ...string) (*x509.CertPool, error) { return Builtin().LoadPool(files...) }
+
+// LoadTrust is [Set.LoadTrust] for the built-in schemes.
+func LoadTrust(files ...string) (*x509.CertPool, []*x509.RevocationList, error) {
+	return Builtin().LoadTrust(files...)
+}
 
 // AppendCertsFromPEM is [Set.AppendCertsFromPEM] for the built-in schemes.
 func AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {

@@ -15,6 +15,11 @@ import (
 type VerifyOptions struct {
 	// Roots are the trusted roots, or nil for the system's. Those of an
 	// algorithm that crypto/x509 lacks must have been added by this package.
+	//
+	// The callback of a root that was added with AddCertWithConstraint is given
+	// copies of the certificates that involve such an algorithm. Their PublicKey,
+	// Signature, the algorithms of those two, and RawTBSCertificate may be
+	// stand-ins. All else is true, and [ParseCertificate] restores them from Raw.
 	Roots *x509.CertPool
 
 	Intermediates       []*x509.Certificate // untrusted, in any order
@@ -23,9 +28,15 @@ type VerifyOptions struct {
 	KeyUsages           []x509.ExtKeyUsage  // server authentication if empty
 	CertificatePolicies []x509.OID          // any if empty
 
-	// CRLs are revocation lists. If there are any, at least one must come from
-	// a CA of the chain, every such list must bear that CA's signature, and a
-	// CA that has lists must have a current one. Lists of other CAs are ignored.
+	// CRLs are revocation lists, which apply as RFC 5280, Section 6.3.3, says.
+	// If there are any, one must cover some certificate of the chain, and a CA of
+	// the chain that has lists must have a current one. A list of such a CA that
+	// has a bad signature, or is a delta list, is an error. Lists of other CAs
+	// are ignored. A list that a CA signed with another of its keys needs that
+	// key's certificate, in the chain or among the Intermediates.
+	//
+	// A list is verified and indexed once, so pass the same values each time,
+	// and do not edit their entries in place.
 	CRLs []*x509.RevocationList
 
 	// RequireCRLs makes every certificate below the root need a current list
@@ -34,7 +45,8 @@ type VerifyOptions struct {
 }
 
 // Verify returns the chains from leaf to a root, for any mix of the set's
-// algorithms. It enforces all that x509.Certificate.Verify does, by calling it.
+// algorithms. It enforces all that x509.Certificate.Verify does, by calling it,
+// and reads a CA's permitted email hosts as narrowly as RFC 5280 does.
 // The certificates may come from x509.ParseCertificate, and are not modified.
 //
 // An invalid chain gives an error that is, or wraps, crypto/x509's. Only an RSA
@@ -62,11 +74,13 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 	if err != nil {
 		return nil, v.explain(err, opts.Roots)
 	}
+	opts.CurrentTime = cmp.Or(opts.CurrentTime, time.Now())
+	revocation := revocationCheck{set: s, opts: opts}
 	chains := candidates[:0]
 	for _, chain := range candidates {
 		fault := v.confirm(chain)
-		if fault == nil && (len(opts.CRLs) > 0 || opts.RequireCRLs) {
-			fault = s.checkRevocation(chain, opts.CRLs, opts.RequireCRLs, cmp.Or(opts.CurrentTime, time.Now()))
+		if fault == nil {
+			fault = cmp.Or(checkEmailHosts(chain), revocation.chain(chain))
 		}
 		if fault == nil {
 			chains = append(chains, chain)
@@ -193,7 +207,8 @@ func (v *verification) explain(err error, roots *x509.CertPool) error {
 		e.Certificate = v.original(e.Certificate)
 		return e
 	case x509.UnknownAuthorityError:
-		if e.Cert = v.original(e.Cert); e.Cert == nil || !foreignSignature(e.Cert) {
+		e.Cert = v.original(e.Cert)
+		if e.Cert == nil || !foreignSignature(e.Cert) {
 			return e
 		}
 		if envelope, err := splitSigned(e.Cert.Raw); err == nil {

@@ -291,3 +291,42 @@ func BenchmarkVerify(b *testing.B) {
 		}
 	}
 }
+
+func TestWhatConstraintCallbacksSee(t *testing.T) {
+	root := newCA("root", sig.ECDSAP256(), nil)
+	ca := newCA("ca", falcon.Falcon512(), root)
+	want := []*x509.Certificate{newLeaf(falcon.Falcon512(), ca), ca.Leaf}
+	var restored []*x509.Certificate
+	var veto error
+	opts := VerifyOptions{Roots: x509.NewCertPool(), Intermediates: want[1:]}
+	opts.Roots.AddCertWithConstraint(root.Leaf, func(chain []*x509.Certificate) error {
+		for i, cert := range chain {
+			if !bytes.Equal(cert.RawSubjectPublicKeyInfo, want[i].RawSubjectPublicKeyInfo) {
+				t.Errorf("certificate %d has another RawSubjectPublicKeyInfo", i)
+			}
+			restored = append(restored, must(ParseCertificate(cert.Raw)))
+		}
+		return veto
+	})
+	must(Verify(want[0], opts))
+	if !reflect.DeepEqual(restored, want) {
+		t.Error("Raw does not give the true certificates")
+	}
+	veto = errors.New("vetoed")
+	wantError(t, second(Verify(want[0], opts)), "vetoed")
+}
+
+func TestPermittedEmailHosts(t *testing.T) {
+	for _, c := range []struct{ constraint, address, want string }{
+		{"example.com", "a@Example.com", ""},
+		{"example.com", "a@mail.example.com", "not permitted"},
+		{".example.com", "a@mail.example.com", ""},
+		{"a@example.com", "a@example.com", ""},
+	} {
+		template := caTemplate("root", time.Hour)
+		template.PermittedEmailAddresses = []string{c.constraint}
+		root := must(set.Issue(template, sig.Ed25519(), nil))
+		leaf := must(set.Issue(leafTemplate(must(ParseNames(c.address)), root.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), &root))
+		wantVerdict(t, second(Verify(leaf.Leaf, VerifyOptions{Roots: poolOf(root.Leaf)})), c.want)
+	}
+}
