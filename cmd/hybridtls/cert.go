@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -80,35 +76,7 @@ func (p passwordFile) read() ([]byte, error) {
 	if p == "" {
 		return nil, nil
 	}
-	f, err := os.Open(string(p))
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	const limit = 4096
-	text, err := io.ReadAll(io.LimitReader(f, limit))
-	if err != nil {
-		return nil, err
-	}
-	full := len(text) == limit
-	line, _, ended := bytes.Cut(fromWindows(text), []byte("\n"))
-	if line = bytes.TrimSuffix(line, []byte("\r")); len(line) == 0 || (full && !ended) {
-		return nil, fmt.Errorf("%s: the first line must be a password of 1 to %d bytes", p, limit-1)
-	}
-	return line, nil
-}
-
-// fromWindows returns as plain UTF-8 what PowerShell or Notepad wrote.
-func fromWindows(text []byte) []byte {
-	rest, ok := bytes.CutPrefix(text, []byte("\xff\xfe"))
-	if !ok {
-		return bytes.TrimPrefix(text, []byte("\uFEFF"))
-	}
-	var units []uint16
-	for ; len(rest) >= 2; rest = rest[2:] {
-		units = append(units, uint16(rest[0])|uint16(rest[1])<<8)
-	}
-	return []byte(string(utf16.Decode(units)))
+	return pki.ReadPassword(string(p))
 }
 
 // loadKeyPair reads a chain and its key, which this password may protect.

@@ -54,7 +54,8 @@ type description struct {
 }
 
 func (d *description) section(file, title string) {
-	if d.sections++; d.sections > 1 {
+	d.sections++
+	if d.sections > 1 {
 		d.WriteByte('\n')
 	}
 	fmt.Fprintf(d, "%s: %s\n", safetext.Line(file), title)

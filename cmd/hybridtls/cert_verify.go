@@ -17,6 +17,7 @@ import (
 type certVerifyFlags struct {
 	cas, crls         []string
 	host, purpose, at string
+	crlAll            bool
 }
 
 func newCertVerifyCommand() *cobra.Command {
@@ -25,7 +26,9 @@ func newCertVerifyCommand() *cobra.Command {
 		Use:   "verify CHAIN",
 		Short: "Check a chain against trusted roots",
 		Long: `Check a leaf and its intermediates, in any order in one file, as a TLS peer would.
-A self-signed root's own signature is checked too.`,
+A self-signed root's own signature is checked too.
+
+Revocation lists in CHAIN or in a --ca file are used like those of --crl.`,
 		Example: "  hybridtls cert verify server.pem --ca root.pem --host localhost",
 		Args:    arguments("CHAIN"),
 		RunE:    f.run,
@@ -36,6 +39,7 @@ A self-signed root's own signature is checked too.`,
 	flags.StringVar(&f.purpose, "purpose", "", "server, client or any (default server with --host, else any)")
 	flags.StringVar(&f.at, "at", "", "`TIME` at which to check, such as 2030-01-02T15:04:05Z (default now)")
 	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists; may be repeated")
+	flags.BoolVar(&f.crlAll, "crl-all", false, "require a current revocation list for every certificate below the root")
 	return cmd
 }
 
@@ -46,7 +50,7 @@ func (f *certVerifyFlags) options(cmd *cobra.Command) (opts pki.VerifyOptions, e
 			return opts, usageErrorf("--%s is empty", name)
 		}
 	}
-	opts.DNSName = f.host
+	opts.DNSName, opts.RequireCRLs = f.host, f.crlAll
 	switch {
 	case f.purpose != "":
 		if opts.KeyUsages, err = lookupPurpose(f.purpose, purposeServer, purposeClient, purposeAny); err != nil {
@@ -60,10 +64,8 @@ func (f *certVerifyFlags) options(cmd *cobra.Command) (opts pki.VerifyOptions, e
 			return opts, usageErrorf("--at is %q, want an RFC 3339 time such as 2030-01-02T15:04:05Z", f.at)
 		}
 	}
-	if len(f.cas) > 0 {
-		if opts.Roots, err = pki.LoadPool(f.cas...); err != nil {
-			return opts, err
-		}
+	if opts.Roots, opts.CRLs, err = loadTrust(f.cas); err != nil {
+		return opts, err
 	}
 	for _, name := range f.crls {
 		crls, err := readFile(name, (*pki.File).CRLs)
@@ -84,16 +86,33 @@ func readFile[T any](name string, decode func(*pki.File) (T, error)) (T, error) 
 	return decode(file)
 }
 
+// readChain returns a file's certificates with the leaf first, and its revocation lists if it has any.
+func readChain(name string) ([]*x509.Certificate, []*x509.RevocationList, error) {
+	file, err := pki.Builtin().ReadFile(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	certs, err := file.Certificates()
+	if err != nil {
+		return nil, nil, err
+	}
+	crls, err := file.CRLs()
+	if err != nil && !errors.Is(err, pki.ErrNotInFile) {
+		return nil, nil, err
+	}
+	return pki.SortChain(certs), crls, nil
+}
+
 func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	opts, err := f.options(cmd)
 	if err != nil {
 		return err
 	}
-	certs, err := readFile(args[0], (*pki.File).Certificates)
+	certs, crls, err := readChain(args[0])
 	if err != nil {
 		return err
 	}
-	certs = pki.SortChain(certs)
+	opts.CRLs = append(opts.CRLs, crls...)
 	opts.Intermediates = certs[1:]
 	chains, err := pki.Verify(certs[0], opts)
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && opts.Roots == nil {

@@ -62,7 +62,8 @@ func writeFiles(report io.Writer, files []outputFile, force bool) error {
 	staged := make([]string, len(files))
 	for i, file := range files {
 		var err error
-		if staged[i], err = stage(file); staged[i] != "" {
+		staged[i], err = stage(file)
+		if staged[i] != "" {
 			defer os.Remove(staged[i])
 		}
 		if err != nil {

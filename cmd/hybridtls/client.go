@@ -24,6 +24,8 @@ type client struct {
 	quic    bool
 	timeout time.Duration
 	options []tlsext.Option
+
+	revocation func() tlsext.Option // may be nil; a function, because the lists are read after the client is made
 }
 
 // A link is a connection whose handshake has ended. One of tcp and quic is set if that succeeded.
@@ -45,6 +47,9 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 	defer cancel()
 	var observed atomic.Pointer[tlsext.Report]
 	options := append(slices.Clip(c.options), tlsext.WithObserver(func(r tlsext.Report) { observed.Store(&r) }))
+	if c.revocation != nil {
+		options = append(options, c.revocation())
+	}
 	started := time.Now()
 	if c.quic {
 		l.quic, err = c.dialQUIC(ctx, config, options)
@@ -141,7 +146,8 @@ func newSignalCache() signalCache {
 }
 
 func (c signalCache) Put(key string, session *tls.ClientSessionState) {
-	if c.ClientSessionCache.Put(key, session); session != nil {
+	c.ClientSessionCache.Put(key, session)
+	if session != nil {
 		select {
 		case c.stored <- struct{}{}:
 		default:

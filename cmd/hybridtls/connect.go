@@ -42,7 +42,7 @@ certificates, and SIGTERM lets open connections finish.`,
 	}
 	f.add(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots, in place of the system's")
+	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's roots")
 	flags.StringVar(&f.serverName, "servername", "", "`NAME` to ask for and to verify, in place of HOST")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the server's certificate")
 	flags.BoolVar(&f.quic, "quic", false, "connect over QUIC")
@@ -63,14 +63,17 @@ func (f *connectFlags) config() (config *tls.Config, err error) {
 			config.NextProtos = []string{tunnelProtocol}
 		}
 	}
-	if config.RootCAs, err = loadRoots(f.ca); err != nil {
+	if config.RootCAs, err = f.loadPeerRoots(f.ca); err != nil {
 		return nil, err
 	}
-	if config.Certificates, err = f.loadCertificates(); len(config.Certificates) == 1 {
+	if config.Certificates, err = f.loadCertificates(); err != nil {
+		return nil, err
+	}
+	if len(config.Certificates) == 1 {
 		// Shown even if the server names other CAs, so that its refusal gives the cause.
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
 	}
-	return config, err
+	return config, nil
 }
 
 func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
@@ -84,7 +87,7 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c := &client{addr: args[0], quic: f.quic, timeout: f.timeout, options: options}
+	c := &client{addr: args[0], quic: f.quic, timeout: f.timeout, options: options, revocation: f.revocation}
 	if f.listen != "" {
 		return f.runTunnel(cmd, c)
 	}
@@ -119,7 +122,8 @@ func (f *connectFlags) handshake(cmd *cobra.Command, c *client, config *tls.Conf
 	choose, cache := config.GetClientCertificate, newSignalCache()
 	config.ClientSessionCache = cache
 	config.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		if asked.Store(true); choose == nil {
+		asked.Store(true)
+		if choose == nil {
 			return new(tls.Certificate), nil
 		}
 		return choose(request)
@@ -131,7 +135,8 @@ func (f *connectFlags) handshake(cmd *cobra.Command, c *client, config *tls.Conf
 		}
 		l.close()
 		asked.Store(false)
-		if l, err = c.dial(cmd.Context(), config); err == nil && !l.report.Resumed {
+		l, err = c.dial(cmd.Context(), config)
+		if err == nil && !l.report.Resumed {
 			fmt.Fprintln(cmd.ErrOrStderr(), "note: the server sent no ticket, or did not accept it")
 		}
 	}

@@ -85,7 +85,8 @@ func (d *daemon) run(ctx context.Context, addr net.Addr, drainLimit time.Duratio
 	for _, drain := range d.drains {
 		draining.Go(func() { drain(ctx) })
 	}
-	if draining.Wait(); ctx.Err() != nil {
+	draining.Wait()
+	if ctx.Err() != nil {
 		d.log.Warn("closing the connections that are still open")
 	}
 	return err

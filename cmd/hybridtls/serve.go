@@ -44,7 +44,7 @@ if that fails. SIGTERM lets open connections finish.`,
 	f.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "", "`ADDR` to listen on; port 0 picks one")
-	flags.StringArrayVar(&f.clientCA, "client-ca", nil, "require client certificates from the roots in `FILE`")
+	flags.StringArrayVar(&f.clientCA, "client-ca", nil, "require client certificates from the roots in `FILE`, which may hold revocation lists too")
 	flags.BoolVar(&f.quic, "quic", false, "also serve QUIC, on the same port")
 	flags.StringVar(&f.forward, "forward", "", "pipe each connection to the TCP backend at `ADDR`")
 	cmd.MarkFlagRequired("listen")
@@ -79,7 +79,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.start(d, tcp, udp, append(options, tlsext.WithObserver(d.logHandshake))); err != nil {
+	if err := f.start(d, tcp, udp, append(options, f.revocation(), tlsext.WithObserver(d.logHandshake))); err != nil {
 		return err
 	}
 	if f.temporary != nil {
@@ -127,13 +127,14 @@ func (f *serveFlags) load(options []tlsext.Option) (config *tls.Config, err erro
 			return nil, err
 		}
 	}
-	if config.ClientCAs, err = loadRoots(f.clientCA); err != nil {
+	if config.ClientCAs, err = f.loadPeerRoots(f.clientCA); err != nil {
 		return nil, err
 	}
 	if config.ClientCAs != nil {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
 	}
-	if err = tlsext.CheckServerConfig(config, options...); err == nil && f.quic {
+	err = tlsext.CheckServerConfig(config, options...)
+	if err == nil && f.quic {
 		_, err = quicext.Config(config, options...)
 	}
 	return config, err
@@ -173,7 +174,8 @@ func listenBoth(addr string, withUDP bool) (tcp net.Listener, udp net.PacketConn
 		if udp, err = net.ListenPacket("udp", net.JoinHostPort(host, chosen)); err == nil {
 			return tcp, udp, nil
 		}
-		if tcp.Close(); port != "0" || tries == 1 {
+		tcp.Close()
+		if port != "0" || tries == 1 {
 			return nil, nil, err
 		}
 	}

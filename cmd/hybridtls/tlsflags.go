@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -79,12 +81,21 @@ func checkPositive(flag string, d time.Duration) error {
 	return nil
 }
 
-// loadRoots returns nil, for the system's roots, if there are no files.
-func loadRoots(files []string) (*x509.CertPool, error) {
+// loadTrust returns a nil pool, for the system's roots, if there are no files.
+func loadTrust(files []string) (*x509.CertPool, []*x509.RevocationList, error) {
 	if len(files) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
-	return pki.LoadPool(files...)
+	return pki.LoadTrust(files...)
+}
+
+// loadRoots is loadTrust for a command that checks no revocation.
+func loadRoots(files []string) (*x509.CertPool, error) {
+	roots, crls, err := loadTrust(files)
+	if len(crls) > 0 {
+		return nil, fmt.Errorf("--ca holds the revocation list of %q, and this command checks none; give it a file with only the roots", crls[0].Issuer)
+	}
+	return roots, err
 }
 
 // tlsFlags are what serve and connect have in common.
@@ -95,6 +106,9 @@ type tlsFlags struct {
 	require               string
 	quic                  bool
 	timeout, drain        time.Duration
+
+	crls   []*x509.RevocationList // from the files of roots, as they were at the start
+	loaded bool
 }
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
@@ -152,6 +166,27 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 	}
 	warnIfBroken(cmd.ErrOrStderr(), groups)
 	return options, nil
+}
+
+// revocation returns the option that applies the lists in the files of roots.
+func (f *tlsFlags) revocation() tlsext.Option { return tlsext.WithCRLs(f.crls...) }
+
+// loadPeerRoots reads the files of roots, and keeps their lists the first time.
+func (f *tlsFlags) loadPeerRoots(files []string) (*x509.CertPool, error) {
+	roots, crls, err := loadTrust(files)
+	if err != nil {
+		return nil, err
+	}
+	if err := pki.CheckCRLs(crls, time.Now()); err != nil {
+		return nil, err
+	}
+	if !f.loaded {
+		f.crls, f.loaded = crls, true
+	}
+	if !slices.EqualFunc(crls, f.crls, func(a, b *x509.RevocationList) bool { return bytes.Equal(a.Raw, b.Raw) }) {
+		return nil, errors.New("the revocation lists beside the roots have changed, and only a restart applies new ones")
+	}
+	return roots, nil
 }
 
 func (f *tlsFlags) loadCertificates() (certs []tls.Certificate, err error) {
