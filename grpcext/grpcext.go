@@ -13,8 +13,11 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"os"
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
@@ -25,14 +28,21 @@ import (
 // NewTLS is credentials.NewTLS with options. gRPC makes the connection, so as
 // with tlsext.Client the server must have TLS 1.3, unless MaxVersion is lower.
 func NewTLS(config *tls.Config, opts ...tlsext.Option) credentials.TransportCredentials {
-	return &creds{config: withHTTP2(config), options: opts, byName: new(sync.Map)}
+	return &creds{config: forHTTP2(config), options: opts, byName: new(sync.Map)}
 }
 
-// withHTTP2 returns a copy of config that offers h2, and so does any that it chooses.
-func withHTTP2(config *tls.Config) *tls.Config {
+// forHTTP2 returns a copy of config that offers h2, and whose defaults meet RFC 9113,
+// Section 9.2. The same goes for any config that it chooses.
+func forHTTP2(config *tls.Config) *tls.Config {
 	config = cmp.Or(config.Clone(), new(tls.Config))
 	if !slices.Contains(config.NextProtos, "h2") {
 		config.NextProtos = append(slices.Clip(config.NextProtos), "h2")
+	}
+	if config.MinVersion == 0 && cmp.Or(config.MaxVersion, tls.VersionTLS13) >= tls.VersionTLS12 {
+		config.MinVersion = tls.VersionTLS12
+	}
+	if config.CipherSuites == nil {
+		config.CipherSuites = permittedSuites()
 	}
 	if choose := config.GetConfigForClient; choose != nil {
 		config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
@@ -40,11 +50,25 @@ func withHTTP2(config *tls.Config) *tls.Config {
 			if chosen == nil || err != nil {
 				return nil, err
 			}
-			return withHTTP2(chosen), nil
+			return forHTTP2(chosen), nil
 		}
 	}
 	return config
 }
+
+// permittedSuites returns the secure suites that HTTP/2 allows: those with an
+// ephemeral key exchange and an AEAD (RFC 9113, Appendix A).
+func permittedSuites() (ids []uint16) {
+	for _, suite := range tls.CipherSuites() {
+		if !strings.HasPrefix(suite.Name, "TLS_RSA_") && !strings.Contains(suite.Name, "_CBC_") {
+			ids = append(ids, suite.ID)
+		}
+	}
+	return ids
+}
+
+// needsALPN is off only under gRPC's own switch for peers that lack ALPN.
+var needsALPN = !strings.EqualFold(os.Getenv("GRPC_ENFORCE_ALPN_ENABLED"), "false")
 
 type creds struct {
 	config  *tls.Config
@@ -70,19 +94,35 @@ func (c *creds) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, e
 func handshake(ctx context.Context, conn *tlsext.Conn) (net.Conn, credentials.AuthInfo, error) {
 	err := conn.HandshakeContext(ctx)
 	state := conn.ConnectionState()
-	if err == nil && state.NegotiatedProtocol == "" {
+	if err == nil && state.NegotiatedProtocol == "" && needsALPN {
 		err = errors.New("grpcext: the peer did not negotiate HTTP/2 through ALPN")
 	}
 	if err != nil {
 		conn.Close()
 		return nil, nil, err
 	}
-	return conn, credentials.TLSInfo{
+	return withSocket(conn), credentials.TLSInfo{
 		State:          state,
 		CommonAuthInfo: credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity},
 		SPIFFEID:       spiffeID(&state),
 	}, nil
 }
+
+// withSocket makes conn a syscall.Conn if the connection under it is one. That
+// is how channelz reads a socket's options.
+func withSocket(conn *tlsext.Conn) net.Conn {
+	if socket, ok := conn.NetConn().(syscall.Conn); ok {
+		return &socketConn{conn, socket}
+	}
+	return conn
+}
+
+type socketConn struct {
+	*tlsext.Conn
+	socket syscall.Conn
+}
+
+func (c *socketConn) SyscallConn() (syscall.RawConn, error) { return c.socket.SyscallConn() }
 
 // spiffeID returns the peer's only URI if that is a SPIFFE ID, and otherwise nil.
 func spiffeID(state *tls.ConnectionState) *url.URL {
@@ -90,15 +130,16 @@ func spiffeID(state *tls.ConnectionState) *url.URL {
 		return nil
 	}
 	id := state.PeerCertificates[0].URIs[0]
-	if id.Scheme != "spiffe" || id.User != nil || id.Host == "" || len(id.Host) > 255 || id.Path == "" || len(id.String()) > 2048 {
+	if id.Scheme != "spiffe" || id.User.Username() != "" || id.Host == "" || len(id.Host) > 255 || id.Path == "" || len(id.String()) > 2048 {
 		return nil
 	}
 	return id
 }
 
 func (c *creds) Info() credentials.ProtocolInfo {
+	// The version is a constant in gRPC too. A connection's own is in its TLSInfo.
 	//lint:ignore SA1019 gRPC still takes its default authority from ServerName.
-	return credentials.ProtocolInfo{SecurityProtocol: "tls", ServerName: c.config.ServerName}
+	return credentials.ProtocolInfo{SecurityProtocol: "tls", SecurityVersion: "1.2", ServerName: c.config.ServerName}
 }
 
 func (c *creds) Clone() credentials.TransportCredentials {
