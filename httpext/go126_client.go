@@ -33,13 +33,13 @@ const (
 )
 
 // newPool returns a pool of the connections that dial makes.
-func newPool(base *http.Transport, enabled http.Protocols, dial dialFunc) pool {
+func newPool(base template, enabled http.Protocols, dial dialFunc) pool {
 	var one, two http.Protocols
 	one.SetHTTP1(true)
 	two.SetUnencryptedHTTP2(true)
 	return &twinPool{
-		http1: derive(base, one, dialFor(false, enabled, dial)),
-		http2: derive(base, two, dialFor(true, enabled, dial)),
+		http1: base.derive(one, dialFor(false, enabled, dial)),
+		http2: base.derive(two, dialFor(true, enabled, dial)),
 		hosts: make(map[string]bool),
 	}
 }

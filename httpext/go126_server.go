@@ -6,151 +6,108 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
-	"log"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// Go 1.26's server runs the handshake, and HTTP/2 over TLS, only for a *tls.Conn.
-// So our listener finishes each handshake first, and passes an h2 connection off
-// as unencrypted HTTP/2. The handler then puts Request.TLS back.
+// Go 1.26's server runs HTTP/2 over TLS only for a *tls.Conn. So we pass an h2
+// connection off as unencrypted HTTP/2, and take the disguise off again between
+// net/http and its HTTP/2 server. That server then checks the version and the
+// cipher suite (RFC 9113, Section 9.2), and fills Request.TLS.
 
-// A disguised connection does not have the ConnectionState method.
+var stockHTTP2 = []string{"net/http", "golang.org/x/net/http2"}
+
+// A client's first bytes (RFC 9113, Section 3.4), and how long net/http waits for them.
+const (
+	preface        = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+	prefaceTimeout = 10 * time.Second
+)
+
+// forHTTP2 returns nil if the client does not speak HTTP/2 after all. net/http
+// would go on to serve it with HTTP/1, as if it had no TLS.
+func (l *listener) forHTTP2(conn *tlsext.Conn) net.Conn {
+	timer := time.AfterFunc(prefaceTimeout, func() { conn.Close() })
+	defer timer.Stop()
+	greeting := make([]byte, len(preface))
+	if _, err := io.ReadFull(conn, greeting); err != nil {
+		return nil
+	}
+	if string(greeting) != preface {
+		l.logf("http2: server: error reading preface from client %v: bogus greeting %q", conn.RemoteAddr(), greeting)
+		return nil
+	}
+	return &disguised{conn, strings.NewReader(preface)}
+}
+
+// A disguised connection has no ConnectionState method, and only the preface to read.
 type disguised struct {
 	net.Conn
+	preface io.Reader
+}
+
+func (d *disguised) Read(p []byte) (int, error) { return d.preface.Read(p) }
+
+func undisguised(conn net.Conn) net.Conn {
+	if d, ok := conn.(*disguised); ok {
+		return d.Conn
+	}
+	return conn
+}
+
+// admitHTTP2 turns unencrypted HTTP/2 on, and puts a gate in front of it. It
+// writes nothing to a server that is ready, which may be running.
+func admitHTTP2(server *http.Server, enabled http.Protocols) {
+	g := gate{next: server.TLSNextProto[unencryptedHTTP2]}
+	if !enabled.UnencryptedHTTP2() {
+		enabled.SetUnencryptedHTTP2(true)
+		server.Protocols, g.forced = &enabled, &enabled
+	}
+	if g.forced != nil || codeOf(g.next) != codeOf(g.serve) {
+		server.TLSNextProto[unencryptedHTTP2] = g.serve
+	}
+}
+
+type gate struct {
+	next   func(*http.Server, *tls.Conn, http.Handler)
+	forced *http.Protocols // set if it was we who turned unencrypted HTTP/2 on
+}
+
+func (g gate) serve(server *http.Server, carrier *tls.Conn, handler http.Handler) {
+	conn := carrier.NetConn().(interface{ UnencryptedNetConn() net.Conn }).UnencryptedNetConn()
+	if ours, ok := undisguised(conn).(*tlsext.Conn); ok {
+		ours.SetReadDeadline(time.Time{}) // Go 1.26.6 leaves that of ReadHeaderTimeout in force
+		state := ours.ConnectionState()
+		g.next(server, tls.Client(carried{ours}, nil), withState{handler.(connHandler), &state})
+	} else if server.Protocols != g.forced { // else it came to a plain listener, where nobody asked for it
+		g.next(server, carrier, handler)
+	}
+}
+
+// A carried connection travels inside a *tls.Conn that is never used. This is
+// how net/http passes one to its own HTTP/2 and to golang.org/x/net/http2.
+type carried struct{ net.Conn }
+
+func (c carried) UnencryptedNetConn() net.Conn { return c.Conn }
+
+// A connHandler also gives the HTTP/2 server the context of its connection.
+type connHandler interface {
+	http.Handler
+	BaseContext() context.Context
+}
+
+// withState fills Request.TLS where HTTP/2 does not, as when the scheme is not https.
+type withState struct {
+	connHandler
 	state *tls.ConnectionState
 }
 
-type stateKey struct{}
-
-func adaptServer(server *http.Server, enabled http.Protocols) {
-	if !enabled.HTTP2() {
-		return
-	}
-	enabled.SetUnencryptedHTTP2(true)
-	server.Protocols = &enabled
-	previous := server.ConnContext
-	server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
-		if d, ok := conn.(*disguised); ok {
-			ctx, conn = context.WithValue(ctx, stateKey{}, d.state), d.Conn
-		}
-		if previous != nil {
-			return previous(ctx, conn)
-		}
-		return ctx
-	}
-	if notify := server.ConnState; notify != nil {
-		server.ConnState = func(conn net.Conn, state http.ConnState) {
-			if d, ok := conn.(*disguised); ok {
-				conn = d.Conn
-			}
-			notify(conn, state)
-		}
-	}
-}
-
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h withState) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.TLS == nil {
-		r.TLS, _ = r.Context().Value(stateKey{}).(*tls.ConnectionState)
+		r.TLS = h.state
 	}
-	if r.TLS == nil && r.ProtoMajor == 2 && !h.enabled.UnencryptedHTTP2() { // on a plain listener of the same server
-		http.Error(w, "unencrypted HTTP/2 is not enabled", http.StatusHTTPVersionNotSupported)
-		return
-	}
-	h.next.ServeHTTP(w, r)
-}
-
-// An eagerListener returns only connections whose handshake has succeeded.
-type eagerListener struct {
-	net.Listener
-	server   *http.Server
-	ctx      context.Context
-	cancel   context.CancelFunc
-	accepted chan net.Conn
-	failed   chan error
-}
-
-func adaptListener(server *http.Server, inner net.Listener) net.Listener {
-	l := &eagerListener{Listener: inner, server: server, accepted: make(chan net.Conn), failed: make(chan error)}
-	l.ctx, l.cancel = context.WithCancel(context.WithValue(context.Background(), http.ServerContextKey, server))
-	go l.acceptAll()
-	return l
-}
-
-func (l *eagerListener) acceptAll() {
-	for {
-		conn, err := l.Listener.Accept()
-		if err == nil {
-			go l.handshake(conn.(*tlsext.Conn))
-			continue
-		}
-		select {
-		case l.failed <- err: // net/http backs off, or gives up and closes us
-		case <-l.ctx.Done():
-			return
-		}
-	}
-}
-
-func (l *eagerListener) handshake(conn *tlsext.Conn) {
-	var limit time.Duration
-	for _, d := range []time.Duration{l.server.ReadHeaderTimeout, l.server.ReadTimeout, l.server.WriteTimeout} {
-		if d > 0 && (limit == 0 || d < limit) {
-			limit = d
-			conn.SetDeadline(time.Now().Add(d))
-		}
-	}
-	if err := conn.HandshakeContext(context.WithValue(l.ctx, http.LocalAddrContextKey, conn.LocalAddr())); err != nil {
-		l.refuse(conn, err)
-		return
-	}
-	conn.SetDeadline(time.Time{})
-	var ready net.Conn = conn
-	switch state := conn.ConnectionState(); state.NegotiatedProtocol {
-	case "h2":
-		ready = &disguised{conn, &state}
-	case "", "http/1.1", "http/1.0":
-	default: // such as ACME's challenge, which is over with the handshake
-		conn.Close()
-		return
-	}
-	select {
-	case l.accepted <- ready:
-	case <-l.ctx.Done():
-		conn.Close()
-	}
-}
-
-func (l *eagerListener) refuse(conn *tlsext.Conn, err error) {
-	defer conn.Close()
-	if header, ok := err.(tls.RecordHeaderError); ok && header.Conn != nil && header.RecordHeader[0] >= 'A' && header.RecordHeader[0] <= 'Z' {
-		io.WriteString(header.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks HTTPS, and the request was plain HTTP.\n")
-	}
-	logf := log.Printf
-	if l.server.ErrorLog != nil {
-		logf = l.server.ErrorLog.Printf
-	}
-	if l.ctx.Err() == nil {
-		logf("http: TLS handshake error from %s: %v", conn.RemoteAddr(), safetext.Error(err))
-	}
-}
-
-func (l *eagerListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.accepted:
-		return conn, nil
-	case err := <-l.failed:
-		return nil, err
-	case <-l.ctx.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *eagerListener) Close() error {
-	l.cancel()
-	return l.Listener.Close()
+	h.connHandler.ServeHTTP(w, r)
 }

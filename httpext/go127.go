@@ -5,16 +5,20 @@ package httpext
 import (
 	"net"
 	"net/http"
+
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// Since Go 1.27, net/http takes any connection that has a ConnectionState.
+// Since Go 1.27, net/http runs HTTP/2 on any connection that has a ConnectionState,
+// and golang.org/x/net/http2 only configures it.
 
-func adaptServer(*http.Server, http.Protocols)                  {}
-func adaptListener(_ *http.Server, l net.Listener) net.Listener { return l }
+var stockHTTP2 = []string{"net/http"}
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.next.ServeHTTP(w, r) }
+func admitHTTP2(*http.Server, http.Protocols)         {}
+func (*listener) forHTTP2(conn *tlsext.Conn) net.Conn { return conn }
+func undisguised(conn net.Conn) net.Conn              { return conn }
 
 // newPool returns a pool of the connections that dial makes.
-func newPool(base *http.Transport, enabled http.Protocols, dial dialFunc) pool {
-	return derive(base, enabled, dial)
+func newPool(base template, enabled http.Protocols, dial dialFunc) pool {
+	return base.derive(enabled, dial)
 }

@@ -2,7 +2,8 @@ package httpext
 
 import (
 	"crypto/tls"
-	"fmt"
+	"errors"
+	"io/fs"
 	"net/http"
 	"sync"
 )
@@ -10,32 +11,51 @@ import (
 // Several calls of Serve may share a server.
 var prepareMu sync.Mutex
 
-// prepare readies server for our connections, and returns their config.
-func prepare(server *http.Server) (*tls.Config, error) {
-	prepareMu.Lock()
-	defer prepareMu.Unlock()
-	if ready, ok := server.Handler.(*handler); ok {
-		return ready.config, nil
-	}
-	for name := range server.TLSNextProto {
-		if name != "h2" && name != "unencrypted_http2" {
-			return nil, fmt.Errorf("httpext: TLSNextProto[%q] needs a *tls.Conn, which a tlsext connection is not", name)
-		}
-	}
-	enabled := enabledProtocols(server.Protocols, server.TLSNextProto, "http2server=0")
-	h := &handler{next: server.Handler, config: withProtocols(server.TLSConfig, enabled), enabled: enabled}
-	if h.next == nil {
-		h.next = http.DefaultServeMux
-	}
-	// net/http sets up HTTP/2 only if it sees "h2" here, and then writes to it.
-	server.TLSConfig, server.Handler = h.config.Clone(), h
-	adaptServer(server, enabled)
-	return h.config, nil
+// A service is what one call of Serve offers to its clients.
+type service struct {
+	server *http.Server
+	config *tls.Config
+	http2  bool // the server can take a connection that has negotiated h2
+
+	// Our goroutines may outlive Serve, after which a program may set these anew.
+	connContext connContextHook
+	connState   connStateHook
 }
 
-// A handler marks a server as prepared. Its ServeHTTP depends on the Go release.
-type handler struct {
-	next    http.Handler
-	config  *tls.Config
-	enabled http.Protocols
+// prepare readies server for our connections. It reads the server's fields anew
+// each time and remembers nothing, so no server can run on another's config.
+func prepare(server *http.Server) (service, error) {
+	prepareMu.Lock()
+	defer prepareMu.Unlock()
+	if server.TLSConfig == nil {
+		return service{}, errors.New("httpext: the server has no TLSConfig")
+	}
+	if err := setUpHTTP2(server); err != nil {
+		return service{}, err
+	}
+	enabled := enabledProtocols(server.Protocols, server.TLSNextProto, "http2server=0")
+	if err := checkNextProto(server.TLSNextProto, enabled); err != nil {
+		return service{}, err
+	}
+	http2 := isStockHTTP2(server.TLSNextProto["h2"])
+	enabled.SetHTTP2(enabled.HTTP2() && http2)
+	if http2 {
+		admitHTTP2(server, enabled)
+	}
+	installHooks(server)
+	return service{server, withProtocols(server.TLSConfig, enabled), http2, server.ConnContext, server.ConnState}, nil
+}
+
+// setUpHTTP2 has net/http make the changes to server that it makes on first use,
+// so that they are over before another call of Serve looks. ServeTLS makes them
+// before it loads its certificate, and we give it none to load.
+func setUpHTTP2(server *http.Server) error {
+	config := server.TLSConfig
+	defer func() { server.TLSConfig = config }()
+	server.TLSConfig = withProtocols(config, onlyHTTP1()) // a copy, since net/http writes to it
+	err := server.ServeTLS(nil, "", "none")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

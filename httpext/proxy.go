@@ -2,6 +2,7 @@ package httpext
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 	socks "golang.org/x/net/proxy"
 )
 
-// Limits on a proxy's answer to CONNECT.
+// Limits on a proxy's answer to CONNECT. MaxResponseHeaderBytes replaces the second.
 const (
 	connectTimeout = time.Minute
 	maxConnectSize = 1 << 20
@@ -67,7 +68,7 @@ func (t *Transport) connect(ctx context.Context, dial dialFunc, proxy *url.URL, 
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	response, err := exchange(conn, request)
+	response, err := t.exchange(conn, request)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -85,11 +86,12 @@ func (t *Transport) connect(ctx context.Context, dial dialFunc, proxy *url.URL, 
 }
 
 // exchange can buffer freely, since a TLS server says nothing until it has had a hello.
-func exchange(conn net.Conn, request *http.Request) (*http.Response, error) {
+func (t *Transport) exchange(conn net.Conn, request *http.Request) (*http.Response, error) {
 	if err := request.Write(conn); err != nil {
 		return nil, err
 	}
-	return http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxConnectSize)), request)
+	limit := cmp.Or(max(t.base.MaxResponseHeaderBytes, 0), maxConnectSize)
+	return http.ReadResponse(bufio.NewReader(io.LimitReader(conn, limit)), request)
 }
 
 func (t *Transport) connectRequest(ctx context.Context, proxy *url.URL, target string) (*http.Request, error) {
@@ -107,4 +109,9 @@ func (t *Transport) connectRequest(ctx context.Context, proxy *url.URL, target s
 		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
 	return request, nil
+}
+
+// hostPort returns the address of a proxy.
+func hostPort(proxy *url.URL, defaultPort string) string {
+	return net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), defaultPort))
 }

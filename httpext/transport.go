@@ -1,14 +1,11 @@
 package httpext
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/http"
 	"net/url"
-	"reflect"
 	"sync"
 	"time"
 
@@ -18,7 +15,7 @@ import (
 // A Transport is an http.RoundTripper whose HTTPS runs on tlsext, through a
 // proxy too. It is safe for concurrent use.
 type Transport struct {
-	base    *http.Transport // a private copy, which is only read
+	base    template
 	options []tlsext.Option
 	enabled http.Protocols
 	err     error
@@ -26,7 +23,7 @@ type Transport struct {
 	// A config remembers its servers, so each kind is made once.
 	config, http1Config, proxyConfig *tls.Config
 
-	plain *http.Transport // for http:// URLs
+	plain *http.Transport // for every scheme but https
 
 	mu    sync.Mutex
 	pools map[route]pool
@@ -60,45 +57,22 @@ func NewTransport(config *tls.Config, opts ...tlsext.Option) *Transport {
 }
 
 // WrapTransport returns a transport with base's settings, and leaves base as it
-// is. HTTP/2 is on unless Protocols or TLSNextProto turns it off. If base has a
-// TLS dialer of its own, every request fails.
+// is. It keeps what http2.ConfigureTransports and RegisterProtocol have added.
+// HTTP/2 is on unless Protocols or TLSNextProto turns it off. If base has anything
+// that would take the place of tlsext, such as a TLS dialer of its own, every
+// request fails with an error that names it.
 func WrapTransport(base *http.Transport, opts ...tlsext.Option) *Transport {
-	t := &Transport{base: copyFields(base), options: opts, pools: make(map[route]pool)}
-	//lint:ignore SA1019 A transport may still have it.
-	if base.DialTLSContext != nil || base.DialTLS != nil {
-		t.err = errors.New("httpext: the transport has DialTLSContext or DialTLS, which would take the place of tlsext")
-	}
+	t := &Transport{options: opts, pools: make(map[route]pool)}
 	t.enabled = enabledProtocols(base.Protocols, base.TLSNextProto, "http2client=0")
+	t.base, t.err = newTemplate(base, t.enabled)
 	t.config, t.http1Config = withProtocols(base.TLSClientConfig, t.enabled), withProtocols(base.TLSClientConfig, onlyHTTP1())
 	t.proxyConfig = t.http1Config.Clone()
 	t.proxyConfig.ServerName = ""
-	t.plain = derive(base, t.enabled, t.dialTLS(t.proxyConfig, t.dialTCP))
+	t.plain = t.base.derive(t.enabled, t.dialTLS(t.proxyConfig, t.dialTCP))
 	t.plain.Proxy = base.Proxy
-	return t
-}
-
-func onlyHTTP1() (p http.Protocols) {
-	p.SetHTTP1(true)
-	return p
-}
-
-// copyFields is Clone without its side effect, which adds "h2" to the caller's TLS config.
-func copyFields(base *http.Transport) *http.Transport {
-	copied := new(http.Transport)
-	for field, value := range reflect.ValueOf(base).Elem().Fields() {
-		if field.IsExported() {
-			reflect.ValueOf(copied).Elem().FieldByIndex(field.Index).Set(value)
-		}
+	for scheme, handler := range t.base.schemes {
+		t.plain.RegisterProtocol(scheme, handler)
 	}
-	return copied
-}
-
-// derive returns a transport like base that gets each TLS connection from dial.
-// It must not know of a proxy, or it would run crypto/tls inside the tunnel.
-func derive(base *http.Transport, enabled http.Protocols, dial dialFunc) *http.Transport {
-	t := copyFields(base)
-	t.Protocols, t.DialTLSContext = &enabled, dial
-	t.Proxy, t.TLSClientConfig, t.TLSNextProto = nil, nil, nil
 	return t
 }
 
@@ -172,45 +146,4 @@ func (t *Transport) closeIdleLocked() {
 	for _, p := range t.pools {
 		p.CloseIdleConnections()
 	}
-}
-
-func (t *Transport) dialTCP(ctx context.Context, network, addr string) (net.Conn, error) {
-	if t.base.DialContext != nil {
-		return t.base.DialContext(ctx, network, addr)
-	}
-	//lint:ignore SA1019 A transport may still have it.
-	if dial := t.base.Dial; dial != nil {
-		return dial(network, addr)
-	}
-	return new(net.Dialer).DialContext(ctx, network, addr)
-}
-
-// dialTLS returns a function that runs the handshake over what connect gives it.
-func (t *Transport) dialTLS(config *tls.Config, connect dialFunc) dialFunc {
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		trace := traceHandshake(ctx)
-		dialer := tlsext.Dialer{Config: config, Options: t.options}
-		dialer.NetDialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
-			conn, err := connect(ctx, network, addr)
-			if err != nil {
-				return nil, err
-			}
-			if limit := t.base.TLSHandshakeTimeout; limit > 0 {
-				conn.SetDeadline(time.Now().Add(limit))
-			}
-			trace.start()
-			return conn, nil
-		}
-		conn, err := dialer.DialContext(ctx, network, addr)
-		if err == nil {
-			conn.SetDeadline(time.Time{})
-		}
-		trace.done(conn, err)
-		return conn, err
-	}
-}
-
-// hostPort returns the address of a proxy.
-func hostPort(proxy *url.URL, defaultPort string) string {
-	return net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), defaultPort))
 }
