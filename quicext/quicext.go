@@ -1,6 +1,6 @@
 // Package quicext runs quic-go and its HTTP/3 on the hybridtls engine.
 //
-//	config, err := quicext.Config(tlsConfig)
+//	config, err := quicext.ServerConfig(tlsConfig)
 //	...
 //	listener, err := quic.ListenAddr(addr, config, nil)
 //
@@ -20,6 +20,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/quictls"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -39,46 +40,58 @@ func Hooked() bool {
 // ErrNotHooked is wrapped by the error for anything that needs a hooked build.
 var ErrNotHooked = errors.New("QUIC needs a hooked build")
 
-// Config returns a copy of config that carries the options, for any function or
-// type of quic-go or http3 that takes a *tls.Config.
+// ClientConfig returns a copy of config that carries the options, for any function
+// or type of quic-go or http3 that dials.
 //
 // Make config complete first: the result's callbacks enforce the policy, and
-// must not be replaced. Rotate ticket keys on the result. If it is used on TCP, by
-// crypto/tls or by tlsext, the handshake is still held to the policy.
+// must not be replaced. If it is used on TCP, by crypto/tls or by tlsext, the
+// handshake is still held to the policy.
 //
 // A chain or a hello that is too large for quic-go gets a warning through log/slog.
+func ClientConfig(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {
+	return configFor(handover.Client, config, opts)
+}
+
+// ServerConfig is [ClientConfig] for a listener. Rotate ticket keys on the result.
+func ServerConfig(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {
+	return configFor(handover.Server, config, opts)
+}
+
+// Config returns a config that may both dial and listen. It has to infer the role
+// from the config's fields, so prefer [ClientConfig] or [ServerConfig], which find
+// more mistakes before the first handshake.
 func Config(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {
+	return configFor(handover.Either, config, opts)
+}
+
+func configFor(role handover.Role, config *tls.Config, opts []tlsext.Option) (*tls.Config, error) {
 	if config == nil {
 		config = new(tls.Config)
 	}
-	s := settings.Settings{Options: settings.Build(opts), IsClient: !looksLikeServer(config), QUIC: true, Origin: config}
+	options := settings.Build(opts)
+	guard := handover.Shared{Options: options, Role: role, QUIC: true}
 	ech := config.EncryptedClientHelloConfigList != nil || len(config.EncryptedClientHelloKeys) > 0 || config.GetEncryptedClientHelloKeys != nil
-	var guard handover.Guard
 	switch {
 	case ech:
-		guard = handover.Guard{Narrow: true, Lacks: handover.LacksForECH}
+		guard.Lacks = handover.LacksForECH
 	case !Hooked():
-		guard = handover.Guard{Narrow: true, Lacks: needsHook}
+		guard.Lacks = needsHook
 	}
-	result, err := guard.Config(s, config)
+	result, err := guard.Config(config)
+	if err == nil {
+		err = identity.CheckCRLs(options, config)
+	}
 	if err != nil {
 		return nil, alert.From(err).Cause
 	}
 	if slot, ok := any(result).(hooked); ok && !ech {
-		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, s.Options, result, isClient) })
-		if len(s.Observers) > 0 {
+		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, options, result, isClient) })
+		if len(options.Observers) > 0 {
 			quictls.RevealAddress(result)
 		}
 	}
-	warnAboutSizes(s.Options, config)
+	warnAboutSizes(options, config)
 	return result, nil
-}
-
-// looksLikeServer guesses the role, only so that a mistake is reported early.
-// Each handshake is checked again in its true role.
-func looksLikeServer(c *tls.Config) bool {
-	return c.GetCertificate != nil || c.GetConfigForClient != nil || len(c.Certificates) > 0 &&
-		(c.ClientAuth != tls.NoClientCert || c.RootCAs == nil && c.ServerName == "" && !c.InsecureSkipVerify)
 }
 
 func needsHook(what string) error {

@@ -99,3 +99,56 @@ func TestRoleWithACertificateForAnyPurpose(t *testing.T) {
 	equal(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
 	equal(t, "client's signature", quicext.Report(s).ClientSignature, "ed25519")
 }
+
+// crypto/tls asks for approval of a chain before the peer has proved that it holds the key.
+func TestStolenChainIsNoSuccess(t *testing.T) {
+	for _, thief := range []string{"server", "client"} {
+		watch, reports := observer()
+		client, server := configs(ecdsaPKI())
+		client.Certificates, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, tls.RequireAndVerifyClientCert
+		map[string]*tls.Config{"server": server, "client": client}[thief].Certificates[0].PrivateKey = ecdsaPKI().Root.PrivateKey
+		if thief == "server" {
+			client, server = must(quicext.ClientConfig(client, watch)), must(quicext.ServerConfig(server, watch))
+		} else {
+			server = must(quicext.ServerConfig(server, watch))
+		}
+		if _, _, err := try(t, client, server); err == nil {
+			t.Fatalf("the %s passes without its key", thief)
+		}
+		for len(reports) > 0 {
+			if r := <-reports; r.Err == nil || r.PostQuantumKeyExchange {
+				t.Errorf("the %s lacks its key, and the %s reports a success", thief, r.Role)
+			}
+		}
+	}
+}
+
+func TestReportsNameTheTransport(t *testing.T) {
+	watch, reports := observer()
+	client, server := configs(ecdsaPKI())
+	client, server = must(quicext.ClientConfig(client, watch)), must(quicext.ServerConfig(server, watch))
+	if _, _, err := try(t, client, server); err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range []tlsext.Report{<-reports, <-reports} {
+		equal(t, "transport and verdict of the "+r.Role, r.Transport == "quic" && r.PostQuantumKeyExchange, true)
+	}
+	listener := must(tls.Listen("tcp", "127.0.0.1:0", server))
+	defer listener.Close()
+	go func() {
+		conn := must(listener.Accept())
+		defer conn.Close()
+		conn.Read(make([]byte, 1))
+	}()
+	conn := must(tls.Dial("tcp", listener.Addr().String(), client))
+	defer conn.Close()
+	equal(t, "transports", (<-reports).Transport+(<-reports).Transport, "tcptcp")
+}
+
+func TestRoleIsChecked(t *testing.T) {
+	client, server := configs(ecdsaPKI())
+	_, err := quicext.ServerConfig(client)
+	equal(t, "a server without certificates passes", err == nil, false)
+	_, _, err = try(t, client, must(quicext.ClientConfig(server)))
+	equal(t, "a client's config serves", err == nil, false)
+}

@@ -28,6 +28,10 @@ const (
 	ClassicalSession Reason = "classical_session"
 )
 
+// Unconfirmed stands in either field if the algorithms were post-quantum, but
+// crypto/tls ran the handshake and did not tell whether it finished.
+const Unconfirmed Reason = "unconfirmed"
+
 var explanations = map[Reason]string{
 	PeerTLS12:          "the peer does not speak TLS 1.3, and earlier versions have no post-quantum algorithms",
 	ConfigTLS12:        "our own MaxVersion rules out TLS 1.3, and earlier versions have no post-quantum algorithms",
@@ -38,6 +42,7 @@ var explanations = map[Reason]string{
 	DisabledByGODEBUG:  "crypto/tls ran this handshake, and GODEBUG or an old go line in go.mod has turned its post-quantum groups off",
 	BrokenGroup:        "the group's would-be post-quantum part is broken, as SIKE is, so it is only as strong as its curve",
 	Undetermined:       "crypto/tls ran this QUIC handshake and does not tell what was offered",
+	Unconfirmed:        "the algorithms were post-quantum, but crypto/tls ran this handshake and does not tell whether it finished",
 	OwnCertificate:     "our own certificate chain has a classical key or signature",
 	PeerCertificate:    "the peer's certificate chain has a classical key or signature",
 	PeerNoSignature:    "the peer accepts none of our post-quantum signatures",

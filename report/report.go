@@ -7,7 +7,7 @@ import "log/slog"
 // A Report is the record of one handshake, finished or failed. A field is empty
 // if the handshake did not get as far as settling it. It holds no secret.
 //
-// ServerName, PeerSubject and Error can contain text that the peer chose.
+// ServerName, PeerSubject, PeerNames and Error can contain text that the peer chose.
 // encoding/json and log/slog escape it; escape it yourself anywhere else.
 type Report struct {
 	Transport   string `json:"transport"` // "tcp" for any stream, or "quic"
@@ -46,10 +46,16 @@ type Report struct {
 	// of the dial where tlsext dialled.
 	DurationMS float64 `json:"duration_ms"`
 
-	Role        string `json:"role"` // ours: "client" or "server"
-	RemoteAddr  string `json:"remote_addr,omitempty"`
-	ServerName  string `json:"server_name,omitempty"`
-	PeerSubject string `json:"peer_subject,omitempty"`
+	Role       string `json:"role"` // ours: "client" or "server"
+	RemoteAddr string `json:"remote_addr,omitempty"`
+	ServerName string `json:"server_name,omitempty"`
+
+	// These describe the certificate that the peer sent. If the handshake failed,
+	// they are only what it claimed to be. PeerNames has the first 16 alternative
+	// names, and PeerSerial is in hexadecimal.
+	PeerSubject string   `json:"peer_subject,omitempty"`
+	PeerNames   []string `json:"peer_names,omitempty"`
+	PeerSerial  string   `json:"peer_serial,omitempty"`
 
 	// Engine is "hybridtls", or "crypto/tls" if the connection was handed to it.
 	Engine string `json:"engine"`
@@ -68,6 +74,9 @@ type Report struct {
 
 	// Error says why the handshake failed. It is empty after a success.
 	Error string `json:"error,omitempty"`
+
+	// Err is the error itself, for errors.Is and errors.As. JSON leaves it out.
+	Err error `json:"-"`
 }
 
 // A Message is the size of one handshake message, without the transport's framing.
@@ -92,6 +101,10 @@ func (r Report) LogValue() slog.Value {
 	text("remote_addr", r.RemoteAddr)
 	text("server_name", r.ServerName)
 	text("peer_subject", r.PeerSubject)
+	if len(r.PeerNames) > 0 {
+		attrs = append(attrs, slog.Any("peer_names", r.PeerNames))
+	}
+	text("peer_serial", r.PeerSerial)
 	text("version", r.Version)
 	text("group", r.Group)
 	text("cipher_suite", r.CipherSuite)

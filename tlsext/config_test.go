@@ -289,6 +289,7 @@ func TestConfigIsNeverChanged(t *testing.T) {
 		client, server := mutualSides(ecdsaPKI())
 		client.ServerName, client.MaxVersion, client.ClientSessionCache = "", version, tls.NewLRUClientSessionCache(1)
 		client.CurvePreferences = []tls.CurveID{tls.CurveP256, tls.X25519}
+		server.DecryptTicket(nil, tls.ConnectionState{}) // draws the automatic ticket keys, which live there as in crypto/tls
 		before, addr := []*tls.Config{client.Clone(), server.Clone()}, serve(t, server)
 		for i := range 2 {
 			conn := must(tlsext.Dial("tcp", addr, client.Config))

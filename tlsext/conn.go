@@ -12,22 +12,21 @@ import (
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/record"
 	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/internal/tlsfield"
 )
 
 // A Conn is a secured connection that behaves as a *tls.Conn does. The first
 // Read or Write runs the handshake, and its methods may be called concurrently.
 type Conn struct {
 	// handshakeMu guards everything below until established is set. After that
-	// the outcome, std and machine fields are fixed.
+	// these fields are fixed.
 	handshakeMu sync.Mutex
 	established atomic.Bool
 	outcome     outcome.Outcome
-	machine     handshake.Machine
-	std         *tls.Conn   // set if crypto/tls has taken over
-	stdConfig   *tls.Config // set if it is to
-	dialed      bool        // by a Dialer, which has already called prepare
-	refused     bool        // the server ended the handshake without a hello of TLS 1.3
+	machine     handshake.Machine // set if our engine runs the connection
+	takeover    *takeover         // set if crypto/tls is to run it
+	std         *tls.Conn         // set once crypto/tls has started
+	dialed      bool              // by a Dialer, which has already called prepare
+	refused     bool              // the server ended the handshake without a hello of TLS 1.3
 
 	readMu  sync.Mutex
 	in      record.Reader
@@ -70,8 +69,22 @@ func newConn(conn net.Conn, config *tls.Config, options *settings.Options, isCli
 	}
 	c := new(Conn)
 	c.outcome.Conn = conn
-	c.outcome.Settings = settings.Settings{Options: options, IsClient: isClient, Origin: config, Host: config.ServerName}
+	c.outcome.Endpoint = settings.Endpoint{Options: options, IsClient: isClient, Origin: config, Host: config.ServerName}
 	return c
+}
+
+func (c *Conn) isClient() bool { return c.outcome.Endpoint.IsClient }
+
+// version returns that of the connection, or zero until the hellos have settled it.
+func (c *Conn) version() uint16 {
+	_, h := c.outcome.Progress()
+	return h.Version
+}
+
+// settings returns those in force. A server may have none until it has seen a hello.
+func (c *Conn) settings() *settings.Settings {
+	s, _ := c.outcome.Progress()
+	return s
 }
 
 // Report returns what the handshake negotiated, or how far it got before it
@@ -90,9 +103,8 @@ func (c *Conn) ConnectionState() tls.ConnectionState {
 		return c.outcome.State()
 	}
 	state := c.std.ConnectionState()
-	if export := tlsfield.StateExporter.Get(&state); export != nil {
-		c.outcome.Attach(&state, export)
-	}
+	c.takeover.guard.Correct(&state)
+	c.outcome.Attach(&state)
 	return state
 }
 
@@ -112,7 +124,7 @@ func (c *Conn) OCSPResponse() []byte { return c.ConnectionState().OCSPResponse }
 // VerifyHostname checks that the server's verified chain is valid for host.
 func (c *Conn) VerifyHostname(host string) error {
 	switch state := c.ConnectionState(); {
-	case !c.outcome.IsClient:
+	case !c.isClient():
 		return errors.New("tls: VerifyHostname called on TLS server connection")
 	case !state.HandshakeComplete:
 		return errors.New("tls: handshake has not yet been performed")

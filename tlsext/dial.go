@@ -1,6 +1,7 @@
 package tlsext
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,6 +24,14 @@ func Dial(network, addr string, config *tls.Config, opts ...Option) (*Conn, erro
 func DialWithDialer(dialer *net.Dialer, network, addr string, config *tls.Config, opts ...Option) (*Conn, error) {
 	d := Dialer{NetDialer: dialer, Config: config, Options: opts}
 	return d.dial(context.Background(), network, addr)
+}
+
+// CheckClientConfig returns the error with which every [Dial] would fail, without
+// dialling. The config needs no ServerName, since a dial can take that from its address.
+func CheckClientConfig(config *tls.Config, opts ...Option) error {
+	c := newConn(nil, config, settings.Build(opts), true)
+	c.outcome.Endpoint.Host = cmp.Or(c.outcome.Endpoint.Host, "any.invalid")
+	return c.check()
 }
 
 // A Dialer is tls.Dialer with options. Its zero value is ready for use.
@@ -82,8 +91,8 @@ func (d *Dialer) dial(ctx context.Context, network, addr string) (*Conn, error) 
 	attempt := func(redial bool) (c *Conn, err error) {
 		c = newConn(nil, d.Config, options, true)
 		c.outcome.Started, c.outcome.Redialed, c.dialed = started, redial, true
-		if c.outcome.Host == "" {
-			c.outcome.Host = hostOf(addr)
+		if c.outcome.Endpoint.Host == "" {
+			c.outcome.Endpoint.Host = hostOf(addr)
 		}
 		if err := c.prepare(); err != nil {
 			return nil, err
@@ -124,16 +133,16 @@ func hostOf(addr string) string {
 // mayRedial reports whether err could be an old server's refusal of TLS 1.3,
 // and the caller has asked for nothing that an earlier version would lack.
 func (c *Conn) mayRedial(err error) bool {
-	o := &c.outcome
-	return c.std == nil && o.Version == 0 && o.Sent > 0 && c.refused && !isTimeout(err) &&
-		o.Policy == settings.Prefer && o.Groups == nil && o.Schemes == nil && o.Config.MinVersion < tls.VersionTLS13
+	s := c.settings()
+	return c.std == nil && c.version() == 0 && c.outcome.Sent > 0 && c.refused && !isTimeout(err) &&
+		s.Policy == settings.Prefer && s.Options.Groups == nil && s.Options.Schemes == nil && s.Config.MinVersion < tls.VersionTLS13
 }
 
 // spokeEarlierVersion reports whether a second dial met a server that really
 // lacks TLS 1.3. If it did not, the first refusal may have been forged, and the
 // first error stands.
 func (c *Conn) spokeEarlierVersion(err error) bool {
-	return !errors.Is(err, handover.ErrForgedRefusal) && c.outcome.Version != 0 && c.outcome.Version < tls.VersionTLS13
+	return !errors.Is(err, handover.ErrForgedRefusal) && c.version() != 0 && c.version() < tls.VersionTLS13
 }
 
 func isTimeout(err error) bool {

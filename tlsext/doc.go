@@ -13,5 +13,6 @@
 //
 // TLS 1.3 runs on this module's own engine, which has had no outside audit.
 // Earlier versions and Encrypted Client Hello are handed to crypto/tls, under
-// the same policy. The config is never changed.
+// the same policy. The config is never changed, except that a server keeps its
+// automatic ticket keys there, as crypto/tls does.
 package tlsext

@@ -16,6 +16,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/handshake"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/pki"
@@ -57,13 +58,18 @@ func faultPair(client bool, opts ...Option) (*Conn, *faultPeer) {
 	roles := map[bool]func(net.Conn, *tls.Config, ...Option) *Conn{true: Client, false: Server}
 	opts = append([]Option{WithGroups(classical.X25519())}, opts...)
 	far := roles[!client](nil, configs[!client], opts...)
-	if err := far.prepare(); err != nil {
-		panic(err)
-	}
 	p := &faultPeer{stream: (*stream)(far), size: record.MaxPlaintext}
 	p.in.Source, p.out.Sink = &p.inbound, &p.output
-	if p.machine = handshake.NewClient(&far.outcome, p); client {
-		p.machine = handshake.NewServer(&far.outcome, configs[false], p)
+	var err error
+	if e := far.outcome.Endpoint; client {
+		p.machine, err = handshake.NewServer(e, e.Origin, p)
+	} else {
+		var s *settings.Settings
+		s, err = handshake.ResolveClient(e, e.Origin)
+		p.machine = handshake.NewClient(s, p)
+	}
+	if err != nil {
+		panic(err)
 	}
 	return roles[client](p, configs[client], opts...), p
 }
@@ -331,7 +337,7 @@ func TestFaultlessKeyUpdate(t *testing.T) {
 func TestFaultlessUpdateBeforeTheLimit(t *testing.T) {
 	const perKey = 3
 	c, p := faultConnect(t, true)
-	suite := *keysched.SuiteByID(c.outcome.CipherSuite)
+	suite := *keysched.SuiteByID(c.ConnectionState().CipherSuite)
 	suite.RecordLimit = record.Batch + perKey
 	c.out.SetSecret(&suite, keysched.Value{})
 	p.in.SetSecret(&suite, keysched.Value{})
@@ -366,7 +372,7 @@ func TestFaultRefusedEarlyData(t *testing.T) {
 			return nil
 		})
 		err := p.shake(c)
-		if accepted := c.outcome.ServerScheme != 0; accepted != (test.want == nil) || p.alert != test.want {
+		if accepted := c.Report().Signature != ""; accepted != (test.want == nil) || p.alert != test.want {
 			t.Errorf("%s: second hello accepted is %v, alert is %v, error is %v", name, accepted, p.alert, err)
 		}
 	}

@@ -9,43 +9,42 @@ import (
 	"github.com/hybridtls/hybridtls/internal/handover"
 )
 
-// guard returns the terms on which crypto/tls gets this connection.
-func (c *Conn) guard(config *tls.Config) handover.Guard {
-	guard := handover.Guard{Narrow: true, Live: &c.outcome}
-	if c.outcome.UsesECH(config) {
-		guard.Lacks = handover.LacksForECH
+// A takeover is the terms on which crypto/tls gets a connection.
+type takeover struct {
+	guard  *handover.Connection
+	config *tls.Config
+}
+
+// prepareTakeover makes crypto/tls the one to run the handshake, under config.
+func (c *Conn) prepareTakeover(config *tls.Config) (err error) {
+	defer alert.Recover(&err)
+	o, t := &c.outcome, new(takeover)
+	if c.isClient() {
+		t.guard = handover.NewClient(o.Endpoint, o.Redialed)
+	} else {
+		_, seen := o.Progress()
+		t.guard = handover.NewServer(o.Endpoint, c.NetConn(), seen)
 	}
-	return guard
+	if t.config, err = t.guard.Config(config); err != nil {
+		return err
+	}
+	c.takeover, c.machine, o.Runner = t, nil, t.guard
+	return nil
 }
 
 // handOver lets crypto/tls run the connection, from the bytes already read.
 func (c *Conn) handOver(ctx context.Context, read []byte) (err error) {
 	defer func() { err = causeOf(err) }()
 	defer alert.Recover(&err)
-	o := &c.outcome
-	config, guard := c.stdConfig, c.guard(o.Origin)
-	switch {
-	case config != nil:
-	case o.Config != nil: // GetConfigForClient, if there is one, has been asked
-		guard = c.guard(o.Config)
-		config, err = guard.Chosen(o.Settings, o.Config)
-	default:
-		config, err = guard.Config(o.Settings, o.Origin)
-	}
-	if err != nil {
-		return c.fail(alert.From(err))
-	}
-
 	metered := &meteredConn{Conn: c.NetConn(), replay: read, counting: true}
-	if o.IsClient {
-		c.std = tls.Client(metered, config)
+	if c.isClient() {
+		c.std = tls.Client(metered, c.takeover.config)
 	} else {
-		c.std = tls.Server(metered, config)
+		c.std = tls.Server(metered, c.takeover.config)
 	}
 	err = c.std.HandshakeContext(ctx)
-	state := c.std.ConnectionState()
-	guard.Record(o, &state)
-	o.Sent, o.Received, metered.counting = metered.sent, metered.received, false
+	c.takeover.guard.Finish(c.std.ConnectionState(), err)
+	c.outcome.Sent, c.outcome.Received, metered.counting = metered.sent, metered.received, false
 	if header, ok := err.(tls.RecordHeaderError); ok && header.Conn != nil {
 		header.Conn = c.NetConn()
 		return header
@@ -64,7 +63,8 @@ type meteredConn struct {
 func (m *meteredConn) Read(p []byte) (n int, err error) {
 	if len(m.replay) > 0 {
 		n = copy(p, m.replay)
-		if m.replay = m.replay[n:]; len(m.replay) == 0 {
+		m.replay = m.replay[n:]
+		if len(m.replay) == 0 {
 			m.replay = nil
 		}
 	} else {

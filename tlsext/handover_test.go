@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
+	"go/version"
 	"io"
 	"net"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -206,4 +208,19 @@ func TestDroppedHelloGivesAHintAndNoFallback(t *testing.T) {
 		t.Errorf("%v is not a timeout", err)
 	}
 	equal(t, "dials", dials.Load(), 1)
+}
+
+// An old go line in go.mod sets this by default. In Go 1.26 it gives callbacks an exporter that panics.
+func TestHandOverWithUnsafeExporters(t *testing.T) {
+	if version.Compare(runtime.Version(), "go1.27") >= 0 {
+		t.Skip("the setting is gone")
+	}
+	t.Setenv("GODEBUG", "tlsunsafeekm=1")
+	client, server := mutualSides(ecdsaPKI())
+	client.MaxVersion = tls.VersionTLS12
+	server.VerifyConnection = func(state tls.ConnectionState) error {
+		tlsext.ReportOf(&state)
+		return nil
+	}
+	connect(t, client, server)
 }

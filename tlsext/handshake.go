@@ -11,7 +11,10 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/facts"
+	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/handshake"
+	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/record"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/report"
@@ -58,26 +61,43 @@ func (c *Conn) interruptOn(ctx context.Context) (stop func() bool) {
 
 // finish ends the handshake for good, and tells the observers.
 func (c *Conn) finish(err error) error {
-	if err = c.outcome.Finish(err); err == nil {
-		c.established.Store(true)
-	}
+	err = c.outcome.Finish(err)
+	c.established.Store(err == nil)
 	return err
 }
 
-// prepare settles the settings, and fails if no handshake could work with them.
+// prepare decides who starts the handshake, and fails if none could work with
+// the config and the options. It does no I/O.
 func (c *Conn) prepare() (err error) {
 	defer func() { err = causeOf(err) }()
 	defer alert.Recover(&err)
-	s := &c.outcome.Settings
-	if s.IsClient {
-		err = handshake.CheckClient(s, s.Origin)
-	} else {
-		err = handshake.CheckServer(s, s.Origin)
+	e := c.outcome.Endpoint
+	if !e.IsClient {
+		server, err := handshake.NewServer(e, e.Origin, (*stream)(c))
+		c.machine, c.outcome.Runner = server, server
+		if err == nil && e.UsesECH(e.Origin) { // every hello will be handed over
+			_, err = handover.NewServer(e, nil, new(facts.Handshake)).Config(e.Origin)
+		}
+		return err
 	}
-	if err == nil && (s.UsesECH(s.Origin) || s.IsClient && (s.CappedBelowTLS13() || c.outcome.Redialed)) {
-		c.stdConfig, err = c.guard(s.Origin).Config(*s, s.Origin)
+	s, err := handshake.ResolveClient(e, e.Origin)
+	if err != nil {
+		return err
 	}
-	return err
+	if e.UsesECH(e.Origin) || s.CappedBelowTLS13() || c.outcome.Redialed {
+		return c.prepareTakeover(e.Origin)
+	}
+	c.machine = handshake.NewClient(s, (*stream)(c))
+	c.outcome.Runner = c.machine
+	return nil
+}
+
+// check finds at once what would otherwise fail every handshake of c's kind.
+func (c *Conn) check() error {
+	if err := c.prepare(); err != nil {
+		return err
+	}
+	return identity.CheckCRLs(c.outcome.Endpoint.Options, c.outcome.Endpoint.Origin)
 }
 
 func (c *Conn) runHandshake(ctx context.Context) (err error) {
@@ -87,25 +107,20 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 			err = ctx.Err()
 		}
 	}()
-	if c.outcome.IsClient && c.stdConfig != nil {
+	if c.takeover != nil {
 		return c.handOver(ctx, nil)
 	}
 	callbackCtx := ctx
-	if config := c.outcome.Origin; config.GetConfigForClient != nil || config.GetCertificate != nil || config.GetClientCertificate != nil {
+	if config := c.outcome.Endpoint.Origin; config.GetConfigForClient != nil || config.GetCertificate != nil || config.GetClientCertificate != nil {
 		var cancel context.CancelFunc // as in crypto/tls, their context ends with the handshake
 		callbackCtx, cancel = context.WithCancel(ctx)
 		defer cancel()
 	}
-	c.in.Source, c.out.Sink, c.in.ExpectFlight = c.NetConn(), c.NetConn(), c.outcome.IsClient
-	if c.outcome.IsClient {
-		c.machine = handshake.NewClient(&c.outcome, (*stream)(c))
-	} else {
-		c.machine = handshake.NewServer(&c.outcome, c.outcome.Origin, (*stream)(c))
-	}
-	hello, err := c.drive(callbackCtx)
-	if hello != nil {
-		c.machine, c.in = nil, record.Reader{}
-		return c.handOver(ctx, hello)
+	c.in.Source, c.out.Sink, c.in.ExpectFlight = c.NetConn(), c.NetConn(), c.isClient()
+	read, err := c.drive(callbackCtx)
+	if c.takeover != nil {
+		c.in = record.Reader{}
+		return c.handOver(ctx, read)
 	}
 	if err != nil {
 		c.machine.Abandon()
@@ -117,9 +132,9 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 	return err
 }
 
-// drive feeds the machine until it is done. If that leaves the connection to
-// crypto/tls, it returns all the bytes that have been read.
-func (c *Conn) drive(ctx context.Context) (handOver []byte, err error) {
+// drive feeds the machine until it is done. If the machine leaves the connection
+// to crypto/tls, drive prepares that, and returns all the bytes that have been read.
+func (c *Conn) drive(ctx context.Context) (read []byte, err error) {
 	if err := c.machine.Start(ctx); err != nil {
 		return nil, err
 	}
@@ -137,14 +152,18 @@ func (c *Conn) drive(ctx context.Context) (handOver []byte, err error) {
 		}
 		c.useless = 0
 		if err := c.machine.Handle(r.Payload); err != nil {
-			if alert.From(err).Cause == handshake.ErrHandOver {
-				return slices.Concat(seen, r.Wire, c.in.Unread()), nil
+			request, ok := alert.From(err).Cause.(*handshake.HandOver)
+			if !ok {
+				return nil, err
 			}
-			return nil, err
+			if err := c.prepareTakeover(request.Config); err != nil {
+				return nil, alert.From(err)
+			}
+			return slices.Concat(seen, r.Wire, c.in.Unread()), nil
 		}
-		if c.outcome.Version != 0 {
+		if c.version() != 0 {
 			seen = nil
-		} else if !c.outcome.IsClient {
+		} else if !c.isClient() {
 			seen = append(seen, r.Wire...)
 		}
 	}
@@ -171,7 +190,7 @@ func (c *Conn) fail(err error) error {
 	}
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if c.writeErr == nil && !c.closeSent && (c.out.Produced > 0 || !c.outcome.IsClient) {
+	if c.writeErr == nil && !c.closeSent && (c.out.Produced > 0 || !c.isClient()) {
 		c.sendAlert(fault.Alert) // the connection has failed whether or not this gets through
 	}
 	c.writeErr = &net.OpError{Op: "local error", Err: fault.Alert}
@@ -189,10 +208,10 @@ func causeOf(err error) error {
 // explainRefusal notes that a server ended the handshake before it had agreed to
 // TLS 1.3, and adds what the caller can do about it.
 func (c *Conn) explainRefusal(err error) error {
-	o := &c.outcome
-	if !o.IsClient || o.Version != 0 {
+	if !c.isClient() || c.version() != 0 {
 		return err
 	}
+	o, s := &c.outcome, c.settings()
 	remote, _ := err.(*net.OpError)
 	code := tls.AlertError(0)
 	if remote != nil {
@@ -201,7 +220,7 @@ func (c *Conn) explainRefusal(err error) error {
 	old := code == alert.ProtocolVersion || errors.Is(err, handshake.ErrOldServer)
 	c.refused = old || remote != nil || err == io.EOF
 	if old {
-		o.GroupShortfall = report.PeerTLS12
+		o.ServerLacks = report.PeerTLS12
 	} else if code != alert.HandshakeFailure && code != alert.InsufficientSecurity {
 		return err
 	}
@@ -211,14 +230,14 @@ func (c *Conn) explainRefusal(err error) error {
 		explained = remote.Err
 	}
 	switch {
-	case o.Policy != settings.Prefer && old:
+	case s.Policy != settings.Prefer && old:
 		explained = fmt.Errorf("%w: %w, but %s", explained, ErrPolicy, report.PeerTLS12.Explain())
-	case o.Policy == settings.RequireKeyExchange:
-		o.GroupShortfall = report.NoCommonHybrid
+	case s.Policy == settings.RequireKeyExchange:
+		o.ServerLacks = report.NoCommonHybrid
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups", explained, ErrPolicy)
-	case o.Policy == settings.RequireAll:
+	case s.Policy == settings.RequireAll:
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups or signature schemes", explained, ErrPolicy)
-	case !c.dialed && o.Config.MinVersion < tls.VersionTLS13:
+	case !c.dialed && s.Config.MinVersion < tls.VersionTLS13:
 		explained = fmt.Errorf("%w (if the server lacks TLS 1.3: tlsext.Client needs it, so use tlsext.Dial or set MaxVersion)", explained)
 	}
 	if remote != nil {

@@ -28,6 +28,7 @@ func NewListener(inner net.Listener, config *tls.Config, opts ...Option) net.Lis
 }
 
 // CheckServerConfig returns the error that [Listen] would, without listening.
+// That includes revocation lists that have expired.
 // A server that reloads its certificates can try them with it first.
 func CheckServerConfig(config *tls.Config, opts ...Option) error {
 	return newListener(nil, config, opts).err
@@ -42,7 +43,7 @@ type listener struct {
 
 func newListener(inner net.Listener, config *tls.Config, opts []Option) *listener {
 	l := &listener{Listener: inner, config: config, options: settings.Build(opts)}
-	l.err = newConn(nil, config, l.options, false).prepare()
+	l.err = newConn(nil, config, l.options, false).check()
 	return l
 }
 

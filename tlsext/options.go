@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
@@ -17,7 +16,9 @@ import (
 
 // An Option sets what a tls.Config cannot express. An invalid one is an error
 // from Listen or Dial, or else from the first Accept or Handshake.
-type Option func(*settings.Options)
+type Option func(*options)
+
+type options = settings.Options
 
 // WithGroups names the key-exchange groups, most preferred first. They replace
 // the defaults, kex.Default, and the config's CurvePreferences.
@@ -26,7 +27,10 @@ type Option func(*settings.Options)
 // retry. Among the rest it takes the first for which the client sent a key share.
 func WithGroups(groups ...hybrid.Group) Option {
 	groups, err := slices.Clone(groups), settings.CheckGroups(groups)
-	return func(o *settings.Options) { o.Groups = groups; o.Fail(err) }
+	return func(o *options) {
+		o.Groups = groups
+		o.Fail(err)
+	}
 }
 
 // WithKeyShares names the groups for which a client's first hello has a key. By
@@ -37,7 +41,7 @@ func WithKeyShares(groups ...hybrid.Group) Option {
 	for i, group := range groups {
 		ids[i] = group.ID
 	}
-	return func(o *settings.Options) { o.KeyShares = ids }
+	return func(o *options) { o.KeyShares = ids }
 }
 
 // WithSchemes names the signature schemes with which either side may sign the
@@ -45,7 +49,7 @@ func WithKeyShares(groups ...hybrid.Group) Option {
 // may be signed with any of them, and with any scheme that is built in.
 func WithSchemes(schemes ...sig.Scheme) Option {
 	if err := settings.CheckSchemes(schemes); err != nil {
-		return func(o *settings.Options) { o.Fail(err) }
+		return func(o *options) { o.Fail(err) }
 	}
 	schemes = slices.Clone(schemes)
 	var set *pki.Set
@@ -53,18 +57,19 @@ func WithSchemes(schemes ...sig.Scheme) Option {
 	if plugIns := settings.Filter(schemes, func(s sig.Scheme) bool { return !slices.Contains(builtin, s) }); len(plugIns) > 0 {
 		set = pki.With(plugIns...)
 	}
-	return func(o *settings.Options) { o.Schemes, o.PKI = schemes, set }
+	return func(o *options) { o.Schemes, o.PKI = schemes, set }
 }
 
 // DefaultSchemes returns the schemes that are accepted when none is named: those
-// of crypto/tls, ML-DSA, and Falcon with its hybrids. A client that trusts only
-// the system's roots leaves Falcon out.
+// of crypto/tls, ML-DSA, and Falcon with its hybrids. A side that trusts only
+// the system's roots leaves out Falcon, and before Go 1.27 also ML-DSA.
 func DefaultSchemes() []sig.Scheme { return slices.Clone(settings.DefaultSchemes()) }
 
 // WithCRLs checks the peer's verified chain against revocation lists, on
-// resumption too. See pki.VerifyOptions for what a list must satisfy.
+// resumption too. See pki.VerifyOptions for what a list must satisfy. A config
+// that asks for a chain and does not verify it is then an error.
 func WithCRLs(crls ...*x509.RevocationList) Option {
-	return func(o *settings.Options) {
+	return func(o *options) {
 		if slices.Contains(crls, nil) {
 			o.Fail(errors.New("tls: a revocation list is nil"))
 		}
@@ -72,33 +77,24 @@ func WithCRLs(crls ...*x509.RevocationList) Option {
 	}
 }
 
-// A Policy says what happens to a connection that is not post-quantum.
-type Policy uint8
-
-const (
-	// Prefer takes post-quantum algorithms wherever the peer has them, and
-	// reports why not where it does not. It is the default.
-	Prefer = Policy(settings.Prefer)
-
-	// RequireKeyExchange fails any handshake without a post-quantum group.
-	RequireKeyExchange = Policy(settings.RequireKeyExchange)
-
-	// RequireAll also wants every handshake signature, and every signature of
-	// each chain, to be post-quantum, and the peer's chain to be verified.
-	RequireAll = Policy(settings.RequireAll)
-)
-
-// ErrPolicy is wrapped by the errors of a config or a handshake that cannot meet its [Policy].
-var ErrPolicy = settings.ErrPolicy
-
-// WithPolicy sets the policy.
-func WithPolicy(policy Policy) Option {
-	return func(o *settings.Options) {
-		if policy > RequireAll {
-			o.Fail(fmt.Errorf("tls: unknown policy %d", policy))
+// WithCRLSource is [WithCRLs] for lists that are replaced while a program runs.
+// source is called for every chain, concurrently, so it must be quick. It should
+// return the same lists until they are replaced: what we have learnt about a list
+// is kept for as long as that lives. A handshake fails if source returns none.
+func WithCRLSource(source func() []*x509.RevocationList) Option {
+	return func(o *options) {
+		if source == nil {
+			o.Fail(errors.New("tls: the source of revocation lists is nil"))
+			return
 		}
-		o.Policy = settings.Policy(policy)
+		o.CRLSources = append(o.CRLSources, source)
 	}
+}
+
+// WithRequiredCRLs fails a chain unless every certificate below its root is
+// covered by a current list, from [WithCRLs] or [WithCRLSource].
+func WithRequiredCRLs() Option {
+	return func(o *options) { o.RequireCRLs = true }
 }
 
 // A Report is the record of one handshake.
@@ -108,7 +104,7 @@ type Report = report.Report
 // before the handshake returns. Calls for different connections may be
 // concurrent. Several observers are called in order.
 func WithObserver(observe func(Report)) Option {
-	return func(o *settings.Options) {
+	return func(o *options) {
 		if observe == nil {
 			o.Fail(errors.New("tls: the observer is nil"))
 			return

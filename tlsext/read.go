@@ -122,7 +122,7 @@ func (c *Conn) onAlert(payload []byte) error {
 		return io.EOF
 	case level == levelWarning && code == alert.UserCanceled:
 		return nil
-	case level == levelWarning && code == alert.UnrecognizedName && c.outcome.IsClient && c.outcome.Version == 0:
+	case level == levelWarning && code == alert.UnrecognizedName && c.isClient() && c.version() == 0:
 		return nil // an older server may say so, and go on
 	}
 	err := &net.OpError{Op: "remote error", Err: code}
@@ -136,7 +136,7 @@ func (c *Conn) onChangeCipherSpec(payload []byte) error {
 	if len(payload) != 1 || payload[0] != 1 {
 		return alert.Errorf(alert.UnexpectedMessage, "malformed ChangeCipherSpec")
 	}
-	if c.machine.Done() || !c.outcome.IsClient && c.outcome.Version == 0 {
+	if c.machine.Done() || !c.isClient() && c.version() == 0 {
 		return alert.Errorf(alert.UnexpectedMessage, "unexpected ChangeCipherSpec")
 	}
 	return nil

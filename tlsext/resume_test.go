@@ -1,9 +1,14 @@
 package tlsext_test
 
 import (
+	"bytes"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"io"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -236,4 +241,53 @@ func TestNoTicketThatWouldNotFit(t *testing.T) {
 	client.ClientSessionCache = cache
 	connect(t, client, server)
 	equal(t, "size of the ticket", len(cache.ticket), 0)
+}
+
+// quic-go, among others, serves each connection with a clone of a config that has its keys.
+func TestClonesShareAutomaticKeys(t *testing.T) {
+	for _, version := range []uint16{tls.VersionTLS13, tls.VersionTLS12} {
+		for _, std := range []bool{true, false} {
+			client, server := sides(ecdsaPKI())
+			client.std, client.MaxVersion, server.std = true, version, std
+			connect(t, client, server)
+			client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+			for i := range 3 {
+				c, _ := connect(t, client, &side{Config: server.Clone(), std: std})
+				equal(t, fmt.Sprintf("version %x, crypto/tls %v: resumed", version, std), c.ConnectionState().DidResume, i > 0)
+			}
+		}
+	}
+}
+
+// An owner has a config that leads back to it.
+type owner struct{ config *tls.Config }
+
+func (*owner) now() time.Time { return time.Now() }
+
+func TestConfigIsFreed(t *testing.T) {
+	freed := make(chan bool, 2)
+	for _, random := range []io.Reader{nil, rand.Reader} {
+		client, server := sides(ecdsaPKI())
+		o := &owner{server.Config}
+		server.Time, server.Rand, client.ClientSessionCache = o.now, random, tls.NewLRUClientSessionCache(1)
+		server.Certificates = append(server.Certificates, falconPKI().Server)
+		client.std = true
+		newLink().handshake(t, client, server)
+		runtime.AddCleanup(o, func(int) { freed <- true }, 0)
+	}
+	for deadline := time.Now().Add(patience / 4); len(freed) < 2; runtime.GC() {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d of 2 configs are freed", len(freed))
+		}
+	}
+}
+
+func TestTicketKeysAreNotDrawnFromRand(t *testing.T) {
+	client, first := sides(ecdsaPKI())
+	_, second := sides(ecdsaPKI())
+	first.Rand, second.Rand = bytes.NewReader(make([]byte, 1<<10)), bytes.NewReader(make([]byte, 1<<10))
+	client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+	connect(t, client, first)
+	wantResumed(t, client, first, true)
+	wantResumed(t, client, second, false)
 }

@@ -1,6 +1,9 @@
 package tlsext
 
 import (
+	"crypto/tls"
+	"net"
+
 	"github.com/hybridtls/hybridtls/internal/handshake"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/record"
@@ -24,6 +27,9 @@ func (s *stream) SetReadSecret(_ handshake.Level, suite *keysched.Suite, secret 
 func (s *stream) SetWriteSecret(_ handshake.Level, suite *keysched.Suite, secret keysched.Value) error {
 	return s.out.SetSecret(suite, secret)
 }
+
+func (s *stream) NetConn() net.Conn                    { return s.outcome.Conn }
+func (s *stream) ConnectionState() tls.ConnectionState { return s.outcome.State() }
 
 func (s *stream) ChangeCipherSpec(now bool) { s.out.ChangeCipherSpec(now) }
 func (s *stream) SkipEarlyData()            { s.in.SkipEarlyData() }

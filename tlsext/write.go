@@ -65,7 +65,7 @@ func (c *Conn) writeBatch(batch []byte) error {
 			return err
 		}
 	}
-	if c.written < rampUp && !c.outcome.Config.DynamicRecordSizingDisabled {
+	if c.written < rampUp && !c.settings().Config.DynamicRecordSizingDisabled {
 		small := min(len(batch), rampUp-c.written)
 		c.out.Add(record.ApplicationData, batch[:small], firstRecordSize)
 		c.written, batch = c.written+small, batch[small:]

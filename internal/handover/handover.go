@@ -1,178 +1,115 @@
 // Package handover prepares a config for crypto/tls, so that a connection which
 // it runs is held to the same options and policy as ours, and reported alike.
+//
+// A [Connection] guards one handshake that tlsext hands over and then sees to its
+// end. [Shared] guards a config that somebody else uses for many handshakes, of
+// which we learn only through its callbacks.
 package handover
 
 import (
-	"cmp"
 	"crypto/tls"
-	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/identity"
-	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/internal/tlsfield"
 )
 
-// A Guard describes one way of handing over.
-type Guard struct {
-	// Narrow limits what crypto/tls offers to what the settings allow. Without it
-	// the config still suits our engine, and crypto/tls is only judged afterwards.
-	Narrow bool
-
-	// Lacks, if set, makes it an error to name what crypto/tls does not have.
-	// Otherwise that is left out, as it must be for a TLS 1.2 peer.
-	Lacks func(what string) error
-
-	// Live is the outcome of the one connection that the config is for. If it
-	// is nil the config is shared, and reports each connection as it approves it.
-	Live *outcome.Outcome
-}
-
-// Config returns a guarded copy of config.
-func (g Guard) Config(s settings.Settings, config *tls.Config) (*tls.Config, error) {
-	guarded := config.Clone()
-	if g.Live == nil {
-		s.Origin = guarded // what the caller will pass around, and set ticket keys on
-	}
-	err := g.guard(s, config, guarded)
-	choose := config.GetConfigForClient
-	watch := g.Narrow && g.Live == nil && len(s.Observers) > 0
-	if choose == nil && watch && err == nil {
-		choose = func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, nil }
-	}
-	if choose == nil || s.CheckOptions() != nil {
-		return guarded, err
-	}
-	if err != nil { // which matters only for the hellos that choose leaves to config
-		guarded.VerifyConnection = func(tls.ConnectionState) error { return err }
-	}
-	guarded.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		chosen, chooseErr := choose(g.unwrapConn(hello))
-		if chooseErr != nil {
-			return nil, chooseErr
-		}
-		if watch && overUDP(hello.Conn) { // tlsext, if given this config, has its own reports
-			reportMismatch(s, cmp.Or(chosen, config), hello)
-		}
-		if chosen == nil {
-			return nil, err
-		}
-		return g.Chosen(s, chosen)
-	}
-	return guarded, nil
-}
-
-// Chosen is [Guard.Config] for a config that GetConfigForClient has returned.
-func (g Guard) Chosen(s settings.Settings, config *tls.Config) (*tls.Config, error) {
-	guarded := config.Clone()
-	guarded.GetConfigForClient, s.IsClient = nil, false
-	if err := g.guard(s, config, guarded); err != nil {
-		return nil, err
-	}
-	return guarded, nil
-}
-
-func (g Guard) guard(s settings.Settings, config, guarded *tls.Config) error {
-	if err := s.Use(config); err != nil {
+// approve judges a handshake of crypto/tls's before it can carry data, and records
+// it in h. It takes the chains that fail out of state.
+func approve(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState, narrowed bool) error {
+	err := dropFailedChains(s, state)
+	Record(s, h, state)
+	if err != nil {
 		return err
 	}
-	if g.Live != nil {
-		g.Live.Settings = s
-	}
-	if err := identity.CheckOwn(&s); err != nil {
+	recordClientsChoices(s, h, narrowed)
+	if err := policy.Enforce(s, h); err != nil {
 		return err
 	}
-	if g.Narrow {
-		if err := g.narrow(&s, guarded); err != nil {
-			return err
-		}
+	return checkNamed(s, h, narrowed)
+}
+
+// dropsChains reports whether a chain that crypto/tls has verified could fail with us.
+func dropsChains(s *settings.Settings) bool {
+	return s.Policy >= settings.RequireAll || s.Options.ChecksRevocation()
+}
+
+func dropFailedChains(s *settings.Settings, state *tls.ConnectionState) (err error) {
+	if dropsChains(s) && len(state.PeerCertificates) > 0 {
+		state.VerifiedChains, err = identity.Recheck(s, state.PeerCertificates, state.VerifiedChains)
 	}
-	g.guardSessions(s, guarded)
-	verify := config.VerifyConnection
-	guarded.VerifyConnection = func(state tls.ConnectionState) error {
-		if ran := outcome.Of(&state); ran != nil {
-			if err := g.approveOurs(&s, ran); err != nil {
-				return err
-			}
-			return call(verify, state)
-		}
-		o := g.Live
-		if o == nil {
-			o = &outcome.Outcome{Settings: s}
-			o.IsClient = actsAsClient(config, &state)
-		}
-		err := g.approve(o, &state)
-		if err == nil {
-			err = call(verify, state)
-		}
-		if g.Live == nil {
-			return o.Finish(err)
-		}
-		return err
+	return err
+}
+
+// checkNamed holds a connection to the options that crypto/tls knows nothing of.
+func checkNamed(s *settings.Settings, h *facts.Handshake, narrowed bool) error {
+	// Before TLS 1.3 a client is judged before it learns the group. Narrowed, it accepts only named ones.
+	pending := narrowed && s.IsClient && !h.Resumed && h.Group == 0 && strings.Contains(tls.CipherSuiteName(h.CipherSuite), "ECDHE")
+	if s.Options.Groups != nil && !pending && settings.FindGroup(s.Groups, h.Group) == nil {
+		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named groups", s.Options.GroupName(h.Group))
+	}
+	if s.Options.Schemes == nil || len(h.Auth.Peer) == 0 {
+		return nil
+	}
+	if key := h.Auth.Peer[0].PublicKey; identity.SchemeFor(s.Options.Schemes, key) == nil {
+		return fmt.Errorf("tls: none of the named signature schemes accepts the peer's key, a %T", key)
 	}
 	return nil
 }
 
-// actsAsClient tells the role in which a shared config is being asked to approve
-// a peer. In TLS 1.3 only a server has its exporter by then.
-func actsAsClient(config *tls.Config, state *tls.ConnectionState) bool {
-	return len(state.PeerCertificates) > 0 &&
-		(config.ClientAuth == tls.NoClientCert || state.Version == tls.VersionTLS13 && tlsfield.StateExporter.Get(state) == nil)
+// takeVerification makes verify the judge of guarded's handshakes. That must end
+// in [askCaller]. crypto/tls would show VerifyPeerCertificate chains that we have
+// yet to judge, so where some may fail, that callback has to wait for us.
+func takeVerification(s *settings.Settings, guarded *tls.Config, verify func(tls.ConnectionState) error) {
+	guarded.VerifyConnection = verify
+	if dropsChains(s) {
+		guarded.VerifyPeerCertificate = nil
+	}
 }
 
-// LacksForECH is the [Guard.Lacks] of a config with Encrypted Client Hello.
+// askCaller runs the caller's own callbacks on a state that we have approved.
+func askCaller(s *settings.Settings, state tls.ConnectionState) error {
+	if dropsChains(s) && s.ExpectsCertificate() && !state.DidResume {
+		if err := identity.AskCaller(s, state.PeerCertificates, state.VerifiedChains); err != nil {
+			return alert.From(err).Cause
+		}
+	}
+	if verify := s.Config.VerifyConnection; verify != nil {
+		return verify(state)
+	}
+	return nil
+}
+
+// guardChoice makes choose the GetConfigForClient of guarded, and passes each config
+// that it chooses through guard. baseErr is the error of guarding the base config,
+// which matters only for the hellos that are left to that.
+func guardChoice(e settings.Endpoint, guarded *tls.Config, baseErr error, choose chooser, guard func(*tls.Config) (*tls.Config, error)) error {
+	if err := e.Check(); err != nil {
+		return err
+	}
+	if baseErr != nil {
+		guarded.VerifyConnection = func(tls.ConnectionState) error { return baseErr }
+	}
+	guarded.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		chosen, err := choose(hello)
+		switch {
+		case err != nil:
+			return nil, err
+		case chosen == nil:
+			return nil, baseErr
+		}
+		return guard(chosen)
+	}
+	return nil
+}
+
+type chooser = func(*tls.ClientHelloInfo) (*tls.Config, error)
+
+// LacksForECH is the error for what a config with Encrypted Client Hello cannot have.
 func LacksForECH(what string) error {
 	return fmt.Errorf("tls: Encrypted Client Hello runs on crypto/tls, which does not have %s", what)
-}
-
-func call(verify func(tls.ConnectionState) error, state tls.ConnectionState) error {
-	if verify == nil {
-		return nil
-	}
-	return verify(state)
-}
-
-// ErrForgedRefusal ends a second dial that arrives at TLS 1.3 after all.
-var ErrForgedRefusal = errors.New("tls: the server turned down TLS 1.3 and then accepted it")
-
-// approve judges a connection before it can carry data.
-func (g Guard) approve(o *outcome.Outcome, state *tls.ConnectionState) error {
-	g.Record(o, state)
-	if o.Redialed && o.Version >= tls.VersionTLS13 {
-		return ErrForgedRefusal
-	}
-	if err := o.Enforce(); err != nil {
-		return err
-	}
-	return g.checkNamed(o)
-}
-
-// approveOurs judges a handshake of our own engine. That has done the judging
-// itself, unless it runs under other options, as when tlsext gets a QUIC config.
-func (g Guard) approveOurs(s *settings.Settings, ran *outcome.Outcome) error {
-	if ran.Options == s.Options {
-		return nil
-	}
-	// A client is judged before it has chosen its certificate.
-	mayPresent := ran.IsClient && (len(ran.Config.Certificates) > 0 || ran.Config.GetClientCertificate != nil)
-	if mayPresent && s.Policy == settings.RequireAll && ran.Policy != settings.RequireAll {
-		return fmt.Errorf("tls: the %w in this config from quicext.Config, so a client with a certificate must be given that policy too", settings.ErrPolicy)
-	}
-	judged := *ran
-	if judged.Options = s.Options; s.Groups != nil {
-		judged.UsedGroups = s.UsedGroups
-	}
-	if err := judged.Enforce(); err != nil {
-		return err
-	}
-	return g.checkNamed(&judged)
-}
-
-// unwrapConn shows callbacks the caller's own connection, and not our wrapper.
-func (g Guard) unwrapConn(hello *tls.ClientHelloInfo) *tls.ClientHelloInfo {
-	if g.Live != nil {
-		hello.Conn = g.Live.Conn
-	}
-	return hello
 }

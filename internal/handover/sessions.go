@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/session"
 	"github.com/hybridtls/hybridtls/internal/settings"
@@ -14,47 +15,51 @@ import (
 // that a session of crypto/tls's met.
 const metPrefix = "hybridtls met "
 
-// guardSessions keeps crypto/tls from resuming a session that falls short of
-// the policy, and lets a config for one connection share ticket keys with the rest.
-func (g Guard) guardSessions(s settings.Settings, config *tls.Config) {
-	if cache := config.ClientSessionCache; cache != nil && s.Policy != settings.Prefer {
-		config.ClientSessionCache = shelf{cache, fmt.Sprintf("%s%d ", metPrefix, s.Policy)}
+// shelveSessions keeps a client from resuming a session that a laxer policy has stored.
+func shelveSessions(s *settings.Settings, guarded *tls.Config) {
+	if cache := guarded.ClientSessionCache; cache != nil && s.Policy != settings.Prefer {
+		guarded.ClientSessionCache = shelf{cache, fmt.Sprintf("%s%d ", metPrefix, s.Policy)}
 	}
-	if config == s.Origin && s.Policy == settings.Prefer { // it lasts, and so do its automatic keys
-		return
-	}
-	s.IsClient = false // the rest is called only on a server
-	keys := s
-	keys.Config = config
-	wrap, unwrap := config.WrapSession, config.UnwrapSession
+}
+
+// guardTickets keeps a server from resuming a session that falls short of the
+// policy, and lets a copy of a config share the original's ticket keys.
+func guardTickets(s *settings.Settings, guarded *tls.Config, narrowed bool) {
+	wrap, unwrap := guarded.WrapSession, guarded.UnwrapSession
 	if wrap == nil {
 		wrap = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
-			return session.Keys(&keys).EncryptTicket(state, stored)
+			return session.Keys(s.Endpoint, guarded).EncryptTicket(state, stored)
 		}
 	}
 	if unwrap == nil {
 		unwrap = func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
-			return session.Keys(&keys).DecryptTicket(ticket, state)
+			return session.Keys(s.Endpoint, guarded).DecryptTicket(ticket, state)
 		}
 	}
-	config.WrapSession, config.UnwrapSession = wrap, unwrap
+	guarded.WrapSession, guarded.UnwrapSession = wrap, unwrap
 	if s.Policy == settings.Prefer {
 		return
 	}
-	config.WrapSession = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
-		// crypto/tls may issue its ticket before VerifyConnection has had its say.
-		if outcome.Of(&state) == nil && g.approve(&outcome.Outcome{Settings: s}, &state) == nil {
+	guarded.WrapSession = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
+		if outcome.Of(&state) == nil && wouldPass(s, state, narrowed) {
 			stored.Extra = append(stored.Extra, append([]byte(metPrefix), byte(s.Policy)))
 		}
 		return wrap(state, stored)
 	}
-	config.UnwrapSession = func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
+	guarded.UnwrapSession = func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
 		stored, err := unwrap(ticket, state)
 		if err != nil || stored == nil || outcome.Of(&state) != nil || met(stored) >= s.Policy {
 			return stored, err
 		}
 		return nil, nil
 	}
+}
+
+// wouldPass judges a server's handshake for its ticket, which crypto/tls may issue
+// before VerifyConnection has had its say.
+func wouldPass(s *settings.Settings, state tls.ConnectionState, narrowed bool) bool {
+	s, err := inRole(s, false)
+	return err == nil && approve(s, new(facts.Handshake), &state, narrowed) == nil
 }
 
 func met(stored *tls.SessionState) settings.Policy {

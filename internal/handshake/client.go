@@ -9,82 +9,87 @@ import (
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/internal/tlsfield"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
+
+// clientOrder is the client's order of messages (RFC 8446, Appendix A.1).
+// Brackets mark what is optional, and a star what a resumed handshake leaves out.
+//
+//	we send                       we receive
+//	ClientHello
+//	                              [HelloRetryRequest]
+//	[ClientHello]
+//	                              ServerHello
+//	                              EncryptedExtensions
+//	                              [CertificateRequest] *
+//	                              Certificate *
+//	                              CertificateVerify *
+//	                              Finished
+//	[Certificate] *
+//	[CertificateVerify] *
+//	Finished
+var clientOrder = order[*Client]{
+	{awaitServerHello, wire.TypeServerHello, (*Client).onServerHello}, // a retry has the same type
+	{awaitExtensions, wire.TypeEncryptedExtensions, (*Client).onExtensions},
+	{awaitCertificateOrRequest, wire.TypeCertificateRequest, (*Client).onCertificateRequest},
+	{awaitCertificateOrRequest, wire.TypeCertificate, (*Client).onCertificate},
+	{awaitCertificate, wire.TypeCertificate, (*Client).onCertificate},
+	{awaitCertificateVerify, wire.TypeCertificateVerify, (*Client).onCertificateVerify},
+	{awaitFinished, wire.TypeFinished, (*Client).onFinished},
+	{connected, wire.TypeNewSessionTicket, (*Client).onTicket},
+	{connected, wire.TypeKeyUpdate, (*Client).onKeyUpdate},
+}
+
+func (c *Client) expects(t wire.Type) bool { return clientOrder.handler(c.state, t) != nil }
+func (c *Client) step(m wire.Message) (state, error) {
+	return clientOrder.handler(c.state, m.Type())(c, m)
+}
 
 // A Client is the client's side of a handshake.
 type Client struct {
 	core
+
+	// These last until the ServerHello.
 	sessionID []byte
 	shares    []keyShare
 	cookie    []byte
-	hello     wire.Message // our latest, until the suite is known
+	hello     wire.Message // our latest
 	before    []byte       // the transcript before a second hello
-	offer     *offer       // the session that we ask to resume
-	request   *wire.CertificateRequest
-	askedFor  bool // the server asked for a key share
-	tickets   int64
+
+	offer      *offer // the session that we ask to resume
+	request    *wire.CertificateRequest
+	askedShare bool // the server asked for another key share
+	tickets    int64
 }
 
-// NewClient returns a client that works by o's settings, which [CheckClient]
-// has passed, and records in o.
-func NewClient(o *outcome.Outcome, t Transport) *Client {
+// ResolveClient returns a client's settings, and fails if no handshake could work with them.
+func ResolveClient(e settings.Endpoint, config *tls.Config) (*settings.Settings, error) {
+	s, err := identity.Resolve(e, config)
+	if err == nil && e.Host == "" && !config.InsecureSkipVerify {
+		return nil, alert.Errorf(alert.InternalError, "either ServerName or InsecureSkipVerify must be specified in the tls.Config")
+	}
+	return s, err
+}
+
+// NewClient returns a client that works by the result of [ResolveClient].
+func NewClient(s *settings.Settings, t Transport) *Client {
 	c := new(Client)
-	c.init(o, t)
-	c.role = c
+	c.init(c, s.Endpoint, t)
+	c.settings = s
 	return c
 }
 
-// step is the client's state diagram (RFC 8446, Appendix A.1). The message is
-// of a type that the state expects.
-func (c *Client) step(m wire.Message) (state, error) {
-	switch m.Type() {
-	case wire.TypeServerHello:
-		return c.onServerHello(m)
-	case wire.TypeEncryptedExtensions:
-		return c.onExtensions(m)
-	case wire.TypeCertificateRequest:
-		return c.onCertificateRequest(m)
-	case wire.TypeCertificate:
-		return c.onCertificate(m)
-	case wire.TypeCertificateVerify:
-		return c.onCertificateVerify(m)
-	case wire.TypeFinished:
-		return c.onFinished(m)
-	case wire.TypeNewSessionTicket:
-		return c.onTicket(m)
-	}
-	return c.onKeyUpdate(m)
-}
-
-// CheckClient puts config in force, and fails if no handshake could work with it.
-func CheckClient(s *settings.Settings, config *tls.Config) error {
-	if err := s.Use(config); err != nil {
-		return err
-	}
-	if s.Host == "" && !config.InsecureSkipVerify {
-		return alert.Errorf(alert.InternalError, "either ServerName or InsecureSkipVerify must be specified in the tls.Config")
-	}
-	return identity.CheckOwn(s)
-}
-
+// Start sends the first ClientHello (Section 4.1.2), with fresh key shares and a
+// stored session if there is one that would still pass.
 func (c *Client) Start(ctx context.Context) error {
 	return c.run(func() (state, error) {
-		if c.quic != nil && len(c.Config.NextProtos) == 0 {
+		if c.quic != nil && len(c.settings.Config.NextProtos) == 0 {
 			return failed, alert.Errorf(alert.NoApplicationProtocol, "QUIC needs an application protocol in NextProtos")
 		}
-		c.ctx, c.ServerName = ctx, serverNameIndication(c.Host)
-		if err := c.Random(c.clientRandom[:]); err != nil {
+		c.ctx, c.facts.ServerName = ctx, serverNameIndication(c.settings.Host)
+		if err := c.drawRandoms(); err != nil {
 			return failed, err
-		}
-		if c.stream != nil { // looks like resumption in TLS 1.2 to a middlebox
-			c.sessionID = make([]byte, 32)
-			if err := c.Random(c.sessionID); err != nil {
-				return failed, err
-			}
 		}
 		if err := c.generateShares(c.firstShares()); err != nil {
 			return failed, err
@@ -94,6 +99,15 @@ func (c *Client) Start(ctx context.Context) error {
 	})
 }
 
+func (c *Client) sendFirstHello() (state, error) {
+	c.considerEarlyData()
+	if err := c.sendHello(); err != nil {
+		return failed, err
+	}
+	return awaitServerHello, c.startEarlyData()
+}
+
+// onServerHello takes a HelloRetryRequest or the ServerHello (Section 4.1.3).
 func (c *Client) onServerHello(m wire.Message) (state, error) {
 	var hello wire.ServerHello
 	if err := hello.Parse(m); err != nil {
@@ -102,8 +116,8 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 	if err := c.checkServerHello(&hello); err != nil {
 		return failed, err
 	}
-	if !c.Retried {
-		c.Version = tls.VersionTLS13
+	if !c.facts.Retried {
+		c.facts.Version = tls.VersionTLS13
 		c.setSuite(keysched.SuiteByID(hello.CipherSuite))
 		if c.stream != nil {
 			c.stream.ChangeCipherSpec(false)
@@ -112,46 +126,22 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 	if hello.Retry {
 		return c.onRetry(m, &hello)
 	}
-
-	if !hello.HasGroup && hello.HasPSK { // Section 4.2.11
-		return failed, alert.Errorf(alert.IllegalParameter, "server resumed, but did not send a key share")
-	}
-	if !hello.HasGroup {
-		return failed, alert.Errorf(alert.MissingExtension, "server did not send a key share")
-	}
-	i := slices.IndexFunc(c.shares, func(s keyShare) bool { return s.group.ID == hello.Group })
-	if i < 0 {
-		return failed, alert.Errorf(alert.IllegalParameter, "server selected %s, for which we sent no key share", c.GroupName(hello.Group))
-	}
-	sharedKey, err := c.shares[i].decapsulate(hello.Share)
-	if err != nil {
-		return failed, err
-	}
-	c.Group = hello.Group
-	if hello.HasPSK {
-		if err := c.resumeSession(hello.PSK); err != nil {
-			return failed, err
-		}
-	}
-	c.transcript.Write(c.before)
-	c.transcript.Write(c.hello)
-	c.transcript.Write(m)
-	c.shares, c.hello, c.before, c.cookie, c.sessionID = nil, nil, nil, nil, nil
-	return awaitExtensions, c.enterHandshake(sharedKey)
+	return c.onKeyExchange(m, &hello)
 }
 
 // checkServerHello checks what a ServerHello and a HelloRetryRequest have in common.
 func (c *Client) checkServerHello(hello *wire.ServerHello) error {
+	retried := c.facts.Retried
 	switch {
 	case hello.Version == 0 && hello.Downgraded():
 		return alert.Errorf(alert.IllegalParameter, "server has TLS 1.3 and selected version %x, so our hello was changed on its way", hello.LegacyVersion)
-	case hello.Version == 0 && !c.Retried:
+	case hello.Version == 0 && !retried:
 		return alert.Errorf(alert.ProtocolVersion, "%w %x", ErrOldServer, hello.LegacyVersion)
 	case hello.Version != tls.VersionTLS13:
 		return alert.Errorf(alert.IllegalParameter, "server selected version %x, which we did not offer", hello.Version)
 	case hello.LegacyVersion != tls.VersionTLS12:
 		return alert.Errorf(alert.ProtocolVersion, "server sent the wrong legacy version %x", hello.LegacyVersion)
-	case hello.Retry && c.Retried:
+	case hello.Retry && retried:
 		return alert.Errorf(alert.UnexpectedMessage, "server sent a second HelloRetryRequest")
 	case !bytes.Equal(hello.SessionID, c.sessionID):
 		return alert.Errorf(alert.IllegalParameter, "server did not echo the legacy session ID")
@@ -159,65 +149,85 @@ func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 		return alert.Errorf(alert.DecodeError, "server selected a compression method")
 	case keysched.SuiteByID(hello.CipherSuite) == nil:
 		return alert.Errorf(alert.IllegalParameter, "server selected cipher suite %#04x, which we did not offer", hello.CipherSuite)
-	case c.Retried && hello.CipherSuite != c.CipherSuite:
+	case retried && hello.CipherSuite != c.facts.CipherSuite:
 		return alert.Errorf(alert.IllegalParameter, "server changed cipher suite after its HelloRetryRequest")
 	}
 	return nil
 }
 
+// onRetry answers a HelloRetryRequest (Section 4.1.4) with the second ClientHello.
 func (c *Client) onRetry(m wire.Message, retry *wire.ServerHello) (state, error) {
-	c.Retried = true
-	if !retry.HasGroup && retry.Cookie == nil {
+	c.facts.Retried = true
+	switch {
+	case !retry.HasGroup && retry.Cookie == nil:
 		return failed, alert.Errorf(alert.IllegalParameter, "server sent a HelloRetryRequest that asks for no change")
-	}
-	if retry.HasGroup {
-		if settings.FindGroup(c.UsedGroups, retry.Group) == nil {
-			return failed, alert.Errorf(alert.IllegalParameter, "server asked for %s, which we did not offer", c.GroupName(retry.Group))
-		}
-		if slices.ContainsFunc(c.shares, func(s keyShare) bool { return s.group.ID == retry.Group }) {
-			return failed, alert.Errorf(alert.IllegalParameter, "server asked again for a key share for %s", c.GroupName(retry.Group))
-		}
+	case !retry.HasGroup:
+	case settings.FindGroup(c.settings.Groups, retry.Group) == nil:
+		return failed, alert.Errorf(alert.IllegalParameter, "server asked for %s, which we did not offer", c.settings.Options.GroupName(retry.Group))
+	case c.shareFor(retry.Group) != nil:
+		return failed, alert.Errorf(alert.IllegalParameter, "server asked again for a key share for %s", c.settings.Options.GroupName(retry.Group))
+	default:
+		c.askedShare = true
 		if err := c.generateShares([]tls.CurveID{retry.Group}); err != nil {
 			return failed, err
 		}
-		c.askedFor = true
 	}
 	c.cookie = bytes.Clone(retry.Cookie)
-	c.before = append(messageHash(c.suite, c.hello), m...)
+	c.before = append(messageHash(c.keys.suite, c.hello), m...)
 	c.abandonEarlyData()
-	if c.offer != nil && c.offer.Suite.HashSize != c.suite.HashSize {
+	if c.offer != nil && c.offer.session.Suite.HashSize != c.keys.suite.HashSize {
 		c.offer = nil
 	}
 	return awaitServerHello, c.sendHello()
 }
 
+// onKeyExchange takes the ServerHello's key share (Section 4.2.8) and its choice
+// of a session (Section 4.2.11), and moves to the handshake's keys.
+func (c *Client) onKeyExchange(m wire.Message, hello *wire.ServerHello) (state, error) {
+	share := c.shareFor(hello.Group)
+	switch {
+	case !hello.HasGroup && hello.HasPSK:
+		return failed, alert.Errorf(alert.IllegalParameter, "server resumed, but did not send a key share")
+	case !hello.HasGroup:
+		return failed, alert.Errorf(alert.MissingExtension, "server did not send a key share")
+	case share == nil:
+		return failed, alert.Errorf(alert.IllegalParameter, "server selected %s, for which we sent no key share", c.settings.Options.GroupName(hello.Group))
+	}
+	sharedKey, err := share.decapsulate(hello.Share)
+	if err != nil {
+		return failed, err
+	}
+	c.facts.Group = hello.Group
+	if hello.HasPSK {
+		if err := c.resumeSession(hello.PSK); err != nil {
+			return failed, err
+		}
+	}
+	c.keys.transcript.Write(c.before)
+	c.keys.transcript.Write(c.hello)
+	c.keys.transcript.Write(m)
+	c.sessionID, c.shares, c.cookie, c.hello, c.before = nil, nil, nil, nil, nil
+	return awaitExtensions, c.enterHandshake(sharedKey)
+}
+
+// onExtensions takes EncryptedExtensions (Section 4.3.1), which may answer only what we asked.
 func (c *Client) onExtensions(m wire.Message) (state, error) {
 	var extensions wire.EncryptedExtensions
 	if err := extensions.Parse(m); err != nil {
 		return failed, err
 	}
 	switch {
-	case extensions.ServerName && c.ServerName == "":
+	case extensions.ServerName && c.facts.ServerName == "":
 		return failed, wire.Unsolicited(wire.ExtServerName, m.Type())
-	case extensions.ALPN != nil && len(c.Config.NextProtos) == 0:
+	case extensions.ALPN != nil && len(c.settings.Config.NextProtos) == 0:
 		return failed, wire.Unsolicited(wire.ExtALPN, m.Type())
 	case extensions.QUICParameters != nil && c.quic == nil:
 		return failed, wire.Unsolicited(wire.ExtQUICParameters, m.Type())
 	case extensions.QUICParameters == nil && c.quic != nil:
 		return failed, alert.Errorf(alert.MissingExtension, "server did not send its QUIC transport parameters")
-	case extensions.ALPN == nil && c.quic != nil:
-		return failed, alert.Errorf(alert.NoApplicationProtocol, "server did not select an application protocol")
 	}
-	if extensions.ALPN != nil {
-		i := slices.IndexFunc(c.Config.NextProtos, func(p string) bool { return p == string(extensions.ALPN) })
-		if i < 0 {
-			code := alert.IllegalParameter
-			if c.quic != nil { // RFC 9001, Section 8.1
-				code = alert.NoApplicationProtocol
-			}
-			return failed, alert.Errorf(code, "server selected application protocol %q, which we did not offer", extensions.ALPN)
-		}
-		c.ALPN = c.Config.NextProtos[i]
+	if err := c.settleProtocol(extensions.ALPN); err != nil {
+		return failed, err
 	}
 	if c.quic != nil {
 		c.quic.PeerParameters(extensions.QUICParameters)
@@ -225,24 +235,79 @@ func (c *Client) onExtensions(m wire.Message) (state, error) {
 	if err := c.settleEarlyData(extensions.EarlyData); err != nil {
 		return failed, err
 	}
-	c.transcript.Write(m)
-	if c.Resumed {
+	c.keys.transcript.Write(m)
+	if c.facts.Resumed {
 		return awaitFinished, nil
 	}
 	return awaitCertificateOrRequest, nil
 }
 
+// settleProtocol checks the server's choice of an application protocol. QUIC
+// needs one, and has an alert of its own (RFC 9001, Section 8.1).
+func (c *Client) settleProtocol(chosen []byte) error {
+	offered := c.settings.Config.NextProtos
+	if i := slices.IndexFunc(offered, func(p string) bool { return p == string(chosen) }); i >= 0 {
+		c.facts.ALPN = offered[i]
+		return nil
+	}
+	code := alert.IllegalParameter
+	if c.quic != nil {
+		code = alert.NoApplicationProtocol
+	}
+	switch {
+	case chosen != nil:
+		return alert.Errorf(code, "server selected application protocol %q, which we did not offer", chosen)
+	case c.quic != nil:
+		return alert.Errorf(code, "server did not select an application protocol")
+	}
+	return nil
+}
+
+// onCertificateRequest keeps the request (Section 4.3.2) until it is our turn.
 func (c *Client) onCertificateRequest(m wire.Message) (state, error) {
-	c.transcript.Write(m)
+	c.keys.transcript.Write(m)
 	c.request = new(wire.CertificateRequest)
 	return awaitCertificate, c.request.Parse(bytes.Clone(m))
 }
 
-func (c *Client) onFinished(m wire.Message) (state, error) {
-	if err := checkFinished(m, c.suite.Finished(c.serverHandshake, c.digest())); err != nil {
+// onCertificate takes the server's chain (Section 4.4.2). It must lead to a root
+// for our host name, and pass the revocation lists, the policy and VerifyPeerCertificate.
+func (c *Client) onCertificate(m wire.Message) (state, error) {
+	var certificate wire.Certificate
+	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}
-	c.transcript.Write(m)
+	if len(certificate.Chain) == 0 {
+		return failed, alert.Errorf(alert.DecodeError, "server sent an empty certificate chain")
+	}
+	if err := c.checkChain(&certificate); err != nil {
+		return failed, err
+	}
+	c.keys.transcript.Write(m)
+	return awaitCertificateVerify, nil
+}
+
+// onCertificateVerify takes the server's signature (Section 4.4.3). It must be of
+// a scheme that we offered, by the leaf's key, over the transcript so far.
+func (c *Client) onCertificateVerify(m wire.Message) (state, error) {
+	var verify wire.CertificateVerify
+	if err := verify.Parse(m); err != nil {
+		return failed, err
+	}
+	if err := c.checkProof(&verify); err != nil {
+		return failed, err
+	}
+	c.keys.transcript.Write(m)
+	return awaitFinished, nil
+}
+
+// onFinished checks the server's MAC of the transcript (Section 4.4.4). The policy
+// and VerifyConnection then approve the server, before we show it who we are.
+func (c *Client) onFinished(m wire.Message) (state, error) {
+	if err := checkFinished(m, c.finishedMAC(false)); err != nil {
+		return failed, err
+	}
+	c.keys.transcript.Write(m)
 	if err := c.deriveApplication(); err != nil {
 		return failed, err
 	}
@@ -250,55 +315,41 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 		return failed, err
 	}
 	if c.request != nil {
-		own, err := c.chooseCertificate()
-		if err != nil {
-			return failed, err
-		}
-		if err := c.sendCertificate(own, &c.request.Wishes); err != nil {
+		if err := c.answerRequest(&c.request.Acceptable); err != nil {
 			return failed, err
 		}
 	}
-	c.sendFinished(c.clientHandshake)
+	c.sendFinished()
+
 	if c.resumes() {
-		c.resumption = c.schedule.Derive(keysched.Resumption, c.digest())
+		c.deriveResumption()
 	}
-	if c.askedFor {
-		c.Memory().Remember(c.server(), c.KnownGroup(c.Group), c.Now())
+	if c.askedShare {
+		c.rememberRetry()
 	}
 	c.offer, c.request = nil, nil
-	if err := c.writeWith(Application, c.clientApplication); err != nil {
+	if err := c.writeWith(Application, &c.keys.application); err != nil {
 		return failed, err
 	}
 	return c.connect()
 }
 
-// chooseCertificate returns the answer to the server's request, which may be no certificate.
-func (c *Client) chooseCertificate() (identity.Own, error) {
-	wishes := &c.request.Wishes
-	get := c.Config.GetClientCertificate
-	if get == nil {
-		own, err := identity.Choose(&c.Settings, c.Config.Certificates, "", wishes)
-		if err != nil || own.Scheme == nil {
-			return identity.Own{}, nil // as in crypto/tls, the server decides whether that will do
-		}
-		return own, c.adopt(own)
-	}
-	info := &tls.CertificateRequestInfo{
-		AcceptableCAs:    wishes.Authorities.Clone(),
-		SignatureSchemes: wire.Decode[tls.SignatureScheme](wishes.Schemes),
-		Version:          tls.VersionTLS13,
-	}
-	tlsfield.RequestContext.Set(info, c.ctx)
-	cert, err := get(info)
-	if err != nil || cert == nil || len(cert.Certificate) == 0 {
-		return identity.Own{}, err
-	}
-	own, err := identity.Use(&c.Settings, cert, wishes)
+// answerRequest sends our Certificate and CertificateVerify. If we have no chain
+// that suits, it sends an empty Certificate, and the server decides whether that will do.
+func (c *Client) answerRequest(server *wire.Acceptable) error {
+	own, err := c.chooseCertificate(server)
 	if err != nil {
-		return own, err
+		return err
 	}
-	if own.Scheme == nil {
-		return own, c.noCommonScheme(wishes)
+	if own.Cert == nil {
+		c.wrote(new(wire.Certificate).Append(c.builder()))
+		return nil
 	}
-	return own, c.adopt(own)
+	if err := c.adopt(own, server); err != nil {
+		return err
+	}
+	if err := c.sendCertificate(own, server); err != nil {
+		return err
+	}
+	return c.sendCertificateVerify(own)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/session"
 	"github.com/hybridtls/hybridtls/internal/wire"
@@ -15,23 +16,38 @@ import (
 
 // An offer is a stored session in a hello.
 type offer struct {
-	*session.Session
+	session   *session.Session
+	auth      facts.Auth // what is left of its proofs
 	state     *tls.SessionState
 	ticket    []byte
 	early     keysched.Schedule
 	earlyData bool // offered, and not yet refused
 }
 
+// unbound returns the offer for a hello, with room for the binder.
+func (o *offer) unbound(now time.Time) wire.PSK {
+	age := uint32(max(0, now.Sub(o.session.Issued).Milliseconds()))
+	return wire.PSK{Identity: o.ticket, Age: age + o.session.AgeAdd, Binder: make([]byte, o.session.Suite.HashSize)}
+}
+
+// bind fills in the binder at the end of hello.
+func (o *offer) bind(before []byte, hello wire.Message) {
+	start := len(hello) - o.session.Suite.HashSize
+	const lengthFields = 2 + 1
+	proof := binder(o.session.Suite, o.early, before, hello[:start-lengthFields])
+	copy(hello[start:], proof.Bytes())
+}
+
 func (c *Client) resumes() bool {
-	return !c.Config.SessionTicketsDisabled && c.Config.ClientSessionCache != nil
+	return !c.settings.Config.SessionTicketsDisabled && c.settings.Config.ClientSessionCache != nil
 }
 
 // cacheKey is the key that crypto/tls uses, or empty if there is none.
 func (c *Client) cacheKey() string {
-	if c.Host == "" && c.Conn != nil && c.Conn.RemoteAddr() != nil {
-		return c.Conn.RemoteAddr().String()
+	if conn := c.transport.NetConn(); c.settings.Host == "" && conn != nil && conn.RemoteAddr() != nil {
+		return conn.RemoteAddr().String()
 	}
-	return c.Host
+	return c.settings.Host
 }
 
 // loadSession looks for a session whose server we would still accept.
@@ -39,59 +55,35 @@ func (c *Client) loadSession() {
 	if !c.resumes() || c.cacheKey() == "" {
 		return
 	}
-	cached, ok := c.Config.ClientSessionCache.Get(c.cacheKey())
+	cached, ok := c.settings.Config.ClientSessionCache.Get(c.cacheKey())
 	if !ok || cached == nil {
 		return
 	}
 	ticket, state, err := cached.ResumptionState()
-	stored := session.From(c.Set(), state)
-	if err != nil || stored == nil || len(ticket) == 0 || !c.ticketFits(len(ticket)) || !stored.Resumable(&c.Settings) {
+	stored := session.From(c.settings.Options.Set(), state)
+	if err != nil || stored == nil || len(ticket) == 0 || len(ticket)+c.sharesSize()+helloAllowance/2 > c.helloLimit() {
+		return
+	}
+	auth, ok := stored.Resume(c.settings)
+	if !ok {
 		return
 	}
 	private := *state // QUIC writes to it, and the cache is shared
-	c.offer = &offer{Session: stored, state: &private, ticket: ticket, early: stored.Suite.Start(stored.Key.Bytes())}
+	c.offer = &offer{session: stored, auth: auth, state: &private, ticket: ticket, early: stored.Suite.Start(stored.Key.Bytes())}
 	if c.quic != nil {
 		c.quic.ResumeSession(c.offer.state)
 	}
-}
-
-func (c *Client) ticketFits(size int) bool {
-	for _, share := range c.shares {
-		size += share.group.KEM.PublicKeySize()
-	}
-	return size+helloAllowance/2 <= c.helloLimit()
 }
 
 // Abandon drops the offered session, since it may be what the server or the
 // network would not take (RFC 8446, Section 6).
 func (c *Client) Abandon() {
 	defer alert.Recover(new(error)) // the handshake already has its error
+	c.facts.ExporterSecret = keysched.Value{}
 	if c.offer != nil {
 		c.offer = nil
-		c.Config.ClientSessionCache.Put(c.cacheKey(), nil)
+		c.settings.Config.ClientSessionCache.Put(c.cacheKey(), nil)
 	}
-}
-
-// writeOffer writes the hello's last extensions, with room for the binder.
-func (c *Client) writeOffer(b *wire.Builder) {
-	if c.offer.earlyData {
-		b.Extension(wire.ExtEarlyData, nil)
-	}
-	identities, extension := b.OpenList(wire.ExtPreSharedKey)
-	b.Bytes(2, c.offer.ticket)
-	b.Uint32(uint32(max(0, c.Now().Sub(c.offer.Issued).Milliseconds())) + c.offer.AgeAdd)
-	b.Close(identities)
-	binders := b.Open(2)
-	b.Bytes(1, make([]byte, c.offer.Suite.HashSize))
-	b.Close(binders, extension)
-}
-
-// bindOffer fills in the binder at the end of hello.
-func (c *Client) bindOffer(hello wire.Message) {
-	start := len(hello) - c.offer.Suite.HashSize
-	const lengthFields = 2 + 1
-	proof := binder(c.offer.Suite, c.offer.early, c.before, hello[:start-lengthFields])
-	copy(hello[start:], proof.Bytes())
 }
 
 // resumeSession follows the server's choice of a pre-shared key.
@@ -101,17 +93,17 @@ func (c *Client) resumeSession(index uint16) error {
 		return wire.Unsolicited(wire.ExtPreSharedKey, wire.TypeServerHello)
 	case index != 0:
 		return alert.Errorf(alert.IllegalParameter, "server selected pre-shared key %d, and we offered one", index)
-	case c.offer.Suite.HashSize != c.suite.HashSize:
+	case c.offer.session.Suite.HashSize != c.keys.suite.HashSize:
 		return alert.Errorf(alert.IllegalParameter, "server resumed a session under a cipher suite with another hash")
 	}
-	c.Resumed, c.Auth, c.schedule = true, c.offer.Auth, c.offer.early
+	c.resumeWith(c.offer.auth, c.offer.early)
 	return nil
 }
 
 // considerEarlyData offers 0-RTT if QUIC wants it and the session's protocol is still ours.
 func (c *Client) considerEarlyData() {
 	if c.offer != nil && c.quic != nil {
-		c.offer.earlyData = c.offer.state.EarlyData && slices.Contains(c.Config.NextProtos, c.offer.ALPN)
+		c.offer.earlyData = c.offer.state.EarlyData && slices.Contains(c.settings.Config.NextProtos, c.offer.session.ALPN)
 	}
 }
 
@@ -119,11 +111,12 @@ func (c *Client) startEarlyData() error {
 	if c.offer == nil || !c.offer.earlyData {
 		return nil
 	}
-	secret := c.offer.early.Derive(keysched.ClientEarly, c.offer.Suite.Hash(c.hello))
+	suite := c.offer.session.Suite
+	secret := c.offer.early.Derive(keysched.ClientEarly, suite.Hash(c.hello))
 	if err := c.logSecret("CLIENT_EARLY_TRAFFIC_SECRET", secret); err != nil {
 		return err
 	}
-	return c.transport.SetWriteSecret(Early, c.offer.Suite, secret)
+	return c.transport.SetWriteSecret(Early, suite, secret)
 }
 
 func (c *Client) abandonEarlyData() {
@@ -133,21 +126,21 @@ func (c *Client) abandonEarlyData() {
 	}
 }
 
-// settleEarlyData checks the server's answer (RFC 8446, Section 4.2.10).
+// settleEarlyData checks the server's answer (Section 4.2.10).
 func (c *Client) settleEarlyData(accepted bool) error {
 	switch {
 	case !accepted:
 		c.abandonEarlyData()
 	case c.offer == nil || !c.offer.earlyData:
 		return wire.Unsolicited(wire.ExtEarlyData, wire.TypeEncryptedExtensions)
-	case !c.Resumed:
+	case !c.facts.Resumed:
 		return alert.Errorf(alert.IllegalParameter, "server accepted early data without resuming")
-	case c.suite != c.offer.Suite:
+	case c.keys.suite != c.offer.session.Suite:
 		return alert.Errorf(alert.IllegalParameter, "server accepted early data under another cipher suite")
-	case c.ALPN != c.offer.ALPN:
+	case c.facts.ALPN != c.offer.session.ALPN:
 		return alert.Errorf(alert.IllegalParameter, "server accepted early data under another application protocol")
 	}
-	c.EarlyData = accepted
+	c.facts.EarlyData = accepted
 	return nil
 }
 
@@ -155,6 +148,7 @@ func (c *Client) settleEarlyData(accepted bool) error {
 // records to count. Each may cost the server 18 bytes, and us a copy of its chain.
 const maxQUICTickets = 32
 
+// onTicket stores the session of a NewSessionTicket (Section 4.6.1).
 func (c *Client) onTicket(m wire.Message) (state, error) {
 	var ticket wire.NewSessionTicket
 	if err := ticket.Parse(m); err != nil {
@@ -169,11 +163,12 @@ func (c *Client) onTicket(m wire.Message) (state, error) {
 	if earlyData && ticket.MaxEarlyData != math.MaxUint32 { // RFC 9001, Section 4.6.1
 		return failed, alert.Errorf(alert.IllegalParameter, "ticket limits early data, which QUIC forbids")
 	}
-	if c.tickets++; !c.resumes() || ticket.Lifetime == 0 || c.quic != nil && c.tickets > maxQUICTickets {
+	c.tickets++
+	if !c.resumes() || ticket.Lifetime == 0 || c.quic != nil && c.tickets > maxQUICTickets {
 		return connected, nil
 	}
-	stored := session.New(c.Outcome)
-	stored.Key, stored.AgeAdd = c.suite.TicketKey(c.resumption, ticket.Nonce), ticket.AgeAdd
+	stored := session.New(c.settings, &c.facts)
+	stored.Key, stored.AgeAdd = c.keys.suite.TicketKey(c.keys.resumption, ticket.Nonce), ticket.AgeAdd
 	stored.Lifetime = min(stored.Lifetime, time.Duration(ticket.Lifetime)*time.Second)
 	state, err := stored.State(earlyData, nil)
 	if err != nil {
@@ -194,6 +189,6 @@ func (c *Client) onTicket(m wire.Message) (state, error) {
 // Store puts a session from this connection into the cache.
 func (c *Client) Store(cached *tls.ClientSessionState) {
 	if key := c.cacheKey(); key != "" {
-		c.Config.ClientSessionCache.Put(key, cached)
+		c.settings.Config.ClientSessionCache.Put(key, cached)
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/timing"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/pki"
@@ -44,7 +43,7 @@ func TestStolenChain(t *testing.T) {
 	other := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.Ed25519()}))
 	for _, client := range []bool{true, false} {
 		tested, peer := flow{mutual: true}.begin(client)
-		peer.Config.Certificates[0].PrivateKey = other.Server.PrivateKey
+		peer.config.Certificates[0].PrivateKey = other.Server.PrivateKey
 		talk(tested, peer, nil)
 		wantRefused(t, client, tested, alert.DecryptError)
 	}
@@ -72,23 +71,16 @@ func TestSizeLimits(t *testing.T) {
 
 // retryWith returns a HelloRetryRequest that answers hello.
 func retryWith(hello wire.Message, group tls.CurveID, cookie string) wire.Message {
-	var s Server
-	must(0, s.hello.Parse(hello))
-	s.Outcome = new(outcome.Outcome)
-	s.CipherSuite = keysched.Suites(false)[0].ID
-	b, message := s.beginHello(wire.RetryRandom[:])
-	extensions := b.Open(2)
-	writeUint16Extension(b, wire.ExtVersions, tls.VersionTLS13)
-	if group != 0 {
-		writeUint16Extension(b, wire.ExtKeyShare, uint16(group))
+	var first wire.ClientHello
+	must(0, first.Parse(hello))
+	retry := wire.ServerHello{
+		LegacyVersion: tls.VersionTLS12, Retry: true, SessionID: first.SessionID, CipherSuite: keysched.Suites(false)[0].ID,
+		Version: tls.VersionTLS13, HasGroup: group != 0, Group: group,
 	}
 	if cookie != "" {
-		list, extension := b.OpenList(wire.ExtCookie)
-		b.Raw([]byte(cookie))
-		b.Close(list, extension)
+		retry.Cookie = []byte(cookie)
 	}
-	b.Close(extensions)
-	return b.CloseMessage(message)
+	return retry.Append(new(wire.Builder))
 }
 
 func TestRetryWithCookie(t *testing.T) {
@@ -218,7 +210,7 @@ func FuzzHandshake(f *testing.F) {
 			t.Error("a changed message went unnoticed")
 		}
 		for _, err := range []error{tested.err, peer.err} {
-			if errors.Is(err, alert.InternalError) && !errors.Is(err, ErrHandOver) { // as a panic would be
+			if errors.Is(err, alert.InternalError) && !errors.As(err, new(*HandOver)) { // as a panic would be
 				t.Errorf("bytes from the peer caused an internal error: %v", err)
 			}
 		}

@@ -3,12 +3,11 @@ package handshake
 import (
 	"context"
 	"errors"
-	"hash"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/facts"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
@@ -29,67 +28,60 @@ const (
 	connected
 )
 
-// expects reports whether a message of type t is legal in the present state.
-func (c *core) expects(t wire.Type) bool {
-	switch c.state {
-	case awaitClientHello, awaitSecondHello:
-		return t == wire.TypeClientHello
-	case awaitServerHello:
-		return t == wire.TypeServerHello
-	case awaitExtensions:
-		return t == wire.TypeEncryptedExtensions
-	case awaitCertificateOrRequest:
-		return t == wire.TypeCertificate || t == wire.TypeCertificateRequest
-	case awaitCertificate:
-		return t == wire.TypeCertificate
-	case awaitCertificateVerify:
-		return t == wire.TypeCertificateVerify
-	case awaitFinished:
-		return t == wire.TypeFinished
-	case connected:
-		return t == wire.TypeNewSessionTicket && c.IsClient || t == wire.TypeKeyUpdate && c.stream != nil
-	}
-	return false
+// An order lists the messages that a role takes in each state. A message without a row is illegal.
+type order[Role any] []struct {
+	in     state
+	on     wire.Type
+	handle func(Role, wire.Message) (next state, err error)
 }
 
-// core is what the two roles have in common.
+func (f order[Role]) handler(in state, on wire.Type) func(Role, wire.Message) (state, error) {
+	for _, row := range f {
+		if row.in == in && row.on == on {
+			return row.handle
+		}
+	}
+	return nil
+}
+
+// A role applies its order to the present state.
+type role interface {
+	expects(wire.Type) bool
+	step(wire.Message) (state, error)
+}
+
+// core is what the two roles have in common. It is the only writer of its facts.
 type core struct {
-	*outcome.Outcome
+	settings *settings.Settings
+	facts    facts.Handshake
+	keys     keys
+	isClient bool
+
 	ctx       context.Context
 	transport Transport
 	stream    Stream // nil on QUIC
 	quic      QUIC   // nil on a stream
-	role      interface {
-		step(wire.Message) (state, error)
-	}
 
+	role    role
 	state   state
 	err     error
 	resume  func() (state, error) // set while paused
 	partial []byte                // the start of a message
 	out     *wire.Builder         // messages not yet sent, or nil
 	level   Level                 // of out
-
-	suite        *keysched.Suite
-	transcript   hash.Hash
-	schedule     keysched.Schedule
-	clientRandom [32]byte
-	scratch      [160]byte // for bytes that pass through an interface, and would otherwise be allocated
-
-	// The traffic secrets of the handshake, then those of the application.
-	clientHandshake, serverHandshake     keysched.Value
-	clientApplication, serverApplication keysched.Value
-	resumption                           keysched.Value
+	scratch [160]byte             // for bytes that pass through an interface, and would otherwise be allocated
 }
 
-func (c *core) init(o *outcome.Outcome, t Transport) {
-	c.Outcome, c.transport = o, t
-	if o.QUIC {
+func (c *core) init(r role, e settings.Endpoint, t Transport) {
+	c.role, c.isClient, c.transport = r, e.IsClient, t
+	if e.QUIC {
 		c.quic = t.(QUIC)
 	} else {
 		c.stream = t.(Stream)
 	}
 }
+
+func (c *core) Progress() (*settings.Settings, *facts.Handshake) { return c.settings, &c.facts }
 
 func (c *core) Done() bool       { return c.state == connected }
 func (c *core) Paused() bool     { return c.state == paused }
@@ -150,7 +142,9 @@ func (c *core) Handle(data []byte) error {
 			if endsFlight(m.Type()) && len(data) > 0 && !fromOldServer(m) {
 				return failed, alert.Errorf(alert.UnexpectedMessage, "excess handshake data after %v", m.Type())
 			}
-			c.NoteMessage(m, false)
+			if c.state != connected {
+				c.facts.Messages.Add(m, !c.isClient)
+			}
 			return c.role.step(m)
 		})
 	}
@@ -182,7 +176,8 @@ func (c *core) assemble(data *[]byte) (wire.Message, error) {
 		take(wire.HeaderSize)
 		header = c.partial
 	}
-	if t := wire.Type(header[0]); !c.expects(t) {
+	// QUIC has its own way to update keys (RFC 9001, Section 6).
+	if t := wire.Type(header[0]); !c.role.expects(t) || t == wire.TypeKeyUpdate && c.quic != nil {
 		return nil, alert.Errorf(alert.UnexpectedMessage, "unexpected %v", t)
 	}
 	if len(header) < wire.HeaderSize {
@@ -195,7 +190,10 @@ func (c *core) assemble(data *[]byte) (wire.Message, error) {
 	var m wire.Message
 	if !c.MidMessage() && len(*data) >= size {
 		m, *data = (*data)[:size:size], (*data)[size:]
-	} else if take(size); len(c.partial) == size {
+		return m, nil
+	}
+	take(size)
+	if len(c.partial) == size {
 		m, c.partial = c.partial, nil
 	}
 	return m, nil
@@ -203,20 +201,19 @@ func (c *core) assemble(data *[]byte) (wire.Message, error) {
 
 var builders = sync.Pool{New: func() any { return &wire.Builder{Buf: make([]byte, 0, 4<<10)} }}
 
-// begin starts a message of ours.
-func (c *core) begin(t wire.Type) (*wire.Builder, wire.Vector) {
+// builder returns where our messages are written, until flush sends them.
+func (c *core) builder() *wire.Builder {
 	if c.out == nil {
 		c.out = builders.Get().(*wire.Builder)
 		c.out.Buf, c.out.Err = c.out.Buf[:0], nil
 	}
-	return c.out, c.out.OpenMessage(t)
+	return c.out
 }
 
-// end finishes a message of ours, and adds it to the transcript.
-func (c *core) end(v wire.Vector) {
-	m := c.out.CloseMessage(v)
-	c.NoteMessage(m, true)
-	c.transcript.Write(m)
+// wrote adds a message of ours to the record and to the transcript.
+func (c *core) wrote(m wire.Message) {
+	c.facts.Messages.Add(m, c.isClient)
+	c.keys.transcript.Write(m)
 }
 
 func (c *core) flush() error {
@@ -231,7 +228,7 @@ func (c *core) flush() error {
 	return nil
 }
 
-// onKeyUpdate passes a KeyUpdate to the records, which own the traffic keys.
+// onKeyUpdate passes a KeyUpdate (Section 4.6.3) to the records, which own the traffic keys.
 func (c *core) onKeyUpdate(m wire.Message) (state, error) {
 	requested, err := wire.ParseKeyUpdate(m)
 	if err == nil {

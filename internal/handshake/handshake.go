@@ -1,16 +1,22 @@
 // Package handshake is the TLS 1.3 state machine of RFC 8446, for both roles.
 //
 // It does no I/O. Handshake bytes go in through Handle, and bytes and secrets
-// come out through a [Stream] on TCP or a [QUIC] transport. [Client.step] and
-// [Server.step] are the two state diagrams.
+// come out through a [Stream] on TCP or a [QUIC] transport.
+//
+// To follow a handshake, read client.go or server.go from the top. Each starts
+// with its role's order of messages, and has their handlers in that order. The
+// other files hold what those call.
 package handshake
 
 import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
 
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/keysched"
+	"github.com/hybridtls/hybridtls/internal/settings"
 )
 
 // A Level says which keys protect a message.
@@ -26,7 +32,7 @@ const (
 // A Machine is a [Client] or a [Server]. It is not safe for concurrent use.
 // After an error it only repeats that error, which is an [alert.Error].
 type Machine interface {
-	// Start checks the settings. A client then sends its hello.
+	// Start makes a client send its hello, and a server wait for one.
 	Start(ctx context.Context) error
 
 	// Handle takes the peer's handshake bytes, cut anywhere, and keeps no reference to them.
@@ -34,6 +40,9 @@ type Machine interface {
 
 	// Abandon must follow a handshake that has failed, whatever the cause.
 	Abandon()
+
+	// Progress returns the settings in force, if there are any yet, and the record so far.
+	Progress() (*settings.Settings, *facts.Handshake)
 
 	// Done reports whether the handshake has succeeded.
 	Done() bool
@@ -54,6 +63,10 @@ type Transport interface {
 
 	SetReadSecret(level Level, suite *keysched.Suite, secret keysched.Value) error
 	SetWriteSecret(level Level, suite *keysched.Suite, secret keysched.Value) error
+
+	// These are for the config's callbacks. The connection may be nil on QUIC.
+	NetConn() net.Conn
+	ConnectionState() tls.ConnectionState
 }
 
 // A Stream is the transport of TLS records.
@@ -90,15 +103,21 @@ type QUIC interface {
 	// add to state, which is what cached holds.
 	StoreSession(state *tls.SessionState, cached *tls.ClientSessionState)
 
+	// SetNetConn passes on the connection that quic-go has shown to a callback.
+	SetNetConn(net.Conn)
+
 	EarlyDataRejected()
 	HandshakeDone()
 }
 
-var (
-	// ErrHandOver is a server's answer to a hello that crypto/tls must serve.
-	// Nothing has been sent.
-	ErrHandOver = errors.New("tls: this connection needs crypto/tls")
+// A HandOver is the error of a server that must leave a hello to crypto/tls.
+// Nothing has been sent.
+type HandOver struct {
+	// Config is the one to serve it with. If that has a GetConfigForClient, it has not been asked.
+	Config *tls.Config
+}
 
-	// ErrOldServer is in a client's error if the server chose a version before TLS 1.3.
-	ErrOldServer = errors.New("server selected unsupported protocol version")
-)
+func (*HandOver) Error() string { return "tls: this connection needs crypto/tls" }
+
+// ErrOldServer is in a client's error if the server chose a version before TLS 1.3.
+var ErrOldServer = errors.New("server selected unsupported protocol version")

@@ -5,11 +5,12 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"net"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/kex/classical"
@@ -29,7 +30,8 @@ var ca = must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.Ed25519()}))
 // A party is a machine, on a transport that only takes notes.
 type party struct {
 	Machine
-	*outcome.Outcome
+	*facts.Handshake
+	config      *tls.Config
 	sent        []wire.Message
 	read, write map[Level]keysched.Value
 	skipsEarly  bool
@@ -59,26 +61,28 @@ func (p *party) StoreSession(_ *tls.SessionState, cached *tls.ClientSessionState
 	p.Machine.(*Client).Store(cached)
 }
 
-func (p *party) SkipEarlyData()                { p.skipsEarly = true }
-func (*party) ChangeCipherSpec(bool)           {}
-func (*party) PostHandshake() error            { return nil }
-func (*party) UpdateReadKey(bool) error        { return nil }
-func (*party) NeedParameters()                 {}
-func (*party) Parameters() []byte              { return []byte{1} }
-func (*party) PeerParameters([]byte)           {}
-func (*party) ResumeSession(*tls.SessionState) {}
-func (*party) EarlyDataRejected()              {}
-func (*party) HandshakeDone()                  {}
+func (p *party) SkipEarlyData()                     { p.skipsEarly = true }
+func (*party) ChangeCipherSpec(bool)                {}
+func (*party) PostHandshake() error                 { return nil }
+func (*party) UpdateReadKey(bool) error             { return nil }
+func (*party) NeedParameters()                      {}
+func (*party) Parameters() []byte                   { return []byte{1} }
+func (*party) PeerParameters([]byte)                {}
+func (*party) ResumeSession(*tls.SessionState)      {}
+func (*party) EarlyDataRejected()                   {}
+func (*party) HandshakeDone()                       {}
+func (*party) NetConn() net.Conn                    { return nil }
+func (*party) SetNetConn(net.Conn)                  {}
+func (*party) ConnectionState() tls.ConnectionState { return tls.ConnectionState{} }
 
-func start(s settings.Settings) *party {
-	p := &party{Outcome: &outcome.Outcome{Settings: s}, read: map[Level]keysched.Value{}, write: map[Level]keysched.Value{}}
-	if s.IsClient {
-		must(0, CheckClient(&p.Settings, s.Origin))
-		p.Machine = NewClient(p.Outcome, p)
+func start(e settings.Endpoint) *party {
+	p := &party{config: e.Origin, read: map[Level]keysched.Value{}, write: map[Level]keysched.Value{}}
+	if e.IsClient {
+		p.Machine = NewClient(must(ResolveClient(e, e.Origin)), p)
 	} else {
-		must(0, CheckServer(&p.Settings, s.Origin))
-		p.Machine = NewServer(p.Outcome, s.Origin, p)
+		p.Machine = must(NewServer(e, e.Origin, p))
 	}
+	_, p.Handshake = p.Progress()
 	must(0, p.Start(context.Background()))
 	p.feed(nil)
 	return p
@@ -113,13 +117,13 @@ func eachRole(t *testing.T, test func(t *testing.T, f flow, client bool)) {
 }
 
 // settings returns those of a client and a server that will follow the flow.
-func (f flow) settings() (client, server settings.Settings) {
+func (f flow) settings() (client, server settings.Endpoint) {
 	protocols, options := []string{"test"}, &settings.Options{Groups: []hybrid.Group{classical.X25519()}}
 	if f.retried {
 		options.KeyShares = []tls.CurveID{}
 	}
-	client = settings.Settings{Options: options, IsClient: true, QUIC: f.quic, Host: "localhost"}
-	server = settings.Settings{Options: options, QUIC: f.quic}
+	client = settings.Endpoint{Options: options, IsClient: true, QUIC: f.quic, Host: "localhost"}
+	server = settings.Endpoint{Options: options, QUIC: f.quic}
 	client.Origin = &tls.Config{RootCAs: ca.Roots, NextProtos: protocols, Certificates: []tls.Certificate{ca.Client}}
 	server.Origin = &tls.Config{ClientCAs: ca.Roots, NextProtos: protocols, Certificates: []tls.Certificate{ca.Server}}
 	if f.mutual {

@@ -3,23 +3,48 @@ package handshake
 import (
 	"crypto/subtle"
 	"fmt"
+	"hash"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
+// keys is the key schedule of RFC 8446, Section 7.1, as far as it has got.
+type keys struct {
+	suite        *keysched.Suite
+	transcript   hash.Hash
+	schedule     keysched.Schedule
+	clientRandom [32]byte // names the connection in a key log
+
+	handshake, application traffic
+	resumption             keysched.Value
+}
+
+// traffic is the two secrets of one level.
+type traffic struct{ client, server keysched.Value }
+
+func (t *traffic) of(client bool) keysched.Value {
+	if client {
+		return t.client
+	}
+	return t.server
+}
+
 // setSuite starts the transcript.
 func (c *core) setSuite(suite *keysched.Suite) {
-	c.suite, c.CipherSuite, c.transcript = suite, suite.ID, suite.NewHash()
+	c.keys.suite, c.keys.transcript, c.facts.CipherSuite = suite, suite.NewHash(), suite.ID
 }
 
 // digest returns the hash of the transcript so far.
-func (c *core) digest() keysched.Value { return keysched.NewValue(c.transcript.Sum(c.scratch[:0])) }
+func (c *core) digest() keysched.Value {
+	return keysched.NewValue(c.keys.transcript.Sum(c.scratch[:0]))
+}
 
 // messageHash returns what stands for the first ClientHello in the transcript
-// after a retry (RFC 8446, Section 4.4.1).
+// after a retry (Section 4.4.1).
 func messageHash(suite *keysched.Suite, hello wire.Message) []byte {
 	digest := suite.Hash(hello)
 	return append([]byte{byte(wire.TypeMessageHash), 0, 0, byte(suite.HashSize)}, digest.Bytes()...)
@@ -34,71 +59,79 @@ func binder(suite *keysched.Suite, early keysched.Schedule, before, hello []byte
 	return early.Binder(suite.Hash(hello))
 }
 
+// resumeWith lets a session's key and proofs stand for the certificates.
+func (c *core) resumeWith(auth facts.Auth, early keysched.Schedule) {
+	c.facts.Resumed, c.facts.Auth, c.keys.schedule = true, auth, early
+	if len(auth.Peer) > 0 {
+		c.facts.Claimed = auth.Peer[0]
+	}
+}
+
 // enterHandshake mixes in the key exchange, once the transcript has both hellos.
 func (c *core) enterHandshake(sharedKey []byte) error {
+	k := &c.keys
 	if len(sharedKey) == 0 {
-		return alert.Errorf(alert.InternalError, "group %s gave an empty secret", c.GroupName(c.Group))
+		return alert.Errorf(alert.InternalError, "group %s gave an empty secret", c.settings.Options.GroupName(c.facts.Group))
 	}
-	if !c.Resumed {
-		c.schedule, c.At = c.suite.Start(nil), c.Now()
+	if !c.facts.Resumed {
+		k.schedule, c.facts.Auth.At = k.suite.Start(nil), c.settings.Now()
 	}
-	c.schedule = c.schedule.Next(sharedKey)
+	k.schedule = k.schedule.Next(sharedKey)
 	digest := c.digest()
-	c.clientHandshake = c.schedule.Derive(keysched.ClientHandshake, digest)
-	c.serverHandshake = c.schedule.Derive(keysched.ServerHandshake, digest)
-	if err := c.logSecrets("HANDSHAKE_TRAFFIC_SECRET", c.clientHandshake, c.serverHandshake); err != nil {
+	k.handshake.client = k.schedule.Derive(keysched.ClientHandshake, digest)
+	k.handshake.server = k.schedule.Derive(keysched.ServerHandshake, digest)
+	if err := c.logSecrets("HANDSHAKE_TRAFFIC_SECRET", &k.handshake); err != nil {
 		return err
 	}
-	own, peer := c.bySide(c.clientHandshake, c.serverHandshake)
-	if err := c.writeWith(Handshake, own); err != nil {
+	if err := c.writeWith(Handshake, &k.handshake); err != nil {
 		return err
 	}
-	return c.transport.SetReadSecret(Handshake, c.suite, peer)
+	return c.transport.SetReadSecret(Handshake, k.suite, k.handshake.of(!c.isClient))
 }
 
 // deriveApplication runs once the transcript has the server's Finished.
 func (c *core) deriveApplication() error {
-	c.schedule = c.schedule.Next(nil)
+	k := &c.keys
+	k.schedule = k.schedule.Next(nil)
 	digest := c.digest()
-	c.clientApplication = c.schedule.Derive(keysched.ClientApplication, digest)
-	c.serverApplication = c.schedule.Derive(keysched.ServerApplication, digest)
-	c.ExporterSecret = c.schedule.Derive(keysched.Exporter, digest)
-	return c.logSecrets("TRAFFIC_SECRET_0", c.clientApplication, c.serverApplication)
+	k.application.client = k.schedule.Derive(keysched.ClientApplication, digest)
+	k.application.server = k.schedule.Derive(keysched.ServerApplication, digest)
+	c.facts.ExporterSecret = k.schedule.Derive(keysched.Exporter, digest)
+	return c.logSecrets("TRAFFIC_SECRET_0", &k.application)
+}
+
+// deriveResumption runs once the transcript has the client's Finished.
+func (c *core) deriveResumption() {
+	c.keys.resumption = c.keys.schedule.Derive(keysched.Resumption, c.digest())
 }
 
 // connect ends the handshake, and forgets the secrets that only it needed.
 func (c *core) connect() (state, error) {
-	_, peer := c.bySide(c.clientApplication, c.serverApplication)
-	var none keysched.Value
-	c.clientHandshake, c.serverHandshake, c.clientApplication, c.serverApplication = none, none, none, none
-	c.schedule, c.transcript, c.ctx = keysched.Schedule{}, nil, nil
+	peer := c.keys.application.of(!c.isClient)
+	c.keys, c.ctx = keys{suite: c.keys.suite, resumption: c.keys.resumption}, nil
 	if c.quic != nil {
 		c.quic.HandshakeDone() // RFC 9001, Section 5.7, wants this before the keys
 	}
-	return connected, c.transport.SetReadSecret(Application, c.suite, peer)
+	return connected, c.transport.SetReadSecret(Application, c.keys.suite, peer)
 }
 
-func (c *core) bySide(client, server keysched.Value) (own, peer keysched.Value) {
-	if c.IsClient {
-		return client, server
-	}
-	return server, client
-}
-
-// writeWith sends what has been written, and moves on to the given keys.
-func (c *core) writeWith(level Level, secret keysched.Value) error {
+// writeWith sends what has been written, and moves on to the keys of the given level.
+func (c *core) writeWith(level Level, secrets *traffic) error {
 	if err := c.flush(); err != nil {
 		return err
 	}
 	c.level = level
-	return c.transport.SetWriteSecret(level, c.suite, secret)
+	return c.transport.SetWriteSecret(level, c.keys.suite, secrets.of(c.isClient))
 }
 
-func (c *core) sendFinished(secret keysched.Value) {
-	mac := c.suite.Finished(secret, c.digest())
-	b, message := c.begin(wire.TypeFinished)
-	b.Raw(mac.Bytes())
-	c.end(message)
+// finishedMAC returns the body of one side's Finished, over the transcript so far (Section 4.4.4).
+func (c *core) finishedMAC(ofClient bool) keysched.Value {
+	return c.keys.suite.Finished(c.keys.handshake.of(ofClient), c.digest())
+}
+
+func (c *core) sendFinished() {
+	mac := c.finishedMAC(c.isClient)
+	c.wrote(wire.AppendFinished(c.builder(), mac.Bytes()))
 }
 
 // equalMAC compares a Finished message or a binder in constant time.
@@ -113,14 +146,14 @@ func checkFinished(m wire.Message, want keysched.Value) error {
 	return nil
 }
 
-func (c *core) logSecrets(name string, client, server keysched.Value) error {
-	if c.Config.KeyLogWriter == nil {
+func (c *core) logSecrets(name string, secrets *traffic) error {
+	if c.settings.Config.KeyLogWriter == nil {
 		return nil
 	}
-	if err := c.logSecret("CLIENT_"+name, client); err != nil {
+	if err := c.logSecret("CLIENT_"+name, secrets.client); err != nil {
 		return err
 	}
-	return c.logSecret("SERVER_"+name, server)
+	return c.logSecret("SERVER_"+name, secrets.server)
 }
 
 // Connections share a KeyLogWriter, which need not be safe for concurrent use.
@@ -128,11 +161,12 @@ var keyLogMutex sync.Mutex
 
 // logSecret writes one line in the SSLKEYLOGFILE format, if the config asks for that.
 func (c *core) logSecret(label string, secret keysched.Value) error {
-	if c.Config.KeyLogWriter == nil {
+	log := c.settings.Config.KeyLogWriter
+	if log == nil {
 		return nil
 	}
 	keyLogMutex.Lock()
 	defer keyLogMutex.Unlock()
-	_, err := fmt.Fprintf(c.Config.KeyLogWriter, "%s %x %x\n", label, c.clientRandom, secret.Bytes())
+	_, err := fmt.Fprintf(log, "%s %x %x\n", label, c.keys.clientRandom, secret.Bytes())
 	return err
 }

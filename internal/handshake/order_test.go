@@ -19,8 +19,8 @@ func wantConnected(t *testing.T, f flow, a, b *party) {
 		t.Error("the sides have different keys")
 	}
 	for _, p := range []*party{a, b} {
-		if p.Retried != f.retried || p.Resumed != f.resumed || (p.ClientScheme != 0) != f.mutual || p.EarlyData != (f.quic && f.resumed && !f.retried) {
-			t.Errorf("the handshake took another course: %+v", p.Report())
+		if p.Retried != f.retried || p.Resumed != f.resumed || (p.Auth.ClientScheme != 0) != f.mutual || p.EarlyData != (f.quic && f.resumed && !f.retried) {
+			t.Errorf("the handshake took another course: %+v", p.Handshake)
 		}
 	}
 }

@@ -4,23 +4,53 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"fmt"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
+// serverOrder is the server's order of messages (RFC 8446, Appendix A.2).
+// Brackets mark what is optional, and a star what a resumed handshake leaves out.
+//
+//	we receive                    we send
+//	ClientHello
+//	                              [HelloRetryRequest]
+//	[ClientHello]
+//	                              ServerHello
+//	                              EncryptedExtensions
+//	                              [CertificateRequest] *
+//	                              Certificate *
+//	                              CertificateVerify *
+//	                              Finished
+//	[Certificate] *
+//	[CertificateVerify] *
+//	Finished
+//	                              [NewSessionTicket]
+var serverOrder = order[*Server]{
+	{awaitClientHello, wire.TypeClientHello, (*Server).onClientHello},
+	{awaitSecondHello, wire.TypeClientHello, (*Server).onSecondHello},
+	{awaitCertificate, wire.TypeCertificate, (*Server).onCertificate},
+	{awaitCertificateVerify, wire.TypeCertificateVerify, (*Server).onCertificateVerify},
+	{awaitFinished, wire.TypeFinished, (*Server).onFinished},
+	{connected, wire.TypeKeyUpdate, (*Server).onKeyUpdate},
+}
+
+func (s *Server) expects(t wire.Type) bool { return serverOrder.handler(s.state, t) != nil }
+func (s *Server) step(m wire.Message) (state, error) {
+	return serverOrder.handler(s.state, m.Type())(s, m)
+}
+
 // A Server is the server's side of a handshake.
 type Server struct {
 	core
-	config *tls.Config // before GetConfigForClient
+	endpoint settings.Endpoint
+	base     *tls.Config // before GetConfigForClient has had its say
 
-	// These last until the server's flight has been written.
+	// These last until our flight has been written.
 	hello    wire.ClientHello
 	group    *hybrid.Group
 	before   []byte // the transcript before a second hello
@@ -31,56 +61,16 @@ type Server struct {
 	ticketSent   bool
 }
 
-// NewServer returns a server that works by config and o's options, which
-// [CheckServer] has passed, and records in o.
-func NewServer(o *outcome.Outcome, config *tls.Config, t Transport) *Server {
-	s := &Server{config: config}
-	s.init(o, t)
-	s.role = s
-	return s
-}
-
-// Abandon has nothing to undo on a server.
-func (s *Server) Abandon() {}
-
-// step is the server's state diagram (RFC 8446, Appendix A.2). The message is
-// of a type that the state expects.
-func (s *Server) step(m wire.Message) (next state, err error) {
-	switch m.Type() {
-	case wire.TypeClientHello:
-		if s.state == awaitSecondHello {
-			return s.onSecondHello(m)
-		}
-		return s.onClientHello(m)
-	case wire.TypeFinished:
-		return s.onFinished(m)
-	case wire.TypeKeyUpdate:
-		return s.onKeyUpdate(m)
-	case wire.TypeCertificate:
-		next, err = s.onCertificate(m)
-	case wire.TypeCertificateVerify:
-		next, err = s.onCertificateVerify(m)
-	}
-	if err == nil && next == awaitFinished {
-		return s.expectFinished()
-	}
-	return next, err
-}
-
-// CheckServer fails if no handshake could work with config. It puts config in
-// force, unless GetConfigForClient has yet to choose one.
-func CheckServer(s *settings.Settings, config *tls.Config) error {
+// NewServer returns a server, or an error if no handshake could work with config.
+// Where GetConfigForClient may choose another config, that check waits for the hello.
+func NewServer(e settings.Endpoint, config *tls.Config, t Transport) (s *Server, err error) {
+	s = &Server{endpoint: e, base: config}
+	s.init(s, e, t)
 	if config.GetConfigForClient != nil {
-		return s.CheckOptions()
+		return s, e.Check()
 	}
-	return useForServer(s, config)
-}
-
-func useForServer(s *settings.Settings, config *tls.Config) error {
-	if err := s.Use(config); err != nil {
-		return err
-	}
-	return identity.CheckOwn(s)
+	s.settings, err = identity.Resolve(e, config)
+	return s, err
 }
 
 func (s *Server) Start(ctx context.Context) error {
@@ -88,6 +78,11 @@ func (s *Server) Start(ctx context.Context) error {
 	return nil
 }
 
+func (s *Server) Abandon() { s.facts.ExporterSecret = keysched.Value{} }
+
+// onClientHello takes the first ClientHello (Section 4.1.2). It settles the config,
+// the cipher suite, the group and the application protocol, and asks for another
+// hello if this one has no key share for that group.
 func (s *Server) onClientHello(m wire.Message) (state, error) {
 	if s.quic != nil {
 		m = bytes.Clone(m) // needed after the pause
@@ -95,7 +90,7 @@ func (s *Server) onClientHello(m wire.Message) (state, error) {
 	if err := s.hello.Parse(m); err != nil {
 		return failed, err
 	}
-	s.NoteOffer(&s.hello)
+	s.noteOffer()
 	if err := s.settleConfig(); err != nil {
 		return failed, err
 	}
@@ -105,36 +100,77 @@ func (s *Server) onClientHello(m wire.Message) (state, error) {
 	if err := s.negotiate(); err != nil {
 		return failed, err
 	}
-	s.clientRandom = [32]byte(s.hello.Random)
+	s.keys.clientRandom = [32]byte(s.hello.Random)
 	if s.quic != nil {
 		s.quic.PeerParameters(s.hello.QUICParameters)
 	} else if s.hello.EarlyData {
 		s.stream.SkipEarlyData()
 	}
-	if s.hello.KeyShares.Find(s.Group) == nil {
+	if s.hello.KeyShares.Find(s.group.ID) == nil {
 		return awaitSecondHello, s.sendRetry(m)
 	}
 	return s.accept(m)
 }
 
+// checkHello applies the rules of Sections 4.1.2 and 9.2, and of RFC 9001, Section 8.
+func (s *Server) checkHello() error {
+	h := &s.hello
+	missing := func(name string) error {
+		return alert.Errorf(alert.MissingExtension, "client did not send %s", name)
+	}
+	switch {
+	case h.LegacyVersion <= 0x0300: // Appendix D.5
+		return alert.Errorf(alert.ProtocolVersion, "client sent the legacy version of SSL")
+	case len(h.Compression) != 1 || h.Compression[0] != 0:
+		return alert.Errorf(alert.IllegalParameter, "TLS 1.3 client offered compression")
+	case h.Groups == nil && h.KeyShares == nil && h.PSKs != nil:
+		return alert.Errorf(alert.HandshakeFailure, "client offers only to resume without a key exchange")
+	case h.Groups == nil:
+		return missing("supported_groups")
+	case h.KeyShares == nil:
+		return missing("key_share")
+	case h.PSKs == nil && h.Schemes == nil:
+		return missing("signature_algorithms")
+	case h.PSKs != nil && h.PSKModes == nil:
+		return missing("psk_key_exchange_modes")
+	case s.quic != nil && h.QUICParameters == nil:
+		return missing("its QUIC transport parameters")
+	case s.quic == nil && h.QUICParameters != nil:
+		return wire.Unsolicited(wire.ExtQUICParameters, wire.TypeClientHello)
+	case s.quic != nil && len(h.SessionID) > 0:
+		return alert.Errorf(alert.IllegalParameter, "client asked for compatibility mode on QUIC")
+	}
+	return nil
+}
+
+// sendRetry sends a HelloRetryRequest (Section 4.1.4) for the group that we chose.
 func (s *Server) sendRetry(m wire.Message) error {
-	s.Retried = true
+	s.facts.Retried = true
 	if err := s.hello.Parse(bytes.Clone(m)); err != nil { // kept, to compare with the second
 		return err
 	}
-	b, message := s.beginHello(wire.RetryRandom[:])
-	extensions := b.Open(2)
-	writeUint16Extension(b, wire.ExtVersions, tls.VersionTLS13)
-	writeUint16Extension(b, wire.ExtKeyShare, uint16(s.Group))
-	b.Close(extensions)
-	retry := b.CloseMessage(message)
-	s.NoteMessage(retry, true)
-	s.before = append(messageHash(s.suite, m), retry...)
+	hello := s.serverHello()
+	hello.Retry = true
+	retry := hello.Append(s.builder())
+	s.facts.Messages.Add(retry, false)
+	s.before = append(messageHash(s.keys.suite, m), retry...)
 	return s.flushFirstHello()
 }
 
-// flushFirstHello follows our first message with the dummy record of RFC 8446,
-// Appendix D.4. As in crypto/tls, a client need not ask for it.
+// serverHello returns what a ServerHello and a HelloRetryRequest have in common.
+func (s *Server) serverHello() wire.ServerHello {
+	return wire.ServerHello{
+		LegacyVersion: tls.VersionTLS12,
+		SessionID:     s.hello.SessionID,
+		CipherSuite:   s.keys.suite.ID,
+		Version:       tls.VersionTLS13,
+		HasGroup:      true,
+		Group:         s.group.ID,
+	}
+}
+
+// flushFirstHello follows our first message with the dummy record of Appendix D.4.
+// As in crypto/tls, a client need not ask for it.
 func (s *Server) flushFirstHello() error {
 	err := s.flush()
 	if s.stream != nil {
@@ -143,38 +179,47 @@ func (s *Server) flushFirstHello() error {
 	return err
 }
 
+// onSecondHello takes the ClientHello that answers our retry. It may differ from
+// the first only as the retry calls for (Section 4.1.2).
 func (s *Server) onSecondHello(m wire.Message) (state, error) {
 	if s.quic != nil {
 		m = bytes.Clone(m)
 	}
-	first := s.hello
-	if err := s.hello.Parse(m); err != nil {
+	first, second := s.hello, &s.hello
+	if err := second.Parse(m); err != nil {
 		return failed, err
 	}
 	if err := s.checkHello(); err != nil {
 		return failed, err
 	}
-	if err := checkSecondHello(&first, &s.hello, s.group); err != nil {
-		return failed, err
+	switch share := second.KeyShares.Find(s.group.ID); {
+	case share == nil || len(second.KeyShares) != 4+len(share):
+		return failed, alert.Errorf(alert.IllegalParameter, "second ClientHello does not have a key share for %s alone", s.group.Name)
+	case second.EarlyData:
+		return failed, alert.Errorf(alert.IllegalParameter, "second ClientHello offers early data")
+	case !sameOffer(&first, second):
+		return failed, alert.Errorf(alert.IllegalParameter, "second ClientHello differs from the first in more than a retry allows")
 	}
 	return s.accept(m)
 }
 
-// accept goes on from a hello that has the key share that we want.
+// accept goes on from a hello that has the key share that we want. It resumes an
+// offered session (Section 4.2.11) if that would still pass and its binder is right.
 func (s *Server) accept(m wire.Message) (state, error) {
 	if err := s.findSession(m); err != nil {
 		return failed, err
 	}
-	s.transcript.Write(s.before)
-	s.transcript.Write(m)
+	s.keys.transcript.Write(s.before)
+	s.keys.transcript.Write(m)
 	return s.pause(s.sendFlight)
 }
 
 // sendFlight writes everything from ServerHello to Finished.
-func (s *Server) sendFlight() (state, error) {
+func (s *Server) sendFlight() (next state, err error) {
+	full := !s.facts.Resumed
+	asks := full && s.settings.ExpectsCertificate()
 	var own identity.Own
-	if !s.Resumed {
-		var err error
+	if full {
 		if own, err = s.chooseCertificate(); err != nil {
 			return failed, err
 		}
@@ -182,69 +227,57 @@ func (s *Server) sendFlight() (state, error) {
 	if err := s.considerEarlyData(); err != nil {
 		return failed, err
 	}
+
 	if err := s.sendServerHello(); err != nil {
 		return failed, err
 	}
 	s.sendExtensions()
-	asks := !s.Resumed && s.ExpectsCertificate()
 	if asks {
 		s.sendCertificateRequest()
 	}
-	if !s.Resumed {
-		if err := s.sendCertificate(own, &s.hello.Wishes); err != nil {
+	if full {
+		if err := s.sendCertificate(own, &s.hello.Acceptable); err != nil { // Section 4.4.2
+			return failed, err
+		}
+		if err := s.sendCertificateVerify(own); err != nil { // Section 4.4.3
 			return failed, err
 		}
 	}
-	s.sendFinished(s.serverHandshake)
+	s.sendFinished() // Section 4.4.4
+
 	if err := s.deriveApplication(); err != nil {
 		return failed, err
 	}
-	if err := s.writeWith(Application, s.serverApplication); err != nil {
+	if err := s.writeWith(Application, &s.keys.application); err != nil {
 		return failed, err
 	}
 	s.hello, s.before, s.accepted = wire.ClientHello{}, nil, nil
 	if asks {
 		return awaitCertificate, nil
 	}
-	return s.expectFinished()
+	if err := s.expectFinished(); err != nil {
+		return failed, err
+	}
+	return awaitFinished, s.sendTicketOnStream() // so that the client need not read again to get one
 }
 
-func (s *Server) beginHello(random []byte) (*wire.Builder, wire.Vector) {
-	b, message := s.begin(wire.TypeServerHello)
-	b.Uint16(tls.VersionTLS12)
-	b.Raw(random)
-	b.Bytes(1, s.hello.SessionID)
-	b.Uint16(s.CipherSuite)
-	b.Uint8(0) // no compression
-	return b, message
-}
-
-func writeUint16Extension(b *wire.Builder, t wire.Extension, value uint16) {
-	b.Extension(t, []byte{byte(value >> 8), byte(value)})
-}
-
+// sendServerHello answers the client's key share (Sections 4.1.3 and 4.2.8), and
+// moves to the handshake's keys.
 func (s *Server) sendServerHello() error {
-	sharedKey, ciphertext, err := encapsulate(s.group, s.hello.KeyShares.Find(s.Group))
+	sharedKey, ciphertext, err := encapsulate(s.group, s.hello.KeyShares.Find(s.group.ID))
 	if err != nil {
 		return err
 	}
-	random := s.scratch[:32]
-	if err := s.Random(random); err != nil {
+	hello := s.serverHello()
+	hello.Random, hello.Share = s.scratch[:32], ciphertext
+	if err := s.settings.Random(hello.Random); err != nil {
 		return err
 	}
-	b, message := s.beginHello(random)
-	extensions := b.Open(2)
-	writeUint16Extension(b, wire.ExtVersions, tls.VersionTLS13)
-	share := b.OpenExtension(wire.ExtKeyShare)
-	b.Uint16(uint16(s.Group))
-	b.Bytes(2, ciphertext)
-	b.Close(share)
-	if s.Resumed {
-		writeUint16Extension(b, wire.ExtPreSharedKey, s.accepted.index)
+	if s.accepted != nil {
+		hello.HasPSK, hello.PSK = true, s.accepted.index
 	}
-	b.Close(extensions)
-	s.end(message)
-	if !s.Retried {
+	s.wrote(hello.Append(s.builder()))
+	if !s.facts.Retried {
 		if err := s.flushFirstHello(); err != nil {
 			return err
 		}
@@ -252,86 +285,84 @@ func (s *Server) sendServerHello() error {
 	return s.enterHandshake(sharedKey)
 }
 
-func encapsulate(group *hybrid.Group, share []byte) (sharedKey, ciphertext []byte, err error) {
-	if want := group.KEM.PublicKeySize(); len(share) != want {
-		return nil, nil, alert.Errorf(alert.IllegalParameter, "invalid client key share for %s: %d bytes, want %d", group.Name, len(share), want)
-	}
-	if sharedKey, ciphertext, err = group.KEM.Encapsulate(share); err != nil {
-		return nil, nil, alert.Errorf(alert.IllegalParameter, "invalid client key share for %s: %w", group.Name, err)
-	}
-	if want := group.KEM.CiphertextSize(); len(ciphertext) != want {
-		return nil, nil, fmt.Errorf("tls: group %s gave a ciphertext of %d bytes, and promised %d", group.Name, len(ciphertext), want)
-	}
-	return sharedKey, ciphertext, nil
-}
-
+// sendExtensions writes EncryptedExtensions (Section 4.3.1).
 func (s *Server) sendExtensions() {
-	b, message := s.begin(wire.TypeEncryptedExtensions)
-	extensions := b.Open(2)
-	if s.ServerName != "" && !s.Resumed {
-		b.Extension(wire.ExtServerName, nil)
-	}
-	if s.ALPN != "" {
-		writeALPN(b, s.ALPN)
+	extensions := wire.EncryptedExtensions{
+		ServerName: s.facts.ServerName != "" && !s.facts.Resumed,
+		ALPN:       []byte(s.facts.ALPN),
+		EarlyData:  s.facts.EarlyData,
 	}
 	if s.quic != nil {
-		b.Extension(wire.ExtQUICParameters, s.quic.Parameters())
+		extensions.QUICParameters = s.quic.Parameters()
 	}
-	if s.EarlyData {
-		b.Extension(wire.ExtEarlyData, nil)
-	}
-	b.Close(extensions)
-	s.end(message)
+	s.wrote(extensions.Append(s.builder()))
 }
 
+// sendCertificateRequest asks for the client's chain (Section 4.3.2).
 func (s *Server) sendCertificateRequest() {
-	b, message := s.begin(wire.TypeCertificateRequest)
-	b.Uint8(0) // no request context
-	extensions := b.Open(2)
-	s.writeSchemes(b)
-	writeStapleRequests(b, nil)
-	if pool := s.Config.ClientCAs; pool != nil {
-		//lint:ignore SA1019 It leaves out only the system's roots, which we would not list.
-		if names := pool.Subjects(); len(names) > 0 {
-			list, extension := b.OpenList(wire.ExtAuthorities)
-			for _, name := range names {
-				b.Bytes(2, name)
-			}
-			b.Close(list, extension)
-		}
-	}
-	b.Close(extensions)
-	s.end(message)
+	request := wire.CertificateRequest{Acceptable: s.acceptable()}
+	request.Authorities = s.authorities()
+	s.wrote(request.Append(s.builder()))
 }
 
-// expectFinished runs once the client has nothing left to send but Finished.
-// That message follows from the transcript, so a ticket can be issued without
-// waiting for it, and the client need not read again to get one.
-func (s *Server) expectFinished() (state, error) {
-	if err := s.approve(); err != nil {
+// onCertificate takes the client's chain (Section 4.4.2), which may be empty if
+// the config allows that. It must lead to a root for client authentication, and
+// pass the revocation lists, the policy and VerifyPeerCertificate.
+func (s *Server) onCertificate(m wire.Message) (state, error) {
+	var certificate wire.Certificate
+	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}
-	s.wantFinished = s.suite.Finished(s.clientHandshake, s.digest())
-	if !s.issuesTickets() {
-		return awaitFinished, nil
+	s.keys.transcript.Write(m)
+	if len(certificate.Chain) > 0 {
+		return awaitCertificateVerify, s.checkChain(&certificate)
 	}
-	finished := append(s.scratch[:0], byte(wire.TypeFinished), 0, 0, byte(s.suite.HashSize))
-	s.transcript.Write(append(finished, s.wantFinished.Bytes()...))
-	s.resumption = s.schedule.Derive(keysched.Resumption, s.digest())
-	if s.quic != nil || s.state == awaitCertificate || s.state == awaitCertificateVerify {
-		return awaitFinished, nil // QUIC asks for its ticket; a stream's follows Finished
+	if s.settings.NeedsCertificate() {
+		return failed, alert.Errorf(alert.CertificateRequired, "client didn't provide a certificate")
 	}
-	return awaitFinished, s.sendTicket(false, nil)
+	if err := identity.AskCaller(s.settings, nil, nil); err != nil {
+		return failed, err
+	}
+	return awaitFinished, s.expectFinished()
 }
 
+// onCertificateVerify takes the client's signature (Section 4.4.3). It must be of
+// a scheme that we offered, by the leaf's key, over the transcript so far.
+func (s *Server) onCertificateVerify(m wire.Message) (state, error) {
+	var verify wire.CertificateVerify
+	if err := verify.Parse(m); err != nil {
+		return failed, err
+	}
+	if err := s.checkProof(&verify); err != nil {
+		return failed, err
+	}
+	s.keys.transcript.Write(m)
+	return awaitFinished, s.expectFinished()
+}
+
+// expectFinished runs once the client has nothing left to send but Finished. The
+// policy and VerifyConnection approve the client. Its Finished follows from the
+// transcript, so the key of a ticket can be derived without waiting for it.
+func (s *Server) expectFinished() error {
+	if err := s.approve(); err != nil {
+		return err
+	}
+	s.wantFinished = s.finishedMAC(true)
+	if s.issuesTickets() {
+		s.keys.transcript.Write(wire.AppendFinished(&wire.Builder{Buf: s.scratch[:0]}, s.wantFinished.Bytes()))
+		s.deriveResumption()
+	}
+	return nil
+}
+
+// onFinished checks the client's MAC of the transcript (Section 4.4.4). A client
+// that was asked for a certificate gets its ticket (Section 4.6.1) only now.
 func (s *Server) onFinished(m wire.Message) (state, error) {
 	if err := checkFinished(m, s.wantFinished); err != nil {
 		return failed, err
 	}
-	if s.stream != nil && !s.ticketSent {
-		if err := s.sendTicket(false, nil); err != nil {
-			return failed, err
-		}
+	if err := s.sendTicketOnStream(); err != nil {
+		return failed, err
 	}
 	return s.connect()
 }

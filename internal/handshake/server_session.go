@@ -39,35 +39,43 @@ func (c *core) helloLimit() int {
 
 // An acceptedSession is a ticket whose binder has been checked.
 type acceptedSession struct {
-	*session.Session
-	state *tls.SessionState
-	index uint16
-	age   uint32 // obfuscated
+	session *session.Session
+	state   *tls.SessionState
+	index   uint16
+	age     uint32 // obfuscated
 }
 
 // findSession resumes the first offered session that would still pass.
 func (s *Server) findSession(m wire.Message) error {
-	if s.Config.SessionTicketsDisabled || !bytes.Contains(s.hello.PSKModes, []byte{wire.PSKWithKeyExchange}) {
+	if s.settings.Config.SessionTicketsDisabled {
+		return nil
+	}
+	if !bytes.Contains(s.hello.PSKModes, []byte{wire.PSKWithKeyExchange}) {
+		session.WarmKeys(s.settings)
 		return nil
 	}
 	s.helloSize = len(m) - len(s.hello.Extensions.Find(wire.ExtPreSharedKey))
+	suite := s.keys.suite
 	for i, psk := range s.hello.PSKs[:min(len(s.hello.PSKs), maxTicketsTried)] {
-		state, err := session.Open(&s.Settings, s.State, psk.Identity)
+		state, err := session.Open(s.settings, s.transport.ConnectionState, psk.Identity)
 		if err != nil {
 			return err
 		}
-		stored := session.From(s.Set(), state)
-		if stored == nil || stored.Suite.HashSize != s.suite.HashSize ||
-			!strings.EqualFold(stored.ServerName, s.ServerName) || !stored.Resumable(&s.Settings) {
+		stored := session.From(s.settings.Options.Set(), state)
+		if stored == nil || stored.Suite.HashSize != suite.HashSize || !strings.EqualFold(stored.ServerName, s.facts.ServerName) {
 			continue
 		}
-		early := s.suite.Start(stored.Key.Bytes())
-		if !equalMAC(psk.Binder, binder(s.suite, early, s.before, m[:len(m)-s.hello.BindersSize])) {
+		auth, ok := stored.Resume(s.settings)
+		if !ok {
+			continue
+		}
+		early := suite.Start(stored.Key.Bytes())
+		if !equalMAC(psk.Binder, binder(suite, early, s.before, m[:len(m)-s.hello.BindersSize])) {
 			return alert.Errorf(alert.DecryptError, "invalid PSK binder")
 		}
 		private := *state // QUIC writes to it, and UnwrapSession may have kept it
 		s.accepted = &acceptedSession{stored, &private, uint16(i), psk.Age}
-		s.Resumed, s.Auth, s.schedule = true, stored.Auth, early
+		s.resumeWith(auth, early)
 		if s.quic != nil {
 			s.quic.ResumeSession(s.accepted.state)
 		}
@@ -81,19 +89,19 @@ func (s *Server) findSession(m wire.Message) error {
 func (s *Server) considerEarlyData() error {
 	a := s.accepted
 	if s.quic == nil || !s.hello.EarlyData || a == nil || !a.state.EarlyData ||
-		a.index != 0 || a.Suite != s.suite || a.ALPN != s.ALPN {
+		a.index != 0 || a.session.Suite != s.keys.suite || a.session.ALPN != s.facts.ALPN {
 		return nil
 	}
-	claimed := time.Duration(a.age-a.AgeAdd) * time.Millisecond
-	if (s.Now().Sub(a.Issued) - claimed).Abs() > maxAgeError {
+	claimed := time.Duration(a.age-a.session.AgeAdd) * time.Millisecond
+	if (s.settings.Now().Sub(a.session.Issued) - claimed).Abs() > maxAgeError {
 		return nil
 	}
-	s.EarlyData = true
-	secret := s.schedule.Derive(keysched.ClientEarly, s.digest())
+	s.facts.EarlyData = true
+	secret := s.keys.schedule.Derive(keysched.ClientEarly, s.digest())
 	if err := s.logSecret("CLIENT_EARLY_TRAFFIC_SECRET", secret); err != nil {
 		return err
 	}
-	return s.transport.SetReadSecret(Early, s.suite, secret)
+	return s.transport.SetReadSecret(Early, s.keys.suite, secret)
 }
 
 func (s *Server) issuesTickets() bool { return s.helloSize > 0 }
@@ -109,15 +117,24 @@ func (s *Server) SendTicket(earlyData bool, extra [][]byte) error {
 	return s.run(func() (state, error) { return connected, s.sendTicket(earlyData, extra) })
 }
 
+// sendTicketOnStream issues a stream's one ticket, unless that has been done. QUIC asks for its own.
+func (s *Server) sendTicketOnStream() error {
+	if s.stream == nil || s.ticketSent {
+		return nil
+	}
+	return s.sendTicket(false, nil)
+}
+
+// sendTicket writes a NewSessionTicket (Section 4.6.1).
 func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	s.ticketSent = true
 	if !s.issuesTickets() {
 		return nil
 	}
-	stored := session.New(s.Outcome)
-	stored.Key = s.suite.TicketKey(s.resumption, nil) // one ticket needs no nonce
-	s.resumption = keysched.Value{}
-	if err := s.Random(s.scratch[:4]); err != nil {
+	stored := session.New(s.settings, &s.facts)
+	stored.Key = s.keys.suite.TicketKey(s.keys.resumption, nil) // one ticket needs no nonce
+	s.keys.resumption = keysched.Value{}
+	if err := s.settings.Random(s.scratch[:4]); err != nil {
 		return err
 	}
 	stored.AgeAdd = binary.BigEndian.Uint32(s.scratch[:])
@@ -125,25 +142,17 @@ func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	if err != nil {
 		return err
 	}
-	ticket, err := session.Seal(&s.Settings, s.State, state)
+	sealed, err := session.Seal(s.settings, s.transport.ConnectionState, state)
 	if err != nil {
 		return err
 	}
-	if len(ticket) == 0 || len(ticket)+s.helloSize+helloAllowance > s.helloLimit() {
+	if len(sealed) == 0 || len(sealed)+s.helloSize+helloAllowance > s.helloLimit() {
 		return nil // it would break the next handshake
 	}
-
-	b, message := s.begin(wire.TypeNewSessionTicket)
-	b.Uint32(uint32(stored.Lifetime / time.Second))
-	b.Uint32(stored.AgeAdd)
-	b.Bytes(1, nil)
-	b.Bytes(2, ticket)
-	extensions := b.Open(2)
-	if earlyData {
-		extension := b.OpenExtension(wire.ExtEarlyData)
-		b.Uint32(math.MaxUint32)
-		b.Close(extension)
+	ticket := wire.NewSessionTicket{
+		Lifetime: uint32(stored.Lifetime / time.Second), AgeAdd: stored.AgeAdd, Ticket: sealed,
+		EarlyData: earlyData, MaxEarlyData: math.MaxUint32,
 	}
-	b.Close(extensions, message)
+	ticket.Append(s.builder())
 	return nil
 }

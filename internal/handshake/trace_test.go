@@ -39,20 +39,21 @@ func TestClientFollowsTraces(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			trace := testenv.ReadTrace(t, name)
 			options := &settings.Options{Groups: []hybrid.Group{classical.X25519(), classical.P256()}}
-			p := start(settings.Settings{Options: options, IsClient: true, Origin: &tls.Config{InsecureSkipVerify: true}})
+			p := start(settings.Endpoint{Options: options, IsClient: true, Origin: &tls.Config{InsecureSkipVerify: true}})
 			c, hellos := p.Machine.(*Client), 0
 			for _, m := range trace.Messages {
 				switch {
 				case m.Type == "ClientHello":
 					var theirs, ours wire.ClientHello
 					must(0, theirs.Parse(wire.Message(m.Bytes)))
-					if must(0, ours.Parse(c.hello)); !bytes.Equal(ours.Cookie, theirs.Cookie) {
+					must(0, ours.Parse(c.hello))
+					if !bytes.Equal(ours.Cookie, theirs.Cookie) {
 						t.Errorf("cookie is %x, want %x", ours.Cookie, theirs.Cookie)
 					}
 					c.hello, c.sessionID, c.shares = wire.Message(m.Bytes), theirs.SessionID, tracedShare(trace, hellos)
 					hellos++
 				case m.Type == "EncryptedExtensions": // answers extensions that we do not have
-					c.transcript.Write(m.Bytes)
+					c.keys.transcript.Write(m.Bytes)
 					c.state = awaitCertificateOrRequest
 				case m.Side == "server":
 					if p.feed(m.Bytes); p.err != nil {
@@ -84,16 +85,16 @@ func TestServerChecksTracedClient(t *testing.T) {
 	p := start(server)
 	s := p.Machine.(*Server)
 	s.setSuite(keysched.SuiteByID(tls.TLS_AES_128_GCM_SHA256))
-	s.state, s.clientHandshake = awaitCertificate, keysched.NewValue(trace.Secrets["client_handshake_traffic"])
+	s.state, s.keys.handshake.client = awaitCertificate, keysched.NewValue(trace.Secrets["client_handshake_traffic"])
 	for _, m := range trace.Messages {
 		if m.Side == "client" && m.Type != "ClientHello" {
 			p.feed(m.Bytes)
 		} else if !p.Done() {
-			s.transcript.Write(m.Bytes)
+			s.keys.transcript.Write(m.Bytes)
 		}
 	}
-	if !p.Done() || p.ClientScheme != tls.PSSWithSHA256 {
-		t.Errorf("scheme is %v, error is %v", p.ClientScheme, p.err)
+	if !p.Done() || p.Auth.ClientScheme != tls.PSSWithSHA256 {
+		t.Errorf("scheme is %v, error is %v", p.Auth.ClientScheme, p.err)
 	}
 }
 
@@ -108,7 +109,7 @@ func TestServerChecksTracedBinder(t *testing.T) {
 	server.Origin.UnwrapSession = func([]byte, tls.ConnectionState) (*tls.SessionState, error) { return stored.State(true, nil) }
 	p := start(server)
 	if p.feed(trace.Messages[0].Bytes); p.err != nil || !p.Resumed || p.EarlyData || !p.skipsEarly {
-		t.Errorf("error is %v, skipping early data is %v: %+v", p.err, p.skipsEarly, p.Report())
+		t.Errorf("error is %v, skipping early data is %v: %+v", p.err, p.skipsEarly, p.Handshake)
 	}
 	stored.Key.Bytes()[0] ^= 1
 	p = start(server)

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/rsa"
@@ -25,124 +24,53 @@ type Own struct {
 	Cert        *tls.Certificate
 	Signer      crypto.Signer
 	Scheme      sig.Scheme
-	PostQuantum bool // the scheme, and every signature of the chain
+	PostQuantum bool // the scheme, and the chain
 }
 
 // ErrNoCertificates is crypto/tls's error for a server with nothing to present.
 var ErrNoCertificates = errors.New("tls: no certificates configured")
 
-// Use prepares cert for a peer with the given wishes. The result's Scheme is
-// nil if the peer accepts none that the key can make.
-func Use(s *settings.Settings, cert *tls.Certificate, wishes *wire.Wishes) (Own, error) {
+// Use prepares cert for a peer that accepts the given schemes. The result's
+// Scheme is nil if the key can make none of them.
+func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own, error) {
+	own, err := pickScheme(s, cert, accepted)
+	own.PostQuantum = own.Scheme != nil && own.Scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
+	return own, err
+}
+
+// pickScheme is [Use] without a look at the chain.
+func pickScheme(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own, error) {
 	signer, ok := cert.PrivateKey.(crypto.Signer)
 	if !ok || len(cert.Certificate) == 0 {
 		return Own{}, fmt.Errorf("tls: a certificate needs a chain and a crypto.Signer, but has %d certificates and a %T",
 			len(cert.Certificate), cert.PrivateKey)
 	}
-	own, key := Own{Cert: cert, Signer: signer}, signer.Public()
-	for _, scheme := range s.SigningSchemes() {
-		code, allowed := scheme.CodePoint(), cert.SupportedSignatureAlgorithms
-		if scheme.Accepts(key) && wishes.Schemes.Has(uint16(code)) && (allowed == nil || slices.Contains(allowed, code)) {
-			own.Scheme = scheme
-			own.PostQuantum = scheme.PostQuantum() && PostQuantumChain(s.Set(), cert.Certificate)
-			break
+	key, allowed := signer.Public(), cert.SupportedSignatureAlgorithms
+	for _, scheme := range s.Options.SigningSchemes() {
+		code := scheme.CodePoint()
+		if scheme.Accepts(key) && (allowed == nil || slices.Contains(allowed, code)) && accepted.Has(uint16(code)) {
+			return Own{Cert: cert, Signer: signer, Scheme: scheme}, nil
 		}
 	}
-	return own, nil
+	return Own{Cert: cert, Signer: signer}, nil
 }
 
-// Choose returns the candidate that best suits a peer, which may have named a
-// host. The result's Scheme is nil if the peer could use none of them.
-func Choose(s *settings.Settings, candidates []tls.Certificate, host string, wishes *wire.Wishes) (Own, error) {
-	var best Own
-	var unusable error
-	bestFit := fit(-1)
-	for i := range candidates {
-		own, err := Use(s, &candidates[i], wishes)
-		if err != nil {
-			unusable = err
-		}
-		if own.Scheme == nil {
-			continue
-		}
-		if len(candidates) == 1 && !s.IsClient {
-			return own, nil
-		}
-		f := rate(s, own, host, wishes)
-		// As in crypto/tls, a client does not show a certificate from another CA.
-		if f > bestFit && (f&fitsAuthorities != 0 || !s.IsClient) {
-			best, bestFit = own, f
-		}
-	}
-	if best.Scheme == nil {
-		return best, unusable
-	}
-	return best, nil
-}
-
-// A fit is a set of merits, in which one outweighs all those before it.
-type fit int
-
-const (
-	hasPostQuantumKey fit = 1 << iota
-	isPostQuantum
-	maySign
-	fitsAuthorities
-	fitsChainSchemes
-	fitsPolicy
-	fitsHost
-)
-
-func rate(s *settings.Settings, own Own, host string, wishes *wire.Wishes) (f fit) {
-	add := func(merit fit, has bool) {
-		if has {
-			f |= merit
-		}
-	}
-	chainSchemes := wishes.CertSchemes
-	if chainSchemes == nil {
-		chainSchemes = wishes.Schemes
-	}
-	verifiable, trusted := true, wishes.Authorities.Raw == nil
-	for i, der := range own.Cert.Certificate {
-		cert, err := Parse(s.Set(), der)
-		if err != nil {
-			return f
-		}
-		add(fitsHost, i == 0 && (host == "" || cert.VerifyHostname(host) == nil))
-		add(maySign, i == 0 && (cert.KeyUsage == 0 || cert.KeyUsage&x509.KeyUsageDigitalSignature != 0))
-		if code, _ := s.Set().SignedWith(cert); !isRoot(cert, i, len(own.Cert.Certificate)) {
-			verifiable = verifiable && chainSchemes.Has(uint16(code))
-		}
-		for name := range wishes.Authorities.All() {
-			trusted = trusted || bytes.Equal(name, cert.RawIssuer)
-		}
-	}
-	add(hasPostQuantumKey, own.Scheme.PostQuantum())
-	add(isPostQuantum, own.PostQuantum)
-	add(fitsChainSchemes, verifiable)
-	add(fitsAuthorities, trusted)
-	add(fitsPolicy, own.PostQuantum || s.Policy != settings.RequireAll)
-	return f
-}
-
-// isRoot reports whether a chain ends in a root, whose own signature nobody checks.
-func isRoot(cert *x509.Certificate, index, length int) bool {
-	return index == length-1 && bytes.Equal(cert.RawSubject, cert.RawIssuer)
-}
-
-// PostQuantumChain reports whether every signature in a chain of ours is post-quantum.
+// PostQuantumChain is pki's test of that name, for a chain in DER.
 func PostQuantumChain(set *pki.Set, chain [][]byte) bool {
+	certs, err := parseChain(set, make([]*x509.Certificate, 0, 4), chain)
+	return err == nil && set.PostQuantumChain(certs)
+}
+
+// parseChain appends the parsed chain to certs.
+func parseChain(set *pki.Set, certs []*x509.Certificate, chain [][]byte) ([]*x509.Certificate, error) {
 	for _, der := range chain {
 		cert, err := Parse(set, der)
 		if err != nil {
-			return false
+			return nil, err
 		}
-		if _, postQuantum := set.SignedWith(cert); !postQuantum {
-			return false
-		}
+		certs = append(certs, cert)
 	}
-	return len(chain) > 0
+	return certs, nil
 }
 
 // PublicKey returns the public half of cert's private key, or nil.
@@ -163,30 +91,32 @@ func SchemeFor(schemes []sig.Scheme, key crypto.PublicKey) sig.Scheme {
 	return nil
 }
 
-// CheckOwn returns an error if the config has a certificate that could never be
-// presented, or is a server's and has none that could meet the policy.
-func CheckOwn(s *settings.Settings) error {
-	postQuantum := false
-	for i := range s.Config.Certificates {
-		cert := &s.Config.Certificates[i]
+// Resolve is [settings.Endpoint.Resolve], and also fails if the config has a
+// certificate that could never be presented, or is a server's and has none that
+// could meet the policy.
+func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error) {
+	s, err := e.Resolve(config)
+	if err != nil {
+		return nil, err
+	}
+	meetsPolicy := s.Policy < settings.RequireAll
+	for _, i := range OneOfEachKind(s) {
+		cert := &config.Certificates[i]
 		key := PublicKey(cert)
-		scheme := SchemeFor(s.SigningSchemes(), key)
+		scheme := SchemeFor(s.Options.SigningSchemes(), key)
 		if scheme == nil && !leftToStd(s, key) {
-			return fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
+			return nil, fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
 		}
-		postQuantum = postQuantum || s.Policy == settings.RequireAll &&
-			scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Set(), cert.Certificate)
+		meetsPolicy = meetsPolicy || scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
 	}
-	if s.IsClient || s.Config.GetCertificate != nil || s.Config.GetConfigForClient != nil {
-		return nil
+	switch {
+	case s.IsClient || config.GetCertificate != nil || config.GetConfigForClient != nil:
+	case len(config.Certificates) == 0:
+		return nil, alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
+	case !meetsPolicy:
+		return nil, settings.RefuseAuthentication(report.OwnCertificate)
 	}
-	if len(s.Config.Certificates) == 0 {
-		return alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
-	}
-	if s.Policy == settings.RequireAll && !postQuantum {
-		return settings.Refuse(report.OwnCertificate)
-	}
-	return nil
+	return s, nil
 }
 
 // leftToStd reports whether key is one that crypto/tls would put up with in a
@@ -194,9 +124,26 @@ func CheckOwn(s *settings.Settings) error {
 func leftToStd(s *settings.Settings, key crypto.PublicKey) bool {
 	switch key.(type) {
 	case *rsa.PublicKey, *ecdsa.PublicKey, nil:
-		return s.Schemes == nil
+		return s.Options.Schemes == nil
 	}
 	return false
+}
+
+// PostQuantumKeysRefused reports whether the config has post-quantum keys, and
+// none of them is for one of the accepted schemes.
+func PostQuantumKeysRefused(s *settings.Settings, accepted wire.Codes) (refused bool) {
+	for _, i := range OneOfEachKind(s) {
+		key := PublicKey(&s.Config.Certificates[i])
+		for _, scheme := range s.Options.SigningSchemes() {
+			if scheme.PostQuantum() && scheme.Accepts(key) {
+				if accepted.Has(uint16(scheme.CodePoint())) {
+					return false
+				}
+				refused = true
+			}
+		}
+	}
+	return refused
 }
 
 // ByName looks host up in the config's NameToCertificate, exactly and then as a wildcard.
@@ -210,8 +157,13 @@ func ByName(config *tls.Config, host string) *tls.Certificate {
 	if cert := table[host]; cert != nil || host == "" {
 		return cert
 	}
+	return table[wildcardFor(host)]
+}
+
+// wildcardFor returns host with a star for its first label.
+func wildcardFor(host string) string {
 	if _, parent, ok := strings.Cut(host, "."); ok {
-		return table["*."+parent]
+		return "*." + parent
 	}
-	return table["*"]
+	return "*"
 }

@@ -6,9 +6,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
@@ -17,70 +17,47 @@ import (
 // Larger keys make one verification slow enough to be a weapon.
 const maxRSABits = 8192
 
-// VerifyPeer parses the peer's chain, which may be empty, checks it as far as
-// the config asks, and records it in o.
-func VerifyPeer(o *outcome.Outcome, chain [][]byte) error {
+// ParsePeer parses the chain that a peer has sent.
+func ParsePeer(s *settings.Settings, chain [][]byte) ([]*x509.Certificate, error) {
 	certs := make([]*x509.Certificate, len(chain))
 	for i, der := range chain {
-		cert, err := Parse(o.Set(), der)
+		cert, err := Parse(s.Options.Set(), der)
 		if err != nil {
-			return alert.Errorf(alert.DecodeError, "failed to parse the peer's certificate: %w", err)
+			return nil, alert.Errorf(alert.DecodeError, "failed to parse the peer's certificate: %w", err)
 		}
 		if key, ok := cert.PublicKey.(*rsa.PublicKey); ok && key.N.BitLen() > maxRSABits {
-			return alert.Errorf(alert.BadCertificate, "the peer's chain has an RSA key of %d bits, over the limit of %d", key.N.BitLen(), maxRSABits)
+			return nil, alert.Errorf(alert.BadCertificate, "the peer's chain has an RSA key of %d bits, over the limit of %d", key.N.BitLen(), maxRSABits)
 		}
 		certs[i] = cert
 	}
-	if len(certs) > 0 {
-		if err := VerifyChain(o, certs); err != nil {
-			return err
-		}
-		if certs[0].PublicKey == nil {
-			return alert.Errorf(alert.UnsupportedCert, "the peer's certificate has a key of an unknown algorithm")
-		}
-		o.Peer = certs
-	}
-	verify := o.Config.VerifyPeerCertificate
-	if verify == nil {
-		return nil
-	}
-	raw := make([][]byte, len(chain))
-	for i, der := range chain {
-		raw[i] = slices.Clone(der)
-	}
-	return alert.Wrap(alert.BadCertificate, verify(raw, o.Chains))
+	return certs, nil
 }
 
-// VerifyChain finds the paths from the peer's certificates to a root, if the config asks for that.
-func VerifyChain(o *outcome.Outcome, certs []*x509.Certificate) error {
-	if !o.Verifies() {
-		return nil
+// VerifyPeer returns the paths from the peer's certificates to a root that pass
+// the revocation lists and the policy. It returns none, and no error, if the
+// config does not ask for verification.
+func VerifyPeer(s *settings.Settings, certs []*x509.Certificate) ([][]*x509.Certificate, error) {
+	if !s.Verifies() {
+		return nil, nil
 	}
-	chains, err := o.Set().Verify(certs[0], verifyOptions(&o.Settings, certs))
+	crls, err := s.Options.CurrentCRLs()
 	if err != nil {
-		return alert.Wrap(alertFor(err), &tls.CertificateVerificationError{UnverifiedCertificates: certs, Err: err})
+		return nil, err
 	}
-	if o.Policy == settings.RequireAll {
-		// The caller's own checks must not come to rest on a classical chain.
-		if chains = settings.Filter(chains, postQuantumPath(o.Set())); len(chains) == 0 {
-			return o.Refuse(report.PeerCertificate)
-		}
+	opts := pki.VerifyOptions{Roots: s.Roots(), Intermediates: certs[1:], CurrentTime: s.Now(), CRLs: crls, RequireCRLs: s.Options.RequireCRLs}
+	if s.IsClient {
+		opts.DNSName = s.Host
+	} else {
+		opts.KeyUsages = clientUsage
 	}
-	o.Chains = chains
-	return nil
+	chains, err := s.Options.Set().Verify(certs[0], opts)
+	if err != nil {
+		return nil, alert.Wrap(alertFor(err), &tls.CertificateVerificationError{UnverifiedCertificates: certs, Err: err})
+	}
+	return allowedByPolicy(s, chains)
 }
 
 var clientUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
-
-func verifyOptions(s *settings.Settings, certs []*x509.Certificate) pki.VerifyOptions {
-	opts := pki.VerifyOptions{Intermediates: certs[1:], CurrentTime: s.Now(), CRLs: s.CRLs}
-	if s.IsClient {
-		opts.Roots, opts.DNSName = s.Config.RootCAs, s.Host
-	} else {
-		opts.Roots, opts.KeyUsages = s.Config.ClientCAs, clientUsage
-	}
-	return opts
-}
 
 func alertFor(err error) tls.AlertError {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
@@ -95,73 +72,90 @@ func alertFor(err error) tls.AlertError {
 	return alert.BadCertificate
 }
 
-// postQuantumPath returns a test for verified chains. It passes over the root's
-// own signature, on which nothing depends.
-func postQuantumPath(set *pki.Set) func([]*x509.Certificate) bool {
-	return func(chain []*x509.Certificate) bool {
-		for _, cert := range chain[:len(chain)-1] {
-			if _, postQuantum := set.SignedWith(cert); !postQuantum {
-				return false
-			}
-		}
-		return true
+// allowedByPolicy keeps the caller's own checks from coming to rest on a classical chain.
+func allowedByPolicy(s *settings.Settings, chains [][]*x509.Certificate) ([][]*x509.Certificate, error) {
+	if s.Policy < settings.RequireAll {
+		return chains, nil
 	}
+	chains = settings.Filter(chains, s.Options.Set().PostQuantumPath)
+	if len(chains) == 0 {
+		return nil, settings.RefuseAuthentication(report.PeerCertificate)
+	}
+	return chains, nil
 }
 
-// PostQuantumPath reports whether one of the verified chains is post-quantum in every link.
-func PostQuantumPath(set *pki.Set, chains [][]*x509.Certificate) bool {
-	return slices.ContainsFunc(chains, postQuantumPath(set))
-}
-
-// StillValid reports whether the identities stored with a session would pass
-// under s now. It drops from auth the chains that would not.
-func StillValid(s *settings.Settings, auth *outcome.Auth) bool {
-	peerScheme, ownScheme := auth.ClientScheme, auth.ServerScheme
-	if s.IsClient {
-		peerScheme, ownScheme = ownScheme, peerScheme
+// Recheck takes chains that were verified elsewhere or earlier, and returns
+// those that also pass our revocation lists and the policy. None is an error.
+func Recheck(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509.Certificate) ([][]*x509.Certificate, error) {
+	if !s.Options.ChecksRevocation() {
+		return allowedByPolicy(s, chains)
 	}
-	switch {
-	case ownScheme != 0 && settings.FindScheme(s.SigningSchemes(), ownScheme) == nil:
-		return false
-	case len(auth.Peer) == 0:
-		if s.NeedsCertificate() {
-			return false
-		}
-	case !s.ExpectsCertificate() || settings.FindScheme(s.PeerSchemes, peerScheme) == nil || !chainStillValid(s, auth):
-		return false
+	passing, err := VerifyPeer(s, certs)
+	if err != nil {
+		return nil, err
 	}
-	switch s.Policy {
-	case settings.RequireAll:
-		return auth.Weakness(s.IsClient) == ""
-	case settings.RequireKeyExchange:
-		return !auth.ClassicalPast
-	}
-	return true
-}
-
-func chainStillValid(s *settings.Settings, auth *outcome.Auth) bool {
-	now, leaf := s.Now(), auth.Peer[0]
-	outOfDate := func(cert *x509.Certificate) bool { return now.Before(cert.NotBefore) || now.After(cert.NotAfter) }
-	if !s.Verifies() {
-		auth.Chains, auth.PeerPostQuantum = nil, false
-		return !now.After(leaf.NotAfter)
-	}
-	opts := verifyOptions(s, auth.Peer)
-	auth.Chains = settings.Filter(auth.Chains, func(chain []*x509.Certificate) bool {
-		return !slices.ContainsFunc(chain, outOfDate) && s.Set().Trusts(opts.Roots, chain[len(chain)-1], now)
+	chains = settings.Filter(chains, func(chain []*x509.Certificate) bool {
+		return slices.ContainsFunc(passing, func(other []*x509.Certificate) bool {
+			return slices.EqualFunc(chain, other, (*x509.Certificate).Equal)
+		})
 	})
-	if len(auth.Chains) == 0 || s.IsClient && leaf.VerifyHostname(s.Host) != nil {
-		return false
+	if len(chains) == 0 {
+		return nil, alert.Errorf(alert.BadCertificate, "none of the peer's verified chains passes the revocation lists")
 	}
-	if len(s.CRLs) > 0 {
-		var err error
-		if auth.Chains, err = s.Set().Verify(leaf, opts); err != nil {
-			return false
-		}
+	return chains, nil
+}
+
+// StillValid returns those of a session's verified chains that would pass now.
+func StillValid(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509.Certificate) [][]*x509.Certificate {
+	if s.IsClient && certs[0].VerifyHostname(s.Host) != nil {
+		return nil
 	}
-	if s.Policy == settings.RequireAll {
-		auth.Chains = settings.Filter(auth.Chains, postQuantumPath(s.Set()))
+	now := s.Now()
+	outOfDate := func(cert *x509.Certificate) bool { return now.Before(cert.NotBefore) || now.After(cert.NotAfter) }
+	chains = settings.Filter(chains, func(chain []*x509.Certificate) bool {
+		return !slices.ContainsFunc(chain, outOfDate) && s.Options.Set().Trusts(s.Roots(), chain[len(chain)-1], now)
+	})
+	if len(chains) == 0 {
+		return nil
 	}
-	auth.PeerPostQuantum = auth.PeerPostQuantum && PostQuantumPath(s.Set(), auth.Chains)
-	return true
+	chains, _ = Recheck(s, certs, chains) // a full handshake will give the reason
+	return chains
+}
+
+// AnyPostQuantum reports whether one of the verified chains is post-quantum.
+func AnyPostQuantum(s *settings.Settings, chains [][]*x509.Certificate) bool {
+	return slices.ContainsFunc(chains, s.Options.Set().PostQuantumPath)
+}
+
+// AskCaller lets the config's VerifyPeerCertificate judge the peer, who may have sent nothing.
+func AskCaller(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509.Certificate) error {
+	verify := s.Config.VerifyPeerCertificate
+	if verify == nil {
+		return nil
+	}
+	raw := make([][]byte, len(certs))
+	for i, cert := range certs {
+		raw[i] = slices.Clone(cert.Raw) // the parsed form is shared
+	}
+	return alert.Wrap(alert.BadCertificate, verify(raw, chains))
+}
+
+// CheckCRLs fails if, by the config's clock, the revocation lists would already
+// turn away every peer of a CA.
+func CheckCRLs(options *settings.Options, config *tls.Config) error {
+	if !options.ChecksRevocation() {
+		return nil
+	}
+	crls, err := options.CurrentCRLs()
+	if err != nil {
+		return err
+	}
+	if len(crls) == 0 {
+		return errors.New("tls: revocation lists are required, and none was given")
+	}
+	now := time.Now
+	if config.Time != nil {
+		now = config.Time
+	}
+	return pki.CheckCRLs(crls, now())
 }

@@ -4,21 +4,29 @@ import (
 	"crypto/tls"
 	"testing"
 
+	"github.com/hybridtls/hybridtls/internal/facts"
+	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/tlsfield"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
 )
 
 func TestReportsCostNothingUnlessAskedFor(t *testing.T) {
-	hello := &wire.ClientHello{Groups: wire.Codes{0x11, 0xEC, 0, 29}}
+	groups := wire.Codes{0x11, 0xEC, 0, 29}
 	message := wire.Message{byte(wire.TypeFinished), 0, 0, 0}
 	allocations := func(options *settings.Options) float64 {
-		o := new(Outcome)
+		e := settings.Endpoint{Options: options}
+		s, err := e.Resolve(new(tls.Config))
+		if err != nil {
+			t.Fatal(err)
+		}
+		o, record := new(Outcome), &Still{Settings: s}
 		return testing.AllocsPerRun(10, func() {
-			*o = Outcome{Settings: settings.Settings{Options: options}, Version: tls.VersionTLS13, Group: tls.X25519MLKEM768}
-			o.NoteOffer(hello)
-			o.NoteMessage(message, true)
-			if err := o.Finish(o.Enforce()); err != nil {
+			*o = Outcome{Endpoint: e, Runner: record}
+			record.Facts = facts.Handshake{Version: tls.VersionTLS13, Group: tls.X25519MLKEM768, Offer: facts.NewOffer(groups, nil, options)}
+			record.Facts.Messages.Add(message, true)
+			if err := o.Finish(policy.Enforce(s, &record.Facts)); err != nil {
 				t.Fatal(err)
 			}
 		})
@@ -28,5 +36,22 @@ func TestReportsCostNothingUnlessAskedFor(t *testing.T) {
 	}
 	if allocations(&settings.Options{Observers: []func(report.Report){func(report.Report) {}}}) == 0 {
 		t.Error("the count misses the report itself")
+	}
+}
+
+func TestOfCallsOnlyOurOwnExporters(t *testing.T) {
+	o, calls := new(Outcome), 0
+	var foreign tls.ConnectionState
+	tlsfield.StateExporter.Set(&foreign, func(string, []byte, int) ([]byte, error) {
+		calls++
+		return nil, nil
+	})
+	if Of(&foreign) != nil || calls != 0 {
+		t.Errorf("a foreign exporter was called %d times", calls)
+	}
+	ours := o.State()
+	o.Attach(&foreign)
+	if Of(&ours) != o || Of(&foreign) != o {
+		t.Error("a state of ours does not lead to its outcome")
 	}
 }

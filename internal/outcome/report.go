@@ -1,40 +1,78 @@
 package outcome
 
 import (
+	"cmp"
 	"crypto/tls"
-	"time"
+	"crypto/x509"
+	"errors"
+	"fmt"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/keysched"
+	"github.com/hybridtls/hybridtls/internal/facts"
+	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
 )
 
-// Finish records the end of the handshake and tells the observers. It returns
-// err, or the panic of an observer.
-func (o *Outcome) Finish(err error) error {
-	o.Err, o.Complete = err, err == nil
-	if !o.Started.IsZero() {
-		o.Duration = time.Since(o.Started)
+// Report returns the outcome so far.
+func (o *Outcome) Report() report.Report {
+	s, h := o.Progress()
+	r := report.Report{
+		Transport:     "tcp",
+		Role:          side(o.Endpoint.IsClient),
+		Engine:        "hybridtls",
+		ALPN:          h.ALPN,
+		ServerName:    h.ServerName,
+		Resumed:       h.Resumed,
+		Retried:       h.Retried,
+		EarlyData:     h.EarlyData,
+		Redialed:      o.Redialed,
+		BytesSent:     o.Sent,
+		BytesReceived: o.Received,
+		DurationMS:    float64(o.duration.Microseconds()) / 1000,
 	}
-	if len(o.Observers) > 0 {
-		if panicked := o.notify(); panicked != nil && err == nil {
-			o.Err, o.Complete = panicked, false
-		}
+	if o.Endpoint.QUIC {
+		r.Transport = "quic"
+	}
+	if h.HandedOver {
+		r.Engine = "crypto/tls"
+	}
+	if o.Conn != nil && o.Conn.RemoteAddr() != nil {
+		r.RemoteAddr = o.Conn.RemoteAddr().String()
 	}
 	if o.Err != nil {
-		o.ExporterSecret = keysched.Value{}
+		r.Err, r.Error = o.Err, o.Err.Error()
 	}
-	return o.Err
+	if h.Claimed != nil {
+		namePeer(&r, h.Claimed)
+	}
+	if s != nil {
+		o.judge(&r, s, h)
+	}
+	if refusal, ok := errors.AsType[*settings.Refusal](o.Err); ok {
+		r.WhyClassical = cmp.Or(r.WhyClassical, refusal.KeyExchange)
+		r.WhyClassicalAuthentication = refusal.Authentication
+	}
+	nameChoices(&r, o.Endpoint.Options, h)
+	o.nameOffers(&r, s, h)
+	nameMessages(&r, h)
+	return r
 }
 
-func (o *Outcome) notify() (err error) {
-	defer alert.Recover(&err)
-	r := o.Report()
-	for _, observe := range o.Observers {
-		observe(r)
+// judge gives the verdicts. Only a handshake that has finished is post-quantum.
+func (o *Outcome) judge(r *report.Report, s *settings.Settings, h *facts.Handshake) {
+	r.WhyClassical = cmp.Or(o.ServerLacks, policy.WhyClassical(s, h))
+	if !o.Complete {
+		return
 	}
-	return nil
+	r.WhyClassicalAuthentication = policy.WhyClassicalAuthentication(s, h)
+	if o.Unconfirmed {
+		r.WhyClassical = cmp.Or(r.WhyClassical, report.Unconfirmed)
+		r.WhyClassicalAuthentication = cmp.Or(r.WhyClassicalAuthentication, report.Unconfirmed)
+		return
+	}
+	r.PostQuantumKeyExchange = policy.PostQuantumKeyExchange(s, h)
+	r.PostQuantumAuthentication = r.WhyClassicalAuthentication == ""
 }
 
 func side(isClient bool) string {
@@ -44,99 +82,78 @@ func side(isClient bool) string {
 	return "server"
 }
 
-// Report returns the outcome so far.
-func (o *Outcome) Report() report.Report {
-	r := report.Report{
-		Transport:                  "tcp",
-		Role:                       side(o.IsClient),
-		Engine:                     "hybridtls",
-		Signature:                  o.ServerKey,
-		ALPN:                       o.ALPN,
-		ServerName:                 o.ServerName,
-		Resumed:                    o.Resumed,
-		Retried:                    o.Retried,
-		EarlyData:                  o.EarlyData,
-		Redialed:                   o.Redialed,
-		PostQuantumKeyExchange:     o.Complete && o.PostQuantumKeyExchange(),
-		WhyClassical:               o.WhyClassical(),
-		WhyClassicalAuthentication: o.Shortfall,
-		BytesSent:                  o.Sent,
-		BytesReceived:              o.Received,
-		DurationMS:                 float64(o.Duration.Microseconds()) / 1000,
-	}
-	if o.Complete {
-		r.WhyClassicalAuthentication = o.WhyClassicalAuthentication()
-		r.PostQuantumAuthentication = r.WhyClassicalAuthentication == ""
-	}
-	if o.QUIC {
-		r.Transport = "quic"
-	}
-	if o.HandedOver {
-		r.Engine = "crypto/tls"
-	}
-	if o.Conn != nil && o.Conn.RemoteAddr() != nil {
-		r.RemoteAddr = o.Conn.RemoteAddr().String()
-	}
-	if len(o.Peer) > 0 {
-		r.PeerSubject = o.Peer[0].Subject.String()
-	}
-	if o.Err != nil {
-		r.Error = o.Err.Error()
-	}
-	o.nameChoices(&r)
-	o.nameOffers(&r)
-	o.nameMessages(&r)
-	return r
-}
+// maxPeerNames bounds what a stranger's certificate can add to a report.
+const maxPeerNames = 16
 
-func (o *Outcome) nameChoices(r *report.Report) {
-	if o.Version != 0 {
-		r.Version = tls.VersionName(o.Version)
+func namePeer(r *report.Report, leaf *x509.Certificate) {
+	r.PeerSubject, r.PeerSerial = leaf.Subject.String(), fmt.Sprintf("%X", leaf.SerialNumber)
+	add := func(name string) {
+		if len(r.PeerNames) < maxPeerNames {
+			r.PeerNames = append(r.PeerNames, name)
+		}
 	}
-	if o.CipherSuite != 0 {
-		r.CipherSuite = tls.CipherSuiteName(o.CipherSuite)
+	for _, uri := range leaf.URIs {
+		add(uri.String())
 	}
-	if o.Group != 0 {
-		r.Group = o.GroupName(o.Group)
+	for _, name := range leaf.DNSNames {
+		add(name)
 	}
-	if o.ServerScheme != 0 {
-		r.Signature = o.SchemeName(o.ServerScheme)
+	for _, address := range leaf.EmailAddresses {
+		add(address)
 	}
-	if o.ClientScheme != 0 && o.ClientScheme != UnknownScheme {
-		r.ClientSignature = o.SchemeName(o.ClientScheme)
+	for _, address := range leaf.IPAddresses {
+		add(address.String())
 	}
 }
 
-// UnknownScheme stands for a client's signature of which crypto/tls tells nothing.
-const UnknownScheme tls.SignatureScheme = 0xFFFF
+func nameChoices(r *report.Report, names *settings.Options, h *facts.Handshake) {
+	if h.Version != 0 {
+		r.Version = tls.VersionName(h.Version)
+	}
+	if h.CipherSuite != 0 {
+		r.CipherSuite = tls.CipherSuiteName(h.CipherSuite)
+	}
+	if h.Group != 0 {
+		r.Group = names.GroupName(h.Group)
+	}
+	r.Signature = h.ServerKey
+	if code := h.Auth.ServerScheme; code != 0 {
+		r.Signature = names.SchemeName(code)
+	}
+	if code := h.Auth.ClientScheme; code != 0 && code != facts.UnknownScheme {
+		r.ClientSignature = names.SchemeName(code)
+	}
+}
 
-func (o *Outcome) nameOffers(r *report.Report) {
-	if !o.IsClient {
-		for _, id := range wire.Decode[tls.CurveID](o.offeredGroups.list()) {
-			r.OfferedGroups = append(r.OfferedGroups, o.GroupName(id))
+func (o *Outcome) nameOffers(r *report.Report, s *settings.Settings, h *facts.Handshake) {
+	names := o.Endpoint.Options
+	switch {
+	case !o.Endpoint.IsClient:
+		for _, id := range wire.Decode[tls.CurveID](h.Offer.Groups.List()) {
+			r.OfferedGroups = append(r.OfferedGroups, names.GroupName(id))
 		}
-		for _, code := range wire.Decode[tls.SignatureScheme](o.offeredSchemes.list()) {
-			r.OfferedSignatures = append(r.OfferedSignatures, o.SchemeName(code))
+		for _, code := range wire.Decode[tls.SignatureScheme](h.Offer.Schemes.List()) {
+			r.OfferedSignatures = append(r.OfferedSignatures, names.SchemeName(code))
 		}
-	} else if !o.HandedOver {
-		for _, g := range o.UsedGroups {
-			r.OfferedGroups = append(r.OfferedGroups, g.Name)
+	case s != nil && !h.HandedOver:
+		for _, group := range s.Groups {
+			r.OfferedGroups = append(r.OfferedGroups, group.Name)
 		}
-		for _, s := range o.PeerSchemes {
-			r.OfferedSignatures = append(r.OfferedSignatures, s.Name())
+		for _, scheme := range s.PeerSchemes {
+			r.OfferedSignatures = append(r.OfferedSignatures, scheme.Name())
 		}
 	}
 }
 
-func (o *Outcome) nameMessages(r *report.Report) {
-	if o.HandedOver {
+func nameMessages(r *report.Report, h *facts.Handshake) {
+	if h.HandedOver {
 		return
 	}
-	for i, m := range o.messages[:o.messageCount] {
-		name := m.kind.String()
-		if o.Retried && i == 1 && m.kind == wire.TypeServerHello {
+	for i, m := range h.Messages.List() {
+		name := m.Type.String()
+		if h.Retried && i == 1 && m.Type == wire.TypeServerHello {
 			name = "HelloRetryRequest"
 		}
-		r.Messages = append(r.Messages, report.Message{Name: name, From: side(m.byClient), Bytes: int(m.size)})
+		r.Messages = append(r.Messages, report.Message{Name: name, From: side(m.ByClient), Bytes: int(m.Size)})
 	}
 }

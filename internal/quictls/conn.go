@@ -37,7 +37,7 @@ type Conn struct {
 func New(config *tls.QUICConfig, options *settings.Options, origin *tls.Config, isClient bool) *Conn {
 	c := &Conn{config: config, events: make([]tls.QUICEvent, 0, 10)}
 	c.outcome.Conn = helloConn(config)
-	c.outcome.Settings = settings.Settings{
+	c.outcome.Endpoint = settings.Endpoint{
 		Options: options, IsClient: isClient, QUIC: true, Origin: origin, Host: config.TLSConfig.ServerName,
 	}
 	return c
@@ -69,21 +69,29 @@ func (c *Conn) Start(ctx context.Context) error {
 	}
 	return c.advance(func() (err error) {
 		defer alert.Recover(&err)
-		o, config := &c.outcome, c.config.TLSConfig
-		o.Started = time.Now()
-		if o.UsesECH(config) {
-			return errors.New("tls: Encrypted Client Hello must be set before quicext.Config, which hands it to crypto/tls")
-		}
-		if o.IsClient {
-			c.machine, err = handshake.NewClient(o, (*transport)(c)), handshake.CheckClient(&o.Settings, config)
-		} else {
-			c.machine, err = handshake.NewServer(o, config, (*transport)(c)), handshake.CheckServer(&o.Settings, config)
-		}
+		c.outcome.Started = time.Now()
+		machine, err := c.newMachine()
 		if err != nil {
 			return err
 		}
-		return c.machine.Start(ctx)
+		c.machine, c.outcome.Runner = machine, machine
+		return machine.Start(ctx)
 	})
+}
+
+func (c *Conn) newMachine() (handshake.Machine, error) {
+	e, config := c.outcome.Endpoint, c.config.TLSConfig
+	if e.UsesECH(config) {
+		return nil, errors.New("tls: Encrypted Client Hello must be set before quicext.Config, which hands it to crypto/tls")
+	}
+	if !e.IsClient {
+		return handshake.NewServer(e, config, (*transport)(c))
+	}
+	s, err := handshake.ResolveClient(e, config)
+	if err != nil {
+		return nil, err
+	}
+	return handshake.NewClient(s, (*transport)(c)), nil
 }
 
 func (c *Conn) NextEvent() tls.QUICEvent {
@@ -174,6 +182,5 @@ func (c *Conn) ConnectionState() tls.ConnectionState {
 	if c.outcome.Complete {
 		return c.outcome.State()
 	}
-	snapshot := c.outcome // the state leads back to its outcome, which is still changing
-	return snapshot.State()
+	return c.outcome.Snapshot().State() // the state leads back to its outcome, which is still changing
 }

@@ -3,6 +3,7 @@ package quictls
 import (
 	"bytes"
 	"crypto/tls"
+	"net"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/handshake"
@@ -33,6 +34,15 @@ func (t *transport) SetReadSecret(level handshake.Level, suite *keysched.Suite, 
 func (t *transport) SetWriteSecret(level handshake.Level, suite *keysched.Suite, secret keysched.Value) error {
 	t.emit(tls.QUICEvent{Kind: tls.QUICSetWriteSecret, Level: level, Suite: suite.ID, Data: secret.Bytes()})
 	return nil
+}
+
+func (t *transport) NetConn() net.Conn                    { return t.outcome.Conn }
+func (t *transport) ConnectionState() tls.ConnectionState { return t.outcome.State() }
+
+func (t *transport) SetNetConn(conn net.Conn) {
+	if t.outcome.Conn == nil {
+		t.outcome.Conn = conn
+	}
 }
 
 func (t *transport) NeedParameters() {

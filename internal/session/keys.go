@@ -9,21 +9,30 @@ import (
 )
 
 // Keys returns a config whose EncryptTicket and DecryptTicket use the ticket
-// keys in force: those set on the config in use, else those set on the caller's
-// original, else automatic ones. It is never the caller's config itself, because
-// those methods write to their receiver.
-func Keys(s *settings.Settings) *tls.Config {
-	if keys := withOwnKeys(s.Config); keys != nil {
-		return keys
-	}
-	if s.Origin != s.Config {
-		if keys := withOwnKeys(s.Origin); keys != nil {
+// keys in force: those set on the config in use, or else the caller's original's.
+// As in crypto/tls, automatic keys live in that original, so its clones have them.
+func Keys(e settings.Endpoint, config *tls.Config) *tls.Config {
+	if config != e.Origin {
+		if keys := withOwnKeys(config); keys != nil {
 			return keys
 		}
 	}
-	memory := s.Memory()
-	memory.AutoKeysOnce.Do(func() { memory.AutoKeys = &tls.Config{Time: s.Origin.Time} })
-	return memory.AutoKeys
+	if e.Origin.Rand == nil && !e.Origin.SessionTicketsDisabled {
+		return e.Origin
+	}
+	// The original would draw secrets from Rand, or has no keys to give.
+	if keys := withOwnKeys(e.Origin); keys != nil {
+		return keys
+	}
+	return &e.Memory().TicketKeys
+}
+
+// WarmKeys makes the original config draw its automatic keys, as any handshake
+// of crypto/tls's does, so that clones which are made from now on share them.
+func WarmKeys(s *settings.Settings) {
+	if s.Origin.Rand == nil {
+		s.Origin.DecryptTicket(nil, tls.ConnectionState{})
+	}
 }
 
 // withOwnKeys returns a copy of config if the caller has given it ticket keys,
@@ -63,7 +72,7 @@ func Seal(s *settings.Settings, connection func() tls.ConnectionState, state *tl
 	if wrap := s.Config.WrapSession; wrap != nil {
 		return wrap(connection(), state)
 	}
-	return Keys(s).EncryptTicket(tls.ConnectionState{}, state)
+	return Keys(s.Endpoint, s.Config).EncryptTicket(tls.ConnectionState{}, state)
 }
 
 // Open undoes [Seal]. It returns nil for a ticket that is not ours.
@@ -71,5 +80,5 @@ func Open(s *settings.Settings, connection func() tls.ConnectionState, ticket []
 	if unwrap := s.Config.UnwrapSession; unwrap != nil {
 		return unwrap(append([]byte(nil), ticket...), connection())
 	}
-	return Keys(s).DecryptTicket(ticket, tls.ConnectionState{})
+	return Keys(s.Endpoint, s.Config).DecryptTicket(ticket, tls.ConnectionState{})
 }

@@ -10,9 +10,10 @@ import (
 
 	"golang.org/x/crypto/cryptobyte"
 
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/pki"
@@ -33,31 +34,50 @@ type Session struct {
 	AgeAdd     uint32
 	ServerName string
 	ALPN       string
-	outcome.Auth
+	facts.Auth
 }
 
 // New returns the part of a session that the finished handshake determines.
-func New(o *outcome.Outcome) Session {
+func New(under *settings.Settings, h *facts.Handshake) Session {
 	s := Session{
-		IsClient:   o.IsClient,
-		QUIC:       o.QUIC,
-		Suite:      keysched.SuiteByID(o.CipherSuite),
-		Issued:     o.Now(),
-		ServerName: o.ServerName,
-		ALPN:       o.ALPN,
-		Auth:       o.Auth,
+		IsClient:   under.IsClient,
+		QUIC:       under.QUIC,
+		Suite:      keysched.SuiteByID(h.CipherSuite),
+		Issued:     under.Now(),
+		ServerName: h.ServerName,
+		ALPN:       h.ALPN,
+		Auth:       h.Auth,
 	}
 	s.Lifetime = max(0, min(MaxAge, s.At.Add(MaxAge).Sub(s.Issued)))
-	s.ClassicalPast = s.ClassicalPast || !o.PostQuantumKeyExchange()
+	s.ClassicalPast = s.ClassicalPast || !policy.PostQuantumKeyExchange(under, h)
 	return s
 }
 
-// Resumable reports whether the session would pass under the given settings now.
-func (s *Session) Resumable(under *settings.Settings) bool {
+// Resume reports whether the session would pass under the given settings now,
+// and returns what is left of its proofs. Chains that would fail are dropped.
+func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
 	now := under.Now()
-	return s.IsClient == under.IsClient && s.QUIC == under.QUIC &&
-		now.Sub(s.Issued) <= s.Lifetime && now.Sub(s.At).Abs() <= MaxAge &&
-		identity.StillValid(under, &s.Auth)
+	if s.IsClient != under.IsClient || s.QUIC != under.QUIC || now.Sub(s.Issued) > s.Lifetime || now.Sub(s.At).Abs() > MaxAge {
+		return auth, false
+	}
+	auth = s.Auth
+	if own := *auth.Scheme(s.IsClient); own != 0 && settings.FindScheme(under.Options.SigningSchemes(), own) == nil {
+		return auth, false
+	}
+	switch {
+	case len(auth.Peer) == 0:
+		ok = !under.NeedsCertificate()
+	case !under.ExpectsCertificate() || settings.FindScheme(under.PeerSchemes, *auth.Scheme(!s.IsClient)) == nil:
+		ok = false
+	case under.Verifies():
+		auth.Chains = identity.StillValid(under, auth.Peer, auth.Chains)
+		ok = len(auth.Chains) > 0
+	default:
+		auth.Chains = nil
+		ok = !now.After(auth.Peer[0].NotAfter)
+	}
+	auth.PeerPostQuantum = auth.PeerPostQuantum && identity.AnyPostQuantum(under, auth.Chains)
+	return auth, ok && policy.AllowsSession(under, &auth)
 }
 
 // magic marks our entry in a SessionState's Extra. Its last byte is the version

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -35,7 +35,7 @@ func example() *Session {
 	return &Session{
 		Suite: keysched.SuiteByID(tls.TLS_AES_256_GCM_SHA384), Key: keysched.NewValue(bytes.Repeat([]byte{7}, 48)),
 		Issued: now, Lifetime: time.Hour, AgeAdd: 9, ServerName: "localhost", ALPN: "h2",
-		Auth: outcome.Auth{
+		Auth: facts.Auth{
 			ServerScheme: tls.ECDSAWithP256AndSHA256, ClientScheme: tls.Ed25519, At: now.Add(-time.Second),
 			Peer: peer, Chains: [][]*x509.Certificate{append(peer, ca.Root.Leaf)},
 			OCSP: []byte("ocsp"), SCTs: [][]byte{[]byte("one"), []byte("two")},
@@ -44,9 +44,7 @@ func example() *Session {
 }
 
 func serverSettings(config *tls.Config, policy settings.Policy) *settings.Settings {
-	s := &settings.Settings{Options: &settings.Options{Policy: policy}, Origin: config}
-	must(0, s.Use(config))
-	return s
+	return must(settings.Endpoint{Options: &settings.Options{Policy: policy}, Origin: config}.Resolve(config))
 }
 
 func TestRoundTripThroughATicket(t *testing.T) {
@@ -55,7 +53,7 @@ func TestRoundTripThroughATicket(t *testing.T) {
 		want := example()
 		*want.flags()[i] = true
 		ticket := must(Seal(s, nil, must(want.State(false, [][]byte{[]byte("another layer's")}))))
-		if got := From(s.Set(), must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
+		if got := From(s.Options.Set(), must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
 			t.Errorf("flag %d: got %+v, want %+v", i, got, want)
 		}
 		if ticket[len(ticket)/2] ^= 1; must(Open(s, nil, ticket)) != nil {
@@ -101,7 +99,7 @@ func TestResumable(t *testing.T) {
 		s, config := example(), &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca.Roots}
 		policy = settings.Prefer
 		change(s, config)
-		if got := s.Resumable(serverSettings(config, policy)); got != (name == "") {
+		if _, got := s.Resume(serverSettings(config, policy)); got != (name == "") {
 			t.Errorf("%q: resumable is %v", name, got)
 		}
 	}
@@ -121,7 +119,7 @@ func FuzzParse(f *testing.F) {
 		if again := parse(pki.Builtin(), must(s.marshal())); !reflect.DeepEqual(again, s) {
 			t.Errorf("%+v comes back as %+v", s, again)
 		}
-		if s.Resumable(under) && len(s.Peer) > 0 && len(s.Chains) == 0 {
+		if auth, ok := s.Resume(under); ok && len(auth.Peer) > 0 && len(auth.Chains) == 0 {
 			t.Error("an unverified session would resume")
 		}
 	})

@@ -3,33 +3,69 @@ package settings
 import (
 	"crypto/tls"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
+	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 var (
 	defaultGroups = kex.Default()
 	allGroups     = kex.All()
-
-	allSchemes = sync.OnceValue(func() []sig.Scheme { return pki.Builtin().Schemes() })
-
-	// DefaultSchemes returns the schemes that a peer may sign with when none is named.
-	DefaultSchemes = sync.OnceValue(func() []sig.Scheme {
-		return Filter(allSchemes(), func(s sig.Scheme) bool { return s.Name() != "ed448" })
-	})
-
-	// No public CA issues Falcon certificates. A client that trusts only the
-	// system's roots would break a server that has a private Falcon chain beside
-	// its public one, if it offered them.
-	publicSchemes = sync.OnceValue(func() []sig.Scheme {
-		return Filter(DefaultSchemes(), func(s sig.Scheme) bool { return !strings.Contains(s.Name(), "falcon") })
-	})
+	allSchemes    = sync.OnceValue(func() []sig.Scheme { return pki.Builtin().Schemes() })
 )
+
+// defaultSchemes lists what a peer may sign with when no scheme is named, in the
+// order of the hello. A built-in scheme without a row runs only where it is named.
+//
+// A side that trusts only the system's roots offers only the rows marked system.
+// A peer may have a private chain beside its public one, and would present that
+// if we offered its scheme. No public CA issues Falcon certificates, and before
+// Go 1.27 crypto/x509 cannot use an ML-DSA root that the system has.
+var defaultSchemes = []struct {
+	scheme sig.Scheme
+	system bool
+}{
+	{mldsa.MLDSA44(), x509HasMLDSA},
+	{mldsa.MLDSA65(), x509HasMLDSA},
+	{mldsa.MLDSA87(), x509HasMLDSA},
+	{falcon.Falcon512(), false},
+	{falcon.Falcon1024(), false},
+	{falcon.FalconPadded512(), false},
+	{falcon.FalconPadded1024(), false},
+	{ecdsafalcon.P256Falcon512(), false},
+	{ecdsafalcon.P521Falcon1024(), false},
+	{ecdsafalcon.P256FalconPadded512(), false},
+	{ecdsafalcon.P521FalconPadded1024(), false},
+	{sig.ECDSAP256(), true},
+	{sig.RSAPSS256(), true},
+	{sig.Ed25519(), true},
+	{sig.RSAPSS384(), true},
+	{sig.RSAPSS512(), true},
+	{sig.ECDSAP384(), true},
+	{sig.ECDSAP521(), true},
+}
+
+var (
+	// DefaultSchemes returns every row of [defaultSchemes].
+	DefaultSchemes = sync.OnceValue(func() []sig.Scheme { return listSchemes(false) })
+
+	systemSchemes = sync.OnceValue(func() []sig.Scheme { return listSchemes(true) })
+)
+
+func listSchemes(systemOnly bool) (list []sig.Scheme) {
+	for _, row := range defaultSchemes {
+		if row.system || !systemOnly {
+			list = append(list, row.scheme)
+		}
+	}
+	return list
+}
 
 // PKCS1Schemes may sign certificates in TLS 1.3, but not handshakes.
 var PKCS1Schemes = []tls.SignatureScheme{tls.PKCS1WithSHA256, tls.PKCS1WithSHA384, tls.PKCS1WithSHA512}

@@ -10,32 +10,10 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
-
-// A Policy is the least that a connection must achieve. Each includes those before it.
-type Policy uint8
-
-const (
-	Prefer Policy = iota
-	RequireKeyExchange
-	RequireAll
-)
-
-// ErrPolicy is in the chain of every error that a policy causes.
-var ErrPolicy = errors.New("policy requires post-quantum cryptography")
-
-// Refuse returns the error for a handshake that falls short of its policy.
-func Refuse(why report.Reason) error {
-	code := alert.InsufficientSecurity
-	if why == report.PeerTLS12 {
-		code = alert.ProtocolVersion
-	}
-	return alert.Errorf(code, "%w, but %s (%s)", ErrPolicy, why.Explain(), why)
-}
 
 // Options is what tlsext's options set. It does not change once built.
 type Options struct {
@@ -43,10 +21,14 @@ type Options struct {
 	KeyShares []tls.CurveID  // nil unless named
 	Schemes   []sig.Scheme   // nil unless named
 	PKI       *pki.Set       // nil unless there are plug-ins
-	CRLs      []*x509.RevocationList
 	Policy    Policy
 	Observers []func(report.Report)
-	Err       error // of the options that were invalid
+
+	CRLs        []*x509.RevocationList
+	CRLSources  []func() []*x509.RevocationList
+	RequireCRLs bool
+
+	Err error // of the options that were invalid
 }
 
 var noOptions Options
@@ -74,6 +56,25 @@ func (o *Options) Set() *pki.Set {
 		return o.PKI
 	}
 	return pki.Builtin()
+}
+
+// ChecksRevocation reports whether the peer's chain is held to revocation lists.
+func (o *Options) ChecksRevocation() bool {
+	return len(o.CRLs) > 0 || len(o.CRLSources) > 0 || o.RequireCRLs
+}
+
+// CurrentCRLs returns the fixed revocation lists, and those that the sources have
+// now. A source that has none has failed, and must not turn the check off.
+func (o *Options) CurrentCRLs() ([]*x509.RevocationList, error) {
+	crls := slices.Clip(o.CRLs)
+	for _, source := range o.CRLSources {
+		more := source()
+		if len(more) == 0 || slices.Contains(more, nil) {
+			return nil, errors.New("tls: the source of revocation lists gave none, or a nil one")
+		}
+		crls = append(crls, more...)
+	}
+	return crls, nil
 }
 
 // CheckGroups returns an error if groups cannot stand in a hello.

@@ -4,6 +4,7 @@ import (
 	"crypto/fips140"
 	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -16,58 +17,73 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-// Settings is what governs one connection.
-type Settings struct {
-	*Options
+// An Endpoint is our side of a connection, as far as it is known before a
+// config is in force. A server's GetConfigForClient may have yet to choose one.
+type Endpoint struct {
+	Options  *Options
 	IsClient bool
 	QUIC     bool
 
-	// Origin is the caller's own config. It owns what outlasts a connection,
-	// and is only ever read.
+	// Origin is the caller's own config. It owns what outlasts a connection.
 	Origin *tls.Config
 
 	// Host is the name for which a client verifies the server's certificate.
 	Host string
+}
 
-	// Use sets these.
+// Settings is what governs one handshake. It never changes.
+type Settings struct {
+	Endpoint
+
 	Config      *tls.Config    // Origin, or one that quic-go or GetConfigForClient gave us
-	UsedGroups  []hybrid.Group // most preferred first
+	Policy      Policy         // that of the options
+	Groups      []hybrid.Group // those in use, most preferred first
 	PeerSchemes []sig.Scheme   // those that the peer may sign the handshake with
 }
 
-// Use makes config the one in force. It fails if no handshake could honour
-// both config and the options.
-func (s *Settings) Use(config *tls.Config) error {
-	s.Config = config
-	if err := s.CheckOptions(); err != nil {
-		return err
-	}
-	if err := s.checkVersions(); err != nil {
-		return err
-	}
-	for _, protocol := range config.NextProtos {
-		if len(protocol) < 1 || len(protocol) > 255 {
-			return fmt.Errorf("tls: NextProtos has a name of %d bytes, outside the range of 1 to 255", len(protocol))
-		}
-	}
-	if err := s.chooseGroups(); err != nil {
-		return err
-	}
-	return s.chooseSchemes()
-}
-
-// CheckOptions returns the error that no config could cure.
-func (o *Options) CheckOptions() error {
+// Check returns the error that no config could cure.
+func (e Endpoint) Check() error {
 	if fips140.Enabled() {
 		return errors.New("tls: hybridtls is not a validated module and does not run in FIPS 140 mode")
 	}
-	if o.Err != nil {
-		return o.Err
+	if e.Options.Err != nil {
+		return e.Options.Err
 	}
 	return tlsfield.Check()
 }
 
-func (s *Settings) checkVersions() error {
+// UsesECH reports whether config asks for Encrypted Client Hello in our role.
+func (e Endpoint) UsesECH(config *tls.Config) bool {
+	if e.IsClient {
+		return config.EncryptedClientHelloConfigList != nil
+	}
+	return len(config.EncryptedClientHelloKeys) > 0 || config.GetEncryptedClientHelloKeys != nil
+}
+
+// Resolve returns the settings that config and the options amount to. It fails
+// if no handshake could honour both.
+func (e Endpoint) Resolve(config *tls.Config) (*Settings, error) {
+	err := e.Check()
+	if err != nil {
+		return nil, err
+	}
+	s := &Settings{Endpoint: e, Config: config, Policy: e.Options.Policy}
+	if err := s.checkConfig(); err != nil {
+		return nil, err
+	}
+	if s.Groups, err = s.groupsInUse(); err != nil {
+		return nil, err
+	}
+	if s.PeerSchemes, err = s.schemesForPeer(); err != nil {
+		return nil, err
+	}
+	if err := s.checkVerification(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Settings) checkConfig() error {
 	low, high := s.Config.MinVersion, s.Config.MaxVersion
 	switch {
 	case low > tls.VersionTLS13 || high != 0 && low > high:
@@ -75,82 +91,112 @@ func (s *Settings) checkVersions() error {
 	case s.CappedBelowTLS13() && s.QUIC:
 		return errors.New("tls: QUIC needs TLS 1.3, which MaxVersion rules out")
 	case s.CappedBelowTLS13() && s.Policy != Prefer:
-		return Refuse(report.ConfigTLS12)
+		return RefuseKeyExchange(report.ConfigTLS12)
+	}
+	for _, protocol := range s.Config.NextProtos {
+		if len(protocol) < 1 || len(protocol) > 255 {
+			return fmt.Errorf("tls: NextProtos has a name of %d bytes, outside the range of 1 to 255", len(protocol))
+		}
 	}
 	return nil
 }
 
-func (s *Settings) chooseGroups() error {
-	s.UsedGroups = s.Groups
-	if s.Groups == nil {
-		s.UsedGroups = defaultGroups
-		if wanted := s.Config.CurvePreferences; len(wanted) > 0 {
-			for _, id := range wanted {
-				if FindGroup(allGroups, id) == nil {
-					return fmt.Errorf("tls: CurvePreferences has the unknown group %#04x; give it to tlsext.WithGroups instead", uint16(id))
-				}
-			}
-			s.UsedGroups = Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) })
-		}
+func (s *Settings) groupsInUse() ([]hybrid.Group, error) {
+	groups, err := s.wantedGroups()
+	if err != nil {
+		return nil, err
 	}
 	if s.Policy != Prefer {
-		if !slices.ContainsFunc(s.UsedGroups, PostQuantum) {
-			return Refuse(s.WhyNoHybrid())
+		if !slices.ContainsFunc(groups, PostQuantum) {
+			return nil, RefuseKeyExchange(WhyNoHybrid(groups))
 		}
-		s.UsedGroups = Filter(s.UsedGroups, PostQuantum)
+		groups = Filter(groups, PostQuantum)
 	}
-	for _, id := range s.KeyShares {
-		if FindGroup(s.UsedGroups, id) == nil {
-			return fmt.Errorf("tls: the key share for %s is not for one of the groups in use", s.GroupName(id))
+	for _, id := range s.Options.KeyShares {
+		if FindGroup(groups, id) == nil {
+			return nil, fmt.Errorf("tls: the key share for %s is not for one of the groups in use", s.Options.GroupName(id))
 		}
 	}
-	return nil
+	return groups, nil
+}
+
+// wantedGroups returns those that the options name, else those of the config, else the defaults.
+func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
+	wanted := s.Config.CurvePreferences
+	switch {
+	case s.Options.Groups != nil:
+		return s.Options.Groups, nil
+	case len(wanted) == 0:
+		return defaultGroups, nil
+	}
+	for _, id := range wanted {
+		if FindGroup(allGroups, id) == nil {
+			return nil, fmt.Errorf("tls: CurvePreferences has the unknown group %#04x; give it to tlsext.WithGroups instead", uint16(id))
+		}
+	}
+	return Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) }), nil
 }
 
 // WhyNoHybrid explains a list of groups that has no post-quantum one.
-func (s *Settings) WhyNoHybrid() report.Reason {
-	if !slices.ContainsFunc(s.UsedGroups, func(g hybrid.Group) bool { return g.Class != hybrid.Broken }) {
+func WhyNoHybrid(groups []hybrid.Group) report.Reason {
+	if !slices.ContainsFunc(groups, func(g hybrid.Group) bool { return g.Class != hybrid.Broken }) {
 		return report.BrokenGroup
 	}
 	return report.ConfigNoHybrid
 }
 
-func (s *Settings) chooseSchemes() error {
-	switch {
-	case s.Schemes != nil:
-		s.PeerSchemes = s.Schemes
-	case s.IsClient && s.Config.RootCAs == nil && !s.Config.InsecureSkipVerify:
-		s.PeerSchemes = publicSchemes()
-	default:
-		s.PeerSchemes = DefaultSchemes()
+func (s *Settings) schemesForPeer() ([]sig.Scheme, error) {
+	schemes := s.Options.Schemes
+	if schemes == nil {
+		schemes = s.VerifiableSchemes()
 	}
 	if s.Policy != RequireAll {
+		return schemes, nil
+	}
+	schemes = Filter(schemes, sig.Scheme.PostQuantum)
+	switch {
+	case len(schemes) > 0:
+		return schemes, nil
+	case s.Options.Schemes == nil:
+		return nil, fmt.Errorf("tls: %w, but before Go 1.27 the system's roots cannot vouch for a post-quantum chain; "+
+			"set %s to a pool from package pki", ErrPolicy, s.byRole("RootCAs", "ClientCAs"))
+	}
+	return nil, fmt.Errorf("tls: %w, but the list of signature schemes has no post-quantum one", ErrPolicy)
+}
+
+// VerifiableSchemes returns the default schemes whose chains our roots could vouch for.
+func (s *Settings) VerifiableSchemes() []sig.Scheme {
+	if s.Verifies() && s.Roots() == nil {
+		return systemSchemes()
+	}
+	return DefaultSchemes()
+}
+
+// checkVerification refuses to ask anything of a chain that nobody verifies.
+func (s *Settings) checkVerification() error {
+	if !s.ExpectsCertificate() || s.Verifies() {
 		return nil
 	}
-	if s.PeerSchemes = Filter(s.PeerSchemes, sig.Scheme.PostQuantum); len(s.PeerSchemes) == 0 {
-		return fmt.Errorf("tls: %w, but the list of signature schemes has no post-quantum one", ErrPolicy)
-	}
-	if s.ExpectsCertificate() && !s.Verifies() {
-		field := "ClientAuth"
-		if s.IsClient {
-			field = "InsecureSkipVerify"
-		}
+	field := s.byRole("InsecureSkipVerify", "ClientAuth")
+	switch {
+	case s.Policy == RequireAll:
 		return fmt.Errorf("tls: %w, but %s leaves the peer's chain unverified", ErrPolicy, field)
+	case s.Options.ChecksRevocation():
+		return fmt.Errorf("tls: revocation cannot be checked, because %s leaves the peer's chain unverified", field)
 	}
 	return nil
+}
+
+func (s *Settings) byRole(client, server string) string {
+	if s.IsClient {
+		return client
+	}
+	return server
 }
 
 // CappedBelowTLS13 reports whether the config rules out TLS 1.3.
 func (s *Settings) CappedBelowTLS13() bool {
 	return s.Config.MaxVersion != 0 && s.Config.MaxVersion < tls.VersionTLS13
-}
-
-// UsesECH reports whether config asks for Encrypted Client Hello in our role.
-func (s *Settings) UsesECH(config *tls.Config) bool {
-	if s.IsClient {
-		return config.EncryptedClientHelloConfigList != nil
-	}
-	return len(config.EncryptedClientHelloKeys) > 0 || config.GetEncryptedClientHelloKeys != nil
 }
 
 // ExpectsCertificate reports whether the peer is asked for a certificate.
@@ -170,6 +216,14 @@ func (s *Settings) Verifies() bool {
 		return !s.Config.InsecureSkipVerify
 	}
 	return s.Config.ClientAuth >= tls.VerifyClientCertIfGiven
+}
+
+// Roots returns those for the peer's chain, or nil for the system's.
+func (s *Settings) Roots() *x509.CertPool {
+	if s.IsClient {
+		return s.Config.RootCAs
+	}
+	return s.Config.ClientCAs
 }
 
 // Now returns the time by the config's clock.

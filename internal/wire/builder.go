@@ -78,8 +78,28 @@ func (b *Builder) Extension(t Extension, data []byte) {
 	b.Bytes(2, data)
 }
 
-// OpenList starts an extension that consists of one vector with a two-byte length.
-func (b *Builder) OpenList(t Extension) (list, extension Vector) {
-	extension = b.OpenExtension(t)
-	return b.Open(2), extension
+// flag appends an empty extension if present is set.
+func (b *Builder) flag(t Extension, present bool) {
+	if present {
+		b.Extension(t, nil)
+	}
+}
+
+// opaque appends an extension, unless data is nil.
+func (b *Builder) opaque(t Extension, data []byte) {
+	if data != nil {
+		b.Extension(t, data)
+	}
+}
+
+// number appends an extension that consists of one two-byte number.
+func (b *Builder) number(t Extension, v uint16) { b.Extension(t, []byte{byte(v >> 8), byte(v)}) }
+
+// list appends an extension that consists of one vector, unless that is nil.
+func (b *Builder) list(t Extension, width int, v []byte) {
+	if v != nil {
+		extension := b.OpenExtension(t)
+		b.Bytes(width, v)
+		b.Close(extension)
+	}
 }

@@ -9,7 +9,17 @@ import (
 )
 
 // A CertificateRequest is the message of RFC 8446, Section 4.3.2.
-type CertificateRequest struct{ Wishes }
+type CertificateRequest struct{ Acceptable }
+
+// Append writes r, with an empty context.
+func (r *CertificateRequest) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeCertificateRequest)
+	b.Uint8(0)
+	extensions := b.Open(2)
+	r.write(b, nil)
+	b.Close(extensions)
+	return b.CloseMessage(message)
+}
 
 // Parse fills r from m. The context must be empty, since we never offer
 // authentication after the handshake.
@@ -49,6 +59,33 @@ type Certificate struct {
 	Chain [][]byte
 	OCSP  []byte  // the leaf's
 	SCTs  Strings // the leaf's
+}
+
+// Append writes c, with an empty context.
+func (c *Certificate) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeCertificate)
+	b.Uint8(0)
+	entries := b.Open(3)
+	for i, der := range c.Chain {
+		b.Bytes(3, der)
+		extensions := b.Open(2)
+		if i == 0 {
+			c.writeStaples(b)
+		}
+		b.Close(extensions)
+	}
+	b.Close(entries)
+	return b.CloseMessage(message)
+}
+
+func (c *Certificate) writeStaples(b *Builder) {
+	if len(c.OCSP) > 0 {
+		extension := b.OpenExtension(ExtStatusRequest)
+		b.Uint8(StatusOCSP)
+		b.Bytes(3, c.OCSP)
+		b.Close(extension)
+	}
+	b.list(ExtSCT, 2, c.SCTs.Raw)
 }
 
 // Parse fills c from m.
@@ -111,6 +148,14 @@ func (c *Certificate) readStaples(extensions Extensions) error {
 type CertificateVerify struct {
 	Scheme    tls.SignatureScheme
 	Signature []byte
+}
+
+// Append writes v.
+func (v *CertificateVerify) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeCertificateVerify)
+	b.Uint16(uint16(v.Scheme))
+	b.Bytes(2, v.Signature)
+	return b.CloseMessage(message)
 }
 
 // Parse fills v from m.

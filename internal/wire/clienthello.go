@@ -17,9 +17,8 @@ type ClientHello struct {
 	SessionID     []byte
 	CipherSuites  Codes
 	Compression   []byte
-	Extensions    Extensions
 
-	Wishes
+	Acceptable
 	ServerName     []byte
 	Versions       Codes
 	Groups         Codes
@@ -31,7 +30,13 @@ type ClientHello struct {
 	EarlyData      bool
 	PSKModes       []byte
 	PSKs           []PSK
-	BindersSize    int // how much of the message's end the binders do not cover
+
+	// Append writes these as they are, for extensions that have no field above.
+	Others Extensions
+
+	// Parse sets these, and Append passes over them.
+	Extensions  Extensions // all of them, as they came
+	BindersSize int        // how much of the message's end the binders do not cover
 }
 
 // A PSK is one pre-shared key that a client offers.
@@ -39,6 +44,65 @@ type PSK struct {
 	Identity []byte
 	Age      uint32 // obfuscated
 	Binder   []byte
+}
+
+// ocspFromAny asks for a stapled response, and names no responders and no extensions.
+var ocspFromAny = []byte{StatusOCSP, 0, 0, 0, 0}
+
+// Append writes h.
+func (h *ClientHello) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeClientHello)
+	b.Uint16(h.LegacyVersion)
+	b.Raw(h.Random)
+	b.Bytes(1, h.SessionID)
+	b.Bytes(2, h.CipherSuites)
+	b.Bytes(1, h.Compression)
+
+	extensions := b.Open(2)
+	h.writeServerName(b)
+	b.list(ExtVersions, 1, h.Versions)
+	b.list(ExtPointFormats, 1, h.PointFormats)
+	b.Raw(h.Others)
+	b.list(ExtALPN, 2, h.ALPN.Raw)
+	h.Acceptable.write(b, ocspFromAny)
+	b.opaque(ExtQUICParameters, h.QUICParameters)
+	b.list(ExtCookie, 2, h.Cookie)
+	b.list(ExtGroups, 2, h.Groups)
+	b.list(ExtKeyShare, 2, h.KeyShares)
+	b.list(ExtPSKModes, 1, h.PSKModes)
+	b.flag(ExtEarlyData, h.EarlyData)
+	h.writePSKs(b) // which must come last
+	b.Close(extensions)
+	return b.CloseMessage(message)
+}
+
+func (h *ClientHello) writeServerName(b *Builder) {
+	if len(h.ServerName) == 0 {
+		return
+	}
+	extension := b.OpenExtension(ExtServerName)
+	names := b.Open(2)
+	b.Uint8(0) // a host name
+	b.Bytes(2, h.ServerName)
+	b.Close(names, extension)
+}
+
+func (h *ClientHello) writePSKs(b *Builder) {
+	if len(h.PSKs) == 0 {
+		return
+	}
+	extension := b.OpenExtension(ExtPreSharedKey)
+	identities := b.Open(2)
+	for _, psk := range h.PSKs {
+		b.Bytes(2, psk.Identity)
+		b.Uint32(psk.Age)
+	}
+	b.Close(identities)
+	binders := b.Open(2)
+	for _, psk := range h.PSKs {
+		b.Bytes(1, psk.Binder)
+	}
+	b.Close(binders, extension)
 }
 
 // Parse fills h from m.
@@ -100,7 +164,7 @@ func (h *ClientHello) read(t Extension, data *cryptobyte.String) bool {
 		h.EarlyData = true
 		return true
 	}
-	return h.Wishes.read(t, data)
+	return h.Acceptable.read(t, data)
 }
 
 // readServerName wants at most one host name, without a trailing dot (RFC 6066, Section 3).

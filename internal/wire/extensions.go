@@ -72,34 +72,54 @@ func Unsolicited(t Extension, in Type) error {
 	return alert.Errorf(alert.UnsupportedExtension, "unexpected extension %d in %v", t, in)
 }
 
-// Wishes is what a ClientHello or a CertificateRequest says about the
-// certificate that its sender would accept.
-type Wishes struct {
+// Acceptable is what a ClientHello or a CertificateRequest says about the
+// certificates that its sender would accept.
+type Acceptable struct {
 	Schemes     Codes // for the handshake's signature
 	CertSchemes Codes // for the chain's; if absent, Schemes serves for both
 	Authorities Strings
 	OCSP, SCT   bool
 }
 
-// read takes in an extension if it is one of the wishes, and skips any other.
-func (w *Wishes) read(t Extension, data *cryptobyte.String) bool {
+// read takes in an extension if it is one of those, and skips any other.
+func (a *Acceptable) read(t Extension, data *cryptobyte.String) bool {
 	switch t {
 	case ExtSchemes:
-		return readCodes(data, 2, &w.Schemes)
+		return readCodes(data, 2, &a.Schemes)
 	case ExtCertSchemes:
-		return readCodes(data, 2, &w.CertSchemes)
+		return readCodes(data, 2, &a.CertSchemes)
 	case ExtAuthorities:
-		return readStrings(data, 2, &w.Authorities) > 0
+		return readStrings(data, 2, &a.Authorities) > 0
 	case ExtSCT:
-		w.SCT = true
+		a.SCT = true
 		return true
 	case ExtStatusRequest:
 		// It is empty in a CertificateRequest. Responders and extensions that
 		// a client may add do not change what we staple.
-		if w.OCSP = data.Empty() || (*data)[0] == StatusOCSP; w.OCSP && data.Skip(1) {
+		a.OCSP = data.Empty() || (*data)[0] == StatusOCSP
+		if a.OCSP && data.Skip(1) {
 			var responders, extensions []byte
 			return readVector(data, 2, &responders) && readVector(data, 2, &extensions)
 		}
 	}
 	return data.Skip(len(*data))
+}
+
+// write appends the extensions. The two messages differ in how they ask for OCSP.
+func (a *Acceptable) write(b *Builder, statusRequest []byte) {
+	b.list(ExtSchemes, 2, a.Schemes)
+	b.list(ExtCertSchemes, 2, a.CertSchemes)
+	if a.OCSP {
+		b.Extension(ExtStatusRequest, statusRequest)
+	}
+	b.flag(ExtSCT, a.SCT)
+	b.list(ExtAuthorities, 2, a.Authorities.Raw)
+}
+
+// ChainSchemes returns the schemes with which a chain may be signed (RFC 8446, Section 4.2.3).
+func (a *Acceptable) ChainSchemes() Codes {
+	if a.CertSchemes != nil {
+		return a.CertSchemes
+	}
+	return a.Schemes
 }

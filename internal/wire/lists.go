@@ -39,10 +39,50 @@ func Decode[T ~uint16](c Codes) []T {
 	return list
 }
 
+// Encode undoes [Decode].
+func Encode[T ~uint16](list []T) Codes {
+	if len(list) == 0 {
+		return nil
+	}
+	c := make(Codes, 0, 2*len(list))
+	for _, code := range list {
+		c = c.With(uint16(code))
+	}
+	return c
+}
+
+// With returns the list with code appended.
+func (c Codes) With(code uint16) Codes { return binary.BigEndian.AppendUint16(c, code) }
+
 // Strings is a list of non-empty byte strings as it stands on the wire.
 type Strings struct {
 	Raw   []byte
 	width int // of each string's length field
+}
+
+// NewStrings returns a list in which each length field has width bytes. An item
+// that is too long for that is an error.
+func NewStrings[T ~string | ~[]byte](width int, items []T) (Strings, error) {
+	if len(items) == 0 {
+		return Strings{}, nil
+	}
+	var b Builder
+	for _, item := range items {
+		vector := b.Open(width)
+		b.Buf = append(b.Buf, item...)
+		b.Close(vector)
+	}
+	return Strings{b.Buf, width}, b.Err
+}
+
+// Has reports whether item is in the list.
+func (l Strings) Has(item string) bool {
+	for s := range l.All() {
+		if string(s) == item {
+			return true
+		}
+	}
+	return false
 }
 
 // All yields the strings in order.
@@ -121,6 +161,14 @@ func (l Tagged[T]) All() iter.Seq2[T, cryptobyte.String] {
 			rest = rest[end:]
 		}
 	}
+}
+
+// With returns the list with an entry appended. Data that is too long for its
+// length field is too long for any message, so writing the list then fails.
+func (l Tagged[T]) With(tag T, data []byte) Tagged[T] {
+	l = binary.BigEndian.AppendUint16(l, uint16(tag))
+	l = binary.BigEndian.AppendUint16(l, uint16(len(data)))
+	return append(l, data...)
 }
 
 // Find returns the entry with the given tag, or nil.

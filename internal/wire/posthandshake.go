@@ -16,6 +16,23 @@ type NewSessionTicket struct {
 	MaxEarlyData uint32
 }
 
+// Append writes t.
+func (t *NewSessionTicket) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeNewSessionTicket)
+	b.Uint32(t.Lifetime)
+	b.Uint32(t.AgeAdd)
+	b.Bytes(1, t.Nonce)
+	b.Bytes(2, t.Ticket)
+	extensions := b.Open(2)
+	if t.EarlyData {
+		extension := b.OpenExtension(ExtEarlyData)
+		b.Uint32(t.MaxEarlyData)
+		b.Close(extension)
+	}
+	b.Close(extensions)
+	return b.CloseMessage(message)
+}
+
 // Parse fills t from m.
 func (t *NewSessionTicket) Parse(m Message) error {
 	s := cryptobyte.String(m.Body())

@@ -28,6 +28,39 @@ type ServerHello struct {
 	PSK      uint16
 }
 
+// Append writes h. For a retry it takes [RetryRandom] in the place of h.Random.
+func (h *ServerHello) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeServerHello)
+	b.Uint16(h.LegacyVersion)
+	if h.Retry {
+		b.Raw(RetryRandom[:])
+	} else {
+		b.Raw(h.Random)
+	}
+	b.Bytes(1, h.SessionID)
+	b.Uint16(h.CipherSuite)
+	b.Uint8(h.Compression)
+
+	extensions := b.Open(2)
+	if h.Version != 0 {
+		b.number(ExtVersions, h.Version)
+	}
+	if h.HasGroup {
+		share := b.OpenExtension(ExtKeyShare)
+		b.Uint16(uint16(h.Group))
+		if !h.Retry {
+			b.Bytes(2, h.Share)
+		}
+		b.Close(share)
+	}
+	b.list(ExtCookie, 2, h.Cookie)
+	if h.HasPSK {
+		b.number(ExtPreSharedKey, h.PSK)
+	}
+	b.Close(extensions)
+	return b.CloseMessage(message)
+}
+
 // Parse fills h from m. If the server chose an earlier version of TLS, it
 // leaves the extensions unread.
 func (h *ServerHello) Parse(m Message) error {
@@ -85,6 +118,23 @@ type EncryptedExtensions struct {
 	EarlyData      bool
 }
 
+// Append writes e.
+func (e *EncryptedExtensions) Append(b *Builder) Message {
+	message := b.OpenMessage(TypeEncryptedExtensions)
+	extensions := b.Open(2)
+	b.flag(ExtServerName, e.ServerName)
+	if len(e.ALPN) > 0 {
+		extension := b.OpenExtension(ExtALPN)
+		names := b.Open(2)
+		b.Bytes(1, e.ALPN)
+		b.Close(names, extension)
+	}
+	b.opaque(ExtQUICParameters, e.QUICParameters)
+	b.flag(ExtEarlyData, e.EarlyData)
+	b.Close(extensions)
+	return b.CloseMessage(message)
+}
+
 // Parse fills e from m.
 func (e *EncryptedExtensions) Parse(m Message) error {
 	var extensions Extensions
@@ -102,7 +152,8 @@ func (e *EncryptedExtensions) Parse(m Message) error {
 			ok = readCodes(&data, 2, new(Codes))
 		case ExtALPN:
 			var names Strings
-			if ok = readStrings(&data, 1, &names) == 1; ok {
+			ok = readStrings(&data, 1, &names) == 1
+			if ok {
 				e.ALPN = names.Raw[1:]
 			}
 		case ExtQUICParameters:

@@ -1,7 +1,8 @@
 // Package wire reads and writes the handshake messages of RFC 8446, Section 4.
 //
-// Parsers check syntax and nothing else. They copy nothing: every slice in a
-// parsed message points into the input.
+// Each message is a struct with two methods. Parse checks syntax and nothing
+// else, and copies nothing: every slice in the result points into the input.
+// Append writes the struct at the end of a [Builder], and returns the message.
 package wire
 
 import (
@@ -76,6 +77,14 @@ func Size(header []byte) (int, error) {
 		return 0, alert.Errorf(alert.IllegalParameter, "%v is %d bytes, over the limit of %d", t, n, limit)
 	}
 	return HeaderSize + n, nil
+}
+
+// AppendFinished writes the message of RFC 8446, Section 4.4.4. Its body is the
+// MAC alone, so there is nothing to parse.
+func AppendFinished(b *Builder, mac []byte) Message {
+	message := b.OpenMessage(TypeFinished)
+	b.Raw(mac)
+	return b.CloseMessage(message)
 }
 
 func malformed(t Type) error { return alert.Errorf(alert.DecodeError, "malformed %v", t) }

@@ -25,11 +25,8 @@ func checkWishes(f *flags, schemes []tls.SignatureScheme) {
 // checkHandshake holds a finished handshake to the flags that start with -expect.
 func checkHandshake(c conn, f *flags) {
 	state := c.ConnectionState()
-	o := outcome.Of(&state)
-	peerScheme := o.ClientScheme
-	if o.IsClient {
-		peerScheme = o.ServerScheme
-	}
+	s, o := outcome.Of(&state).Progress()
+	peerScheme := *o.Auth.Scheme(!s.IsClient)
 	for name, got := range map[string]any{
 		"expect-version":                  state.Version,
 		"expect-curve-id":                 uint16(state.CurveID),

@@ -1,0 +1,46 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/report"
+)
+
+// A Policy is the least that a connection must achieve. Each includes those before it.
+type Policy uint8
+
+const (
+	Prefer Policy = iota
+	RequireKeyExchange
+	RequireAll
+)
+
+// ErrPolicy is in the chain of every error that a policy causes.
+var ErrPolicy = errors.New("policy requires post-quantum cryptography")
+
+// A Refusal is the error of a config or a handshake that falls short of its
+// policy. It has one of the two reasons, which a report takes from it.
+type Refusal struct{ KeyExchange, Authentication report.Reason }
+
+func (r *Refusal) Error() string {
+	why := r.KeyExchange + r.Authentication
+	return fmt.Sprintf("tls: %v, but %s (%s)", ErrPolicy, why.Explain(), why)
+}
+
+func (*Refusal) Unwrap() error { return ErrPolicy }
+
+// RefuseKeyExchange returns a [Refusal] with its alert.
+func RefuseKeyExchange(why report.Reason) error {
+	code := alert.InsufficientSecurity
+	if why == report.PeerTLS12 {
+		code = alert.ProtocolVersion
+	}
+	return alert.Wrap(code, &Refusal{KeyExchange: why})
+}
+
+// RefuseAuthentication returns a [Refusal] with its alert.
+func RefuseAuthentication(why report.Reason) error {
+	return alert.Wrap(alert.InsufficientSecurity, &Refusal{Authentication: why})
+}

@@ -1,0 +1,101 @@
+// Package testpki makes the certificates and lists that the tests of several packages need.
+package testpki
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"math/big"
+	"time"
+
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func template(name string) *x509.Certificate {
+	return &x509.Certificate{
+		SerialNumber: must(rand.Int(rand.Reader, big.NewInt(1<<62))), Subject: pkix.Name{CommonName: name},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+	}
+}
+
+func caTemplate(name string) *x509.Certificate {
+	c := template(name)
+	c.IsCA, c.BasicConstraintsValid, c.KeyUsage = true, true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign
+	return c
+}
+
+// CA returns a CA under issuer, or a root if that is nil.
+func CA(name string, scheme sig.Scheme, issuer *tls.Certificate) *tls.Certificate {
+	return new(must(pki.Builtin().Issue(caTemplate(name), scheme, issuer)))
+}
+
+// Leaf returns a certificate for host that suits both roles, after the edits have had their way.
+func Leaf(host string, scheme sig.Scheme, issuer *tls.Certificate, edits ...func(*x509.Certificate)) tls.Certificate {
+	c := template(host)
+	c.DNSNames = []string{host}
+	for _, edit := range edits {
+		edit(c)
+	}
+	return must(pki.Builtin().Issue(c, scheme, issuer))
+}
+
+// Expired is an edit for [Leaf].
+func Expired(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
+
+// Pool returns a pool of the CAs.
+func Pool(cas ...*tls.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, ca := range cas {
+		pki.AddCert(pool, ca.Leaf)
+	}
+	return pool
+}
+
+// CRL returns a list of ca's that ends after the given time.
+func CRL(ca *tls.Certificate, validFor time.Duration, revoked ...*x509.Certificate) *x509.RevocationList {
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(validFor)}
+	for _, cert := range revoked {
+		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: cert.SerialNumber, RevocationTime: list.ThisUpdate})
+	}
+	return must(pki.Builtin().CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))
+}
+
+// A Fork is a leaf for localhost whose CA has been certified by two roots.
+type Fork struct {
+	Leaf      tls.Certificate // with both certificates of its CA
+	Good, Bad *tls.Certificate
+	Roots     *x509.CertPool
+	CRLs      []*x509.RevocationList // by which only the path to Good passes
+}
+
+// NewFork returns a fork in which only the bad root is of the second scheme.
+func NewFork(scheme, ofBad sig.Scheme) *Fork {
+	f := &Fork{Good: CA("good", scheme, nil), Bad: CA("bad", ofBad, nil)}
+	middle := CA("middle", scheme, f.Good)
+	crossed := must(pki.Builtin().CreateCertificate(caTemplate("middle"), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
+	f.Leaf = Leaf("localhost", scheme, middle)
+	f.Leaf.Certificate = [][]byte{f.Leaf.Certificate[0], crossed.Raw, middle.Leaf.Raw}
+	f.Roots = Pool(f.Good, f.Bad)
+	f.CRLs = []*x509.RevocationList{CRL(f.Good, time.Hour), CRL(f.Bad, time.Hour, crossed)}
+	return f
+}
+
+// OnlyGood reports whether there are chains, and all of them end in the good root.
+func (f *Fork) OnlyGood(chains [][]*x509.Certificate) bool {
+	for _, chain := range chains {
+		if !chain[len(chain)-1].Equal(f.Good.Leaf) {
+			return false
+		}
+	}
+	return len(chains) > 0
+}

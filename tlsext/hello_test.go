@@ -1,0 +1,97 @@
+package tlsext_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"go/version"
+	"runtime"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+func helloOf(t testing.TB, client *side) (hello wire.ClientHello) {
+	rawClient, rawServer := socketPair(t)
+	rawServer.Close()
+	sent := &tap{Conn: rawClient}
+	client.wrap(sent, true).Handshake()
+	must(0, hello.Parse(sent.firstMessage()))
+	return hello
+}
+
+// Every public server sees these lists, so they change only on purpose.
+func TestDefaultHello(t *testing.T) {
+	const (
+		mlDSA     = "090409050906"
+		falcons   = "fed7fedafedcfedffed8fedbfeddfee0"
+		classical = "0403080408070805080605030603" + "040105010601"
+	)
+	onSystemRoots := classical
+	if version.Compare(runtime.Version(), "go1.27") >= 0 {
+		onSystemRoots = mlDSA + classical
+	}
+	for roots, schemes := range map[*x509.CertPool]string{nil: onSystemRoots, ecdsaPKI().Roots: mlDSA + falcons + classical} {
+		hello := helloOf(t, &side{Config: &tls.Config{ServerName: "localhost", RootCAs: roots}})
+		var extensions, shares []uint16
+		for t := range hello.Extensions.All() {
+			extensions = append(extensions, uint16(t))
+		}
+		for group := range hello.KeyShares.All() {
+			shares = append(shares, uint16(group))
+		}
+		equal(t, "signature schemes", fmt.Sprintf("%x", hello.Schemes), schemes)
+		equal(t, "groups", fmt.Sprintf("%x", hello.Groups), "11ec11eb11ed6399001d001700180019")
+		equal(t, "key shares", fmt.Sprintf("%x", shares), "[11ec 1d]")
+		equal(t, "extensions", fmt.Sprint(extensions), "[0 43 13 5 18 10 51]")
+	}
+}
+
+// Some firewalls reset a hello that has ML-DSA in signature_algorithms_cert.
+func TestListForChainsIsSentOnlyWhereItMatters(t *testing.T) {
+	p256, lattice := sig.ECDSAP256(), mldsa.MLDSA44()
+	ca, latticeCA := testpki.CA("classical", p256, nil), testpki.CA("lattice", mldsa.MLDSA87(), nil)
+	server := &side{Config: &tls.Config{Certificates: []tls.Certificate{testpki.Leaf("localhost", p256, ca), testpki.Leaf("localhost", lattice, latticeCA)}}}
+	for name, test := range map[string]struct {
+		schemes         []sig.Scheme
+		sent, isLattice bool
+	}{
+		"classical":    {[]sig.Scheme{p256}, false, false},
+		"post-quantum": {[]sig.Scheme{lattice, falcon.Falcon512()}, false, true},
+		"all":          {tlsext.DefaultSchemes(), false, true},
+		"a choice":     {[]sig.Scheme{lattice, p256}, true, true},
+	} {
+		client := &side{Config: &tls.Config{ServerName: "localhost", RootCAs: testpki.Pool(ca, latticeCA)}}
+		client.with(tlsext.WithSchemes(test.schemes...))
+		equal(t, name+": sent", helloOf(t, client).CertSchemes != nil, test.sent)
+		c, _ := connect(t, client, server)
+		equal(t, name+": post-quantum", c.report().PostQuantumAuthentication, test.isLattice)
+	}
+}
+
+func TestPolicyAsText(t *testing.T) {
+	for policy, name := range map[tlsext.Policy]string{tlsext.Prefer: "prefer", tlsext.RequireKeyExchange: "require-kex", tlsext.RequireAll: "require-all"} {
+		equal(t, "name", policy.String(), name)
+		got := [3]tlsext.Policy{9, 9, 9}
+		flags := flag.NewFlagSet("", flag.ContinueOnError)
+		flags.TextVar(&got[0], "policy", tlsext.Prefer, "")
+		must(0, flags.Parse([]string{"-policy", name}))
+		must(0, json.Unmarshal(fmt.Appendf(nil, "%q", name), &got[1]))
+		must(0, json.Unmarshal(fmt.Appendf(nil, "%d", policy), &got[2]))
+		equal(t, "read", got, [3]tlsext.Policy{policy, policy, policy})
+		equal(t, "JSON", string(must(json.Marshal(policy))), fmt.Sprintf("%d", policy))
+	}
+	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
+}
+
+func TestCheckClientConfig(t *testing.T) {
+	equal(t, "a nil config", tlsext.CheckClientConfig(nil), nil)
+	wantIs(t, tlsext.CheckClientConfig(&tls.Config{MaxVersion: tls.VersionTLS12}, tlsext.WithPolicy(tlsext.RequireKeyExchange)), tlsext.ErrPolicy)
+}

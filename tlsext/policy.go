@@ -1,0 +1,85 @@
+package tlsext
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/settings"
+)
+
+// A Policy says what happens to a connection that is not post-quantum.
+type Policy uint8
+
+const (
+	// Prefer takes post-quantum algorithms wherever the peer has them, and
+	// reports why not where it does not. It is the default.
+	Prefer Policy = iota
+
+	// RequireKeyExchange fails any handshake without a post-quantum group.
+	RequireKeyExchange
+
+	// RequireAll also wants every handshake signature, and every signature of
+	// each chain, to be post-quantum, and the peer's chain to be verified.
+	RequireAll
+)
+
+var policyNames = []string{Prefer: "prefer", RequireKeyExchange: "require-kex", RequireAll: "require-all"}
+
+// ErrPolicy is wrapped by the errors of a config or a handshake that cannot meet its [Policy].
+var ErrPolicy = errPolicy
+
+var errPolicy = settings.ErrPolicy
+
+// WithPolicy sets the policy.
+func WithPolicy(policy Policy) Option {
+	return func(o *options) {
+		o.Policy = settings.Policy(policy) // which counts in the same order
+		o.Fail(policy.check())
+	}
+}
+
+func (p Policy) check() error {
+	if int(p) >= len(policyNames) {
+		return fmt.Errorf("tls: unknown policy %d", p)
+	}
+	return nil
+}
+
+// String returns "prefer", "require-kex" or "require-all".
+func (p Policy) String() string {
+	if p.check() != nil {
+		return fmt.Sprintf("Policy(%d)", p)
+	}
+	return policyNames[p]
+}
+
+// MarshalText returns what [Policy.String] does.
+func (p Policy) MarshalText() ([]byte, error) { return []byte(p.String()), p.check() }
+
+// UnmarshalText reads what [Policy.String] returns, so that a policy can come from
+// a file of settings, or from flag.TextVar.
+func (p *Policy) UnmarshalText(text []byte) error {
+	i := slices.Index(policyNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(policyNames, ", "))
+	}
+	*p = Policy(i)
+	return nil
+}
+
+// MarshalJSON writes the policy's number, which every release can read.
+func (p Policy) MarshalJSON() ([]byte, error) { return json.Marshal(uint8(p)) }
+
+// UnmarshalJSON reads a policy's name or its number.
+func (p *Policy) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*uint8)(p)) == nil {
+		return nil
+	}
+	var name string
+	if err := json.Unmarshal(data, &name); err != nil {
+		return err
+	}
+	return p.UnmarshalText([]byte(name))
+}
