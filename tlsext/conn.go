@@ -41,8 +41,8 @@ type Conn struct {
 	ticketBytes int64 // among the writer's count
 	closeSent   bool
 	closeErr    error
-	owesUpdate  atomic.Bool                 // the peer has asked for a KeyUpdate
-	peerAlert   atomic.Pointer[net.OpError] // set by a reader, which must not wait for writeMu
+	owesUpdate  atomic.Bool                // the peer has asked for a KeyUpdate
+	peerAlert   atomic.Pointer[finalError] // set by a reader, which must not wait for writeMu
 
 	closed  atomic.Bool
 	writers atomic.Int32 // calls of Write in progress

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"strings"
 	"time"
@@ -144,27 +143,3 @@ func (c *Conn) mayRedial(err error) bool {
 func (c *Conn) spokeEarlierVersion(err error) bool {
 	return !errors.Is(err, handover.ErrForgedRefusal) && c.version() != 0 && c.version() < tls.VersionTLS13
 }
-
-func isTimeout(err error) bool {
-	timeout, ok := errors.AsType[net.Error](err)
-	return ok && timeout.Timeout()
-}
-
-// onePacket is about what a path is sure to carry in a single TCP segment.
-const onePacket = 1400
-
-// explainTimeout adds a hint if a hello of more than one packet got no answer at all.
-func (c *Conn) explainTimeout(err error) error {
-	if err == nil || !isTimeout(err) || c.outcome.Received > 0 || c.outcome.Sent <= onePacket {
-		return err
-	}
-	return timeoutError{fmt.Errorf("%w: no answer to a hello of %d bytes; "+
-		"a middlebox may be dropping hellos larger than one packet, which `hybridtls probe` can tell", err, c.outcome.Sent)}
-}
-
-// A timeoutError is still a net.Error after it has been explained.
-type timeoutError struct{ error }
-
-func (e timeoutError) Unwrap() error { return e.error }
-func (timeoutError) Timeout() bool   { return true }
-func (timeoutError) Temporary() bool { return true }

@@ -2,11 +2,6 @@ package tlsext
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
-	"fmt"
-	"io"
-	"net"
 	"slices"
 	"time"
 
@@ -16,8 +11,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/handshake"
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/report"
 )
 
 // Handshake runs the handshake if it has not yet been run. Read and Write call it.
@@ -167,81 +160,4 @@ func (c *Conn) drive(ctx context.Context) (read []byte, err error) {
 			seen = append(seen, r.Wire...)
 		}
 	}
-}
-
-// fail sends the alert that err calls for, if any, and returns the error for the caller.
-func (c *Conn) fail(err error) error {
-	fault, ok := err.(*alert.Error)
-	if !ok {
-		return err
-	}
-	err = fault.Cause
-	switch cause := err.(type) {
-	case tls.AlertError:
-		err = &net.OpError{Op: "local error", Err: cause}
-	case tls.RecordHeaderError:
-		if c.in.Consumed == 0 && fault.Alert == alert.UnexpectedMessage {
-			cause.Conn = c.NetConn()
-			err = cause
-			if first := cause.RecordHeader[0]; 'A' <= first && first <= 'Z' {
-				return err // HTTP, perhaps, which the caller may want to answer in kind
-			}
-		}
-	}
-	c.writeMu.Lock()
-	defer c.writeMu.Unlock()
-	if c.writeErr == nil && !c.closeSent && (c.out.Produced > 0 || !c.isClient()) {
-		c.sendAlert(fault.Alert) // the connection has failed whether or not this gets through
-	}
-	c.writeErr = &net.OpError{Op: "local error", Err: fault.Alert}
-	return err
-}
-
-// causeOf strips the alert from an error that nobody will be alerted to.
-func causeOf(err error) error {
-	if fault, ok := err.(*alert.Error); ok {
-		return fault.Cause
-	}
-	return err
-}
-
-// explainRefusal notes that a server ended the handshake before it had agreed to
-// TLS 1.3, and adds what the caller can do about it.
-func (c *Conn) explainRefusal(err error) error {
-	if !c.isClient() || c.version() != 0 {
-		return err
-	}
-	o, s := &c.outcome, c.settings()
-	remote, _ := err.(*net.OpError)
-	code := tls.AlertError(0)
-	if remote != nil {
-		code, _ = remote.Err.(tls.AlertError)
-	}
-	old := code == alert.ProtocolVersion || errors.Is(err, handshake.ErrOldServer)
-	c.refused = old || remote != nil || err == io.EOF
-	if old {
-		o.ServerLacks = report.PeerTLS12
-	} else if code != alert.HandshakeFailure && code != alert.InsufficientSecurity {
-		return err
-	}
-
-	explained := err
-	if remote != nil {
-		explained = remote.Err
-	}
-	switch {
-	case s.Policy != settings.Prefer && old:
-		explained = fmt.Errorf("%w: %w, but %s", explained, ErrPolicy, report.PeerTLS12.Explain())
-	case s.Policy == settings.RequireKeyExchange:
-		o.ServerLacks = report.NoCommonHybrid
-		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups", explained, ErrPolicy)
-	case s.Policy == settings.RequireAll:
-		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups or signature schemes", explained, ErrPolicy)
-	case !c.dialed && s.Config.MinVersion < tls.VersionTLS13:
-		explained = fmt.Errorf("%w (if the server lacks TLS 1.3: tlsext.Client needs it, so use tlsext.Dial or set MaxVersion)", explained)
-	}
-	if remote != nil {
-		return &net.OpError{Op: remote.Op, Err: explained}
-	}
-	return explained
 }

@@ -3,7 +3,6 @@ package tlsext
 import (
 	"crypto/tls"
 	"io"
-	"net"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/record"
@@ -59,9 +58,9 @@ func (c *Conn) readRecord(p []byte) (n int, err error) {
 	default:
 		c.pending, c.useless = r.Payload, 0
 	}
-	if err != nil && !isTimeout(err) {
-		c.readErr = c.fail(err)
-		return 0, c.readErr
+	if err != nil && !isTemporary(err) {
+		err = c.fail(err)
+		c.readErr = final(err)
 	}
 	return n, err
 }
@@ -93,10 +92,10 @@ func (c *Conn) nextRecord(direct []byte) (record.Record, error) {
 	case len(r.Payload) > 0:
 		return r, nil
 	}
-	if err == nil {
-		err = c.countUseless()
+	if err != nil {
+		return record.Record{}, asRecordFault(err)
 	}
-	return record.Record{}, err
+	return record.Record{}, c.countUseless()
 }
 
 func interleaved(t record.Type) error {
@@ -125,7 +124,7 @@ func (c *Conn) onAlert(payload []byte) error {
 	case level == levelWarning && code == alert.UnrecognizedName && c.isClient() && c.version() == 0:
 		return nil // an older server may say so, and go on
 	}
-	err := &net.OpError{Op: "remote error", Err: code}
+	err := alertError(opRemote, code)
 	c.peerAlert.Store(err)
 	return err
 }

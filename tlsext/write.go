@@ -34,7 +34,8 @@ func (c *Conn) Write(p []byte) (n int, err error) {
 	}
 	for n < len(p) && c.writable() {
 		batch := p[n:min(len(p), n+record.Batch)]
-		if c.writeErr = c.writeBatch(batch); c.writeErr == nil {
+		c.writeErr = final(c.writeBatch(batch))
+		if c.writeErr == nil {
 			n += len(batch)
 		}
 	}
@@ -95,9 +96,17 @@ func (c *Conn) CloseWrite() error {
 	}
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if !c.closeSent && c.writable() {
+	switch {
+	case c.closeSent:
+	case c.writable():
 		c.SetWriteDeadline(time.Now().Add(closeTimeout))
 		c.closeErr = c.sendAlert(alert.CloseNotify)
+	case !isAlert(c.writeErr) && !isTimeout(c.writeErr):
+		// Nothing can follow half a record, so we give the error that a try would meet.
+		c.closeErr = c.writeErr
+		if failure, ok := c.writeErr.(*finalError); ok {
+			c.closeErr = failure.cause
+		}
 	}
 	c.closeSent = true
 	return c.closeErr
@@ -125,7 +134,7 @@ func (c *Conn) Close() error {
 		return err
 	}
 	if alertErr != nil {
-		return fmt.Errorf("tls: could not send close_notify, but the connection is closed: %w", alertErr)
+		return fmt.Errorf("tls: failed to send closeNotify alert (but connection was closed anyway): %w", alertErr)
 	}
 	return nil
 }
