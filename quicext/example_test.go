@@ -21,7 +21,7 @@ func ExampleConfig() {
 	defer socket.Close()
 	opts := []tlsext.Option{tlsext.WithPolicy(tlsext.RequireKeyExchange)}
 
-	serverConfig, err := quicext.Config(serverConfig, opts...)
+	serverConfig, err := quicext.ServerConfig(serverConfig, opts...)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -29,7 +29,7 @@ func ExampleConfig() {
 	go server.Serve(socket)
 	defer server.Close()
 
-	clientConfig, err = quicext.Config(clientConfig, opts...)
+	clientConfig, err = quicext.ClientConfig(clientConfig, opts...)
 	if err != nil {
 		log.Fatal(err)
 	}

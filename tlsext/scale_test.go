@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,11 +124,20 @@ func BenchmarkLargeHello(b *testing.B) {
 				for b.Loop() {
 					conn := tlsext.Server(replay{Reader: bytes.NewReader(sent.Bytes())}, server.Config, server.options...)
 					conn.Handshake()
-					if r := conn.Report(); r.Signature == "" {
+					if r := conn.Report(); r.Signature == "" && !strings.Contains(r.Error, "over the limit") {
 						b.Fatal("the hello was not answered: ", r.Error)
 					}
 				}
 			})
 		}
 	}
+}
+
+func TestLimitOnAHelloThatIsHandedOver(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	client.std, client.MaxVersion, client.NextProtos = true, tls.VersionTLS12, slices.Repeat([]string{"a"}, 1024)
+	connect(t, client, server)
+	client.NextProtos = append(client.NextProtos, "b")
+	_, s := try(t, client, server)
+	wantError(t, s.err, "1025 entries, over the limit of 1024")
 }

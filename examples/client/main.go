@@ -36,7 +36,7 @@ func main() {
 	postQuantum := tlsext.WithPolicy(tlsext.RequireAll)
 
 	if *overQUIC {
-		config, err := quicext.Config(config, postQuantum)
+		config, err := quicext.ClientConfig(config, postQuantum)
 		check(err)
 		conn, err := quic.DialAddr(context.Background(), *addr, config, nil)
 		check(err)

@@ -65,7 +65,7 @@ func greet(conn net.Conn) {
 }
 
 func serveQUIC(addr string, config *tls.Config) {
-	config, err := quicext.Config(config) // the one new line
+	config, err := quicext.ServerConfig(config) // the one new line
 	check(err)
 	listener, err := quic.ListenAddr(addr, config, nil)
 	check(err)

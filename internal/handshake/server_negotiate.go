@@ -28,7 +28,7 @@ func (s *Server) noteOffer() {
 // settleConfig finds the config for this hello, or that the hello is not for us.
 func (s *Server) settleConfig() error {
 	if s.stream != nil && s.endpoint.UsesECH(s.base) {
-		return &HandOver{s.base}
+		return s.handOver(s.base)
 	}
 	if !s.hello.Versions.Has(tls.VersionTLS13) {
 		switch {
@@ -38,7 +38,7 @@ func (s *Server) settleConfig() error {
 			s.facts.Version = min(s.hello.LegacyVersion, tls.VersionTLS12)
 			return settings.RefuseKeyExchange(report.PeerTLS12)
 		}
-		return &HandOver{s.base}
+		return s.handOver(s.base)
 	}
 	if s.base.GetConfigForClient != nil {
 		if err := s.askForConfig(); err != nil {
@@ -50,7 +50,7 @@ func (s *Server) settleConfig() error {
 		return errors.New("tls: on QUIC, a config from GetConfigForClient cannot turn on Encrypted Client Hello")
 	}
 	if ech || s.settings.CappedBelowTLS13() {
-		return &HandOver{withoutCallback(s.settings.Config)}
+		return s.handOver(withoutCallback(s.settings.Config))
 	}
 	s.facts.Version = tls.VersionTLS13
 	return nil
@@ -72,6 +72,18 @@ func (s *Server) askForConfig() error {
 	return err
 }
 
+// maxStdEntries bounds the lists of a hello that is handed over. crypto/tls spends
+// many milliseconds on the thousands of entries that would fit.
+const maxStdEntries = 1024
+
+func (s *Server) handOver(config *tls.Config) error {
+	h := &s.hello
+	if n := max(h.CipherSuites.Len(), h.Groups.Len(), h.ALPN.Len(), h.Extensions.Len()); n > maxStdEntries {
+		return alert.Errorf(alert.IllegalParameter, "ClientHello has a list of %d entries, over the limit of %d for crypto/tls", n, maxStdEntries)
+	}
+	return &HandOver{config}
+}
+
 // withoutCallback keeps crypto/tls from asking GetConfigForClient a second time.
 func withoutCallback(config *tls.Config) *tls.Config {
 	if config.GetConfigForClient != nil {
@@ -91,13 +103,11 @@ func (s *Server) helloInfo() *tls.ClientHelloInfo {
 		SupportedCurves:   wire.Decode[tls.CurveID](s.hello.Groups),
 		SupportedPoints:   bytes.Clone(s.hello.PointFormats),
 		SignatureSchemes:  wire.Decode[tls.SignatureScheme](s.hello.Schemes),
+		SupportedProtos:   s.hello.ALPN.Texts(),
 		SupportedVersions: wire.Decode[uint16](s.hello.Versions),
 		Extensions:        make([]uint16, 0, 20),
 		Conn:              s.transport.NetConn(),
 		HelloRetryRequest: s.facts.Retried,
-	}
-	for protocol := range s.hello.ALPN.All() {
-		info.SupportedProtos = append(info.SupportedProtos, string(protocol))
 	}
 	for t := range s.hello.Extensions.All() {
 		info.Extensions = append(info.Extensions, uint16(t))

@@ -95,6 +95,27 @@ func (l Strings) All() iter.Seq[[]byte] {
 	}
 }
 
+// Len returns the number of strings.
+func (l Strings) Len() (n int) {
+	for range l.All() {
+		n++
+	}
+	return n
+}
+
+// Texts returns a copy of each string, with two allocations in all.
+func (l Strings) Texts() []string {
+	if l.Raw == nil {
+		return nil
+	}
+	texts, rest := make([]string, 0, l.Len()), string(l.Raw)
+	for item := range l.All() {
+		rest = rest[l.width:]
+		texts, rest = append(texts, rest[:len(item)]), rest[len(item):]
+	}
+	return texts
+}
+
 // Clone returns a copy of each string.
 func (l Strings) Clone() (list [][]byte) {
 	for item := range l.All() {
@@ -161,6 +182,14 @@ func (l Tagged[T]) All() iter.Seq2[T, cryptobyte.String] {
 			rest = rest[end:]
 		}
 	}
+}
+
+// Len returns the number of entries.
+func (l Tagged[T]) Len() (n int) {
+	for range l.All() {
+		n++
+	}
+	return n
 }
 
 // With returns the list with an entry appended. Data that is too long for its
