@@ -66,12 +66,16 @@ func (p *prober) try(h hello) answer {
 	return a
 }
 
+// smallestDatagram fits every path that can carry QUIC (RFC 9000, Section 14).
+// quic-go's default does not fit an MTU of 1280.
+const smallestDatagram = 1200
+
 func (p *prober) dialQUIC(ctx context.Context, config *tls.Config, options []tlsext.Option) error {
-	config, err := quicext.Config(config, options...)
+	config, err := quicext.ClientConfig(config, options...)
 	if err != nil {
 		return err
 	}
-	conn, err := quic.DialAddr(ctx, p.addr, config, &quic.Config{HandshakeIdleTimeout: p.Timeout})
+	conn, err := quic.DialAddr(ctx, p.addr, config, &quic.Config{HandshakeIdleTimeout: p.Timeout, InitialPacketSize: smallestDatagram})
 	if err != nil {
 		return err
 	}

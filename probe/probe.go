@@ -21,12 +21,13 @@ import (
 // Options adjust a probe. The zero value probes over TCP with the system's roots.
 type Options struct {
 	QUIC       bool
-	ServerName string         // the host of the address if empty
-	ALPN       []string       // none on TCP and "h3" on QUIC if empty
-	Roots      *x509.CertPool // for Result.Trusted only
-	Timeout    time.Duration  // of each handshake; 10 seconds if zero
-	Groups     []hybrid.Group // to try one by one; all of this module's if nil
-	Schemes    []sig.Scheme   // likewise
+	ServerName string                 // the host of the address if empty
+	ALPN       []string               // none on TCP and "h3" on QUIC if empty
+	Roots      *x509.CertPool         // for Result.Trusted only
+	CRLs       []*x509.RevocationList // likewise; they apply as in pki.VerifyOptions
+	Timeout    time.Duration          // of each handshake; 10 seconds if zero
+	Groups     []hybrid.Group         // to try one by one; all of this module's if nil
+	Schemes    []sig.Scheme           // likewise
 }
 
 // A Verdict judges a server's key exchange alone.

@@ -89,7 +89,7 @@ func (p *prober) describe(a answer) {
 		r.Chain = append(r.Chain, p.describeCertificate(set, cert))
 		r.ChainBytes += len(cert.Raw)
 	}
-	_, err := set.Verify(a.chain[0], pki.VerifyOptions{Roots: p.Roots, Intermediates: a.chain[1:], DNSName: p.ServerName})
+	_, err := set.Verify(a.chain[0], pki.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, Intermediates: a.chain[1:], DNSName: p.ServerName})
 	r.Trusted = err == nil
 	if err != nil {
 		p.find("Its certificate is not trusted: " + err.Error())

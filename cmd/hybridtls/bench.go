@@ -22,6 +22,7 @@ import (
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 type benchFlags struct {
@@ -67,7 +68,7 @@ a row of a transport that you named could not be run.`,
 	flags.StringVar(&f.cert, "cert", "", "`FILE` with your own server's chain; with --connect, the client's")
 	flags.StringVar(&f.key, "key", "", "`FILE` with the key of --cert, unless it is in the same file")
 	f.password.addFlag(cmd, "of an encrypted --key")
-	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots, in place of the system's")
+	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
 	flags.StringSliceVar(&f.modes, "modes", []string{"full"}, "`KINDS` of handshake: full, resumed, mutual")
 	flags.IntVarP(&f.plan.Handshakes, "handshakes", "n", 50, "handshakes for each row")
 	flags.BoolVar(&f.plan.NoBaseline, "no-baseline", false, "leave out the rows of crypto/tls and of a classical handshake")
@@ -234,8 +235,8 @@ func (f *benchFlags) makePlan(cmd *cobra.Command) (err error) {
 }
 
 func (f *benchFlags) addCertificates(schemes []sig.Scheme) (err error) {
-	var roots *x509.CertPool
-	if roots, err = loadRoots(f.ca); err != nil {
+	roots, crls, err := loadTrust(f.ca)
+	if err != nil {
 		return err
 	}
 	var own *tls.Certificate
@@ -249,10 +250,16 @@ func (f *benchFlags) addCertificates(schemes []sig.Scheme) (err error) {
 	switch {
 	case f.remote.Addr != "":
 		f.remote.Roots, f.remote.Client, f.plan.Remote = roots, own, &f.remote
+		if len(crls) > 0 {
+			f.remote.Options = append(f.remote.Options, tlsext.WithCRLs(crls...))
+		}
 	case own != nil:
 		cert, err := bench.UseCertificate(filepath.Base(f.cert), *own, roots)
 		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && roots == nil {
 			return fmt.Errorf("%w; give its root with --ca", err)
+		}
+		if err == nil && len(crls) > 0 {
+			err = checkRevocation(own, roots, crls)
 		}
 		f.plan.Certificates = []*bench.Certificate{cert}
 		return err
@@ -296,5 +303,19 @@ func (f *benchFlags) judge(cmd *cobra.Command, results *bench.Results) (err erro
 			fail(s.Case, "not measured: %s", s.Reason)
 		}
 	}
+	return err
+}
+
+// checkRevocation applies lists to a chain once, so that they add nothing to what is measured.
+func checkRevocation(own *tls.Certificate, roots *x509.CertPool, crls []*x509.RevocationList) error {
+	opts := pki.VerifyOptions{Roots: roots, CRLs: crls}
+	for _, der := range own.Certificate[1:] {
+		cert, err := pki.ParseCertificate(der)
+		if err != nil {
+			return err
+		}
+		opts.Intermediates = append(opts.Intermediates, cert)
+	}
+	_, err := pki.Verify(own.Leaf, opts)
 	return err
 }

@@ -24,8 +24,6 @@ type client struct {
 	quic    bool
 	timeout time.Duration
 	options []tlsext.Option
-
-	revocation func() tlsext.Option // may be nil; a function, because the lists are read after the client is made
 }
 
 // A link is a connection whose handshake has ended. One of tcp and quic is set if that succeeded.
@@ -47,9 +45,6 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 	defer cancel()
 	var observed atomic.Pointer[tlsext.Report]
 	options := append(slices.Clip(c.options), tlsext.WithObserver(func(r tlsext.Report) { observed.Store(&r) }))
-	if c.revocation != nil {
-		options = append(options, c.revocation())
-	}
 	started := time.Now()
 	if c.quic {
 		l.quic, err = c.dialQUIC(ctx, config, options)
@@ -85,7 +80,7 @@ func (c *client) dial(ctx context.Context, config *tls.Config) (l link, err erro
 }
 
 func (c *client) dialQUIC(ctx context.Context, config *tls.Config, options []tlsext.Option) (*quic.Conn, error) {
-	config, err := quicext.Config(config, options...)
+	config, err := quicext.ClientConfig(config, options...)
 	if err != nil {
 		return nil, err
 	}

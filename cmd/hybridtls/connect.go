@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -49,31 +51,30 @@ certificates, and SIGTERM lets open connections finish.`,
 	flags.BoolVar(&f.reconnect, "reconnect", false, "connect again with the first connection's ticket, and report the second")
 	flags.BoolVar(&f.asJSON, "json", false, "end after the handshake, and print its report as JSON")
 	flags.StringVar(&f.listen, "listen", "", "take plain TCP connections at `ADDR`, and tunnel each to the server")
-	cmd.MarkFlagsMutuallyExclusive("ca", "insecure")
+	for _, verifying := range []string{"ca", "crl", "crl-all"} {
+		cmd.MarkFlagsMutuallyExclusive(verifying, "insecure")
+	}
 	cmd.MarkFlagsMutuallyExclusive("listen", "json")
 	cmd.MarkFlagsMutuallyExclusive("listen", "reconnect")
 	return cmd
 }
 
-func (f *connectFlags) config() (config *tls.Config, err error) {
-	config = &tls.Config{ServerName: f.serverName, InsecureSkipVerify: f.insecure, NextProtos: f.alpn}
+func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*tunnel.Source, error) {
+	source, err := f.source(cmd, f.ca)
+	if err != nil {
+		return nil, err
+	}
+	source.IsClient = true
+	source.Host, _, _ = net.SplitHostPort(addr)
+	config := source.Template
+	config.ServerName, config.InsecureSkipVerify = f.serverName, f.insecure
 	if f.quic && f.alpn == nil {
 		config.NextProtos = []string{http3.NextProtoH3, tunnelProtocol}
 		if f.listen != "" {
 			config.NextProtos = []string{tunnelProtocol}
 		}
 	}
-	if config.RootCAs, err = f.loadPeerRoots(f.ca); err != nil {
-		return nil, err
-	}
-	if config.Certificates, err = f.loadCertificates(); err != nil {
-		return nil, err
-	}
-	if len(config.Certificates) == 1 {
-		// Shown even if the server names other CAs, so that its refusal gives the cause.
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
-	}
-	return config, nil
+	return source, nil
 }
 
 func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
@@ -83,19 +84,20 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if len(f.certs) > 1 {
 		return usageErrorf("connect takes one --cert")
 	}
-	options, err := f.options(cmd)
+	source, err := f.clientSource(cmd, args[0])
 	if err != nil {
 		return err
 	}
-	c := &client{addr: args[0], quic: f.quic, timeout: f.timeout, options: options, revocation: f.revocation}
+	c := &client{addr: args[0], quic: f.quic, timeout: f.timeout}
 	if f.listen != "" {
-		return f.runTunnel(cmd, c)
+		return f.runTunnel(cmd, *c, source)
 	}
-	config, err := f.config()
+	credentials, err := source.Load()
 	if err != nil {
 		return err
 	}
-	l, err := f.handshake(cmd, c, config)
+	c.options = credentials.Options
+	l, err := f.handshake(cmd, c, credentials.Config)
 	defer l.close()
 	if f.asJSON && l.report.Transport != "" {
 		if err != nil {

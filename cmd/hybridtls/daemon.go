@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +10,10 @@ import (
 	"os"
 	"os/signal"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -24,20 +23,19 @@ type daemon struct {
 	stderr  io.Writer
 	note    string // follows the announcement
 	log     *slog.Logger
-	load    func() (*tls.Config, error)
-	config  atomic.Pointer[tls.Config]
+	keeper  *tunnel.Keeper
 	failed  chan error
 	drains  []func(context.Context) // each stops a listener, and waits for its connections
 	signals chan os.Signal
 }
 
-func newDaemon(stderr io.Writer, load func() (*tls.Config, error)) (*daemon, error) {
+func newDaemon(stderr io.Writer, source *tunnel.Source) (*daemon, error) {
 	d := &daemon{
-		stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil)), load: load,
+		stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil)),
 		failed: make(chan error, 2), signals: make(chan os.Signal, 4),
 	}
-	config, err := load()
-	d.config.Store(config)
+	var err error
+	d.keeper, err = tunnel.NewKeeper(source, d.log)
 	return d, err
 }
 
@@ -75,6 +73,7 @@ func (d *daemon) startTCP(listener net.Listener, handle func(net.Conn)) {
 func (d *daemon) run(ctx context.Context, addr net.Addr, drainLimit time.Duration) error {
 	signal.Notify(d.signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	fmt.Fprintf(d.stderr, "listening on %s\n%s", addr, d.note)
+	go d.keeper.WarnDaily(ctx)
 	err := d.waitForStop(ctx)
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // a second one ends the process at once
 	d.log.Info("draining", "limit", drainLimit)
@@ -109,12 +108,10 @@ func (d *daemon) waitForStop(ctx context.Context) error {
 }
 
 func (d *daemon) reload() {
-	config, err := d.load()
-	if err != nil {
+	if err := d.keeper.Reload(); err != nil {
 		d.log.Error("reload failed, so the old certificates stay in use", "error", err)
 		return
 	}
-	d.config.Store(config)
 	d.log.Info("reloaded the certificates")
 }
 

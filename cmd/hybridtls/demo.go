@@ -116,7 +116,7 @@ func medianHandshake(ctx context.Context, overQUIC bool, h *pki.Hierarchy, optio
 func startDemoServer(ctx context.Context, overQUIC bool, config *tls.Config, option tlsext.Option) (addr string, err error) {
 	const anyPort = "127.0.0.1:0"
 	if overQUIC {
-		if config, err = quicext.Config(config, option); err != nil {
+		if config, err = quicext.ServerConfig(config, option); err != nil {
 			return "", err
 		}
 		listener, err := quic.ListenAddr(anyPort, config, nil) // whose queue holds all of the rounds

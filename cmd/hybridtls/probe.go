@@ -38,7 +38,7 @@ verdict is post-quantum. An untrusted certificate is a finding, not a failure.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&f.QUIC, "quic", false, "probe over QUIC")
 	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object for each host, one to a line")
-	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots, in place of the system's")
+	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
 	flags.StringVar(&f.ServerName, "servername", "", "`NAME` to ask for, in place of HOST")
 	flags.StringSliceVar(&f.ALPN, "alpn", nil, "application `PROTOCOLS` (default h3 on QUIC)")
 	flags.IntVar(&f.concurrency, "concurrency", 8, "how many hosts to probe at once")
@@ -58,7 +58,7 @@ func (f *probeFlags) run(cmd *cobra.Command, hosts []string) (err error) {
 	if err := checkPositive("timeout", f.Timeout); err != nil {
 		return err
 	}
-	if f.Roots, err = loadRoots(f.ca); err != nil {
+	if f.Roots, f.CRLs, err = loadTrust(f.ca); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)

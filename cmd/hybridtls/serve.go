@@ -8,6 +8,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -19,7 +20,6 @@ type serveFlags struct {
 	tlsFlags
 	listen, forward string
 	clientCA        []string
-	temporary       []tls.Certificate
 }
 
 func newServeCommand() *cobra.Command {
@@ -62,16 +62,21 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	} else if f.alpn != nil {
 		return usageErrorf("--alpn needs --forward: without it the server speaks HTTP")
 	}
-	options, err := f.options(cmd)
+	if len(f.clientCA) == 0 && (f.crls != nil || f.crlAll) {
+		return usageErrorf("--crl and --crl-all need --client-ca")
+	}
+	source, err := f.source(cmd, f.clientCA)
 	if err != nil {
 		return err
 	}
 	if len(f.certs) == 0 {
-		if f.temporary, err = f.temporaryCertificates(); err != nil {
+		temporary, err := f.temporaryChains()
+		if err != nil {
 			return err
 		}
+		source.Chains = func() ([]tunnel.Chain, error) { return temporary, nil }
 	}
-	d, err := newDaemon(cmd.ErrOrStderr(), func() (*tls.Config, error) { return f.load(options) })
+	d, err := newDaemon(cmd.ErrOrStderr(), source)
 	if err != nil {
 		return err
 	}
@@ -79,10 +84,10 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.start(d, tcp, udp, append(options, f.revocation(), tlsext.WithObserver(d.logHandshake))); err != nil {
+	if err := f.start(d, tcp, udp, append(d.keeper.ServerOptions(), tlsext.WithObserver(d.logHandshake))); err != nil {
 		return err
 	}
-	if f.temporary != nil {
+	if len(f.certs) == 0 {
 		d.note = "note: the certificate is temporary, and no client trusts it; make one with hybridtls cert new\n"
 	}
 	return d.run(cmd.Context(), tcp.Addr(), f.drain)
@@ -93,17 +98,10 @@ func (f *serveFlags) start(d *daemon, tcp net.Listener, udp net.PacketConn, opti
 	if f.forward != "" {
 		tcpProtocols, quicProtocols = f.alpn, []string{tunnelProtocol}
 	}
-	// Ticket keys belong to these outer configs, so sessions outlive a reload.
-	current := func(protocols []string) *tls.Config {
-		return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
-			config := d.config.Load().Clone()
-			config.NextProtos = protocols
-			return config, nil
-		}}
-	}
+	current := func(protocols []string) *tls.Config { return d.keeper.ServerConfig(protocols...) }
 	var overQUIC *tls.Config
 	if udp != nil {
-		if overQUIC, err = quicext.Config(current(quicProtocols), options...); err != nil {
+		if overQUIC, err = quicext.ServerConfig(current(quicProtocols), options...); err != nil {
 			return err
 		}
 	}
@@ -119,30 +117,9 @@ func (f *serveFlags) start(d *daemon, tcp net.Listener, udp net.PacketConn, opti
 	return nil
 }
 
-// load reads the files, and checks that they can serve under the options.
-func (f *serveFlags) load(options []tlsext.Option) (config *tls.Config, err error) {
-	config = &tls.Config{Certificates: f.temporary, NextProtos: f.alpn}
-	if f.temporary == nil {
-		if config.Certificates, err = f.loadCertificates(); err != nil {
-			return nil, err
-		}
-	}
-	if config.ClientCAs, err = f.loadPeerRoots(f.clientCA); err != nil {
-		return nil, err
-	}
-	if config.ClientCAs != nil {
-		config.ClientAuth = tls.RequireAndVerifyClientCert
-	}
-	err = tlsext.CheckServerConfig(config, options...)
-	if err == nil && f.quic {
-		_, err = quicext.Config(config, options...)
-	}
-	return config, err
-}
-
-// temporaryCertificates returns one for each named scheme. By default that is
+// temporaryChains returns one for each named scheme. By default that is
 // ECDSA, which every client knows, and Falcon wherever it can be served.
-func (f *serveFlags) temporaryCertificates() (certs []tls.Certificate, err error) {
+func (f *serveFlags) temporaryChains() (chains []tunnel.Chain, err error) {
 	schemes, err := lookupAll("schemes", f.schemes, lookupScheme, sig.Scheme.Name)
 	if err != nil {
 		return nil, err
@@ -158,9 +135,9 @@ func (f *serveFlags) temporaryCertificates() (certs []tls.Certificate, err error
 		if err != nil {
 			return nil, err
 		}
-		certs = append(certs, h.Server)
+		chains = append(chains, tunnel.Chain{File: "temporary " + scheme.Name(), Certificate: h.Server})
 	}
-	return certs, nil
+	return chains, nil
 }
 
 // listenBoth opens a TCP port and, if asked, the same port for UDP.

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -89,15 +88,6 @@ func loadTrust(files []string) (*x509.CertPool, []*x509.RevocationList, error) {
 	return pki.LoadTrust(files...)
 }
 
-// loadRoots is loadTrust for a command that checks no revocation.
-func loadRoots(files []string) (*x509.CertPool, error) {
-	roots, crls, err := loadTrust(files)
-	if len(crls) > 0 {
-		return nil, fmt.Errorf("--ca holds the revocation list of %q, and this command checks none; give it a file with only the roots", crls[0].Issuer)
-	}
-	return roots, err
-}
-
 // tlsFlags are what serve and connect have in common.
 type tlsFlags struct {
 	certs, keys           []string
@@ -106,9 +96,8 @@ type tlsFlags struct {
 	require               string
 	quic                  bool
 	timeout, drain        time.Duration
-
-	crls   []*x509.RevocationList // from the files of roots, as they were at the start
-	loaded bool
+	crls                  []string
+	crlAll                bool
 }
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
@@ -116,6 +105,8 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.certs, "cert", nil, "`FILE` with our certificate chain")
 	flags.StringArrayVar(&f.keys, "key", nil, "`FILE` with the key of that --cert, unless it is in the same file")
 	f.password.addFlag(cmd, "of an encrypted --key")
+	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists for the peer's chain; may be repeated")
+	flags.BoolVar(&f.crlAll, "crl-all", false, "require a current revocation list for every certificate below the peer's root")
 	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
 	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
 	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
@@ -168,28 +159,16 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 	return options, nil
 }
 
-// revocation returns the option that applies the lists in the files of roots.
-func (f *tlsFlags) revocation() tlsext.Option { return tlsext.WithCRLs(f.crls...) }
-
-// loadPeerRoots reads the files of roots, and keeps their lists the first time.
-func (f *tlsFlags) loadPeerRoots(files []string) (*x509.CertPool, error) {
-	roots, crls, err := loadTrust(files)
-	if err != nil {
-		return nil, err
-	}
-	if err := pki.CheckCRLs(crls, time.Now()); err != nil {
-		return nil, err
-	}
-	if !f.loaded {
-		f.crls, f.loaded = crls, true
-	}
-	if !slices.EqualFunc(crls, f.crls, func(a, b *x509.RevocationList) bool { return bytes.Equal(a.Raw, b.Raw) }) {
-		return nil, errors.New("the revocation lists beside the roots have changed, and only a restart applies new ones")
-	}
-	return roots, nil
+// source returns what both sides have in common, given the files of the peer's roots.
+func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*tunnel.Source, error) {
+	options, err := f.options(cmd)
+	return &tunnel.Source{
+		QUIC: f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
+		Chains: f.loadChains, RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll,
+	}, err
 }
 
-func (f *tlsFlags) loadCertificates() (certs []tls.Certificate, err error) {
+func (f *tlsFlags) loadChains() (chains []tunnel.Chain, err error) {
 	for i, certFile := range f.certs {
 		keyFile := certFile
 		if len(f.keys) > 0 {
@@ -199,7 +178,7 @@ func (f *tlsFlags) loadCertificates() (certs []tls.Certificate, err error) {
 		if err != nil {
 			return nil, err
 		}
-		certs = append(certs, cert)
+		chains = append(chains, tunnel.Chain{File: certFile, Certificate: cert})
 	}
-	return certs, nil
+	return chains, nil
 }

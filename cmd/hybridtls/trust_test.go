@@ -2,18 +2,26 @@ package main
 
 import (
 	"crypto"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"math/big"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
 )
 
 // rootWithList writes dir's root to bundle.pem, with a list that ends at that time and names the given leaves.
@@ -72,22 +80,111 @@ func TestListsInOtherCommands(t *testing.T) {
 	expectFailure(t, "was revoked", "cert", "verify", chain, "--ca", in("root.pem"))
 	expectFailure(t, "was revoked", "serve", "--listen", "127.0.0.1:0", "--cert", chain, "--key", in("client.key"))
 
-	_, addr := listen(t, "serve")
-	expectFailure(t, "holds the revocation list", "probe", addr, "--ca", bundle)
+	_, addr := listen(t, "serve", "--cert", in("server.pem"), "--key", in("server.key"))
+	bench := []string{"bench", "--groups", "x25519", "--handshakes", "1"}
+	for _, args := range [][]string{
+		{"probe", addr},
+		append(bench, "--connect", addr, "--transport", "tcp"),
+		append(bench, "--cert", in("server.pem"), "--key", in("server.key")),
+	} {
+		for _, revoked := range []string{"client.pem", "server.pem"} {
+			stdout, stderr, status := command(t, "", append(args, "--ca", rootWithList(t, dir, time.Now().Add(time.Hour), revoked))...)
+			if ours := revoked == "server.pem"; strings.Contains(stdout+stderr, "was revoked") != ours || !ours && status != 0 {
+				t.Errorf("%q with %s revoked has status %d:\n%s%s", args, revoked, status, stdout, stderr)
+			}
+		}
+	}
 }
 
-func TestReloadOfLists(t *testing.T) {
+// hangUp sends SIGHUP, and waits for a new line of the log that matches pattern.
+func hangUp(t *testing.T, p *testenv.Process, pattern string) {
+	t.Helper()
 	if runtime.GOOS == "windows" {
 		t.Skip("needs SIGHUP")
 	}
+	lines := strings.Count(p.Output(), "\n")
+	p.Process.Signal(syscall.SIGHUP)
+	p.Await(fmt.Sprintf(`^(?:.*\n){%d,}.*%s`, lines, pattern))
+}
+
+func TestReloadOfLists(t *testing.T) {
+	soon := time.Now().Add(time.Hour)
+	transports(t, func(t *testing.T, transport, scheme string) {
+		for _, startsWithList := range []bool{true, false} {
+			dir, serverFlags, client := newPKI(t, scheme)
+			bundle := rootWithList(t, dir, soon)
+			dropList := func() { os.WriteFile(bundle, orPanic(os.ReadFile(filepath.Join(dir, "root.pem"))), 0o600) }
+			if !startsWithList {
+				dropList()
+			}
+			server, addr := listen(t, append(serverFlags, transport, "--client-ca", bundle)...)
+			client = append(client, addr, transport)
+			connectJSON(t, client)
+
+			rootWithList(t, dir, soon, "client.pem")
+			hangUp(t, server, "reloaded")
+			expectFailure(t, "certificate", append(client, "--json")...)
+			server.Await("was revoked")
+
+			rootWithList(t, dir, soon)
+			hangUp(t, server, "reloaded")
+			rootWithList(t, dir, time.Now().Add(-time.Minute), "client.pem")
+			hangUp(t, server, "reload failed.*not current")
+			if startsWithList {
+				dropList()
+				hangUp(t, server, "reload failed.*no longer hold")
+			}
+			connectJSON(t, client)
+		}
+	})
+}
+
+func TestCRLFlags(t *testing.T) {
 	soon := time.Now().Add(time.Hour)
 	dir, serverFlags, client := newPKI(t, "ed25519")
-	server, addr := listen(t, append(serverFlags, "--client-ca", rootWithList(t, dir, soon))...)
-	server.Process.Signal(syscall.SIGHUP)
-	server.Await("reloaded")
-	connectJSON(t, client, addr)
+	_, addr := listen(t, append(serverFlags, "--crl", rootWithList(t, dir, soon), "--crl-all")...)
+	client = append(client, addr, "--json")
+	connectJSON(t, client, "--crl", rootWithList(t, dir, soon), "--crl-all")
+	expectFailure(t, "was revoked", append(client, "--crl", rootWithList(t, dir, soon, "server.pem"))...)
+	expectFailure(t, "lists are required", append(client, "--crl-all")...)
+	expectFailure(t, "lists are required", append(serverFlags, "--listen", "127.0.0.1:0", "--crl-all")...)
+}
 
-	rootWithList(t, dir, soon, "client.pem")
-	server.Process.Signal(syscall.SIGHUP)
-	server.Await("reload failed.*restart")
+// pairFile writes a chain and its key to one file.
+func pairFile(t *testing.T, cert tls.Certificate) string {
+	key := orPanic(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil))
+	return tempFile(t, append(pki.EncodeCertificates(cert.Certificate...), key...))
+}
+
+func TestExpiredChainAtTheStart(t *testing.T) {
+	ca := testpki.CA("root", sig.ECDSAP256(), nil)
+	valid := pairFile(t, testpki.Leaf("localhost", sig.ECDSAP256(), ca))
+	expired := pairFile(t, testpki.Leaf("localhost", falcon.Falcon512(), ca, testpki.Expired))
+	expectFailure(t, "expired on", "serve", "--listen", "127.0.0.1:0", "--cert", expired)
+
+	server, addr := listen(t, "serve", "--cert", valid, "--cert", expired)
+	server.Await(`WARN msg="has expired".*` + regexp.QuoteMeta(expired) + `(?s:.*)listening on`)
+	r := connectJSON(t, []string{"connect", addr, "--servername", "localhost", "--ca", tempFile(t, pki.EncodeCertificates(ca.Leaf.Raw))})
+	expect(t, "signature", r.Signature, "ecdsa_secp256r1_sha256")
+	hangUp(t, server, "reloaded")
+}
+
+func TestRootsTooManyToName(t *testing.T) {
+	var roots [][]byte
+	for i := range 80 {
+		roots = append(roots, testpki.CA(fmt.Sprint(i, strings.Repeat("long name ", 100)), sig.ECDSAP256(), nil).Leaf.Raw)
+	}
+	transports(t, func(t *testing.T, transport, scheme string) {
+		_, serverFlags, client := newPKI(t, scheme)
+		more := tempFile(t, pki.EncodeCertificates(roots[0]))
+		server, addr := listen(t, append(serverFlags, transport, "--client-ca", more)...)
+		os.WriteFile(more, pki.EncodeCertificates(roots...), 0o600)
+		if transport == "--quic" && !quicext.Hooked() {
+			hangUp(t, server, "reload failed.*over the limit of.*hybridgo")
+		} else {
+			hangUp(t, server, "reloaded")
+		}
+		connectJSON(t, client, addr, transport)
+		server.Await("INFO msg=connection.*peer_names=.client")
+	})
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/spf13/cobra"
 
-	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -209,18 +209,11 @@ func acceptStream(conn *quic.Conn, timeout time.Duration) (duplex, error) {
 }
 
 // runTunnel is the near end: each local connection gets a secured one of its own.
-func (f *connectFlags) runTunnel(cmd *cobra.Command, c *client) error {
+func (f *connectFlags) runTunnel(cmd *cobra.Command, c client, source *tunnel.Source) error {
 	if err := checkAddress(f.listen); err != nil {
 		return err
 	}
-	d, err := newDaemon(cmd.ErrOrStderr(), func() (*tls.Config, error) {
-		config, err := f.config()
-		if err != nil {
-			return nil, err
-		}
-		config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-		return config, c.check(config)
-	})
+	d, err := newDaemon(cmd.ErrOrStderr(), source)
 	if err != nil {
 		return err
 	}
@@ -229,7 +222,9 @@ func (f *connectFlags) runTunnel(cmd *cobra.Command, c *client) error {
 		return err
 	}
 	d.startTCP(listener, func(local net.Conn) {
-		l, err := c.dial(context.Background(), d.config.Load())
+		c, credentials := c, d.keeper.Current()
+		c.options = credentials.Options
+		l, err := c.dial(context.Background(), credentials.Config)
 		defer l.close()
 		if err != nil {
 			l.report.Error = err.Error()
@@ -258,20 +253,4 @@ func (l link) carry(local *net.TCPConn) error {
 	defer cancel()
 	_, err = l.quic.AcceptUniStream(ctx)
 	return err
-}
-
-var errNotDialled = errors.New("only checking")
-
-// check returns the error that any dial with config would.
-func (c *client) check(config *tls.Config) error {
-	if c.quic {
-		_, err := quicext.Config(config, c.options...)
-		return err
-	}
-	dialer := tlsext.Dialer{Config: config, Options: c.options}
-	dialer.NetDialContext = func(context.Context, string, string) (net.Conn, error) { return nil, errNotDialled }
-	if _, err := dialer.Dial("tcp", c.addr); err != errNotDialled {
-		return err
-	}
-	return nil
 }
