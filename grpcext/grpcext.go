@@ -38,7 +38,8 @@ func forHTTP2(config *tls.Config) *tls.Config {
 	if !slices.Contains(config.NextProtos, "h2") {
 		config.NextProtos = append(slices.Clip(config.NextProtos), "h2")
 	}
-	if config.MinVersion == 0 && cmp.Or(config.MaxVersion, tls.VersionTLS13) >= tls.VersionTLS12 {
+	onlyTLS13 := config.EncryptedClientHelloConfigList != nil // which makes a lower MinVersion an error
+	if config.MinVersion == 0 && !onlyTLS13 && cmp.Or(config.MaxVersion, tls.VersionTLS13) >= tls.VersionTLS12 {
 		config.MinVersion = tls.VersionTLS12
 	}
 	if config.CipherSuites == nil {

@@ -2,15 +2,18 @@ package grpcext_test
 
 import (
 	"context"
+	"crypto/ecdh"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"go/version"
 	"net"
 	"net/url"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -136,9 +139,6 @@ func TestHandshakeIsAsUnderGRPC(t *testing.T) {
 			chosen := m.config.Clone()
 			m.config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return chosen, nil }
 		}},
-		{"TLS 1.1", "failed", func(m *meeting) {
-			m.peer.MinVersion, m.peer.MaxVersion, m.config.CipherSuites = tls.VersionTLS11, tls.VersionTLS11, []uint16{cbc}
-		}},
 		{"a protocol of the program's", " other ", func(m *meeting) {
 			m.config.NextProtos, m.peer.NextProtos = []string{"other"}, []string{"other", "h2"}
 		}},
@@ -162,6 +162,32 @@ func TestHandshakeIsAsUnderGRPC(t *testing.T) {
 		{"a SPIFFE ID beside another URI", "ID: <nil>", peerNamed("spiffe://a/b", "https://a/b")},
 	} {
 		t.Run(c.name, func(t *testing.T) { compare(t, c.want, c.change) })
+	}
+}
+
+// On Go 1.26, GODEBUG can lower crypto/tls's default, which must not lower ours.
+func TestTLS11IsRefused(t *testing.T) {
+	if version.Compare(runtime.Version(), "go1.27") < 0 {
+		t.Setenv("GODEBUG", "tls10server=1")
+	}
+	compare(t, "failed", func(m *meeting) {
+		m.peer.MinVersion, m.peer.MaxVersion, m.config.CipherSuites = tls.VersionTLS11, tls.VersionTLS11, []uint16{cbc}
+	})
+}
+
+// gRPC's own client fails here, on the MinVersion that it has set itself.
+func TestEncryptedClientHello(t *testing.T) {
+	key := must(ecdh.X25519().GenerateKey(rand.Reader))
+	// An ECHConfig of RFC 9849, Section 4, for X25519, HKDF-SHA256 and AES-128-GCM.
+	contents := "\x01\x00\x20\x00\x20" + string(key.PublicKey().Bytes()) + "\x00\x04\x00\x01\x00\x01\x20\x06a.test\x00\x00"
+	ech := append([]byte{0xfe, 0x0d, 0, byte(len(contents))}, contents...)
+	client, server := configs(sig.ECDSAP256())
+	client.EncryptedClientHelloConfigList = append([]byte{0, byte(len(ech))}, ech...)
+	server.EncryptedClientHelloKeys = []tls.EncryptedClientHelloKey{{Config: ech, PrivateKey: key.Bytes()}}
+	server.NextProtos = []string{"h2"}
+	m := &meeting{isClient: true, config: client, peer: server, authority: "localhost:443", ctx: t.Context()}
+	if got := m.outcome(ours); !strings.HasPrefix(got, "connected") {
+		t.Error(got)
 	}
 }
 
