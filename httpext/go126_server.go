@@ -60,7 +60,7 @@ func undisguised(conn net.Conn) net.Conn {
 
 // admitHTTP2 turns unencrypted HTTP/2 on, and puts a gate in front of it. It
 // writes nothing to a server that is ready, which may be running.
-func admitHTTP2(server *http.Server, enabled http.Protocols) {
+func admitHTTP2(server *http.Server, enabled http.Protocols) (bool, error) {
 	g := gate{next: server.TLSNextProto[unencryptedHTTP2]}
 	if !enabled.UnencryptedHTTP2() {
 		enabled.SetUnencryptedHTTP2(true)
@@ -69,6 +69,7 @@ func admitHTTP2(server *http.Server, enabled http.Protocols) {
 	if g.forced != nil || codeOf(g.next) != codeOf(g.serve) {
 		server.TLSNextProto[unencryptedHTTP2] = g.serve
 	}
+	return true, nil
 }
 
 type gate struct {

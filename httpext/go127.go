@@ -5,6 +5,7 @@ package httpext
 import (
 	"net"
 	"net/http"
+	"reflect"
 
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -14,7 +15,17 @@ import (
 
 var stockHTTP2 = []string{"net/http"}
 
-func admitHTTP2(*http.Server, http.Protocols)         {}
+// admitHTTP2 reports whether server has an HTTP/2 of its own. The entry in
+// TLSNextProto is only a mark, which may have been copied from another server.
+// net/http would then serve HTTP/1 on a connection that has negotiated h2.
+func admitHTTP2(server *http.Server, _ http.Protocols) (bool, error) {
+	field := reflect.ValueOf(server).Elem().FieldByName("h2")
+	if field.Kind() != reflect.Pointer {
+		return false, unknownRelease()
+	}
+	return !field.IsNil(), nil
+}
+
 func (*listener) forHTTP2(conn *tlsext.Conn) net.Conn { return conn }
 func undisguised(conn net.Conn) net.Conn              { return conn }
 

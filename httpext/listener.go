@@ -7,6 +7,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -93,6 +94,7 @@ func (l *listener) admit(ctx context.Context, conn *tlsext.Conn) {
 func (l *listener) negotiate(ctx context.Context, conn *tlsext.Conn) net.Conn {
 	stop := context.AfterFunc(l.open, func() { conn.Close() })
 	defer stop()
+	defer l.survivePanic(conn)
 	if err := l.handshake(ctx, conn); err != nil {
 		l.explain(conn, err)
 		return nil
@@ -105,6 +107,13 @@ func (l *listener) negotiate(ctx context.Context, conn *tlsext.Conn) net.Conn {
 	}
 	// ACME's challenge is one such protocol, and a server waives ClientAuth for it (RFC 8737).
 	return nil
+}
+
+// survivePanic keeps a panic to its connection, as net/http does. It must be deferred.
+func (l *listener) survivePanic(conn net.Conn) {
+	if cause := recover(); cause != nil && cause != http.ErrAbortHandler {
+		l.logf("http: panic serving %v: %v\n%s", conn.RemoteAddr(), cause, debug.Stack())
+	}
 }
 
 // handshake runs under the shortest of the server's timeouts.

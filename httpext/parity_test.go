@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -83,6 +85,16 @@ func TestServerAdmitsWhomNetHTTPAdmits(t *testing.T) {
 			x.server.Protocols = versions(true, false)
 			requestOver("h2")(x)
 		}},
+		{"h2 on a server with another's TLSNextProto", "<nil> h2\nnot served", func(x *trial) {
+			first := &http.Server{TLSConfig: x.server.TLSConfig.Clone()}
+			x.serveOn("localhost:444", first)
+			x.server.TLSNextProto = maps.Clone(first.TLSNextProto)
+			requestOver("h2")(x)
+		}},
+		{"a chosen config that is a clone of the server's", "200", func(x *trial) {
+			x.server.TLSConfig.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return x.server.TLSConfig.Clone(), nil }
+			getRoot(x)
+		}},
 		{"http/1.0", "<nil> http/1.0\n200", requestOver("http/1.0")},
 		{"plain HTTP", "400", func(x *trial) { x.send(x.connect().NetConn()) }},
 		{"a second server with the first one's fields", firstOnly, func(x *trial) {
@@ -134,6 +146,50 @@ func getUnencrypted(x *trial, enabled bool) {
 	x.transport.Protocols = new(http.Protocols)
 	x.transport.Protocols.SetUnencryptedHTTP2(true)
 	x.get("http://localhost")
+}
+
+// Go 1.26 serves nothing in this case, so net/http is no guide there.
+func TestEmptyProtocolsMeanHTTP1(t *testing.T) {
+	for _, ours := range []role{ourServer, ourClient} {
+		notes := run(t, ours, "HTTP/2.0", func(x *trial) {
+			if ours == ourServer {
+				x.server.Protocols = new(http.Protocols)
+				http2.ConfigureServer(x.server, nil)
+			} else {
+				x.transport.Protocols = new(http.Protocols)
+			}
+			getRoot(x)
+		})
+		equal(t, "what our "+string(ours)+" gives", notes, "HTTP/1.1 200 after 0s")
+	}
+}
+
+// A faultyListener's connections panic when they are read.
+type faultyListener struct{ net.Listener }
+type faultyConn struct{ net.Conn }
+
+func (l faultyListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return faultyConn{conn}, err
+}
+
+func (faultyConn) Read([]byte) (int, error) { panic("a fault in Read") }
+
+func TestPanicEndsOneConnection(t *testing.T) {
+	checkParity(t, ourServer, protocols[:1], []parityCase{{"in the handshake", "closed\nfailed", func(x *trial) {
+		var logged strings.Builder
+		x.server.ErrorLog = log.New(&logged, "", 0)
+		x.server.ConnState = func(_ net.Conn, state http.ConnState) { x.note(state) }
+		listener := faultyListener{x.listen("localhost:443")}
+		if x.ours == ourServer {
+			go httpext.Serve(x.server, listener)
+		} else {
+			go x.server.ServeTLS(listener, "", "")
+		}
+		getRoot(x)
+		first, stack, _ := strings.Cut(logged.String(), "\n")
+		x.note(first, strings.Contains(stack, "faultyConn.Read"))
+	}}})
 }
 
 func greetWithCBC(x *trial) {
@@ -240,6 +296,9 @@ func TestRefusedByName(t *testing.T) {
 		})
 	}
 	refused(ourClient, `RegisterProtocol("https")`, func(x *trial) { x.transport.RegisterProtocol("https", new(http.Transport)) })
+	refused(ourClient, `RegisterProtocol("https")`, func(x *trial) {
+		x.transport.RegisterProtocol("https", http.NewFileTransportFS(fstest.MapFS{}))
+	})
 	refused(ourClient, "ConnPool", func(x *trial) { must(http2.ConfigureTransports(x.transport)).ConnPool = ownPool{} })
 }
 

@@ -30,6 +30,9 @@ func prepare(server *http.Server) (service, error) {
 	if server.TLSConfig == nil {
 		return service{}, errors.New("httpext: the server has no TLSConfig")
 	}
+	if server.Protocols != nil && *server.Protocols == (http.Protocols{}) {
+		server.Protocols = new(onlyHTTP1()) // as Go 1.27 reads it, where Go 1.26 would serve nothing
+	}
 	if err := setUpHTTP2(server); err != nil {
 		return service{}, err
 	}
@@ -40,7 +43,10 @@ func prepare(server *http.Server) (service, error) {
 	http2 := isStockHTTP2(server.TLSNextProto["h2"])
 	enabled.SetHTTP2(enabled.HTTP2() && http2)
 	if http2 {
-		admitHTTP2(server, enabled)
+		var err error
+		if http2, err = admitHTTP2(server, enabled); err != nil {
+			return service{}, err
+		}
 	}
 	installHooks(server)
 	return service{server, withProtocols(server.TLSConfig, enabled), http2, server.ConnContext, server.ConnState}, nil
@@ -50,9 +56,12 @@ func prepare(server *http.Server) (service, error) {
 // so that they are over before another call of Serve looks. ServeTLS makes them
 // before it loads its certificate, and we give it none to load.
 func setUpHTTP2(server *http.Server) error {
-	config := server.TLSConfig
-	defer func() { server.TLSConfig = config }()
-	server.TLSConfig = withProtocols(config, onlyHTTP1()) // a copy, since net/http writes to it
+	// Go 1.26 adds h2 to the config, unless HTTP/2 is already set up. We give it a copy,
+	// except where GetConfigForClient may return a clone of the config, which needs h2 too.
+	if config := server.TLSConfig; config.GetConfigForClient == nil && server.TLSNextProto["h2"] == nil {
+		defer func() { server.TLSConfig = config }()
+		server.TLSConfig = withProtocols(config, onlyHTTP1())
+	}
 	err := server.ServeTLS(nil, "", "none")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -41,8 +41,8 @@ func withProtocols(config *tls.Config, enabled http.Protocols) *tls.Config {
 
 // enabledProtocols reads the three ways in which net/http lets a program choose.
 func enabledProtocols[F any](chosen *http.Protocols, nextProto map[string]F, noHTTP2 string) (p http.Protocols) {
-	if chosen != nil && *chosen != p {
-		p = *chosen
+	if chosen != nil {
+		p = cmp.Or(*chosen, onlyHTTP1())
 	} else {
 		p.SetHTTP1(true)
 		p.SetHTTP2(nextProto == nil || codeOf(nextProto["h2"]) != 0)
@@ -70,6 +70,11 @@ func checkNextProto[F any](nextProto map[string]F, enabled http.Protocols) error
 func isStockHTTP2(function any) bool {
 	name := runtime.FuncForPC(codeOf(function)).Name()
 	return slices.ContainsFunc(stockHTTP2, func(pkg string) bool { return strings.HasPrefix(name, pkg+".") })
+}
+
+// unknownRelease is the error for a private field of net/http that is not as we know it.
+func unknownRelease() error {
+	return fmt.Errorf("httpext: this version of hybridtls does not know the net/http of %s; upgrade hybridtls", runtime.Version())
 }
 
 // codeOf returns the address of a function's code, or 0 for a nil function.

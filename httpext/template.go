@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"runtime"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/net/http2"
@@ -36,7 +36,7 @@ func newTemplate(base *http.Transport, enabled http.Protocols) (template, error)
 			t.http2 = settings
 		case scheme != "https" && scheme != "http/2" && scheme != "http/3":
 			t.schemes[scheme] = handler
-		case packageOf(handler) != "net/http":
+		case !isOwnHTTP2(handler):
 			return t, displaces(fmt.Sprintf("RegisterProtocol(%q)", scheme))
 		}
 	}
@@ -52,6 +52,11 @@ func displaces(setting string) error {
 
 func packageOf(value any) string { return reflect.TypeOf(value).PkgPath() }
 
+// isOwnHTTP2 reports whether handler is the one that net/http registers for itself.
+func isOwnHTTP2(handler http.RoundTripper) bool {
+	return packageOf(handler) == "net/http" && strings.HasPrefix(reflect.TypeOf(handler).Name(), "http2")
+}
+
 // registeredProtocols returns what RegisterProtocol has stored, which is also where
 // http2.ConfigureTransports leaves its settings. net/http has no way to ask, and
 // Clone loses them, so this reads the private field after checking its type.
@@ -63,10 +68,11 @@ func registeredProtocols(t *http.Transport) (map[string]http.RoundTripper, error
 			return registered, nil
 		}
 	}
-	return nil, fmt.Errorf("httpext: this version of hybridtls does not know the net/http of %s; upgrade hybridtls", runtime.Version())
+	return nil, unknownRelease()
 }
 
-// settingsBehind returns nil unless package http2 has registered handler.
+// settingsBehind returns nil unless package http2 has registered handler, whose
+// only field then has the settings. On Go 1.27 that field is private.
 func settingsBehind(handler http.RoundTripper) *http2.Transport {
 	v := reflect.ValueOf(handler)
 	if v.Kind() != reflect.Struct || packageOf(handler) != "golang.org/x/net/http2" ||

@@ -43,7 +43,7 @@ type pool interface {
 type dialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)
 
 // NewTransport returns a transport with the timeouts of http.DefaultTransport,
-// which also takes its proxy from the environment. The config may be nil.
+// which also takes its proxy from the environment. It copies config, which may be nil.
 func NewTransport(config *tls.Config, opts ...tlsext.Option) *Transport {
 	return WrapTransport(&http.Transport{
 		TLSClientConfig:       config,
@@ -56,8 +56,9 @@ func NewTransport(config *tls.Config, opts ...tlsext.Option) *Transport {
 	}, opts...)
 }
 
-// WrapTransport returns a transport with base's settings, and leaves base as it
-// is. It keeps what http2.ConfigureTransports and RegisterProtocol have added.
+// WrapTransport returns a transport with a copy of base's settings and TLS config,
+// so later changes to those have no effect. It leaves base as it is, and
+// keeps what http2.ConfigureTransports and RegisterProtocol have added.
 // HTTP/2 is on unless Protocols or TLSNextProto turns it off. If base has anything
 // that would take the place of tlsext, such as a TLS dialer of its own, every
 // request fails with an error that names it.
