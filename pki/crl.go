@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -101,16 +103,12 @@ func (r *revocationCheck) path(path []*x509.Certificate) (anyCovered bool, err e
 // certificate looks for cert in the lists of its issuer, which is the first of
 // cas. It returns the reasons for which current lists cover cert.
 func (r *revocationCheck) certificate(cert *x509.Certificate, cas []*x509.Certificate) (covered reasons, err error) {
-	// A gap is a list that cannot be relied on. Others must cover its reasons.
-	type gap struct {
-		crl     *x509.RevocationList
-		reasons reasons
-	}
+	var fresh coverage
 	var outdated []gap
-	var anyCurrent, namedByUnknownKey bool
+	var namedByUnknownKey bool
 	now, serial, points := r.opts.CurrentTime, serialKey(cert.SerialNumber), distributionPoints(cert)
 	for _, crl := range r.opts.CRLs {
-		if crl == nil || !bytes.Equal(crl.RawIssuer, cas[0].RawSubject) {
+		if crl == nil || !inNameOf(crl, cas[0]) {
 			continue
 		}
 		list := indexOf(crl)
@@ -127,24 +125,68 @@ func (r *revocationCheck) certificate(cert *x509.Certificate, cas []*x509.Certif
 		case current(crl, now) && named: // whatever its scope, since a CA uses a serial number once
 			return 0, RevokedError{cert, revokedAt}
 		case current(crl, now):
-			anyCurrent = true
-			covered |= list.scope.covers(cert, points)
+			fresh = append(fresh, cover{crl.ThisUpdate, list.scope.covers(cert, points)})
+		case named && !revokedAt.After(now): // an older list cannot know better
+			outdated = append(outdated, gap{crl, allReasons, crl.ThisUpdate})
 		case named:
-			outdated = append(outdated, gap{crl, allReasons})
+			outdated = append(outdated, gap{crl: crl, reasons: allReasons})
 		default:
-			outdated = append(outdated, gap{crl, list.scope.covers(cert, points)})
+			outdated = append(outdated, gap{crl: crl, reasons: list.scope.covers(cert, points)})
 		}
 	}
 	for _, gap := range outdated {
-		if !anyCurrent || gap.reasons&^covered != 0 {
+		if len(fresh) == 0 || gap.reasons&^fresh.since(gap.since) != 0 {
 			return 0, notCurrent(gap.crl, now)
 		}
 	}
+	covered = fresh.since(time.Time{})
 	// A peer must not get in by leaving out the certificate of the list's key.
 	if namedByUnknownKey && covered != allReasons {
 		return 0, within(fmt.Sprintf("%q is on a revocation list in the name of %q", cert.Subject, cert.Issuer), errUnknownKey)
 	}
 	return covered, nil
+}
+
+// A gap is a list that cannot be relied on. Current lists that were issued no
+// earlier than since must cover its reasons.
+type gap struct {
+	crl     *x509.RevocationList
+	reasons reasons
+	since   time.Time
+}
+
+// A cover is what one current list says about a certificate that it does not name.
+type cover struct {
+	issued  time.Time
+	reasons reasons
+}
+
+type coverage []cover
+
+// since returns the reasons that are covered by lists issued at t or later.
+func (c coverage) since(t time.Time) (covered reasons) {
+	for _, list := range c {
+		if !list.issued.Before(t) {
+			covered |= list.reasons
+		}
+	}
+	return covered
+}
+
+// inNameOf reports whether crl has ca's name as its issuer. The key identifiers
+// spare the lists of other CAs the slower comparison.
+func inNameOf(crl *x509.RevocationList, ca *x509.Certificate) bool {
+	return bytes.Equal(crl.RawIssuer, ca.RawSubject) ||
+		mayBeSameKey(crl.AuthorityKeyId, ca.SubjectKeyId) && sameName(crl.Issuer, ca.Subject)
+}
+
+// sameName compares parsed names without regard to string types, case and extra
+// spaces (Section 7.1). The tool that signs a list may spell its CA's name anew.
+func sameName(a, b pkix.Name) bool {
+	return slices.EqualFunc(a.Names, b.Names, func(a, b pkix.AttributeTypeAndValue) bool {
+		return a.Type.Equal(b.Type) &&
+			slices.EqualFunc(strings.Fields(fmt.Sprint(a.Value)), strings.Fields(fmt.Sprint(b.Value)), strings.EqualFold)
+	})
 }
 
 // errUnknownKey is about a list that may be from another CA of the same name.

@@ -38,9 +38,20 @@ func listBy(ca *tls.Certificate, changes ...func(*x509.RevocationList)) *x509.Re
 
 func expired(crl *x509.RevocationList) { crl.NextUpdate = time.Now().Add(-time.Minute) }
 
+func earlier(crl *x509.RevocationList) { crl.ThisUpdate = crl.ThisUpdate.Add(-time.Hour) }
+
 func naming(cert *x509.Certificate) func(*x509.RevocationList) {
 	return func(crl *x509.RevocationList) {
 		crl.RevokedCertificateEntries = crlTemplate(cert).RevokedCertificateEntries
+	}
+}
+
+func early(crl *x509.RevocationList) { crl.ThisUpdate = time.Now().Add(time.Minute) }
+
+// dated sets the time of the first revocation, counted from now.
+func dated(offset time.Duration) func(*x509.RevocationList) {
+	return func(crl *x509.RevocationList) {
+		crl.RevokedCertificateEntries[0].RevocationTime = time.Now().Add(offset)
 	}
 }
 
@@ -99,6 +110,11 @@ func TestCRLScope(t *testing.T) {
 		"stale behind a shard":    {lists{scoped(otherShard), listBy(ca, expired, limitedTo(ownShard))}, "not current", "not current"},
 		"stale for other reasons": {lists{scoped(compromise), listBy(ca, expired, limitedTo(otherReasons))}, "not current", "not current"},
 		"stale and replaced":      {lists{listBy(ca, expired, naming(leaf)), listBy(ca)}, "", ""},
+		"stale behind an older":   {lists{listBy(ca, earlier), listBy(ca, expired, naming(leaf))}, "not current", "not current"},
+		"stale, replaced in part": {lists{listBy(ca, earlier), listBy(ca, expired, naming(leaf)), scoped(compromise)}, "not current", "not current"},
+		"stale and silent":        {lists{listBy(ca, earlier), listBy(ca, expired)}, "", ""},
+		"revoked in the future":   {lists{listBy(ca), listBy(ca, early, naming(leaf), dated(time.Minute))}, "", ""},
+		"early, revoked already":  {lists{listBy(ca), listBy(ca, early, naming(leaf), dated(-time.Minute))}, "not current", "not current"},
 		"another shard is stale":  {lists{scoped(ownShard), listBy(ca, expired, limitedTo(otherShard))}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -147,6 +163,34 @@ func TestCRLsSignedWithOtherKeys(t *testing.T) {
 			wantVerdict(t, second(Verify(leaf, opts)), c.usual)
 			opts.RequireCRLs = true
 			wantVerdict(t, second(Verify(leaf, opts)), c.strict)
+		})
+	}
+}
+
+func TestCRLIssuerSpelledOtherwise(t *testing.T) {
+	root := newCA("root", sig.Ed25519(), nil)
+	ca := newCA("my ca", sig.Ed25519(), root)
+	pair := must(set.Issue(leafTemplate(must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), ca))
+	leaf := pair.Leaf
+	commonName := element{0x06, 3, 0x55, 4, 3}
+	for name, c := range map[string]struct {
+		value element
+		want  string
+	}{
+		"UTF8String":   {encode(asn1.UTF8String, element("my ca")), "was revoked"},
+		"capitals":     {encode(asn1.PrintableString, element("My CA")), "was revoked"},
+		"spaces":       {encode(asn1.PrintableString, element(" my  ca")), "was revoked"},
+		"another name": {encode(asn1.PrintableString, element("myca")), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			respelled := *ca.Leaf
+			respelled.RawSubject = encode(asn1.SEQUENCE, encode(asn1.SET, encode(asn1.SEQUENCE, commonName, c.value)))
+			crl := must(set.CreateCRL(crlTemplate(leaf), &respelled, signerOf(ca)))
+			opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{listBy(root), crl}}
+			wantVerdict(t, second(Verify(leaf, opts)), c.want)
+
+			chain := append(EncodeCertificates(pair.Certificate...), pem.EncodeToMemory(&pem.Block{Type: labelCRL, Bytes: crl.Raw})...)
+			wantVerdict(t, second(KeyPair(chain, must(set.EncodePrivateKey(signerOf(&pair), nil)))), c.want)
 		})
 	}
 }

@@ -100,7 +100,7 @@ func (f *File) checkNotListed(chain []*x509.Certificate) error {
 	crls, err := f.anyCRLs()
 	for _, crl := range crls {
 		for _, cert := range chain {
-			if at, named := indexOf(crl).revoked[serialKey(cert.SerialNumber)]; named && bytes.Equal(crl.RawIssuer, cert.RawIssuer) {
+			if at, named := indexOf(crl).revoked[serialKey(cert.SerialNumber)]; named && sameName(crl.Issuer, cert.Issuer) {
 				return within(f.name, RevokedError{cert, at})
 			}
 		}
@@ -175,6 +175,8 @@ func SelfIssued(cert *x509.Certificate) bool {
 
 // namesIssuer reports whether an issuer name and a key identifier, which may be absent, point to ca.
 func namesIssuer(name, keyID []byte, ca *x509.Certificate) bool {
-	return bytes.Equal(name, ca.RawSubject) &&
-		(len(keyID) == 0 || len(ca.SubjectKeyId) == 0 || bytes.Equal(keyID, ca.SubjectKeyId))
+	return bytes.Equal(name, ca.RawSubject) && mayBeSameKey(keyID, ca.SubjectKeyId)
 }
+
+// mayBeSameKey compares two key identifiers, either of which may be absent.
+func mayBeSameKey(a, b []byte) bool { return len(a) == 0 || len(b) == 0 || bytes.Equal(a, b) }
