@@ -2,9 +2,10 @@
 // public types would misbehave in the hands of a callback: the context of a
 // ClientHelloInfo and of a CertificateRequestInfo, and a ConnectionState's exporter.
 //
-// This is the project's only use of another package's private fields. Each is
-// found by its exact type, so a write is always type-safe, and [Check] fails if
-// a Go release has no such field or more than one.
+// Each is found by its exact type, so a write is always type-safe, and [Check]
+// fails if a Go release has no such field or more than one. The project writes to
+// no other package's private fields but these. Package httpext reads three more,
+// which docs/http.md lists.
 package tlsfield
 
 import (
