@@ -18,9 +18,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/quictls"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -78,11 +76,8 @@ func configFor(role handover.Role, config *tls.Config, opts []tlsext.Option) (*t
 		guard.Lacks = needsHook
 	}
 	result, err := guard.Config(config)
-	if err == nil {
-		err = identity.CheckCRLs(options, config)
-	}
 	if err != nil {
-		return nil, alert.From(err).Cause
+		return nil, err
 	}
 	if slot, ok := any(result).(hooked); ok && !ech {
 		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, options, result, isClient) })

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/handshake"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/record"
@@ -24,6 +25,7 @@ type Conn struct {
 	outcome     outcome.Outcome
 	machine     handshake.Machine // set if our engine runs the connection
 	takeover    *takeover         // set if crypto/tls is to run it
+	older       *handover.Older   // set while a client's hello offers earlier versions too
 	std         *tls.Conn         // set once crypto/tls has started
 	dialed      bool              // by a Dialer, which has already called prepare
 	refused     bool              // the server ended the handshake without a hello of TLS 1.3

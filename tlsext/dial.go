@@ -11,6 +11,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/stock"
 )
 
 // Dial is tls.Dial with options. See [Dialer] for servers without TLS 1.3.
@@ -133,7 +134,7 @@ func hostOf(addr string) string {
 // and the caller has asked for nothing that an earlier version would lack.
 func (c *Conn) mayRedial(err error) bool {
 	s := c.settings()
-	return c.std == nil && c.version() == 0 && c.outcome.Sent > 0 && c.refused && !isTimeout(err) &&
+	return c.std == nil && !stock.Replaced() && c.version() == 0 && c.outcome.Sent > 0 && c.refused && !isTimeout(err) &&
 		s.Policy == settings.Prefer && s.Options.Groups == nil && s.Options.Schemes == nil && s.Config.MinVersion < tls.VersionTLS13
 }
 

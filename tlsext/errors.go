@@ -10,6 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/handshake"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/stock"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -146,7 +147,7 @@ func (c *Conn) explainRefusal(err error) error {
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups", explained, ErrPolicy)
 	case s.Policy == settings.RequireAll:
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups or signature schemes", explained, ErrPolicy)
-	case !c.dialed && s.Config.MinVersion < tls.VersionTLS13:
+	case !c.dialed && !stock.Replaced() && s.Config.MinVersion < tls.VersionTLS13:
 		explained = fmt.Errorf("%w (if the server lacks TLS 1.3: tlsext.Client needs it, so use tlsext.Dial or set MaxVersion)", explained)
 	}
 	if remote != nil {

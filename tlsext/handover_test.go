@@ -2,8 +2,6 @@ package tlsext_test
 
 import (
 	"bytes"
-	"crypto/ecdh"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"go/version"
@@ -14,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
@@ -24,20 +23,7 @@ import (
 
 // useECH gives client an ECH configuration, and returns the server's keys for it.
 func useECH(client *side) []tls.EncryptedClientHelloKey {
-	key := must(ecdh.X25519().GenerateKey(rand.Reader))
-	var b, list wire.Builder
-	config := b.OpenExtension(0xFE0D)
-	b.Uint8(1)
-	b.Uint16(0x0020) // DHKEM(X25519, HKDF-SHA256)
-	b.Bytes(2, key.PublicKey().Bytes())
-	b.Bytes(2, []byte{0, 1, 0, 1}) // HKDF-SHA256, AES-128-GCM
-	b.Uint8(32)
-	b.String(1, "public.example")
-	b.Bytes(2, nil)
-	b.Close(config)
-	list.Bytes(2, b.Buf)
-	client.EncryptedClientHelloConfigList = list.Buf
-	return []tls.EncryptedClientHelloKey{{Config: b.Buf, PrivateKey: key.Bytes()}}
+	return testpki.UseECH(client.Config)
 }
 
 func testECH(t *testing.T, client, server *side) {

@@ -36,6 +36,7 @@ func (c *Conn) HandshakeContext(ctx context.Context) error {
 		return c.outcome.Err
 	}
 	c.outcome.Started = time.Now()
+	c.outcome.Endpoint.Host = c.outcome.Endpoint.Origin.ServerName // which crypto/tls reads no earlier
 	err := c.prepare()
 	if err == nil {
 		err = c.runHandshake(ctx)
@@ -78,7 +79,7 @@ func (c *Conn) prepare() (err error) {
 		return err
 	}
 	if e.UsesECH(e.Origin) || s.CappedBelowTLS13() || c.outcome.Redialed {
-		return c.prepareTakeover(e.Origin)
+		return c.prepareTakeover(&handshake.HandOver{Config: e.Origin})
 	}
 	c.machine = handshake.NewClient(s, (*stream)(c))
 	c.outcome.Runner = c.machine
@@ -109,6 +110,9 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 		callbackCtx, cancel = context.WithCancel(ctx)
 		defer cancel()
 	}
+	if client, ok := c.machine.(*handshake.Client); ok {
+		c.offerOlder(client)
+	}
 	c.in.Source, c.out.Sink, c.in.ExpectFlight = c.NetConn(), c.NetConn(), c.isClient()
 	read, err := c.drive(callbackCtx)
 	if c.takeover != nil {
@@ -120,9 +124,17 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 		err = c.explainRefusal(c.fail(err))
 	}
 	c.outcome.Sent, c.outcome.Received = c.out.Produced-c.ticketBytes, c.in.Consumed
-	c.in.ExpectFlight = false
+	c.in.ExpectFlight, c.older = false, nil
 	c.in.Release()
 	return err
+}
+
+// offerOlder lets the hello offer earlier versions too, if crypto/tls could go on from it.
+func (c *Conn) offerOlder(client *handshake.Client) {
+	c.older = handover.OfferOlder(c.settings(), c.NetConn())
+	if c.older != nil {
+		client.AlsoOffer(&c.older.Hello)
+	}
 }
 
 // drive feeds the machine until it is done. If the machine leaves the connection
@@ -149,14 +161,14 @@ func (c *Conn) drive(ctx context.Context) (read []byte, err error) {
 			if !ok {
 				return nil, err
 			}
-			if err := c.prepareTakeover(request.Config); err != nil {
+			if err := c.prepareTakeover(request); err != nil {
 				return nil, alert.From(err)
 			}
 			return slices.Concat(seen, r.Wire, c.in.Unread()), nil
 		}
 		if c.version() != 0 {
 			seen = nil
-		} else if !c.isClient() {
+		} else if !c.isClient() || c.older != nil {
 			seen = append(seen, r.Wire...)
 		}
 	}

@@ -25,8 +25,6 @@ const (
 	RequireAll
 )
 
-var policyNames = []string{Prefer: "prefer", RequireKeyExchange: "require-kex", RequireAll: "require-all"}
-
 // ErrPolicy is wrapped by the errors of a config or a handshake that cannot meet its [Policy].
 var ErrPolicy = errPolicy
 
@@ -41,7 +39,7 @@ func WithPolicy(policy Policy) Option {
 }
 
 func (p Policy) check() error {
-	if int(p) >= len(policyNames) {
+	if int(p) >= len(settings.PolicyNames) {
 		return fmt.Errorf("tls: unknown policy %d", p)
 	}
 	return nil
@@ -52,7 +50,7 @@ func (p Policy) String() string {
 	if p.check() != nil {
 		return fmt.Sprintf("Policy(%d)", p)
 	}
-	return policyNames[p]
+	return settings.PolicyNames[p]
 }
 
 // MarshalText returns what [Policy.String] does.
@@ -61,9 +59,9 @@ func (p Policy) MarshalText() ([]byte, error) { return []byte(p.String()), p.che
 // UnmarshalText reads what [Policy.String] returns, so that a policy can come from
 // a file of settings, or from flag.TextVar.
 func (p *Policy) UnmarshalText(text []byte) error {
-	i := slices.Index(policyNames, string(text))
+	i := slices.Index(settings.PolicyNames, string(text))
 	if i < 0 {
-		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(policyNames, ", "))
+		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(settings.PolicyNames, ", "))
 	}
 	*p = Policy(i)
 	return nil

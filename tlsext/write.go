@@ -54,7 +54,7 @@ func (c *Conn) writable() bool {
 // A record cannot be opened until all of it has come. So the first ones fit a
 // packet each, and they grow once TCP's window has had time to.
 const (
-	firstRecordSize = 1200
+	firstRecordSize = 1186 // 1,208 bytes when sealed
 	rampUp          = 16 << 10
 )
 

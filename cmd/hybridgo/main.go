@@ -1,12 +1,16 @@
-// Hybridgo runs the go command so that quic-go can use the hybridtls engine.
+// Hybridgo runs the go command so that a program can use the hybridtls engine
+// where its source says crypto/tls.
 //
-//	go tool hybridgo [NAME=VALUE]... build|run|test|install|vet [arguments]
-//	go tool hybridgo patch
+//	hybridgo [NAME=VALUE]... build|install|run|test [-all] [arguments]
+//	hybridgo [NAME=VALUE]... vet [arguments]
+//	hybridgo patch [-all]
 //
-// quic-go holds a concrete *tls.QUICConn, so no plain build can put another
-// engine under it. Hybridgo is the go command's -toolexec. While crypto/tls is
-// compiled, it lets a QUICConn delegate to an engine that a Config carries, and
-// only quicext.Config sets one. No source file changes. "patch" prints every addition.
+// With -all, every tls.Conn and tls.QUICConn of the program runs on the engine, and
+// crypto/x509 has our algorithms. The environment of the program then sets its policy.
+// Without -all, only the QUIC connections whose config comes from quicext do.
+//
+// Hybridgo is the go command's -toolexec, and adds some lines to the standard library
+// while that is compiled. No source file changes. "patch" prints every addition.
 //
 // NAME=VALUE sets a variable for the go command alone. GOOS and GOARCH go there,
 // or "go tool" would build hybridgo itself for the other machine.
@@ -21,10 +25,16 @@ import (
 	"strings"
 )
 
-const usage = "usage: go tool hybridgo [NAME=VALUE]... build|run|test|install|vet [arguments]\n       go tool hybridgo patch"
+const usage = `usage: hybridgo [NAME=VALUE]... build|install|run|test [-all] [arguments]
+       hybridgo [NAME=VALUE]... vet [arguments]
+       hybridgo patch [-all]`
 
-// toolMode is the first argument when the go command runs us.
-const toolMode = "toolexec"
+// One of these is the first argument when the go command runs us.
+const (
+	toolMode   = "toolexec"
+	allMode    = "toolexec-all"
+	engineMode = "toolexec-engine" // a file with an engineBuild follows
+)
 
 func main() {
 	var verb string
@@ -35,14 +45,23 @@ func main() {
 		}
 	}
 	var err error
-	switch verb {
-	case "build", "run", "test", "install", "vet":
+	switch {
+	case slices.Contains([]string{"build", "run", "test", "install", "vet"}, verb):
 		err = runGo(verb, args)
-	case "patch":
-		err = printPatch(os.Stdout)
-	case toolMode:
-		err = runTool(args)
-	case "help", "-h", "-help", "--help":
+	case verb == "patch" && len(args) == 0:
+		err = printPatches()
+	case verb == "patch" && len(args) == 1 && flagName(args[0]) == "all":
+		err = allPatch.print(os.Stdout)
+	case verb == toolMode:
+		err = runTool(quicPatch, nil, args)
+	case verb == allMode:
+		err = runTool(allPatch, withEngine, args)
+	case verb == engineMode && len(args) > 0:
+		var b *engineBuild
+		if b, err = readEngineBuild(args[0]); err == nil {
+			err = runTool(allPatch, b.adjust, args[1:])
+		}
+	case slices.Contains([]string{"help", "-h", "-help", "--help"}, verb):
 		fmt.Println(usage)
 	default:
 		fmt.Fprintln(os.Stderr, usage)
@@ -54,32 +73,60 @@ func main() {
 	}
 }
 
+func printPatches() error {
+	fmt.Println("Without -all:")
+	if err := quicPatch.print(os.Stdout); err != nil {
+		return err
+	}
+	fmt.Println("\nWith -all:")
+	return allPatch.print(os.Stdout)
+}
+
 // runGo becomes the go command, with this program as its -toolexec.
 func runGo(verb string, args []string) error {
 	goFlags, err := goEnv("GOFLAGS")
 	if err != nil {
 		return err
 	}
-	if hasToolexec(verb, args) || strings.Contains(goFlags, "-toolexec") {
+	if findFlag(verb, args, "toolexec") >= 0 || strings.Contains(goFlags, "-toolexec") {
 		return errors.New("another -toolexec is already set, in the arguments or in GOFLAGS, and the go command takes only one")
 	}
-	self, err := os.Executable()
+	mode := toolMode
+	if i := findFlag(verb, args, "all"); i >= 0 && verb != "vet" { // which has a flag of that name
+		if strings.Contains(args[i], "=") {
+			return errors.New("-all takes no value")
+		}
+		mode, args = allMode, slices.Delete(args, i, i+1)
+		if findFlag(verb, args, "compiler") >= 0 || strings.Contains(goFlags, "-compiler") {
+			return errors.New("-all works only with the default compiler")
+		}
+	}
+	hook, err := toolexecFlag(mode)
 	if err != nil {
 		return err
 	}
-	quote := `"` // the go command knows both kinds, and no escapes
-	if strings.Contains(self, quote) {
-		quote = `'`
-	}
 	first := 0 // -C must stay the first flag
 	if len(args) > 0 && flagName(args[0]) == "C" {
-		first = 1
-		if !strings.Contains(args[0], "=") {
-			first = min(len(args), 2)
+		first = min(len(args), 2)
+		if strings.Contains(args[0], "=") {
+			first = 1
 		}
 	}
-	hook := "-toolexec=" + quote + self + quote + " " + toolMode
 	return become("go", slices.Concat([]string{verb}, args[:first], []string{hook}, args[first:]))
+}
+
+// toolexecFlag returns the flag that makes the go command run its tools through us.
+func toolexecFlag(args ...string) (string, error) {
+	self, err := os.Executable()
+	var words []string
+	for _, word := range append([]string{self}, args...) {
+		quote := `"` // the go command knows both kinds, and no escapes
+		if strings.Contains(word, quote) {
+			quote = `'`
+		}
+		words = append(words, quote+word+quote)
+	}
+	return "-toolexec=" + strings.Join(words, " "), err
 }
 
 func goEnv(name string) (string, error) {
@@ -98,18 +145,18 @@ func flagName(arg string) string {
 	return name
 }
 
-// hasToolexec looks through the arguments that the go command reads for itself.
-func hasToolexec(verb string, args []string) bool {
-	switches := strings.Fields("a n v x race msan asan cover work trimpath buildvcs json linkshared modcacherw")
+// findFlag returns the position of a flag among the arguments that the go command reads for itself, or -1.
+func findFlag(verb string, args []string, wanted string) int {
+	switches := strings.Fields("all a n v x race msan asan cover work trimpath buildvcs json linkshared modcacherw")
 	for i := 0; i < len(args); i++ {
 		switch name := flagName(args[i]); {
-		case name == "toolexec":
-			return true
+		case name == wanted:
+			return i
 		case name == "args" || verb == "run" && name == "":
-			return false // the rest is the program's
+			return -1 // the rest is the program's
 		case verb == "run" && !strings.Contains(args[i], "=") && !slices.Contains(switches, name):
 			i++ // its value
 		}
 	}
-	return false
+	return -1
 }

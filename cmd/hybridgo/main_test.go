@@ -28,16 +28,17 @@ func write(t *testing.T, name, content string) string {
 	return name
 }
 
-func TestHasToolexec(t *testing.T) {
-	for line, want := range map[string]bool{
-		"build -toolexec=x .":           true,
-		"test . --toolexec x":           true,
-		"run -tags a -race -toolexec x": true,
-		"run -race . -toolexec=x":       false,
-		"test . -args -toolexec=x":      false,
-		"build -o toolexec .":           false,
+func TestFindFlag(t *testing.T) {
+	for line, want := range map[string]int{
+		"build -all .":           0,
+		"test . --all":           1,
+		"run -tags a -race -all": 3,
+		"run -race . -all":       -1,
+		"test . -args -all":      -1,
+		"build -o all .":         -1,
+		"test all":               -1,
 	} {
-		if args := strings.Fields(line); hasToolexec(args[0], args[1:]) != want {
+		if args := strings.Fields(line); findFlag(args[0], args[1:], "all") != want {
 			t.Errorf("%s: want %v", line, want)
 		}
 	}
@@ -47,31 +48,47 @@ func TestPatchOnlyAdds(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
-	dir := filepath.Join(must(goEnv("GOROOT")), "src", "crypto", "tls")
-	files := []string{filepath.Join(dir, "common.go"), filepath.Join(dir, "quic.go")}
-	var printed bytes.Buffer
-	if err := printPatch(&printed); err != nil {
-		t.Fatal(err)
-	}
-	for _, e := range must(plan(files)) {
-		_, patched, _ := strings.Cut(string(e.apply()), "\n")
-		for _, in := range e.insertions {
-			patched = strings.Replace(patched, in.text, "", 1)
-			for line := range strings.Lines(strings.TrimSpace(in.text)) {
-				if !strings.Contains(printed.String(), "+ "+line) {
-					t.Errorf("the printed patch lacks %q", line)
+	root := must(goEnv("GOROOT"))
+	for _, p := range []patch{quicPatch, allPatch} {
+		var printed bytes.Buffer
+		if err := p.print(&printed); err != nil {
+			t.Fatal(err)
+		}
+		for path := range p {
+			for _, e := range must(p.planFolder(root, path)) {
+				_, patched, _ := strings.Cut(string(e.apply()), "\n")
+				for _, in := range e.insertions {
+					patched = strings.Replace(patched, in.text, "", 1)
+					for line := range strings.Lines(strings.TrimSpace(in.text)) {
+						if !strings.Contains(printed.String(), "+ "+line) {
+							t.Errorf("the printed patch lacks %q", line)
+						}
+					}
+				}
+				if patched != string(e.source) {
+					t.Errorf("%s has changed in more than its insertions", e.file)
 				}
 			}
 		}
-		if patched != string(e.source) {
-			t.Errorf("%s has changed in more than its insertions", e.file)
-		}
 	}
 
-	grown := write(t, filepath.Join(t.TempDir(), "new.go"), "package tls\nfunc (q *QUICConn) Novelty() {}\n")
-	for want, files := range map[string][]string{"unknown method QUICConn.Novelty": append(files, grown), "lacks Config, Config.Clone": files[1:]} {
-		if _, err := plan(files); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error is %v, want %q", err, want)
+	dir := filepath.Join(root, "src", "crypto", "tls")
+	common, quic := filepath.Join(dir, "common.go"), filepath.Join(dir, "quic.go")
+	grown := func(owner string) string {
+		return write(t, filepath.Join(t.TempDir(), "new.go"), "package tls\nfunc (c *"+owner+") Novelty() {}\n")
+	}
+	for _, test := range []struct {
+		patch patch
+		files []string
+		want  string
+	}{
+		{quicPatch, []string{common, quic, grown("QUICConn")}, "unknown method QUICConn.Novelty"},
+		{quicPatch, []string{quic}, "lacks Config, Config.Clone"},
+		{allPatch, []string{grown("Conn")}, "unknown method Conn.Novelty"},
+		{allPatch, []string{common, quic}, "lacks Client, Conn,"},
+	} {
+		if _, err := test.patch["crypto/tls"].plan(test.files); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("error is %v, want %q", err, test.want)
 		}
 	}
 }

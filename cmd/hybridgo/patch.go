@@ -15,48 +15,6 @@ import (
 	"strings"
 )
 
-// appendix follows the file that declares QUICConn.
-const appendix = `
-type hybridtlsEngine interface {
-	Start(context.Context) error
-	NextEvent() QUICEvent
-	Close() error
-	HandleData(QUICEncryptionLevel, []byte) error
-	SendSessionTicket(QUICSessionTicketOptions) error
-	StoreSession(*SessionState) error
-	ConnectionState() ConnectionState
-	SetTransportParameters([]byte)
-}
-
-func (c *Config) SetHybridTLSEngine(open func(config *QUICConfig, isClient bool) any) { c.hybridtls = open }
-
-func hybridtlsOpen(config *QUICConfig, isClient bool) *QUICConn {
-	if config.TLSConfig == nil || config.TLSConfig.hybridtls == nil {
-		return nil
-	}
-	return &QUICConn{hybridtls: config.TLSConfig.hybridtls(config, isClient).(hybridtlsEngine)}
-}
-`
-
-// additions has the text that goes just inside the opening brace of each
-// declaration. $R is the receiver and $P the parameters.
-var additions = map[string]string{
-	"Config":       "hybridtls func(*QUICConfig, bool) any;",
-	"Config.Clone": "hybridtls: $R.hybridtls,", // in the literal that it returns
-	"QUICConn":     "hybridtls hybridtlsEngine;",
-	"QUICClient":   "if q := hybridtlsOpen($P, true); q != nil { return q };",
-	"QUICServer":   "if q := hybridtlsOpen($P, false); q != nil { return q };",
-
-	"QUICConn.Start":                  "if $R.hybridtls != nil { return $R.hybridtls.Start($P) };",
-	"QUICConn.NextEvent":              "if $R.hybridtls != nil { return $R.hybridtls.NextEvent() };",
-	"QUICConn.Close":                  "if $R.hybridtls != nil { return $R.hybridtls.Close() };",
-	"QUICConn.HandleData":             "if $R.hybridtls != nil { return $R.hybridtls.HandleData($P) };",
-	"QUICConn.SendSessionTicket":      "if $R.hybridtls != nil { return $R.hybridtls.SendSessionTicket($P) };",
-	"QUICConn.StoreSession":           "if $R.hybridtls != nil { return $R.hybridtls.StoreSession($P) };",
-	"QUICConn.ConnectionState":        "if $R.hybridtls != nil { return $R.hybridtls.ConnectionState() };",
-	"QUICConn.SetTransportParameters": "if $R.hybridtls != nil { $R.hybridtls.SetTransportParameters($P); return };",
-}
-
 // An edit is what is added to one file. Nothing is removed, and no line moves.
 type edit struct {
 	file       string
@@ -78,13 +36,16 @@ func (e edit) apply() []byte {
 	return append(patched, e.source[done:]...)
 }
 
-// plan returns the edits for the files of crypto/tls, or an error unless it
+// plan returns the edits for the files of a package, or an error unless it
 // finds exactly the declarations that it knows.
-func plan(files []string) ([]edit, error) {
-	missing := maps.Clone(additions)
+func (r recipe) plan(files []string) ([]edit, error) {
+	missing := maps.Clone(r.additions)
 	var edits []edit
 	for _, file := range files {
-		e, err := planFile(file, missing)
+		if strings.HasSuffix(file, "_test.go") {
+			continue
+		}
+		e, err := r.planFile(file, missing)
 		if err != nil {
 			return nil, err
 		}
@@ -99,10 +60,10 @@ func plan(files []string) ([]edit, error) {
 }
 
 func unknownRelease(how string) error {
-	return fmt.Errorf("this release's crypto/tls %s, so it cannot be hooked; upgrade hybridtls", how)
+	return fmt.Errorf("this release's standard library %s, so it cannot be hooked; upgrade hybridtls", how)
 }
 
-func planFile(file string, missing map[string]string) (e edit, err error) {
+func (r recipe) planFile(file string, missing map[string]string) (e edit, err error) {
 	e.file = file
 	if e.source, err = os.ReadFile(file); err != nil {
 		return e, err
@@ -112,10 +73,14 @@ func planFile(file string, missing map[string]string) (e edit, err error) {
 	if err != nil {
 		return e, err
 	}
-	insert := func(where string, brace token.Pos, replacements ...string) {
+	var appendix string
+	insert := func(where string, brace token.Pos, placeholders ...string) {
 		if text, ok := missing[where]; ok && brace.IsValid() {
-			e.insertions = append(e.insertions, insertion{positions.Position(brace + 1), where, strings.NewReplacer(replacements...).Replace(text)})
+			e.insertions = append(e.insertions, insertion{positions.Position(brace + 1), where, strings.NewReplacer(placeholders...).Replace(text)})
 			delete(missing, where)
+			if name := r.appendices[where]; name != "" {
+				appendix += embedded(name)
+			}
 		}
 	}
 	for node := range ast.Preorder(tree) {
@@ -125,20 +90,31 @@ func planFile(file string, missing map[string]string) (e edit, err error) {
 				insert(node.Name.Name, fields.Fields.Opening)
 			}
 		case *ast.FuncDecl:
-			where := node.Name.Name
-			if node.Recv != nil {
-				where = strings.TrimPrefix(types.ExprString(node.Recv.List[0].Type), "*") + "." + where
+			where, err := r.nameOf(node)
+			if err != nil {
+				return e, err
 			}
-			if strings.HasPrefix(where, "QUICConn.") && node.Name.IsExported() && additions[where] == "" {
-				return e, unknownRelease("has the unknown method " + where)
-			}
-			insert(where, openingBrace(where, node), "$R", names(node.Recv), "$P", names(node.Type.Params))
+			insert(where, openingBrace(where, node), placeholdersOf(node)...)
 		}
 	}
-	if slices.ContainsFunc(e.insertions, func(in insertion) bool { return in.where == "QUICConn" }) {
+	if appendix != "" {
 		e.insertions = append(e.insertions, insertion{positions.Position(tree.FileEnd), "the end", appendix})
 	}
 	return e, nil
+}
+
+// nameOf returns a function's name in a recipe. A method that would go round the engine is an error.
+func (r recipe) nameOf(function *ast.FuncDecl) (string, error) {
+	name := function.Name.Name
+	if function.Recv == nil {
+		return name, nil
+	}
+	owner := strings.TrimPrefix(types.ExprString(function.Recv.List[0].Type), "*")
+	where := owner + "." + name
+	if harmless, guarded := r.guarded[owner]; guarded && function.Name.IsExported() && r.additions[where] == "" && !slices.Contains(harmless, name) {
+		return "", unknownRelease("has the unknown method " + where)
+	}
+	return where, nil
 }
 
 func openingBrace(where string, function *ast.FuncDecl) token.Pos {
@@ -156,8 +132,17 @@ func openingBrace(where string, function *ast.FuncDecl) token.Pos {
 	return token.NoPos
 }
 
-func names(fields *ast.FieldList) string {
-	var all []string
+// placeholdersOf returns the pairs for a strings.Replacer.
+func placeholdersOf(function *ast.FuncDecl) []string {
+	parameters := names(function.Type.Params)
+	pairs := []string{"$R", strings.Join(names(function.Recv), ""), "$P", strings.Join(parameters, ", ")}
+	for i, name := range parameters {
+		pairs = append(pairs, fmt.Sprint("$", i+1), name)
+	}
+	return pairs
+}
+
+func names(fields *ast.FieldList) (all []string) {
 	if fields != nil {
 		for _, field := range fields.List {
 			for _, name := range field.Names {
@@ -165,39 +150,46 @@ func names(fields *ast.FieldList) string {
 			}
 		}
 	}
-	return strings.Join(all, ", ")
+	return all
 }
 
-// printPatch shows what would be added to the crypto/tls of the go command on PATH.
-func printPatch(w io.Writer) error {
+// print shows what would be added to the standard library of the go command on PATH.
+func (p patch) print(w io.Writer) error {
 	root, err := goEnv("GOROOT")
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(root, "src", "crypto", "tls")
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	var files []string
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
-			files = append(files, filepath.Join(dir, name))
-		}
-	}
-	edits, err := plan(files)
-	if err != nil {
-		return err
-	}
 	var out bytes.Buffer
-	for _, e := range edits {
-		for _, in := range e.insertions {
-			fmt.Fprintf(&out, "crypto/tls/%s:%d, in %s:\n", filepath.Base(e.file), in.at.Line, in.where)
-			for line := range strings.Lines(strings.TrimSpace(in.text) + "\n") {
-				out.WriteString("+ " + line)
+	for _, path := range slices.Sorted(maps.Keys(p)) {
+		edits, err := p.planFolder(root, path)
+		if err != nil {
+			return err
+		}
+		for _, e := range edits {
+			for _, in := range e.insertions {
+				fmt.Fprintf(&out, "%s/%s:%d, in %s:\n", path, filepath.Base(e.file), in.at.Line, in.where)
+				for line := range strings.Lines(strings.TrimSpace(in.text) + "\n") {
+					out.WriteString("+ " + line)
+				}
 			}
 		}
 	}
 	_, err = out.WriteTo(w)
 	return err
+}
+
+// planFolder plans for all the files of a package, whatever their build constraints.
+func (p patch) planFolder(root, path string) ([]edit, error) {
+	dir := filepath.Join(root, "src", path)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".go") {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return p[path].plan(files)
 }

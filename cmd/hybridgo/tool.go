@@ -1,8 +1,6 @@
 package main
 
 import (
-	"crypto/sha256"
-	_ "embed"
 	"errors"
 	"fmt"
 	"go/version"
@@ -13,80 +11,126 @@ import (
 	"strings"
 )
 
-// releases are those whose crypto/tls the patch has been tested against.
+// releases are those whose standard library the patch has been tested against.
 var releases = []string{"go1.26", "go1.27"}
 
-// The patch is a function of this source and of the Go release.
-//
-//go:embed patch.go
-var patchSource []byte
+// A toolCall is one run of a tool of the toolchain, which we may change before it starts.
+type toolCall struct {
+	path string
+	args []string
+}
 
-// runTool runs one tool of the toolchain for the go command.
-func runTool(command []string) error {
+func (t *toolCall) name() string { return strings.TrimSuffix(filepath.Base(t.path), ".exe") }
+
+// flag returns the value that follows a flag, where it can be changed.
+func (t *toolCall) flag(name string) *string {
+	if i := slices.Index(t.args, name); i >= 0 && i+1 < len(t.args) {
+		return &t.args[i+1]
+	}
+	return new(string)
+}
+
+// scratch returns the path for a file of ours, in a directory that the go command removes.
+func (t *toolCall) scratch(name string) string {
+	return filepath.Join(filepath.Dir(*t.flag("-importcfg")), "hybridgo_"+name)
+}
+
+// sibling returns the path of another program of the same release, from the directory of the tools.
+func (t *toolCall) sibling(relative string) string {
+	return filepath.Join(filepath.Dir(t.path), relative+filepath.Ext(t.path))
+}
+
+func (t *toolCall) sources() (files []string) {
+	for i, arg := range t.args {
+		if strings.HasSuffix(arg, ".go") && (i == 0 || t.args[i-1] != "-p") { // as in github.com/nats-io/nats.go
+			files = append(files, arg)
+		}
+	}
+	return files
+}
+
+// runTool runs one tool for the go command. extra, if there is one, is what the
+// mode does to a call beyond applying the patch.
+func runTool(p patch, extra func(*toolCall) error, command []string) error {
 	if len(command) == 0 {
 		return errors.New("no tool to run")
 	}
-	tool, args := command[0], command[1:]
-	if strings.TrimSuffix(filepath.Base(tool), ".exe") == "compile" {
-		if slices.Equal(args, []string{"-V=full"}) {
-			return identify(tool)
-		}
-		var err error
-		if args, err = patchArguments(args); err != nil {
+	t := &toolCall{command[0], command[1:]}
+	if slices.Equal(t.args, []string{"-V=full"}) {
+		return identify(p, t)
+	}
+	if t.name() == "compile" {
+		if err := p.apply(t); err != nil {
 			return err
 		}
 	}
-	return become(tool, args)
+	if extra != nil {
+		if err := extra(t); err != nil {
+			return err
+		}
+	}
+	return become(t.path, t.args)
 }
 
-// identify answers for the compiler. The go command keys its cache on the
-// answer, so the patch's hash keeps hooked and plain objects apart.
-func identify(compiler string) error {
-	out, err := exec.Command(compiler, "-V=full").Output()
+// identify answers for a tool. The go command keys its cache on the answer, so
+// what we add to it keeps hooked and plain results apart.
+func identify(p patch, t *toolCall) error {
+	_, linksEngine := p["crypto/x509"]
+	var ours string
+	switch {
+	case t.name() == "compile":
+		ours = p.identity()
+	case t.name() == "link" && linksEngine:
+		var err error
+		if ours, err = engineIdentity(); err != nil {
+			return err
+		}
+	default:
+		return become(t.path, t.args)
+	}
+	out, err := exec.Command(t.path, t.args...).Output()
 	if err != nil {
-		return fmt.Errorf("asking %s for its version: %w", compiler, err)
+		return fmt.Errorf("asking %s for its version: %w", t.path, err)
 	}
 	line := strings.TrimSpace(string(out))
 	if fields := strings.Fields(line); len(fields) < 3 || strings.Contains(line, "devel") || !slices.Contains(releases, version.Lang(fields[2])) {
 		return fmt.Errorf("the hook knows %s, and this is %q; upgrade hybridtls, or choose a release with GOTOOLCHAIN", strings.Join(releases, " and "), line)
 	}
-	_, err = fmt.Printf("%s hybridgo=%x\n", line, sha256.Sum256(patchSource))
+	_, err = fmt.Printf("%s hybridgo=%s\n", line, ours)
 	return err
 }
 
-// patchArguments swaps in patched files if the compiler is about to build crypto/tls.
-// They go beside its output, in a directory that the go command removes.
-func patchArguments(args []string) ([]string, error) {
-	value := func(flag string) string {
-		if i := slices.Index(args, flag); i >= 0 && i+1 < len(args) {
-			return args[i+1]
-		}
-		return ""
+// apply swaps in patched files if the compiler is about to build a package that has a recipe.
+func (p patch) apply(t *toolCall) error {
+	path := *t.flag("-p")
+	if path == "" {
+		return errors.New("cannot tell from the compiler's arguments which package it builds")
 	}
-	switch value("-p") {
-	case "":
-		return nil, errors.New("cannot tell from the compiler's arguments which package it builds")
-	case "crypto/tls":
-	default:
-		return args, nil
+	r, ok := p[path]
+	if !ok {
+		return nil
 	}
-	var files []string
-	for _, arg := range args {
-		if strings.HasSuffix(arg, ".go") {
-			files = append(files, arg)
-		}
-	}
-	edits, err := plan(files)
+	edits, err := r.plan(t.sources())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	args = slices.Clone(args)
 	for _, edit := range edits {
-		name := filepath.Join(filepath.Dir(value("-o")), "hybridgo_"+filepath.Base(edit.file))
+		name := t.scratch(filepath.Base(edit.file))
 		if err := os.WriteFile(name, edit.apply(), 0o666); err != nil {
-			return nil, err
+			return err
 		}
-		args[slices.Index(args, edit.file)] = name
+		t.args[slices.Index(t.args, edit.file)] = name
 	}
-	return args, nil
+	return nil
+}
+
+// withEngine is what -all does to the tools of a program's build.
+func withEngine(t *toolCall) error {
+	switch t.name() {
+	case "compile":
+		return importStub(t)
+	case "link":
+		return linkEngine(t)
+	}
+	return nil
 }

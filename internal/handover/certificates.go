@@ -61,11 +61,6 @@ func (n narrowing) inOrder() []tls.Certificate {
 	return current[unusable] // so that the error names the key
 }
 
-var classicalSchemes = append([]tls.SignatureScheme{
-	tls.ECDSAWithP256AndSHA256, tls.ECDSAWithP384AndSHA384, tls.ECDSAWithP521AndSHA512, tls.Ed25519,
-	tls.PSSWithSHA256, tls.PSSWithSHA384, tls.PSSWithSHA512,
-}, settings.PKCS1Schemes...)
-
 // pick is a server's GetCertificate. It asks the same sources as the engine.
 func (n narrowing) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	config := n.settings.Config
@@ -82,7 +77,7 @@ func (n narrowing) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	}
 
 	// The hello's own list for chains is hidden, but every client can verify the classical ones.
-	client := wire.Acceptable{CertSchemes: wire.Encode(slices.Concat(classicalSchemes, hello.SignatureSchemes))}
+	client := wire.Acceptable{CertSchemes: wire.Encode(slices.Concat(settings.ClassicalChainSchemes, hello.SignatureSchemes))}
 	nameless := *hello // the ranking has weighed the name
 	nameless.ServerName = ""
 	var fallback *tls.Certificate
@@ -150,7 +145,7 @@ func (n narrowing) vet(cert *tls.Certificate) (*tls.Certificate, rank, error) {
 		return cert, postQuantum, nil
 	case s.Policy >= settings.RequireAll:
 		return cert, forbidden, settings.RefuseAuthentication(report.OwnCertificate)
-	case !signedOnlyWith(s, cert, func(code tls.SignatureScheme) bool { return slices.Contains(classicalSchemes, code) }):
+	case !signedOnlyWith(s, cert, func(code tls.SignatureScheme) bool { return slices.Contains(settings.ClassicalChainSchemes, code) }):
 		return cert, foreignChain, nil
 	}
 	return cert, classical, nil

@@ -13,19 +13,19 @@ import (
 
 // A Connection guards one handshake, and keeps its record.
 type Connection struct {
-	endpoint settings.Endpoint
-	conn     net.Conn // the caller's own, which callbacks get in the place of our wrapper
-	redialed bool
+	endpoint   settings.Endpoint
+	conn       net.Conn // the caller's own, which callbacks get in the place of our wrapper
+	turnedDown bool
 
 	settings *settings.Settings // nil until a config is in force
 	facts    facts.Handshake
 	chains   [][]*x509.Certificate // those that we have passed
 }
 
-// NewClient returns the guard of a client. redialed is set if the server has
-// turned down TLS 1.3 on an earlier connection.
-func NewClient(e settings.Endpoint, redialed bool) *Connection {
-	return &Connection{endpoint: e, redialed: redialed, facts: facts.Handshake{HandedOver: true}}
+// NewClient returns the guard of a client. turnedDown is set if the server has
+// turned down TLS 1.3, on this connection or on an earlier one.
+func NewClient(e settings.Endpoint, turnedDown bool) *Connection {
+	return &Connection{endpoint: e, turnedDown: turnedDown, facts: facts.Handshake{HandedOver: true}}
 }
 
 // NewServer returns the guard of a server whose hello the engine has seen.
@@ -60,7 +60,8 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	}
 	c.settings = s
 	n := narrowing{settings: s, asServer: !s.IsClient, alone: true}
-	if s.UsesECH(s.Origin) || s.UsesECH(config) {
+	named := !s.Options.Unmodified || s.Options.Groups != nil || s.Options.Schemes != nil
+	if named && (s.UsesECH(s.Origin) || s.UsesECH(config)) {
 		n.lacks = LacksForECH
 	}
 	if err := n.apply(guarded); err != nil {
@@ -78,7 +79,9 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 // withConn shows a callback conn, and not the wrapper that crypto/tls has.
 func withConn[T any](conn net.Conn, callback func(*tls.ClientHelloInfo) (T, error)) func(*tls.ClientHelloInfo) (T, error) {
 	return func(hello *tls.ClientHelloInfo) (T, error) {
-		hello.Conn = conn
+		if conn != nil {
+			hello.Conn = conn
+		}
 		return callback(hello)
 	}
 }
@@ -87,7 +90,7 @@ func withConn[T any](conn net.Conn, callback func(*tls.ClientHelloInfo) (T, erro
 var ErrForgedRefusal = errors.New("tls: the server turned down TLS 1.3 and then accepted it")
 
 func (c *Connection) verify(state tls.ConnectionState) error {
-	if c.redialed && state.Version >= tls.VersionTLS13 {
+	if c.turnedDown && state.Version >= tls.VersionTLS13 {
 		return ErrForgedRefusal
 	}
 	if err := approve(c.settings, &c.facts, &state, true); err != nil {

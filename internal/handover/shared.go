@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/stock"
 )
 
 // Shared guards a config that serves many handshakes.
@@ -30,6 +32,27 @@ func (g Shared) narrowed() bool { return g.Lacks != nil }
 
 // Config returns a guarded copy of config.
 func (g Shared) Config(config *tls.Config) (*tls.Config, error) {
+	if config == nil {
+		config = new(tls.Config)
+	}
+	if stock.Replaced() {
+		g.Lacks = nil
+	}
+	guarded, err := g.guardAll(config)
+	if err == nil {
+		err = identity.CheckCRLs(g.Options, config)
+	}
+	if err != nil {
+		return nil, alert.From(err).Cause
+	}
+	if stock.Replaced() {
+		stock.SetOptions(guarded, g.Options)
+	}
+	return guarded, nil
+}
+
+// guardAll guards config, and each one that its GetConfigForClient chooses.
+func (g Shared) guardAll(config *tls.Config) (*tls.Config, error) {
 	guarded := config.Clone()
 	config = config.Clone() // the caller is free to change its own
 	e := settings.Endpoint{Options: g.Options, IsClient: g.Role.configIsClient(config), QUIC: g.QUIC, Origin: guarded}

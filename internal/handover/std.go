@@ -13,8 +13,10 @@ import (
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/stock"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/pki"
 )
 
 var stdHellos sync.Map // the value of GODEBUG to *wire.ClientHello
@@ -31,7 +33,7 @@ func std() *wire.ClientHello {
 		config.CurvePreferences = append(config.CurvePreferences, group.ID)
 	}
 	var sink helloSink
-	tls.Client(&sink, config).Handshake() // fails at its first write
+	stock.Conn(&sink, config, true).Handshake() // fails at its first write
 	hello := new(wire.ClientHello)
 	if len(sink.record) > record.HeaderSize+wire.HeaderSize {
 		hello.Parse(sink.record[record.HeaderSize:]) // if it fails, crypto/tls is taken to have nothing
@@ -60,11 +62,14 @@ func HasScheme(code tls.SignatureScheme) bool {
 	return std().Schemes.Has(uint16(code)) || std().CertSchemes.Has(uint16(code))
 }
 
-// hasKey reports whether the standard library knows the type of key.
+// hasKey reports whether crypto/tls knows the type of key.
 func hasKey(key crypto.PublicKey) bool {
 	switch key.(type) {
 	case *ecdsa.PublicKey, *rsa.PublicKey, ed25519.PublicKey:
 		return true
+	}
+	if scheme := pki.Builtin().SchemeOf(key); scheme != nil { // a patched crypto/x509 has more than crypto/tls
+		return HasScheme(scheme.CodePoint())
 	}
 	_, err := x509.MarshalPKIXPublicKey(key)
 	return err == nil

@@ -15,6 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/stock"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
@@ -47,8 +48,9 @@ const patience = 30 * time.Second
 var errUnproved = errors.New("tls: the server did not prove its identity, or did not finish the handshake")
 
 // newWatcher returns nil, which is a watcher that does nothing, if there are no observers.
+// Under hybridgo -all there is nothing to watch, since every connection is ours.
 func newWatcher(s *settings.Settings) *watcher {
-	if len(s.Options.Observers) == 0 {
+	if len(s.Options.Observers) == 0 || stock.Replaced() {
 		return nil
 	}
 	return &watcher{settings: s, clients: make(map[string]*awaited)}

@@ -14,12 +14,17 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 )
 
+var classicalChainSchemes = wire.Encode(settings.ClassicalChainSchemes)
+
 // acceptable returns what we tell the peer about the certificates that we accept.
 func (c *core) acceptable() wire.Acceptable {
 	s := c.settings
 	a := wire.Acceptable{Schemes: make(wire.Codes, 0, 2*(len(s.PeerSchemes)+len(settings.PKCS1Schemes))), OCSP: true, SCT: true}
 	for _, scheme := range s.PeerSchemes {
 		a.Schemes = a.Schemes.With(uint16(scheme.CodePoint()))
+	}
+	if s.ClassicalRoots {
+		a.CertSchemes = classicalChainSchemes
 	}
 	forChains := &a.Schemes
 	if more := schemesForChainsOnly(s); len(more) > 0 {

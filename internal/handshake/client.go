@@ -51,6 +51,7 @@ type Client struct {
 	core
 
 	// These last until the ServerHello.
+	older     *wire.ClientHello // what we offer for earlier versions, if anything
 	sessionID []byte
 	shares    []keyShare
 	cookie    []byte
@@ -66,10 +67,15 @@ type Client struct {
 // ResolveClient returns a client's settings, and fails if no handshake could work with them.
 func ResolveClient(e settings.Endpoint, config *tls.Config) (*settings.Settings, error) {
 	s, err := identity.Resolve(e, config)
-	if err == nil && e.Host == "" && !config.InsecureSkipVerify {
+	switch {
+	case err != nil:
+		return nil, err
+	case e.Host == "" && !config.InsecureSkipVerify:
 		return nil, alert.Errorf(alert.InternalError, "either ServerName or InsecureSkipVerify must be specified in the tls.Config")
+	case len(s.Groups) == 0 && !s.CappedBelowTLS13():
+		return nil, alert.Errorf(alert.InternalError, "CurvePreferences has no group that can be used")
 	}
-	return s, err
+	return s, nil
 }
 
 // NewClient returns a client that works by the result of [ResolveClient].
@@ -80,11 +86,15 @@ func NewClient(s *settings.Settings, t Transport) *Client {
 	return c
 }
 
+// AlsoOffer adds to our hello what older has for the versions before TLS 1.3. If
+// the server takes one of those, the handshake ends in a [HandOver].
+func (c *Client) AlsoOffer(older *wire.ClientHello) { c.older = older }
+
 // Start sends the first ClientHello (Section 4.1.2), with fresh key shares and a
 // stored session if there is one that would still pass.
 func (c *Client) Start(ctx context.Context) error {
 	return c.run(func() (state, error) {
-		if c.quic != nil && len(c.settings.Config.NextProtos) == 0 {
+		if c.needsProtocol() && len(c.settings.Config.NextProtos) == 0 {
 			return failed, alert.Errorf(alert.NoApplicationProtocol, "QUIC needs an application protocol in NextProtos")
 		}
 		c.ctx, c.facts.ServerName = ctx, serverNameIndication(c.settings.Host)
@@ -135,6 +145,8 @@ func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 	switch {
 	case hello.Version == 0 && hello.Downgraded():
 		return alert.Errorf(alert.IllegalParameter, "server has TLS 1.3 and selected version %x, so our hello was changed on its way", hello.LegacyVersion)
+	case hello.Version == 0 && !retried && c.older != nil:
+		return &HandOver{Config: c.settings.Config, Hello: c.hello}
 	case hello.Version == 0 && !retried:
 		return alert.Errorf(alert.ProtocolVersion, "%w %x", ErrOldServer, hello.LegacyVersion)
 	case hello.Version != tls.VersionTLS13:
@@ -206,7 +218,7 @@ func (c *Client) onKeyExchange(m wire.Message, hello *wire.ServerHello) (state, 
 	c.keys.transcript.Write(c.before)
 	c.keys.transcript.Write(c.hello)
 	c.keys.transcript.Write(m)
-	c.sessionID, c.shares, c.cookie, c.hello, c.before = nil, nil, nil, nil, nil
+	c.older, c.sessionID, c.shares, c.cookie, c.hello, c.before = nil, nil, nil, nil, nil, nil
 	return awaitExtensions, c.enterHandshake(sharedKey)
 }
 
@@ -257,7 +269,7 @@ func (c *Client) settleProtocol(chosen []byte) error {
 	switch {
 	case chosen != nil:
 		return alert.Errorf(code, "server selected application protocol %q, which we did not offer", chosen)
-	case c.quic != nil:
+	case c.needsProtocol():
 		return alert.Errorf(code, "server did not select an application protocol")
 	}
 	return nil
@@ -273,7 +285,7 @@ func (c *Client) onCertificateRequest(m wire.Message) (state, error) {
 // onCertificate takes the server's chain (Section 4.4.2). It must lead to a root
 // for our host name, and pass the revocation lists, the policy and VerifyPeerCertificate.
 func (c *Client) onCertificate(m wire.Message) (state, error) {
-	var certificate wire.Certificate
+	certificate := wire.Certificate{Unbounded: c.settings.Options.Unmodified}
 	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}

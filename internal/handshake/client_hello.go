@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/keysched"
@@ -72,6 +73,9 @@ func (c *Client) sendHello() (err error) {
 	if c.offer != nil {
 		hello.EarlyData, hello.PSKs = c.offer.earlyData, []wire.PSK{c.offer.unbound(c.settings.Now())}
 	}
+	if c.older != nil {
+		c.offerOlder(&hello)
+	}
 
 	m := hello.Append(c.builder())
 	if c.offer != nil {
@@ -82,12 +86,33 @@ func (c *Client) sendHello() (err error) {
 	return c.flush()
 }
 
+// offerOlder adds what only the versions before TLS 1.3 read.
+func (c *Client) offerOlder(hello *wire.ClientHello) {
+	hello.Versions, hello.PointFormats = slices.Concat(onlyTLS13, c.older.Versions), c.older.PointFormats
+	for _, t := range []wire.Extension{wire.ExtExtendedSecret, wire.ExtSessionTicket, wire.ExtRenegotiation} {
+		if data := c.older.Extensions.Find(t); data != nil {
+			hello.Others = hello.Others.With(t, data)
+		}
+	}
+	if c.settings.Options.Schemes != nil {
+		return
+	}
+	for i := range c.older.Schemes.Len() { // those may sign with PKCS #1, and under GODEBUG with SHA-1
+		if code := c.older.Schemes.At(i); !hello.Schemes.Has(code) {
+			hello.Schemes = hello.Schemes.With(code)
+		}
+	}
+}
+
 func (c *Client) cipherSuites() wire.Codes {
 	suites := make(wire.Codes, 0, 16)
+	if c.older != nil { // in crypto/tls's order
+		suites = append(suites, c.older.CipherSuites...)
+	}
 	for _, suite := range keysched.Suites(false) {
 		suites = suites.With(suite.ID)
 	}
-	if c.stream != nil && c.settings.Config.MinVersion < tls.VersionTLS13 {
+	if c.older == nil && c.stream != nil && c.settings.Config.MinVersion < tls.VersionTLS13 {
 		// We never use these. Servers such as autocert read from them which keys a
 		// client can verify, and an older server answers them by naming its version.
 		suites = suites.With(tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256).With(tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256)

@@ -87,6 +87,12 @@ func (c *core) Done() bool       { return c.state == connected }
 func (c *core) Paused() bool     { return c.state == paused }
 func (c *core) MidMessage() bool { return len(c.partial) > 0 }
 
+// needsProtocol reports whether the handshake must agree on an application protocol.
+// RFC 9001, Section 8.1, asks for one, but crypto/tls lets a side go without that has none.
+func (c *core) needsProtocol() bool {
+	return c.quic != nil && (len(c.settings.Config.NextProtos) > 0 || !c.settings.Options.Unmodified)
+}
+
 // run makes one transition and sends what it wrote. Any failure is final.
 func (c *core) run(transition func() (state, error)) (err error) {
 	if c.err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
 // A Level says which keys protect a message.
@@ -110,11 +111,13 @@ type QUIC interface {
 	HandshakeDone()
 }
 
-// A HandOver is the error of a server that must leave a hello to crypto/tls.
-// Nothing has been sent.
+// A HandOver is the error of a machine that must leave the peer's hello to crypto/tls.
 type HandOver struct {
-	// Config is the one to serve it with. If that has a GetConfigForClient, it has not been asked.
+	// Config is the one to go on with. If that has a GetConfigForClient, it has not been asked.
 	Config *tls.Config
+
+	// Hello is what a client has sent. A server has sent nothing.
+	Hello wire.Message
 }
 
 func (*HandOver) Error() string { return "tls: this connection needs crypto/tls" }

@@ -62,11 +62,12 @@ type Server struct {
 }
 
 // NewServer returns a server, or an error if no handshake could work with config.
-// Where GetConfigForClient may choose another config, that check waits for the hello.
+// That check waits for the hello if GetConfigForClient may choose another config,
+// or if we stand in for crypto/tls, which answers the hello with an alert.
 func NewServer(e settings.Endpoint, config *tls.Config, t Transport) (s *Server, err error) {
 	s = &Server{endpoint: e, base: config}
 	s.init(s, e, t)
-	if config.GetConfigForClient != nil {
+	if config.GetConfigForClient != nil || e.Options.Unmodified {
 		return s, e.Check()
 	}
 	s.settings, err = identity.Resolve(e, config)
@@ -88,7 +89,7 @@ func (s *Server) onClientHello(m wire.Message) (state, error) {
 		m = bytes.Clone(m) // needed after the pause
 	}
 	if err := s.hello.Parse(m); err != nil {
-		return failed, err
+		return failed, s.unparsed(err)
 	}
 	s.noteOffer()
 	if err := s.settleConfig(); err != nil {
@@ -309,7 +310,7 @@ func (s *Server) sendCertificateRequest() {
 // the config allows that. It must lead to a root for client authentication, and
 // pass the revocation lists, the policy and VerifyPeerCertificate.
 func (s *Server) onCertificate(m wire.Message) (state, error) {
-	var certificate wire.Certificate
+	certificate := wire.Certificate{Unbounded: s.settings.Options.Unmodified}
 	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}

@@ -2,6 +2,7 @@ package handshake
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -40,35 +41,43 @@ func (s *Server) settleConfig() error {
 		}
 		return s.handOver(s.base)
 	}
-	if s.base.GetConfigForClient != nil {
+	if s.settings == nil {
 		if err := s.askForConfig(); err != nil {
 			return err
 		}
 	}
 	ech := s.endpoint.UsesECH(s.settings.Config)
-	if ech && s.quic != nil {
+	if ech && s.quic != nil && !s.endpoint.Options.Unmodified { // crypto/tls too has read the hello without it
 		return errors.New("tls: on QUIC, a config from GetConfigForClient cannot turn on Encrypted Client Hello")
 	}
-	if ech || s.settings.CappedBelowTLS13() {
+	if ech && s.stream != nil || s.settings.CappedBelowTLS13() {
 		return s.handOver(withoutCallback(s.settings.Config))
 	}
 	s.facts.Version = tls.VersionTLS13
 	return nil
 }
 
-func (s *Server) askForConfig() error {
-	info := s.helloInfo()
-	config, err := s.base.GetConfigForClient(info)
-	if s.quic != nil {
-		s.quic.SetNetConn(info.Conn)
+func (s *Server) askForConfig() (err error) {
+	var chosen *tls.Config
+	if get := s.base.GetConfigForClient; get != nil {
+		info := s.helloInfo()
+		chosen, err = get(info)
+		if s.quic != nil {
+			s.quic.SetNetConn(info.Conn)
+		}
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		s.settings, err = identity.Resolve(s.endpoint, cmp.Or(chosen, s.base))
 	}
-	if config == nil {
-		config = s.base
+	return err
+}
+
+// unparsed returns the error for a first hello that we cannot parse. Where we
+// stand in for crypto/tls, that may be more forgiving, and so gets the last word.
+func (s *Server) unparsed(err error) error {
+	if options := s.endpoint.Options; options.Unmodified && options.Policy == settings.Prefer && s.stream != nil {
+		return s.handOver(s.base)
 	}
-	s.settings, err = identity.Resolve(s.endpoint, config)
 	return err
 }
 
@@ -81,7 +90,7 @@ func (s *Server) handOver(config *tls.Config) error {
 	if n := max(h.CipherSuites.Len(), h.Groups.Len(), h.ALPN.Len(), h.Extensions.Len()); n > maxStdEntries {
 		return alert.Errorf(alert.IllegalParameter, "ClientHello has a list of %d entries, over the limit of %d for crypto/tls", n, maxStdEntries)
 	}
-	return &HandOver{config}
+	return &HandOver{Config: config}
 }
 
 // withoutCallback keeps crypto/tls from asking GetConfigForClient a second time.
@@ -201,7 +210,7 @@ func (s *Server) chooseProtocol() error {
 	}
 	// Like crypto/tls, let an HTTP/1.1 client through to a server that lists only h2.
 	optional := len(ours) == 0 || offered.Raw == nil || slices.Contains(ours, "h2") && offered.Has("http/1.1")
-	if optional && s.quic == nil {
+	if optional && !s.needsProtocol() {
 		return nil
 	}
 	var names [][]byte

@@ -112,7 +112,7 @@ func newIndex(set *pki.Set, list []tls.Certificate) *index {
 // describe files the chain at position i under its names and its CAs.
 func (x *index) describe(i int, chain []*x509.Certificate) (e entry, k kind) {
 	if len(chain) == 0 {
-		return e, k
+		return entry{from: math.MaxInt64}, k
 	}
 	leaf := chain[0]
 	e.from, e.until = math.MinInt64, math.MaxInt64

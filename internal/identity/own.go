@@ -104,7 +104,7 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 		cert := &config.Certificates[i]
 		key := PublicKey(cert)
 		scheme := SchemeFor(s.Options.SigningSchemes(), key)
-		if scheme == nil && !leftToStd(s, key) {
+		if scheme == nil && !s.Options.Unmodified && !leftToStd(s, key) {
 			return nil, fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
 		}
 		meetsPolicy = meetsPolicy || scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)

@@ -82,11 +82,15 @@ func (o *Outcome) Finish(err error) error {
 
 func (o *Outcome) notify() (err error) {
 	observers := o.Endpoint.Options.Observers
-	if len(observers) == 0 {
+	log := settings.Ambient.Log
+	if len(observers) == 0 && log == nil {
 		return nil
 	}
 	defer alert.Recover(&err)
 	r := o.Report()
+	if log != nil {
+		log(r)
+	}
 	for _, observe := range observers {
 		observe(r)
 	}

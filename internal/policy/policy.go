@@ -72,6 +72,8 @@ func WhyClassical(s *settings.Settings, h *facts.Handshake) report.Reason {
 		return report.ClassicalSession
 	case chosen != nil && chosen.Class == hybrid.Broken:
 		return report.BrokenGroup
+	case !slices.ContainsFunc(s.Groups, settings.PostQuantum) && s.DisabledGroups() != nil:
+		return report.DisabledByGODEBUG
 	case !slices.ContainsFunc(s.Groups, settings.PostQuantum):
 		return settings.WhyNoHybrid(s.Groups)
 	case h.NoStdHybrid:

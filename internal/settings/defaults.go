@@ -70,6 +70,13 @@ func listSchemes(systemOnly bool) (list []sig.Scheme) {
 // PKCS1Schemes may sign certificates in TLS 1.3, but not handshakes.
 var PKCS1Schemes = []tls.SignatureScheme{tls.PKCS1WithSHA256, tls.PKCS1WithSHA384, tls.PKCS1WithSHA512}
 
+// ClassicalChainSchemes are the signatures that any peer knows in a chain. SHA-1
+// is among them for the sake of old roots, whose own signature nobody checks.
+var ClassicalChainSchemes = append([]tls.SignatureScheme{
+	tls.ECDSAWithP256AndSHA256, tls.ECDSAWithP384AndSHA384, tls.ECDSAWithP521AndSHA512, tls.Ed25519,
+	tls.PSSWithSHA256, tls.PSSWithSHA384, tls.PSSWithSHA512, tls.PKCS1WithSHA1, tls.ECDSAWithSHA1,
+}, PKCS1Schemes...)
+
 var legacySchemeNames = map[tls.SignatureScheme]string{
 	tls.PKCS1WithSHA256: "rsa_pkcs1_sha256",
 	tls.PKCS1WithSHA384: "rsa_pkcs1_sha384",

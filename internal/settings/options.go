@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/stock"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -28,14 +29,18 @@ type Options struct {
 	CRLSources  []func() []*x509.RevocationList
 	RequireCRLs bool
 
+	// Unmodified is set for a connection that a program has asked of crypto/tls. It is
+	// then not refused for what only our own stricter rules forbid.
+	Unmodified bool
+
 	Err error // of the options that were invalid
 }
 
 var noOptions Options
 
-// Build applies the options in order.
+// Build applies the options in order, and then the [Ambient] ones.
 func Build[Option ~func(*Options)](options []Option) *Options {
-	if len(options) == 0 {
+	if len(options) == 0 && !stock.Replaced() {
 		return &noOptions
 	}
 	o := new(Options)
@@ -44,6 +49,7 @@ func Build[Option ~func(*Options)](options []Option) *Options {
 			apply(o)
 		}
 	}
+	Ambient.imposeOn(o)
 	return o
 }
 

@@ -17,6 +17,9 @@ const (
 	RequireAll
 )
 
+// PolicyNames has the name of each policy.
+var PolicyNames = []string{Prefer: "prefer", RequireKeyExchange: "require-kex", RequireAll: "require-all"}
+
 // ErrPolicy is in the chain of every error that a policy causes.
 var ErrPolicy = errors.New("policy requires post-quantum cryptography")
 

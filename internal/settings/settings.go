@@ -39,6 +39,9 @@ type Settings struct {
 	Policy      Policy         // that of the options
 	Groups      []hybrid.Group // those in use, most preferred first
 	PeerSchemes []sig.Scheme   // those that the peer may sign the handshake with
+
+	// ClassicalRoots is set if the peer should prefer a chain that has only classical signatures.
+	ClassicalRoots bool
 }
 
 // Check returns the error that no config could cure.
@@ -77,6 +80,8 @@ func (e Endpoint) Resolve(config *tls.Config) (*Settings, error) {
 	if s.PeerSchemes, err = s.schemesForPeer(); err != nil {
 		return nil, err
 	}
+	s.ClassicalRoots = s.Options.Unmodified && s.Options.Schemes == nil && s.Policy < RequireAll &&
+		s.ExpectsCertificate() && s.Roots() != nil && !Ambient.HasPostQuantumRoot(s.Roots())
 	if err := s.checkVerification(); err != nil {
 		return nil, err
 	}
@@ -122,24 +127,34 @@ func (s *Settings) groupsInUse() ([]hybrid.Group, error) {
 
 // wantedGroups returns those that the options name, else those of the config, else the defaults.
 func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
-	wanted := s.Config.CurvePreferences
-	switch {
-	case s.Options.Groups != nil:
+	if s.Options.Groups != nil {
 		return s.Options.Groups, nil
-	case len(wanted) == 0:
-		return defaultGroups, nil
 	}
-	for _, id := range wanted {
-		if FindGroup(allGroups, id) == nil {
-			return nil, fmt.Errorf("tls: CurvePreferences has the unknown group %#04x; give it to tlsext.WithGroups instead", uint16(id))
+	groups := defaultGroups
+	if wanted := s.Config.CurvePreferences; len(wanted) > 0 {
+		groups = Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) })
+		unknown := slices.IndexFunc(wanted, func(id tls.CurveID) bool { return FindGroup(allGroups, id) == nil })
+		if unknown >= 0 && !s.Options.Unmodified {
+			return nil, fmt.Errorf("tls: CurvePreferences has the unknown group %#04x; give it to tlsext.WithGroups instead", uint16(wanted[unknown]))
 		}
 	}
-	return Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) }), nil
+	if disabled := s.DisabledGroups(); disabled != nil {
+		groups = Filter(groups, func(g hybrid.Group) bool { return !slices.Contains(disabled, g.ID) })
+	}
+	return groups, nil
+}
+
+// DisabledGroups returns those that GODEBUG has turned off for this connection.
+func (s *Settings) DisabledGroups() []tls.CurveID {
+	if !s.Options.Unmodified || s.Options.Groups != nil || Ambient.Disabled == nil {
+		return nil
+	}
+	return Ambient.Disabled()
 }
 
 // WhyNoHybrid explains a list of groups that has no post-quantum one.
 func WhyNoHybrid(groups []hybrid.Group) report.Reason {
-	if !slices.ContainsFunc(groups, func(g hybrid.Group) bool { return g.Class != hybrid.Broken }) {
+	if len(groups) > 0 && !slices.ContainsFunc(groups, func(g hybrid.Group) bool { return g.Class != hybrid.Broken }) {
 		return report.BrokenGroup
 	}
 	return report.ConfigNoHybrid
@@ -166,10 +181,13 @@ func (s *Settings) schemesForPeer() ([]sig.Scheme, error) {
 
 // VerifiableSchemes returns the default schemes whose chains our roots could vouch for.
 func (s *Settings) VerifiableSchemes() []sig.Scheme {
-	if s.Verifies() && s.Roots() == nil {
-		return systemSchemes()
+	if !s.Verifies() || s.Roots() != nil {
+		return DefaultSchemes()
 	}
-	return DefaultSchemes()
+	if search := Ambient.HasPostQuantumRoot; search != nil && (s.Policy >= RequireAll || search(nil)) {
+		return DefaultSchemes() // the patched crypto/x509 can use any root of the system's
+	}
+	return systemSchemes()
 }
 
 // checkVerification refuses to ask anything of a chain that nobody verifies.

@@ -59,6 +59,9 @@ type Certificate struct {
 	Chain [][]byte
 	OCSP  []byte  // the leaf's
 	SCTs  Strings // the leaf's
+
+	// Unbounded makes Parse take more than MaxCertificates, as crypto/tls does.
+	Unbounded bool
 }
 
 // Append writes c, with an empty context.
@@ -115,11 +118,11 @@ func (c *Certificate) Parse(m Message) error {
 		if err := stapled.readStaples(extensions); err != nil {
 			return err
 		}
-		if count < MaxCertificates {
+		if count < MaxCertificates || c.Unbounded {
 			c.Chain = append(c.Chain, der)
 		}
 	}
-	if count > MaxCertificates {
+	if count > len(c.Chain) {
 		return alert.Errorf(alert.BadCertificate, "chain has %d certificates, over the limit of %d", count, MaxCertificates)
 	}
 	return nil

@@ -18,6 +18,8 @@ const (
 	ExtALPN           Extension = 16
 	ExtSCT            Extension = 18
 	ExtPadding        Extension = 21
+	ExtExtendedSecret Extension = 23
+	ExtSessionTicket  Extension = 35
 	ExtPreSharedKey   Extension = 41
 	ExtEarlyData      Extension = 42
 	ExtVersions       Extension = 43
@@ -27,6 +29,7 @@ const (
 	ExtCertSchemes    Extension = 50
 	ExtKeyShare       Extension = 51
 	ExtQUICParameters Extension = 57
+	ExtRenegotiation  Extension = 0xff01
 )
 
 // Values inside extensions.

@@ -131,7 +131,7 @@ func TestRoundTrip(t *testing.T) {
 		roundTrip(t, s.serverHello())
 		roundTrip(t, EncryptedExtensions{s.coin(), s.maybe(s.bytes(1, 255)), s.maybe(s.bytes(0, 2)), s.coin()})
 		roundTrip(t, CertificateRequest{s.acceptable()})
-		roundTrip(t, Certificate{s.items(1, MaxCertificates), s.maybe(s.bytes(1, 300)), s.strings(2)})
+		roundTrip(t, Certificate{Chain: s.items(1, MaxCertificates), OCSP: s.maybe(s.bytes(1, 300)), SCTs: s.strings(2)})
 		roundTrip(t, CertificateVerify{tls.SignatureScheme(s.uint16()), s.bytes(0, 300)})
 		roundTrip(t, s.ticket())
 	}

@@ -1,0 +1,107 @@
+// Package whole puts the engine under the crypto/tls and crypto/x509 of a program
+// that hybridgo -all has built. In any other program it does nothing.
+package whole
+
+import (
+	"crypto/fips140"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/hybridtls/hybridtls/internal/quictls"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/stock"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// KnowsPatch1 is named by the code that hybridgo links in, so that a patch and an
+// engine that do not belong together fail the build. A change to what the two
+// call of each other needs a new name.
+const KnowsPatch1 = true
+
+// An Opener returns a tlsext.Conn.
+type Opener func(conn net.Conn, config *tls.Config, options *settings.Options, isClient bool) any
+
+// Install runs while tlsext is initialised. It ends the program if the environment
+// asks for something that cannot be done.
+func Install(open Opener) {
+	if !stock.Patched() {
+		return
+	}
+	env, err := readEnvironment(os.Getenv, fips140.Enabled())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hybridtls:", err)
+		os.Exit(2)
+	}
+	if env.warning != "" {
+		fmt.Fprintln(os.Stderr, "hybridtls:", env.warning)
+	}
+	if env.off {
+		return
+	}
+	h := &hooks{open: open, algorithms: installAlgorithms()}
+	env.ambient.HasPostQuantumRoot = hasPostQuantumRoot
+	if env.report != "" {
+		env.ambient.Log = newLog(env.report, os.Stderr).add
+	}
+	settings.Ambient = env.ambient
+	h.options = settings.Build([]func(*settings.Options){func(o *settings.Options) { o.Unmodified = true }})
+	stock.Replace(h)
+}
+
+// hooks is what the patched crypto/tls calls.
+type hooks struct {
+	open       Opener
+	options    *settings.Options
+	algorithms algorithms
+}
+
+// optionsFor returns those that tlsext or quicext have given to config, or else the environment's.
+func (h *hooks) optionsFor(config *tls.Config) *settings.Options {
+	if config != nil {
+		if own, ok := stock.Options(config).(*settings.Options); ok {
+			return own
+		}
+	}
+	return h.options
+}
+
+func (h *hooks) Open(conn net.Conn, config *tls.Config, isClient bool) any {
+	return h.open(conn, config, h.optionsFor(config), isClient)
+}
+
+func (h *hooks) OpenQUIC(config *tls.QUICConfig, isClient bool) any {
+	e := settings.Endpoint{Options: h.optionsFor(config.TLSConfig), IsClient: isClient, QUIC: true, Origin: config.TLSConfig}
+	if e.UsesECH(e.Origin) {
+		return quictls.NewStock(config, e)
+	}
+	return quictls.New(config, e.Options, e.Origin, isClient)
+}
+
+// KeyPair leaves to crypto/tls every pair whose key it knows, and so its errors too.
+func (h *hooks) KeyPair(certPEM, keyPEM []byte) (pair tls.Certificate, ours bool, err error) {
+	block, rest := pem.Decode(certPEM)
+	for block != nil && block.Type != "CERTIFICATE" {
+		block, rest = pem.Decode(rest)
+	}
+	if block == nil {
+		return pair, false, nil
+	}
+	if leaf, err := x509.ParseCertificate(block.Bytes); err != nil || h.algorithms.find(int(leaf.PublicKeyAlgorithm)) == nil {
+		return pair, false, nil
+	}
+	pair, err = pki.KeyPair(certPEM, keyPEM)
+	return pair, true, err
+}
+
+// Schemes is behind both SupportsCertificate methods. It returns nil for a key that crypto/tls knows.
+func (h *hooks) Schemes(version uint16, key any) []tls.SignatureScheme {
+	a := h.algorithms.find(key)
+	if a == nil || version < tls.VersionTLS13 {
+		return nil
+	}
+	return []tls.SignatureScheme{a.CodePoint()}
+}
