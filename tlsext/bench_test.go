@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/stock"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -88,19 +89,36 @@ func BenchmarkHandshake(b *testing.B) {
 			if c, _ := try(b, stdClient, stdServer); c.err != nil {
 				b.Skip("this release's crypto/tls cannot: ", c.err)
 			}
-			ours, theirs := newLink(), newLink()
-			for b.Loop() {
-				ours.handshake(b, client, server)
-				theirs.handshake(b, stdClient, stdServer)
-			}
-			b.ReportMetric(0, "ns/op")
-			for role, ends := range map[string][2]*turnConn{"client": {ours.client, theirs.client}, "server": {ours.server, theirs.server}} {
-				b.ReportMetric(float64(ends[0].busy.Microseconds())/float64(b.N), role+"-µs")
-				b.ReportMetric(float64(ends[1].busy.Microseconds())/float64(b.N), "std-"+role+"-µs")
-				b.ReportMetric(ends[0].busy.Seconds()/ends[1].busy.Seconds(), role+"-ratio")
-			}
+			compareHandshakes(b, client, server, stdClient, stdServer)
 		})
 	}
+}
+
+func compareHandshakes(b *testing.B, client, server, stdClient, stdServer *side) {
+	ours, theirs := newLink(), newLink()
+	for b.Loop() {
+		ours.handshake(b, client, server)
+		theirs.handshake(b, stdClient, stdServer)
+	}
+	b.ReportMetric(0, "ns/op")
+	for role, ends := range map[string][2]*turnConn{"client": {ours.client, theirs.client}, "server": {ours.server, theirs.server}} {
+		b.ReportMetric(float64(ends[0].busy.Microseconds())/float64(b.N), role+"-µs")
+		b.ReportMetric(float64(ends[1].busy.Microseconds())/float64(b.N), "std-"+role+"-µs")
+		b.ReportMetric(ends[0].busy.Seconds()/ends[1].busy.Seconds(), role+"-ratio")
+	}
+}
+
+// BenchmarkUnmodified compares tls.Client and tls.Server under hybridgo -all with tlsext.
+func BenchmarkUnmodified(b *testing.B) {
+	if !stock.Replaced() {
+		b.Skip("needs hybridgo test -all")
+	}
+	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	client, server := sides(h)
+	client.std, server.std = true, true
+	extClient, extServer := sides(h)
+	extClient.MinVersion = tls.VersionTLS13 // as in a plain build, its hello offers nothing older
+	compareHandshakes(b, client, server, extClient, extServer)
 }
 
 // BenchmarkBulk alternates 8 MiB over loopback between tlsext and crypto/tls.

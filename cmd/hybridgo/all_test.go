@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -208,4 +209,13 @@ func TestAllWithoutACheckout(t *testing.T) {
 	expect(t, bin, 0, "", "./hybridgo", "install", "-all", "example.com/app@latest")
 	expect(t, bin, 0, onEngine, "./app")
 	expect(t, bin, 0, "hybridtls.engine=v1.0.0", "go", "version", "-m", "app")
+}
+
+func TestAllWithGosOwnTests(t *testing.T) {
+	needAllBuilds(t)
+	test := []string{builtTool(), "test", "-all", "-vet=off", "-short"}
+	expect(t, ".", 0, "ok", append(test, "net/http", "net/http/httptest", "net/http/httputil", "net/smtp", "crypto/x509")...)
+
+	exceptions := regexp.MustCompile(`(?m)^Test.*`).FindAllString(string(must(os.ReadFile("testdata/exceptions.txt"))), -1)
+	expect(t, ".", 0, "ok", append(test, "-skip", "^("+strings.Join(exceptions, "|")+")$", "crypto/tls")...)
 }

@@ -146,7 +146,8 @@ func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
 
 // DisabledGroups returns those that GODEBUG has turned off for this connection.
 func (s *Settings) DisabledGroups() []tls.CurveID {
-	if !s.Options.Unmodified || s.Options.Groups != nil || Ambient.Disabled == nil {
+	named := s.Options.Groups != nil || namingOverridesGODEBUG && len(s.Config.CurvePreferences) > 0
+	if !s.Options.Unmodified || named || Ambient.Disabled == nil {
 		return nil
 	}
 	return Ambient.Disabled()

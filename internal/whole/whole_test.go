@@ -190,6 +190,12 @@ func TestGODEBUGTurnsGroupsOff(t *testing.T) {
 	client, server := configs(ecdsaPKI())
 	c, _ := connect(t, tls.Client, client, tls.Server, server)
 	equal(t, "outcome", [2]any{c.CurveID, c.report().WhyClassical}, [2]any{tls.X25519, report.DisabledByGODEBUG})
+
+	client.CurvePreferences = []tls.CurveID{tls.X25519MLKEM768, tls.X25519}
+	server.CurvePreferences = client.CurvePreferences
+	c, _ = connect(t, tls.Client, client, tls.Server, server)
+	want, _ := connect(t, stockClient, client, stockServer, server)
+	equal(t, "the group, if it is named", c.CurveID, want.CurveID)
 }
 
 func TestLeftToCryptoTLS(t *testing.T) {

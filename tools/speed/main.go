@@ -29,6 +29,8 @@ var rows = []row{
 	{"Client handshake, the same", "crypto/tls with X25519 and P-256", "Handshake/falcon512-beside-classical client-ratio", ""},
 	{"Server handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "Handshake/falcon512-beside-mldsa44 server-ratio", ""},
 	{"Client handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "Handshake/falcon512-beside-mldsa44 client-ratio", ""},
+	{"Server handshake under `hybridgo -all`, P-256 certificate", "tlsext", "Unmodified server-ratio", ""},
+	{"Client handshake, the same", "tlsext", "Unmodified client-ratio", ""},
 	{"Allocations in a server handshake", "(a count)", "ServerFlight/tlsext allocs/op", ""},
 	{"Allocations in crypto/tls's", "(a count)", "ServerFlight/std allocs/op", ""},
 	{"Bulk transfer, AES-GCM, loopback, 32 KiB writes", "crypto/tls", "Bulk/32KiB ratio", ""},
@@ -50,6 +52,7 @@ var rows = []row{
 // Each suite is the go command's verb, a pattern of benchmarks and a package.
 var suites = [][3]string{
 	{"test", "Handshake|ServerFlight|Bulk", "./tlsext"},
+	{"tool hybridgo test -all", "Unmodified", "./tlsext"},
 	{"test", "Requests", "./httpext"},
 	{"tool hybridgo test", "QUICHandshake", "./quicext"},
 	{"test", "SIKE/p(434|503|751)", "./kex/sike"},
