@@ -52,6 +52,27 @@ func Example() {
 	// Output: hello X25519MLKEM768 falcon512
 }
 
+func ExampleClientConfig() {
+	ca, err := pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()})
+	if err != nil {
+		log.Fatal(err)
+	}
+	addr := greeter(&tls.Config{Certificates: []tls.Certificate{ca.Server}})
+
+	config, err := tlsext.ClientConfig(&tls.Config{RootCAs: ca.Roots}, tlsext.WithPolicy(tlsext.RequireKeyExchange))
+	if err != nil {
+		log.Fatal(err)
+	}
+	conn, err := tls.Dial("tcp", addr, config) // or any library that takes a config
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer conn.Close()
+	state := conn.ConnectionState()
+	fmt.Println(tlsext.InferReport(&state).PostQuantumKeyExchange)
+	// Output: true
+}
+
 // A group and a signature scheme that are not built in, both adapted from circl.
 func Example_plugIns() {
 	group := hybrid.Group{
