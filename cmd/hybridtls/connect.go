@@ -8,7 +8,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/quic-go/quic-go/http3"
@@ -20,8 +23,9 @@ import (
 
 type connectFlags struct {
 	tlsFlags
+	daemonFlags
 	ca                          []string
-	serverName, listen          string
+	serverName                  string
 	insecure, reconnect, asJSON bool
 }
 
@@ -32,6 +36,7 @@ func newConnectCommand() *cobra.Command {
 		Short: "Connect to a server, and report what was negotiated",
 		Long: `Connect to a server, print what was negotiated on stderr, and pipe stdin and stdout.
 Over HTTP/3, where there is no one stream to pipe, it fetches "/".
+It ends when both directions have, and with status 0 only if both were complete.
 
 With --json it ends after the handshake and prints the report. With --listen it is
 the near end of a tunnel to "hybridtls serve --forward": SIGHUP then reloads the
@@ -43,6 +48,7 @@ certificates, and SIGTERM lets open connections finish.`,
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.addTo(cmd, "take plain connections at `ADDR`, which may be unix:PATH, and tunnel each to the server")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's roots")
 	flags.StringVar(&f.serverName, "servername", "", "`NAME` to ask for and to verify, in place of HOST")
@@ -50,7 +56,6 @@ certificates, and SIGTERM lets open connections finish.`,
 	flags.BoolVar(&f.quic, "quic", false, "connect over QUIC")
 	flags.BoolVar(&f.reconnect, "reconnect", false, "connect again with the first connection's ticket, and report the second")
 	flags.BoolVar(&f.asJSON, "json", false, "end after the handshake, and print its report as JSON")
-	flags.StringVar(&f.listen, "listen", "", "take plain TCP connections at `ADDR`, and tunnel each to the server")
 	for _, verifying := range []string{"ca", "crl", "crl-all"} {
 		cmd.MarkFlagsMutuallyExclusive(verifying, "insecure")
 	}
@@ -69,9 +74,9 @@ func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*tunnel.So
 	config := source.Template
 	config.ServerName, config.InsecureSkipVerify = f.serverName, f.insecure
 	if f.quic && f.alpn == nil {
-		config.NextProtos = []string{http3.NextProtoH3, tunnelProtocol}
+		config.NextProtos = []string{http3.NextProtoH3, tunnel.Protocol}
 		if f.listen != "" {
-			config.NextProtos = []string{tunnelProtocol}
+			config.NextProtos = []string{tunnel.Protocol}
 		}
 	}
 	return source, nil
@@ -84,33 +89,37 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if len(f.certs) > 1 {
 		return usageErrorf("connect takes one --cert")
 	}
-	source, err := f.clientSource(cmd, args[0])
+	server := tunnel.Dialer{Addr: args[0], QUIC: f.quic, Timeout: f.timeout}
+	if f.listen != "" {
+		return f.runTunnel(cmd, server)
+	}
+	for _, name := range listenerFlags {
+		if cmd.Flags().Changed(name) {
+			return usageErrorf("--%s needs --listen", name)
+		}
+	}
+	source, err := f.clientSource(cmd, server.Addr)
 	if err != nil {
 		return err
-	}
-	c := &client{addr: args[0], quic: f.quic, timeout: f.timeout}
-	if f.listen != "" {
-		return f.runTunnel(cmd, *c, source)
 	}
 	credentials, err := source.Load()
 	if err != nil {
 		return err
 	}
-	c.options = credentials.Options
-	l, err := f.handshake(cmd, c, credentials.Config)
-	defer l.close()
-	if f.asJSON && l.report.Transport != "" {
+	l, err := f.handshake(cmd, server, credentials)
+	defer l.Close()
+	if f.asJSON && l.Report.Transport != "" {
 		if err != nil {
-			l.report.Error, l.report.PostQuantumKeyExchange, l.report.PostQuantumAuthentication = err.Error(), false, false
+			l.Report.Error, l.Report.PostQuantumKeyExchange, l.Report.PostQuantumAuthentication = err.Error(), false, false
 		}
-		err = errors.Join(err, printJSON(cmd.OutOrStdout(), l.report))
+		err = errors.Join(err, printJSON(cmd.OutOrStdout(), l.Report))
 	}
 	if err != nil || f.asJSON {
 		return err
 	}
-	printTable(cmd.ErrOrStderr(), reportRows(l.report))
-	if l.quic != nil && l.report.ALPN == http3.NextProtoH3 {
-		return fetchOverHTTP3(cmd.Context(), l, c.addr, cmd.OutOrStdout())
+	printTable(cmd.ErrOrStderr(), reportRows(l.Report))
+	if l.QUIC != nil && l.Report.ALPN == http3.NextProtoH3 {
+		return fetchOverHTTP3(cmd.Context(), l, server.Addr, cmd.OutOrStdout())
 	}
 	return pipeStdio(cmd, l)
 }
@@ -119,7 +128,8 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 const ticketWait = 2 * time.Second
 
 // handshake returns the link to report on.
-func (f *connectFlags) handshake(cmd *cobra.Command, c *client, config *tls.Config) (link, error) {
+func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, credentials *tunnel.Credentials) (tunnel.Link, error) {
+	config := credentials.Config
 	var asked atomic.Bool
 	choose, cache := config.GetClientCertificate, newSignalCache()
 	config.ClientSessionCache = cache
@@ -130,21 +140,21 @@ func (f *connectFlags) handshake(cmd *cobra.Command, c *client, config *tls.Conf
 		}
 		return choose(request)
 	}
-	l, err := c.dial(cmd.Context(), config)
+	l, err := server.Dial(cmd.Context(), config, credentials.Options...)
 	if err == nil && f.reconnect {
-		if err := l.linger(cache.stored, verdictWait(l.report)+ticketWait); err != nil {
+		if err := l.Linger(cache.stored, verdictWait(l.Report)+ticketWait); err != nil {
 			return l, err
 		}
-		l.close()
+		l.Close()
 		asked.Store(false)
-		l, err = c.dial(cmd.Context(), config)
-		if err == nil && !l.report.Resumed {
+		l, err = server.Dial(cmd.Context(), config, credentials.Options...)
+		if err == nil && !l.Report.Resumed {
 			fmt.Fprintln(cmd.ErrOrStderr(), "note: the server sent no ticket, or did not accept it")
 		}
 	}
 	// In TLS 1.3 a client finishes before the server has judged its certificate.
 	if err == nil && f.asJSON && asked.Load() {
-		err = l.linger(cache.stored, verdictWait(l.report))
+		err = l.Linger(cache.stored, verdictWait(l.Report))
 	}
 	return l, err
 }
@@ -154,30 +164,63 @@ func verdictWait(r tlsext.Report) time.Duration {
 	return 500*time.Millisecond + time.Duration(2*r.DurationMS*float64(time.Millisecond))
 }
 
-// pipeStdio ends when the server has closed its side.
-func pipeStdio(cmd *cobra.Command, l link) error {
-	stream, err := l.stream(cmd.Context())
+// pipeStdio turns a signal into a reset, so that the server does not take a part for the whole.
+func pipeStdio(cmd *cobra.Command, l tunnel.Link) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return l.Pipe(ctx, tunnel.Stdio{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Interactive: isTerminal(cmd.InOrStdin())})
+}
+
+func (f *connectFlags) runTunnel(cmd *cobra.Command, server tunnel.Dialer) error {
+	d, err := f.newDaemon(cmd)
 	if err != nil {
 		return err
 	}
-	go func() {
-		io.Copy(stream, cmd.InOrStdin()) // a failure to send shows in what is read
-		stream.CloseWrite()
-	}()
-	_, err = io.Copy(cmd.OutOrStdout(), stream)
-	return err
+	source, err := f.clientSource(cmd, server.Addr)
+	if err != nil {
+		return err
+	}
+	if err := d.load(source, f.timeout); err != nil {
+		return err
+	}
+	listener, err := d.listen.Listen()
+	if err != nil {
+		return err
+	}
+	d.Connect(listener, server)
+	return d.run(cmd.Context(), listener.Addr(), f.drain)
 }
 
-func fetchOverHTTP3(ctx context.Context, l link, addr string, out io.Writer) error {
+func fetchOverHTTP3(ctx context.Context, l tunnel.Link, addr string, out io.Writer) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+addr+"/", nil)
 	if err != nil {
 		return err
 	}
-	response, err := new(http3.Transport).NewClientConn(l.quic).RoundTrip(request)
+	response, err := new(http3.Transport).NewClientConn(l.QUIC).RoundTrip(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	_, err = io.Copy(out, response.Body)
 	return err
+}
+
+// A signalCache tells when a ticket has arrived.
+type signalCache struct {
+	tls.ClientSessionCache
+	stored chan struct{}
+}
+
+func newSignalCache() signalCache {
+	return signalCache{tls.NewLRUClientSessionCache(1), make(chan struct{}, 1)}
+}
+
+func (c signalCache) Put(key string, session *tls.ClientSessionState) {
+	c.ClientSessionCache.Put(key, session)
+	if session != nil {
+		select {
+		case c.stored <- struct{}{}:
+		default:
+		}
+	}
 }

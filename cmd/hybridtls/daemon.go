@@ -2,138 +2,107 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/hybridtls/hybridtls/internal/tunnel"
-	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// A daemon is what serve and connect --listen share: a config that SIGHUP
-// reloads, a log, and a drain on SIGTERM.
+// daemonFlags are what serve and connect --listen have in common.
+type daemonFlags struct {
+	listen, status, logFormat string
+	maxConns                  int
+	idleTimeout               time.Duration
+}
+
+// listenerFlags mean nothing without --listen.
+var listenerFlags = []string{"status", "max-conns", "idle-timeout", "log-format"}
+
+func (f *daemonFlags) addTo(cmd *cobra.Command, listenUsage string) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", "", listenUsage)
+	flags.StringVar(&f.status, "status", "", "serve /healthz and /metrics over plain HTTP at `ADDR`")
+	flags.IntVar(&f.maxConns, "max-conns", 0, "refuse new connections while `N` are open (default no limit)")
+	flags.DurationVar(&f.idleTimeout, "idle-timeout", 0, "reset a tunnel in which no byte has moved for this long (default never)")
+	flags.StringVar(&f.logFormat, "log-format", "text", "`FORMAT` of the log: text or json")
+}
+
+func parseAddress(flag, text string) (tunnel.Address, error) {
+	addr, err := tunnel.ParseAddress(text)
+	if err != nil {
+		return addr, usageErrorf("--%s: %w", flag, err)
+	}
+	return addr, nil
+}
+
+// A daemon runs a service under signals: SIGHUP reloads it, and SIGTERM drains it.
 type daemon struct {
-	stderr  io.Writer
-	note    string // follows the announcement
-	log     *slog.Logger
-	keeper  *tunnel.Keeper
-	failed  chan error
-	drains  []func(context.Context) // each stops a listener, and waits for its connections
-	signals chan os.Signal
+	*tunnel.Service
+	flags          *daemonFlags
+	listen, status tunnel.Address
+	log            *slog.Logger
+	notices        io.Writer // for lines that are not part of a text log
 }
 
-func newDaemon(stderr io.Writer, source *tunnel.Source) (*daemon, error) {
-	d := &daemon{
-		stderr: stderr, log: slog.New(slog.NewTextHandler(stderr, nil)),
-		failed: make(chan error, 2), signals: make(chan os.Signal, 4),
+// newDaemon checks the flags. For a log in JSON, it makes all that cmd prints a part of that.
+func (f *daemonFlags) newDaemon(cmd *cobra.Command) (d *daemon, err error) {
+	d = &daemon{flags: f, notices: cmd.ErrOrStderr()}
+	if d.listen, err = parseAddress("listen", f.listen); err != nil {
+		return nil, err
 	}
-	var err error
-	d.keeper, err = tunnel.NewKeeper(source, d.log)
-	return d, err
-}
-
-// logHandshake is the observer that gives each connection its line.
-func (d *daemon) logHandshake(r tlsext.Report) {
-	level := slog.LevelInfo
-	if r.Error != "" {
-		level = slog.LevelWarn
-	}
-	d.log.LogAttrs(context.Background(), level, "connection", r.LogValue().Group()...)
-}
-
-// start runs a listener, which drain stops.
-func (d *daemon) start(serve func() error, drain func(context.Context)) {
-	d.drains = append(d.drains, drain)
-	go func() { d.failed <- serve() }()
-}
-
-// startTCP calls handle for each connection of listener.
-func (d *daemon) startTCP(listener net.Listener, handle func(net.Conn)) {
-	stopped := make(chan struct{})
-	d.start(func() error {
-		defer close(stopped)
-		return acceptAll(listener, d.log, handle)
-	}, func(ctx context.Context) {
-		listener.Close()
-		select {
-		case <-stopped:
-		case <-ctx.Done():
+	if cmd.Flags().Changed("status") {
+		if d.status, err = parseAddress("status", f.status); err != nil {
+			return nil, err
 		}
-	})
+	}
+	if f.maxConns < 0 || f.idleTimeout < 0 {
+		return nil, usageErrorf("--max-conns and --idle-timeout cannot be negative")
+	}
+	format, err := lookupName("--log-format", f.logFormat, []string{"text", "json"}, func(name string) string { return name })
+	if err != nil {
+		return nil, err
+	}
+	d.log = tunnel.NewLogger(cmd.ErrOrStderr(), format == "json")
+	if format == "json" {
+		slog.SetDefault(d.log)
+		d.notices = slog.NewLogLogger(d.log.Handler(), slog.LevelInfo).Writer()
+		cmd.SetErr(slog.NewLogLogger(d.log.Handler(), slog.LevelWarn).Writer())
+	}
+	return d, nil
 }
 
-// run announces addr, and returns when the listeners have drained or one has failed.
-func (d *daemon) run(ctx context.Context, addr net.Addr, drainLimit time.Duration) error {
-	signal.Notify(d.signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	fmt.Fprintf(d.stderr, "listening on %s\n%s", addr, d.note)
-	go d.keeper.WarnDaily(ctx)
-	err := d.waitForStop(ctx)
-	signal.Reset(os.Interrupt, syscall.SIGTERM) // a second one ends the process at once
-	d.log.Info("draining", "limit", drainLimit)
-
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
-	defer cancel()
-	var draining sync.WaitGroup
-	for _, drain := range d.drains {
-		draining.Go(func() { drain(ctx) })
-	}
-	draining.Wait()
-	if ctx.Err() != nil {
-		d.log.Warn("closing the connections that are still open")
-	}
+func (d *daemon) load(source *tunnel.Source, timeout time.Duration) (err error) {
+	limits := tunnel.Limits{Handshake: timeout, Idle: d.flags.idleTimeout, Conns: d.flags.maxConns}
+	d.Service, err = tunnel.NewService(source, limits, d.log)
 	return err
 }
 
-func (d *daemon) waitForStop(ctx context.Context) error {
-	for {
-		select {
-		case err := <-d.failed:
-			return err
-		case <-ctx.Done():
-			return nil
-		case received := <-d.signals:
-			if received != syscall.SIGHUP {
-				return nil
-			}
-			d.reload()
+// run announces addr and the notes, and returns when the listeners have drained or one has failed.
+func (d *daemon) run(ctx context.Context, addr net.Addr, drainLimit time.Duration, notes ...string) error {
+	defer d.Drain(drainLimit)
+	if d.status.Network != "" {
+		listener, err := d.status.Listen()
+		if err != nil {
+			return fmt.Errorf("--status: %w", err)
 		}
+		d.ServeStatus(listener)
+		notes = append(notes, "status on "+listener.Addr().String())
 	}
-}
-
-func (d *daemon) reload() {
-	if err := d.keeper.Reload(); err != nil {
-		d.log.Error("reload failed, so the old certificates stay in use", "error", err)
-		return
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop() // a second one ends the process at once
+	fmt.Fprintln(d.notices, "listening on", addr)
+	for _, note := range notes {
+		fmt.Fprintln(d.notices, note)
 	}
-	d.log.Info("reloaded the certificates")
-}
-
-// acceptAll calls handle for each connection until listener is closed, and then
-// waits for those calls. It outlasts any other error, such as a full file table.
-func acceptAll(listener net.Listener, log *slog.Logger, handle func(net.Conn)) error {
-	var handlers sync.WaitGroup
-	defer handlers.Wait()
-	for pause := time.Duration(0); ; {
-		conn, err := listener.Accept()
-		switch {
-		case err == nil:
-			pause = 0
-			handlers.Go(func() { handle(conn) })
-		case errors.Is(err, net.ErrClosed):
-			return err
-		default:
-			pause = min(2*pause+5*time.Millisecond, time.Second)
-			if log != nil {
-				log.Warn("accept failed", "error", err, "pause", pause)
-			}
-			time.Sleep(pause)
-		}
-	}
+	return d.Run(ctx, hangUps)
 }

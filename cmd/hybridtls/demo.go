@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strconv"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -97,16 +97,16 @@ func medianHandshake(ctx context.Context, overQUIC bool, h *pki.Hierarchy, optio
 	if err != nil {
 		return tlsext.Report{}, err
 	}
-	c := client{addr: addr, quic: overQUIC, timeout: time.Minute, options: []tlsext.Option{option}}
+	server := tunnel.Dialer{Addr: addr, QUIC: overQUIC, Timeout: time.Minute}
 	config := &tls.Config{RootCAs: h.Roots, NextProtos: protocols}
 	var reports []tlsext.Report
 	for range demoRounds {
-		link, err := c.dial(ctx, config)
+		link, err := server.Dial(ctx, config, option)
 		if err != nil {
 			return tlsext.Report{}, err
 		}
-		link.close()
-		reports = append(reports, link.report)
+		link.Close()
+		reports = append(reports, link.Report)
 	}
 	slices.SortFunc(reports, func(a, b tlsext.Report) int { return cmp.Compare(a.DurationMS, b.DurationMS) })
 	return reports[demoRounds/2], nil
@@ -131,9 +131,13 @@ func startDemoServer(ctx context.Context, overQUIC bool, config *tls.Config, opt
 		return "", err
 	}
 	context.AfterFunc(ctx, func() { listener.Close() })
-	go acceptAll(listener, nil, func(conn net.Conn) {
-		defer conn.Close()
-		conn.Read(make([]byte, 1))
-	})
+	go func() {
+		for range demoRounds {
+			if conn, err := listener.Accept(); err == nil {
+				conn.Read(make([]byte, 1))
+				conn.Close()
+			}
+		}
+	}()
 	return listener.Addr().String(), nil
 }

@@ -10,15 +10,18 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/quicext"
 )
 
 func newRootCommand() *cobra.Command {
-	return commandGroup("hybridtls", "Hybrid post-quantum TLS and QUIC",
+	root := commandGroup("hybridtls", "Hybrid post-quantum TLS and QUIC",
 		newDemoCommand(),
 		newListCommand(),
 		newServeCommand(),
@@ -27,6 +30,22 @@ func newRootCommand() *cobra.Command {
 		newProbeCommand(),
 		newBenchCommand(),
 	)
+	root.Version = version()
+	root.Flags().Bool("version", false, "print the version, and how this program was built")
+	return root
+}
+
+// version returns what the go command recorded of this module, and how it was built.
+func version() string {
+	module := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = info.Main.Version
+	}
+	hook := "without"
+	if quicext.Hooked() {
+		hook = "with"
+	}
+	return fmt.Sprintf("%s, %s %s/%s, %s the QUIC hook", module, runtime.Version(), runtime.GOOS, runtime.GOARCH, hook)
 }
 
 func main() {

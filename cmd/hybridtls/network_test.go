@@ -172,12 +172,20 @@ func TestPeerTextStaysText(t *testing.T) {
 func startBackend(t *testing.T) net.Listener {
 	listener := orPanic(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
-	go acceptAll(listener, nil, func(conn net.Conn) {
-		defer conn.Close()
-		io.WriteString(conn, "hi ")
-		request, _ := io.ReadAll(conn)
-		conn.Write(bytes.ToUpper(request))
-	})
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				io.WriteString(conn, "hi ")
+				request, _ := io.ReadAll(conn)
+				conn.Write(bytes.ToUpper(request))
+			}()
+		}
+	}()
 	return listener
 }
 

@@ -9,9 +9,9 @@ import (
 	"golang.org/x/term"
 )
 
-// isTerminal reports whether w is one, where a line can be redrawn.
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
+// isTerminal reports whether a reader or a writer is one.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 

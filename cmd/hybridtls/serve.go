@@ -1,11 +1,10 @@
 package main
 
 import (
-	"crypto/tls"
 	"net"
+	"net/http"
 	"slices"
 
-	"github.com/quic-go/quic-go/http3"
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/internal/tunnel"
@@ -13,13 +12,14 @@ import (
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
-	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 type serveFlags struct {
 	tlsFlags
-	listen, forward string
-	clientCA        []string
+	daemonFlags
+	forward         string
+	clientCA, allow []string
+	proxyProtocol   bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -28,93 +28,103 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve --listen ADDR",
 		Short: "Serve each connection's report over HTTP, or forward to a backend",
 		Long: `Answer HTTP with the report of the connection: a page for a browser, and JSON for
-anything else. With --forward, pipe each connection to a TCP backend instead.
+anything else. With --forward, pipe each connection to a backend instead.
 
 Give --cert and --key once for each chain, and each client gets the best one that it can
 verify. Without them the server makes temporary ones, which no client trusts.
 
-Each connection logs one line. SIGHUP reloads the certificates and keeps the old ones
-if that fails. SIGTERM lets open connections finish.`,
+Each connection logs one line. SIGHUP reloads the certificates and revocation lists,
+and resets the connections of clients that are now refused. It keeps the old files if
+the new ones cannot work. SIGTERM lets open connections finish.
+
+An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
 		Example: `  hybridtls serve --listen :8443
   hybridtls serve --listen :8443 --cert falcon.pem --key falcon.key --cert ecdsa.pem --key ecdsa.key
-  hybridtls serve --listen :8443 --cert server.pem --key server.key --client-ca root.pem --require all --forward 127.0.0.1:5432`,
+  hybridtls serve --listen :8443 --cert server.pem --key server.key --client-ca root.pem --require all --forward 127.0.0.1:5432
+  hybridtls serve --listen :8443 --cert server.pem --key server.key --client-ca root.pem --crl root.crl --allow '*.web.example' --forward unix:/run/app.sock --status 127.0.0.1:9090`,
 		Args: arguments(),
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.addTo(cmd, "`ADDR` to listen on; port 0 picks one")
 	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", "", "`ADDR` to listen on; port 0 picks one")
 	flags.StringArrayVar(&f.clientCA, "client-ca", nil, "require client certificates from the roots in `FILE`, which may hold revocation lists too")
 	flags.BoolVar(&f.quic, "quic", false, "also serve QUIC, on the same port")
-	flags.StringVar(&f.forward, "forward", "", "pipe each connection to the TCP backend at `ADDR`")
+	flags.StringVar(&f.forward, "forward", "", "pipe each connection to the backend at `ADDR`")
+	flags.StringArrayVar(&f.allow, "allow", nil, "admit only clients with this `NAME`: a DNS name, *.DOMAIN, an address, an e-mail address, a URI or cn:NAME; may be repeated")
+	flags.BoolVar(&f.proxyProtocol, "proxy-protocol", false, "tell the backend the client's address and name, with version 2 of the PROXY protocol")
 	cmd.MarkFlagRequired("listen")
 	return cmd
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
-	if err := checkAddress(f.listen); err != nil {
-		return err
-	}
-	if cmd.Flags().Changed("forward") {
-		if err := checkAddress(f.forward); err != nil {
-			return err
-		}
-	} else if f.alpn != nil {
-		return usageErrorf("--alpn needs --forward: without it the server speaks HTTP")
-	}
-	if len(f.clientCA) == 0 && (f.crls != nil || f.crlAll) {
-		return usageErrorf("--crl and --crl-all need --client-ca")
-	}
-	source, err := f.source(cmd, f.clientCA)
+	d, err := f.newDaemon(cmd)
 	if err != nil {
 		return err
+	}
+	backend := tunnel.Backend{ProxyProtocol: f.proxyProtocol}
+	forwards := cmd.Flags().Changed("forward")
+	switch {
+	case len(f.clientCA) == 0 && (f.crls != nil || f.crlAll || f.allow != nil):
+		err = usageErrorf("--allow, --crl and --crl-all need --client-ca")
+	case f.quic && d.listen.Network == "unix":
+		err = usageErrorf("--quic cannot listen on a Unix socket")
+	case forwards:
+		backend.Address, err = parseAddress("forward", f.forward)
+	case f.alpn != nil || f.proxyProtocol:
+		err = usageErrorf("--alpn and --proxy-protocol need --forward: without it the server speaks HTTP")
+	}
+	if err != nil {
+		return err
+	}
+	source, err := f.serverSource(cmd)
+	if err != nil {
+		return err
+	}
+	if err := d.load(source, f.timeout); err != nil {
+		return err
+	}
+	var tcp net.Listener
+	var udp net.PacketConn
+	if f.quic {
+		tcp, udp, err = d.listen.ListenWithUDP()
+	} else {
+		tcp, err = d.listen.Listen()
+	}
+	if err != nil {
+		return err
+	}
+	if forwards {
+		err = d.Forward(tcp, udp, backend)
+	} else {
+		err = d.ServeHTTP(tcp, udp, http.HandlerFunc(serveReport))
+	}
+	if err != nil {
+		return err
+	}
+	var notes []string
+	if len(f.certs) == 0 {
+		notes = append(notes, "note: the certificate is temporary, and no client trusts it; make one with hybridtls cert new")
+	}
+	return d.run(cmd.Context(), tcp.Addr(), f.drain, notes...)
+}
+
+func (f *serveFlags) serverSource(cmd *cobra.Command) (*tunnel.Source, error) {
+	source, err := f.source(cmd, f.clientCA)
+	if err != nil {
+		return nil, err
+	}
+	if source.Allow, err = tunnel.ParseAllowList(f.allow); err != nil {
+		return nil, usageErrorf("--allow: %w", err)
 	}
 	if len(f.certs) == 0 {
 		temporary, err := f.temporaryChains()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		source.Chains = func() ([]tunnel.Chain, error) { return temporary, nil }
 	}
-	d, err := newDaemon(cmd.ErrOrStderr(), source)
-	if err != nil {
-		return err
-	}
-	tcp, udp, err := listenBoth(f.listen, f.quic)
-	if err != nil {
-		return err
-	}
-	if err := f.start(d, tcp, udp, append(d.keeper.ServerOptions(), tlsext.WithObserver(d.logHandshake))); err != nil {
-		return err
-	}
-	if len(f.certs) == 0 {
-		d.note = "note: the certificate is temporary, and no client trusts it; make one with hybridtls cert new\n"
-	}
-	return d.run(cmd.Context(), tcp.Addr(), f.drain)
-}
-
-func (f *serveFlags) start(d *daemon, tcp net.Listener, udp net.PacketConn, options []tlsext.Option) (err error) {
-	tcpProtocols, quicProtocols := []string{"h2", "http/1.1"}, []string{http3.NextProtoH3}
-	if f.forward != "" {
-		tcpProtocols, quicProtocols = f.alpn, []string{tunnelProtocol}
-	}
-	current := func(protocols []string) *tls.Config { return d.keeper.ServerConfig(protocols...) }
-	var overQUIC *tls.Config
-	if udp != nil {
-		if overQUIC, err = quicext.ServerConfig(current(quicProtocols), options...); err != nil {
-			return err
-		}
-	}
-	if f.forward == "" {
-		startHTTP(d, tcp, current(tcpProtocols), udp, overQUIC, f.timeout, options)
-		return nil
-	}
-	forwarder := forwarder{d, f.forward, f.timeout}
-	d.startTCP(tlsext.NewListener(tcp, current(tcpProtocols), options...), forwarder.serveTCP)
-	if udp != nil {
-		return forwarder.startQUIC(udp, overQUIC)
-	}
-	return nil
+	return source, nil
 }
 
 // temporaryChains returns one for each named scheme. By default that is
@@ -138,22 +148,4 @@ func (f *serveFlags) temporaryChains() (chains []tunnel.Chain, err error) {
 		chains = append(chains, tunnel.Chain{File: "temporary " + scheme.Name(), Certificate: h.Server})
 	}
 	return chains, nil
-}
-
-// listenBoth opens a TCP port and, if asked, the same port for UDP.
-func listenBoth(addr string, withUDP bool) (tcp net.Listener, udp net.PacketConn, err error) {
-	host, port, _ := net.SplitHostPort(addr)
-	for tries := 10; ; tries-- {
-		if tcp, err = net.Listen("tcp", addr); err != nil || !withUDP {
-			return tcp, nil, err
-		}
-		_, chosen, _ := net.SplitHostPort(tcp.Addr().String())
-		if udp, err = net.ListenPacket("udp", net.JoinHostPort(host, chosen)); err == nil {
-			return tcp, udp, nil
-		}
-		tcp.Close()
-		if port != "0" || tries == 1 {
-			return nil, nil, err
-		}
-	}
 }

@@ -60,9 +60,7 @@ func TestListsBesideRoots(t *testing.T) {
 
 		server, addr := listen(t, append(serverFlags, transport, "--client-ca", rootWithList(t, dir, soon, "client.pem"))...)
 		expectFailure(t, "certificate", append(client, addr, transport, "--json")...)
-		if transport != "--quic" { // without the hook, an observer misses most failures
-			server.Await("was revoked")
-		}
+		server.Await(`remote_addr=127.* peer_names=.client.* peer_serial=.*was revoked`)
 	})
 	dir, serverFlags, _ := newPKI(t, "ed25519")
 	expectFailure(t, "not current", append(serverFlags, "--listen", "127.0.0.1:0", "--client-ca", rootWithList(t, dir, time.Now().Add(-time.Minute)))...)
@@ -130,10 +128,8 @@ func TestReloadOfLists(t *testing.T) {
 			hangUp(t, server, "reloaded")
 			rootWithList(t, dir, time.Now().Add(-time.Minute), "client.pem")
 			hangUp(t, server, "reload failed.*not current")
-			if startsWithList {
-				dropList()
-				hangUp(t, server, "reload failed.*no longer hold")
-			}
+			dropList()
+			hangUp(t, server, "reload failed.*no longer hold")
 			connectJSON(t, client)
 		}
 	})

@@ -1,23 +1,30 @@
 package main
 
 import (
-	"crypto/tls"
+	"encoding/json"
 	"io"
 	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/pki"
-	"github.com/hybridtls/hybridtls/tlsext"
+	"github.com/hybridtls/hybridtls/internal/testenv"
 )
 
-func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
+func needSignals(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs signals")
 	}
+}
+
+func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
+	needSignals(t)
 	_, serverFlags, clientFlags := newPKI(t, "falcon512")
 	for _, victim := range []string{"far", "near"} {
 		backend := orPanic(net.Listen("tcp", "127.0.0.1:0"))
@@ -45,24 +52,79 @@ func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
 	}
 }
 
-func TestHalfCloseOutlastsASlowReader(t *testing.T) {
-	h := orPanic(pki.NewHierarchy(pki.HierarchyOptions{}))
-	listener := orPanic(tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{h.Server}}))
-	defer listener.Close()
-	client := tlsext.Client(orPanic(net.Dial("tcp", listener.Addr().String())), &tls.Config{RootCAs: h.Roots, ServerName: "localhost"})
-	defer client.Close()
-	server := orPanic(listener.Accept())
-	defer server.Close()
-	go io.WriteString(client, "all of it")
-	server.SetDeadline(time.Now().Add(time.Minute))
-	orPanic(io.ReadFull(server, make([]byte, len("all of it"))))
-
-	closeWrite(stalled{client})
-	_, err := io.ReadAll(server)
-	expect(t, "the reader's error", err, nil)
+func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
+	needSignals(t)
+	transports(t, func(t *testing.T, transport, scheme string) {
+		backend := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+		defer backend.Close()
+		dir, serverFlags, client := newPKI(t, scheme)
+		_, addr := listen(t, append(serverFlags, transport, "--forward", backend.Addr().String())...)
+		endless, feed, _ := os.Pipe()
+		defer feed.Close()
+		for _, input := range []*os.File{endless, orPanic(os.Open(dir))} {
+			defer input.Close()
+			cmd := exec.Command("hybridtls", append(client, addr, transport)...)
+			cmd.Stdin = input
+			p := testenv.Start(t, cmd)
+			if input != endless {
+				p.Await("reading the input")
+			} else {
+				io.WriteString(feed, "x")
+				conn := orPanic(backend.Accept())
+				defer conn.Close()
+				orPanic(conn.Read(make([]byte, 1)))
+				p.Process.Signal(syscall.SIGTERM)
+				_, err := io.ReadAll(conn)
+				expect(t, "the backend was reset", err != nil, true)
+			}
+			expect(t, "status", p.Status(), 1)
+		}
+	})
 }
 
-// A stalled connection fails to send close_notify, as it does behind a full buffer.
-type stalled struct{ *tlsext.Conn }
+// The reload never ends, because it reads a FIFO.
+func TestStopDoesNotWaitForReloads(t *testing.T) {
+	needSignals(t)
+	dir, serverFlags, _ := newPKI(t, "ed25519")
+	server, _ := listen(t, serverFlags...)
+	key := filepath.Join(dir, "server.key")
+	os.Remove(key)
+	orPanic(exec.Command("mkfifo", key).Output())
+	for range 20 {
+		server.Process.Signal(syscall.SIGHUP)
+		time.Sleep(time.Millisecond)
+	}
+	server.Process.Signal(syscall.SIGTERM)
+	expect(t, "status", server.Status(), 0)
+}
 
-func (stalled) CloseWrite() error { return syscall.ETIMEDOUT }
+func TestOperatorsFlags(t *testing.T) {
+	needSignals(t)
+	dir, serverFlags, client := newPKI(t, "ed25519")
+	socket := filepath.Join(dir, "b")
+	backend := orPanic(net.Listen("unix", socket))
+	defer backend.Close()
+	far := testenv.Start(t, exec.Command("hybridtls", append(serverFlags, "--listen", "127.0.0.1:0", "--forward", "unix:"+socket, "--allow", "client",
+		"--proxy-protocol", "--max-conns", "1", "--idle-timeout", "1h", "--status", "127.0.0.1:0", "--log-format", "json", "--groups", "x25519,x448_sikep434")...))
+	_, nearAddr := listen(t, append(client, far.Await(`listening on ([^"]+)"`), "--idle-timeout", "1h")...)
+	defer orPanic(net.Dial("tcp", nearAddr)).Close()
+	conn, header := orPanic(backend.Accept()), make([]byte, 12)
+	defer conn.Close()
+	io.ReadFull(conn, header)
+	expect(t, "the backend's first bytes", string(header), "\r\n\r\n\x00\r\nQUIT\n")
+	if second, err := net.Dial("tcp", nearAddr); err == nil {
+		defer second.Close()
+	}
+	far.Await("limit of 1 connections")
+
+	response := orPanic(http.Get("http://" + far.Await(`status on ([^"]+)"`) + "/metrics"))
+	defer response.Body.Close()
+	expect(t, "open connections", strings.Contains(string(orPanic(io.ReadAll(response.Body))), "\nhybridtls_connections_open 1\n"), true)
+	for line := range strings.Lines(far.Output()) {
+		expect(t, line+" is JSON", json.Valid([]byte(line)), true)
+	}
+
+	server, addr := listen(t, append(serverFlags, "--allow", "*.example")...)
+	expectFailure(t, "certificate", append(client, addr, "--json")...)
+	server.Await("peer_names=.client.*allowed names")
+}

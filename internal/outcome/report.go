@@ -44,7 +44,7 @@ func (o *Outcome) Report() report.Report {
 		r.Err, r.Error = o.Err, o.Err.Error()
 	}
 	if h.Claimed != nil {
-		namePeer(&r, h.Claimed)
+		NamePeer(&r, h.Claimed)
 	}
 	if s != nil {
 		o.judge(&r, s, h)
@@ -85,7 +85,8 @@ func side(isClient bool) string {
 // maxPeerNames bounds what a stranger's certificate can add to a report.
 const maxPeerNames = 16
 
-func namePeer(r *report.Report, leaf *x509.Certificate) {
+// NamePeer describes leaf in r.
+func NamePeer(r *report.Report, leaf *x509.Certificate) {
 	r.PeerSubject, r.PeerSerial = leaf.Subject.String(), fmt.Sprintf("%X", leaf.SerialNumber)
 	add := func(name string) {
 		if len(r.PeerNames) < maxPeerNames {

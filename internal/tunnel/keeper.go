@@ -48,10 +48,10 @@ func (k *Keeper) Reload() error {
 	if err != nil {
 		return err
 	}
-	if k.hadLists && len(c.crls) == 0 {
+	old := k.Current()
+	if len(old.crls) > 0 && len(c.crls) == 0 {
 		return errors.New("the files no longer hold a revocation list, and only a restart turns that check off")
 	}
-	old := k.Current()
 	for _, check := range []func() error{c.checkSomeLeaf, c.checkRoots, func() error { return c.checkNewCertificates(old) }} {
 		if err := check(); err != nil {
 			return err

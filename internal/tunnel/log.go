@@ -1,0 +1,99 @@
+package tunnel
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// NewLogger returns a logger of text or JSON that cuts long values short.
+func NewLogger(w io.Writer, asJSON bool) *slog.Logger {
+	tidy := func(text string, limit int) string {
+		if len(text) > limit {
+			text = strings.ToValidUTF8(text[:limit], "") + "..."
+		}
+		if asJSON { // which lets through characters that a terminal acts on
+			text = safetext.Line(text)
+		}
+		return text
+	}
+	const longestName, longestError = 256, 1024
+	options := &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		switch {
+		case a.Key == "error":
+			return slog.String(a.Key, tidy(a.Value.String(), longestError))
+		case a.Key == slog.MessageKey:
+		case a.Value.Kind() == slog.KindString:
+			return slog.String(a.Key, tidy(a.Value.String(), longestName))
+		case a.Value.Kind() == slog.KindAny:
+			if names, ok := a.Value.Any().([]string); ok {
+				short := make([]string, len(names))
+				for i, name := range names {
+					short[i] = tidy(name, longestName)
+				}
+				return slog.Any(a.Key, short)
+			}
+		}
+		return a
+	}}
+	if asJSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// observe counts a handshake, and gives it its line in the log.
+func (s *Service) observe(r tlsext.Report) {
+	level := slog.LevelInfo
+	switch {
+	case r.Error == "":
+		s.metrics.handshakes.WithLabelValues(r.Transport, r.Group, string(r.WhyClassical), string(r.WhyClassicalAuthentication)).Inc()
+	case sentNothing(r):
+		s.metrics.silent.Inc()
+		return
+	default:
+		level = slog.LevelWarn
+		s.metrics.refusals.WithLabelValues(whyRefused(r.Err)).Inc()
+	}
+	s.log.LogAttrs(context.Background(), level, "connection", r.LogValue().Group()...)
+}
+
+// sentNothing reports whether a client came and went as a health check does.
+func sentNothing(r tlsext.Report) bool {
+	return r.Role == "server" && r.Transport == "tcp" && r.Engine == "hybridtls" && r.BytesReceived == 0 &&
+		(errors.Is(r.Err, io.EOF) || errors.Is(r.Err, syscall.ECONNRESET) || timedOut(r.Err))
+}
+
+func timedOut(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+// refusalReasons are all the values of the label, so that each series starts at zero.
+var refusalReasons = []string{"not_allowed", "revoked", "bad_certificate", "policy", "timeout", "handshake", "max_conns", "after_reload"}
+
+func whyRefused(err error) string {
+	_, revoked := errors.AsType[pki.RevokedError](err)
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case errors.Is(err, errNotAllowed):
+		return "not_allowed"
+	case revoked:
+		return "revoked"
+	case unverified:
+		return "bad_certificate"
+	case errors.Is(err, tlsext.ErrPolicy):
+		return "policy"
+	case timedOut(err):
+		return "timeout"
+	}
+	return "handshake"
+}

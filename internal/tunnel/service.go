@@ -1,0 +1,233 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Limits bound what a [Service] spends on its connections.
+type Limits struct {
+	Handshake time.Duration // also for reaching a backend
+	Idle      time.Duration // none if zero
+	Conns     int           // none if zero
+}
+
+// A Service is a process's listeners and their connections. Start the listeners
+// with [Service.Forward], [Service.Connect] or [Service.ServeHTTP].
+type Service struct {
+	keeper  *Keeper
+	limits  Limits
+	log     *slog.Logger
+	metrics *metrics
+
+	failed    chan error
+	stops     []func(context.Context) // each stops a listener
+	closers   []func()                // run when no connection is left
+	accepting sync.WaitGroup
+
+	mu       sync.Mutex
+	draining bool
+	tenants  map[*tenant]struct{}
+	present  sync.WaitGroup
+}
+
+// NewService loads the source, as [NewKeeper] does.
+func NewService(source *Source, limits Limits, log *slog.Logger) (*Service, error) {
+	keeper, err := NewKeeper(source, log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{keeper: keeper, limits: limits, log: log, failed: make(chan error, 1), tenants: make(map[*tenant]struct{})}
+	s.metrics = newMetrics(s)
+	return s, nil
+}
+
+// Run reloads the credentials for each value from reload, and warns of their end
+// daily. It returns when ctx ends, without waiting for a reload, or when a listener fails.
+func (s *Service) Run(ctx context.Context, reload <-chan os.Signal) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go s.keeper.WarnDaily(ctx)
+	go func() {
+		for {
+			select {
+			case <-reload:
+				s.Reload()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	select {
+	case err := <-s.failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// Reload reads the files again, and resets the connections of each peer that
+// would now be refused. If the files cannot work, it logs why and changes nothing.
+func (s *Service) Reload() {
+	if err := s.keeper.Reload(); err != nil {
+		s.metrics.reloads.WithLabelValues("failed").Inc()
+		s.log.Error("reload failed, so the old certificates stay in use", "error", err)
+		return
+	}
+	current := s.keeper.Current()
+	verdicts := make(map[string]error) // most connections share a few chains
+	for _, t := range s.everyone() {
+		peer := t.chain()
+		var key []byte
+		for _, cert := range peer {
+			key = append(key, cert.Raw...)
+		}
+		verdict, known := verdicts[string(key)]
+		if !known {
+			verdict = current.verify(peer, current.Options)
+			verdicts[string(key)] = verdict
+		}
+		if verdict != nil {
+			t.expel(verdict)
+		}
+	}
+	s.metrics.reloads.WithLabelValues("done").Inc()
+	s.log.Info("reloaded the certificates")
+}
+
+var errDraining = errors.New("the service is stopping")
+
+// Drain stops the listeners, and waits for their connections. It resets those that outlast limit.
+func (s *Service) Drain(limit time.Duration) {
+	s.mu.Lock()
+	s.draining = true
+	s.mu.Unlock()
+	s.log.Info("draining", "limit", limit.String())
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	for _, stop := range s.stops {
+		s.accepting.Go(func() { stop(ctx) })
+	}
+	s.accepting.Wait()
+	empty := make(chan struct{})
+	go func() {
+		s.present.Wait()
+		close(empty)
+	}()
+	select {
+	case <-empty:
+	case <-ctx.Done():
+		if left := s.everyone(); len(left) > 0 {
+			s.log.Warn("closing the connections that are still open", "count", len(left))
+			for _, t := range left {
+				t.reset(errDraining)
+			}
+		}
+		<-empty
+	}
+	for _, close := range s.closers {
+		close()
+	}
+}
+
+// start runs a listener, which stop ends.
+func (s *Service) start(serve func() error, stop func(context.Context)) {
+	s.stops = append(s.stops, stop)
+	s.accepting.Go(func() {
+		select {
+		case s.failed <- serve():
+		default:
+		}
+	})
+}
+
+// acceptAll calls handle for each connection until the service drains.
+// It outlasts any other error, such as a full file table.
+func (s *Service) acceptAll(listener net.Listener, handle func(net.Conn)) {
+	s.start(func() error {
+		for pause := time.Duration(0); ; {
+			conn, err := listener.Accept()
+			switch {
+			case err == nil:
+				pause = 0
+				go handle(conn)
+			case errors.Is(err, net.ErrClosed):
+				return err
+			default:
+				pause = min(2*pause+5*time.Millisecond, time.Second)
+				s.log.Warn("accept failed", "error", err, "pause", pause.String())
+				time.Sleep(pause)
+			}
+		}
+	}, func(context.Context) { listener.Close() })
+}
+
+// A door is a listener whose connections are sockets, each with a tenant.
+type door struct {
+	net.Listener
+	service *Service
+}
+
+func (d door) Accept() (net.Conn, error) {
+	for {
+		conn, err := d.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		socket := newSocket(conn)
+		if socket.tenant, err = d.service.enter(conn.RemoteAddr()); err == nil {
+			socket.tenant.hold(func(error) { socket.abort() })
+			return socket, nil
+		}
+		socket.abort()
+	}
+}
+
+// enter counts a new connection, or refuses it if there are too many.
+func (s *Service) enter(remote net.Addr) (*tenant, error) {
+	t := &tenant{service: s, remote: remote, since: s.keeper.Current()}
+	t.ctx, t.cancel = context.WithCancelCause(context.Background())
+	err := s.add(t)
+	if err == nil {
+		return t, nil
+	}
+	if err != errDraining {
+		s.metrics.refusals.WithLabelValues("max_conns").Inc()
+		s.log.Warn("refused", "remote_addr", remote.String(), "error", err)
+	}
+	return nil, err
+}
+
+func (s *Service) add(t *tenant) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.draining {
+		return errDraining
+	}
+	if s.limits.Conns > 0 && len(s.tenants) >= s.limits.Conns {
+		return fmt.Errorf("the limit of %d connections has been reached", s.limits.Conns)
+	}
+	s.tenants[t] = struct{}{}
+	s.present.Add(1)
+	return nil
+}
+
+func (s *Service) everyone() []*tenant {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.tenants))
+}
+
+func (s *Service) open() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.tenants)
+}

@@ -1,0 +1,54 @@
+package tunnel
+
+import (
+	"net"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// resetDelay is zero, because flush knows when a reset can no longer overtake data.
+const resetDelay = 0
+
+func (s *socket) control(f func(fd int)) {
+	if raw, err := s.Conn.(syscall.Conn).SyscallConn(); err == nil {
+		raw.Control(func(fd uintptr) { f(int(fd)) })
+	}
+}
+
+// collectFailure makes sure that failure is set if the connection has been reset.
+//
+// After our own FIN, the error no longer says whether the peer's came first, and
+// only a read can tell. So it is left for that, and the result is true.
+func (s *socket) collectFailure() (pending bool) {
+	s.control(func(fd int) {
+		poll := []unix.PollFd{{Fd: int32(fd)}}
+		for {
+			if _, err := unix.Poll(poll, 0); err != unix.EINTR {
+				break
+			}
+		}
+		if poll[0].Revents&unix.POLLHUP == 0 {
+			return
+		}
+		s.writeMu.Lock() // no write blocks on a socket that has hung up
+		defer s.writeMu.Unlock()
+		if s.shut {
+			pending = poll[0].Revents&unix.POLLERR != 0
+		} else if code, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR); code != 0 {
+			s.record(s.opError(syscall.Errno(code)))
+		}
+	})
+	return pending
+}
+
+// unacknowledged counts bytes, and a FIN as one. On a Unix socket, what is written has arrived.
+func (s *socket) unacknowledged() (n int) {
+	if _, ok := s.Conn.(*net.TCPConn); ok {
+		s.control(func(fd int) {
+			queued, _ := unix.IoctlGetUint32(fd, unix.SIOCOUTQ)
+			n = int(queued)
+		})
+	}
+	return n
+}
