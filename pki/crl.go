@@ -23,14 +23,21 @@ func (e RevokedError) Error() string {
 		e.Cert.Subject, e.Cert.SerialNumber, e.Time.UTC().Format(time.RFC3339))
 }
 
-// CheckCRLs returns an error if some CA has lists among crls and none of them
-// is current, since [Set.Verify] would then refuse all that the CA has issued.
-// It reads only names and dates. The zero time is now.
+// CheckCRLs returns an error if [Set.Verify] would refuse all that some CA has
+// issued. That is so if the CA has lists among crls and none of them is current, or
+// if one of them is a delta list or has an extension that cannot be honoured.
+// It checks no signatures. The zero time is now.
 func CheckCRLs(crls []*x509.RevocationList, now time.Time) error {
 	now = cmp.Or(now, time.Now())
 	hasCurrent := make(map[string]bool)
 	for _, crl := range crls {
-		if crl != nil && current(crl, now) {
+		if crl == nil {
+			continue
+		}
+		if err := indexOf(crl).unusable; err != nil {
+			return within(fmt.Sprintf("revocation list of %q", crl.Issuer), err)
+		}
+		if current(crl, now) {
 			hasCurrent[string(crl.RawIssuer)] = true
 		}
 	}

@@ -285,6 +285,12 @@ func TestCheckCRLs(t *testing.T) {
 	wantVerdict(t, CheckCRLs(lists{listBy(a, expired), listBy(a), nil}, time.Time{}), "")
 	wantVerdict(t, CheckCRLs(lists{listBy(a), listBy(b, expired)}, time.Now()), `"CN=b" is not current`)
 	wantVerdict(t, CheckCRLs(lists{listBy(a)}, time.Now().Add(-2*time.Hour)), `"CN=a" is not current`)
+	for arc, want := range map[int]string{27: "delta list", 99: "critical extension"} {
+		unusable := listBy(a, func(crl *x509.RevocationList) {
+			crl.ExtraExtensions = []pkix.Extension{{Id: []int{2, 5, 29, arc}, Critical: true, Value: []byte{2, 1, 1}}}
+		})
+		wantError(t, CheckCRLs(lists{listBy(a), unusable}, time.Time{}), `"CN=a"`, want)
+	}
 }
 
 func TestCRLInsideOtherFiles(t *testing.T) {
