@@ -15,10 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -251,5 +253,20 @@ func TestRequireAll(t *testing.T) {
 				equal(t, "server passes", s.err == nil, want == "")
 			})
 		}
+	}
+}
+
+func TestPolicySeesANewIntermediate(t *testing.T) {
+	fork := testpki.NewFork(mldsa.MLDSA44(), sig.ECDSAP256())
+	leaf, crossed, middle := fork.Leaf.Certificate[0], fork.Leaf.Certificate[1], fork.Leaf.Certificate[2]
+	other := testpki.Leaf("other.test", mldsa.MLDSA44(), fork.Good)
+	client := &side{Config: &tls.Config{RootCAs: fork.Roots, ServerName: "localhost"}}
+	server := &side{Config: &tls.Config{Certificates: []tls.Certificate{other, {Certificate: [][]byte{leaf, middle}, PrivateKey: fork.Leaf.PrivateKey}}}}
+	server.with(tlsext.WithPolicy(tlsext.RequireAll))
+	connect(t, client, server)
+	server.Certificates[1] = tls.Certificate{Certificate: [][]byte{leaf, crossed}, PrivateKey: fork.Leaf.PrivateKey}
+	if c, s := try(t, client, server); s.err == nil {
+		t.Errorf("RequireAll presented a chain with an ECDSA signature; post-quantum by the server: %v, by the client: %v",
+			s.report().PostQuantumAuthentication, c.report().PostQuantumAuthentication)
 	}
 }

@@ -35,9 +35,8 @@ func (f fit) when(condition bool) fit {
 type Candidate struct {
 	Cert *tls.Certificate
 
-	position    int
-	postQuantum bool // its chain
-	fit         fit
+	position int
+	fit      fit
 }
 
 // Choose returns the one of the config's Certificates that best suits a peer,
@@ -52,9 +51,8 @@ func Choose(s *settings.Settings, host string, peer *wire.Acceptable) (Own, erro
 		if s.IsClient && candidate.fit&fitsAuthorities == 0 {
 			continue
 		}
-		own, err := pickScheme(s, candidate.Cert, peer.Schemes)
+		own, err := Use(s, candidate.Cert, peer.Schemes) // the policy never rests on the index
 		if own.Scheme != nil {
-			own.PostQuantum = own.Scheme.PostQuantum() && candidate.postQuantum
 			return own, nil
 		}
 		unusable = cmp.Or(unusable, err)
@@ -80,7 +78,6 @@ func Rank(s *settings.Settings, host string, peer *wire.Acceptable) []Candidate 
 		}
 	}
 	for i := range best {
-		best[i].postQuantum = x.kinds[i].postQuantum
 		best[i].fit |= x.kinds[i].rate(s, best[i].Cert, peer)
 	}
 	slices.SortFunc(best, func(a, b Candidate) int {

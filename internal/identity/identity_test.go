@@ -123,3 +123,14 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 		t.Error("a chain outlives its root")
 	}
 }
+
+func TestIndexFollowsANewIntermediate(t *testing.T) {
+	fork := testpki.NewFork(lattice, edwards)
+	leaf, crossed, middle := fork.Leaf.Certificate[0], fork.Leaf.Certificate[1], fork.Leaf.Certificate[2]
+	list := []tls.Certificate{{Certificate: [][]byte{leaf, middle}, PrivateKey: fork.Leaf.PrivateKey}, testpki.Leaf("localhost", lattice, latticeCA)}
+	s := server(settings.Prefer, list...)
+	list[0].Certificate[1] = crossed
+	if own := must(Choose(s, "localhost", &wire.Acceptable{Schemes: both})); own.Cert != &list[1] {
+		t.Error("the chain that is no longer post-quantum is chosen")
+	}
+}

@@ -28,8 +28,7 @@ type index struct {
 
 // An entry describes one chain.
 type entry struct {
-	leafAt      *byte // where its DER starts, and
-	length      int   // how many certificates it has, to notice a replacement
+	starts      []*byte // of each certificate's DER, to notice a replacement
 	kind        int
 	issuers     []int
 	from, until int64 // when the whole chain is valid, in Unix time
@@ -67,18 +66,18 @@ func (x *index) describes(set *pki.Set, list []tls.Certificate) bool {
 		return false
 	}
 	for i := range list {
-		if e := &x.entries[i]; e.leafAt != leafAt(&list[i]) || e.length != len(list[i].Certificate) {
+		if !slices.EqualFunc(x.entries[i].starts, list[i].Certificate, func(at *byte, der []byte) bool { return at == start(der) }) {
 			return false
 		}
 	}
 	return true
 }
 
-func leafAt(cert *tls.Certificate) *byte {
-	if len(cert.Certificate) == 0 || len(cert.Certificate[0]) == 0 {
+func start(der []byte) *byte {
+	if len(der) == 0 {
 		return nil
 	}
-	return &cert.Certificate[0][0]
+	return &der[0]
 }
 
 func newIndex(set *pki.Set, list []tls.Certificate) *index {
@@ -89,10 +88,12 @@ func newIndex(set *pki.Set, list []tls.Certificate) *index {
 		cert := &list[i]
 		chain, _ := parseChain(set, nil, cert.Certificate) // a chain that fails has no merits
 		e, k := x.describe(i, chain)
-		e.leafAt, e.length = leafAt(cert), len(cert.Certificate)
+		for _, der := range cert.Certificate {
+			e.starts = append(e.starts, start(der))
+		}
 
 		key := PublicKey(cert)
-		label := fmt.Appendf(nil, "%v %T %#v %v", k, cert.PrivateKey, cert.SupportedSignatureAlgorithms, e.leafAt == nil)
+		label := fmt.Appendf(nil, "%v %T %#v %v", k, cert.PrivateKey, cert.SupportedSignatureAlgorithms, len(chain) == 0)
 		for _, scheme := range schemes {
 			if scheme.Accepts(key) {
 				label = append(label, scheme.Name()...)

@@ -33,13 +33,6 @@ var ErrNoCertificates = errors.New("tls: no certificates configured")
 // Use prepares cert for a peer that accepts the given schemes. The result's
 // Scheme is nil if the key can make none of them.
 func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own, error) {
-	own, err := pickScheme(s, cert, accepted)
-	own.PostQuantum = own.Scheme != nil && own.Scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
-	return own, err
-}
-
-// pickScheme is [Use] without a look at the chain.
-func pickScheme(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own, error) {
 	signer, ok := cert.PrivateKey.(crypto.Signer)
 	if !ok || len(cert.Certificate) == 0 {
 		return Own{}, fmt.Errorf("tls: a certificate needs a chain and a crypto.Signer, but has %d certificates and a %T",
@@ -49,7 +42,8 @@ func pickScheme(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes
 	for _, scheme := range s.Options.SigningSchemes() {
 		code := scheme.CodePoint()
 		if scheme.Accepts(key) && (allowed == nil || slices.Contains(allowed, code)) && accepted.Has(uint16(code)) {
-			return Own{Cert: cert, Signer: signer, Scheme: scheme}, nil
+			postQuantum := scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
+			return Own{Cert: cert, Signer: signer, Scheme: scheme, PostQuantum: postQuantum}, nil
 		}
 	}
 	return Own{Cert: cert, Signer: signer}, nil
