@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -260,14 +261,15 @@ func TestNothingIsSentAfterThePeersAlert(t *testing.T) {
 	})
 }
 
-// Only an older server's warning of an unknown name may come before a hello.
+// As in crypto/tls, a warning before the peer's hello is passed over.
 func TestFaultWarningBeforeTheHello(t *testing.T) {
 	faultEachRole(t, func(t *testing.T, client bool) {
-		for _, code := range []tls.AlertError{alert.UnrecognizedName, alert.HandshakeFailure} {
+		const warning, fatal = "\x15\x03\x03\x00\x02\x01\x64", "\x15\x03\x03\x00\x02\x02\x64" // no_renegotiation
+		for prefix, want := range map[string]string{warning: "<nil>", fatal: "no renegotiation", strings.Repeat(warning, 33): "limit of 32"} {
 			c, p := faultPair(client)
-			p.sendRaw("\x15\x03\x03\x00\x02\x01" + string(rune(code)))
-			if err := p.shake(c); errors.Is(err, code) == (client && code == alert.UnrecognizedName) {
-				t.Errorf("after the warning %q the error is %v", code, err)
+			p.sendRaw(prefix)
+			if err := p.shake(c); !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("after %x the error is %v, want %s", prefix, err, want)
 			}
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/settings"
@@ -57,9 +58,12 @@ func (p Policy) String() string {
 func (p Policy) MarshalText() ([]byte, error) { return []byte(p.String()), p.check() }
 
 // UnmarshalText reads what [Policy.String] returns, so that a policy can come from
-// a file of settings, or from flag.TextVar.
+// a file of settings, or from flag.TextVar. It also reads the policy's number.
 func (p *Policy) UnmarshalText(text []byte) error {
 	i := slices.Index(settings.PolicyNames, string(text))
+	if number, err := strconv.ParseUint(string(text), 10, 8); err == nil && Policy(number).check() == nil {
+		i = int(number)
+	}
 	if i < 0 {
 		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(settings.PolicyNames, ", "))
 	}

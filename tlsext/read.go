@@ -121,8 +121,8 @@ func (c *Conn) onAlert(payload []byte) error {
 		return io.EOF
 	case level == levelWarning && code == alert.UserCanceled:
 		return nil
-	case level == levelWarning && c.isClient() && c.version() == 0 && (code == alert.UnrecognizedName || c.older != nil):
-		return nil // an older server may warn, and go on
+	case level == levelWarning && c.version() == 0:
+		return nil // before its hello, a peer without TLS 1.3 may warn and go on
 	}
 	err := alertError(opRemote, code)
 	c.peerAlert.Store(err)
