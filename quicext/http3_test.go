@@ -93,7 +93,7 @@ func TestEveryGroup(t *testing.T) {
 			first, second := visit(t, client, server, tlsext.WithGroups(group))
 			for _, r := range []tlsext.Report{first, second} {
 				equal(t, "report", [3]string{r.Transport, r.Group, r.ALPN}, [3]string{"quic", group.Name, "h3"})
-				equal(t, "post-quantum", r.PostQuantumKeyExchange, group.Class == hybrid.PostQuantum)
+				equal(t, "post-quantum", r.PostQuantumKeyExchange, group.Class == hybrid.PostQuantum && (quicext.Hooked() || !r.EarlyData))
 				equal(t, "our engine", r.Engine == "hybridtls", quicext.Hooked())
 			}
 		})

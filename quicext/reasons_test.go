@@ -1,13 +1,18 @@
 package quicext_test
 
 import (
+	"crypto"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
+	"io"
 	"math/big"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/pki"
@@ -151,4 +156,68 @@ func TestRoleIsChecked(t *testing.T) {
 	equal(t, "a server without certificates passes", err == nil, false)
 	_, _, err = try(t, client, must(quicext.ClientConfig(server)))
 	equal(t, "a client's config serves", err == nil, false)
+}
+
+// A card is a signer that has been taken out.
+type card struct{ crypto.Signer }
+
+func (card) Sign(io.Reader, []byte, crypto.SignerOpts) ([]byte, error) {
+	return nil, errors.New("no card")
+}
+
+// crypto/tls gives its last sign before a client presents its certificate.
+func TestClientThatFailsIsNoSuccess(t *testing.T) {
+	for name, edit := range map[string]func(*tls.Config){
+		"nothing": func(*tls.Config) {},
+		"callback": func(c *tls.Config) {
+			c.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return nil, errors.New("no card") }
+		},
+		"signer": func(c *tls.Config) { c.Certificates[0].PrivateKey = card{c.Certificates[0].PrivateKey.(crypto.Signer)} },
+	} {
+		watch, reports := observer()
+		client, server := configs(ecdsaPKI())
+		client.Certificates, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, tls.RequireAndVerifyClientCert
+		edit(client)
+		_, _, err := try(t, must(quicext.ClientConfig(client, watch)), server)
+		equal(t, name+" fails: the dial succeeds", err == nil, name == "nothing")
+		equal(t, name+" fails: post-quantum", (<-reports).PostQuantumKeyExchange, name == "nothing")
+	}
+}
+
+// crypto/tls shows neither 0-RTT nor a ticket's past, so only a policy vouches for them.
+func TestResumedKeyExchangeIsNotGuessed(t *testing.T) {
+	unlessHooked := func(hooked report.Reason) report.Reason {
+		return map[bool]report.Reason{true: hooked, false: report.Undetermined}[quicext.Hooked()]
+	}
+	classical := unlessHooked(report.ClassicalSession)
+	for name, test := range map[string]struct {
+		first  tls.CurveID
+		early  bool
+		policy tlsext.Policy
+		want   [4]report.Reason // from the client's observer, the server's, Report and ReportOf
+	}{
+		"0-RTT":          {tls.X25519, true, tlsext.Prefer, [4]report.Reason{classical, classical, classical, classical}},
+		"no 0-RTT":       {tls.X25519, false, tlsext.Prefer, [4]report.Reason{unlessHooked(""), "", "", unlessHooked("")}},
+		"under a policy": {tls.X25519MLKEM768, true, tlsext.RequireKeyExchange, [4]report.Reason{"", "", unlessHooked(""), unlessHooked("")}},
+	} {
+		watchClient, ofClient := observer()
+		watchServer, ofServer := observer()
+		client, server := configs(ecdsaPKI())
+		cache, policy, listening := newCache(), tlsext.WithPolicy(test.policy), socket(t)
+		client.ClientSessionCache, client.CurvePreferences = cache, []tls.CurveID{test.first}
+		echo(listening, ext(server, policy, watchServer), &quic.Config{Allow0RTT: test.early})
+		must(socket(t).Dial(t.Context(), listening.Conn.LocalAddr(), ext(client, policy), nil))
+		cache.wait(t)
+		<-ofServer
+
+		client.CurvePreferences = nil
+		conn := must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client, policy, watchClient), nil))
+		<-conn.HandshakeComplete()
+		state := conn.ConnectionState()
+		equal(t, name+": resumed, 0-RTT", [2]bool{state.TLS.DidResume, state.Used0RTT}, [2]bool{true, test.early})
+		for i, r := range []tlsext.Report{<-ofClient, <-ofServer, quicext.Report(conn), quicext.ReportOf(&state.TLS)} {
+			equal(t, fmt.Sprint(name, ": reason in report ", i), r.WhyClassical, test.want[i])
+			equal(t, fmt.Sprint(name, ": verdict of report ", i), r.PostQuantumKeyExchange, test.want[i] == "")
+		}
+	}
 }

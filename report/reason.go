@@ -41,7 +41,7 @@ var explanations = map[Reason]string{
 	PeerChoseClassical: "we offered a post-quantum group, and the server chose a classical one",
 	DisabledByGODEBUG:  "crypto/tls ran this handshake, and GODEBUG or an old go line in go.mod has turned its post-quantum groups off",
 	BrokenGroup:        "the group's would-be post-quantum part is broken, as SIKE is, so it is only as strong as its curve",
-	Undetermined:       "crypto/tls ran this QUIC handshake and does not tell what was offered",
+	Undetermined:       "crypto/tls ran this QUIC handshake and does not tell what was offered, or how the ticket of its 0-RTT data was made",
 	Unconfirmed:        "the algorithms were post-quantum, but crypto/tls ran this handshake and does not tell whether it finished",
 	OwnCertificate:     "our own certificate chain has a classical key or signature",
 	PeerCertificate:    "the peer's certificate chain has a classical key or signature",

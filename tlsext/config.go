@@ -52,5 +52,5 @@ func InferReport(state *tls.ConnectionState) Report {
 	if r, ok := ReportOf(state); ok || state == nil {
 		return r
 	}
-	return handover.ReportOf(state, false)
+	return handover.ReportOf(state, handover.Transport{})
 }

@@ -8,10 +8,12 @@ import (
 	"io"
 	"net"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/kex"
@@ -209,4 +211,45 @@ func TestHandOverWithUnsafeExporters(t *testing.T) {
 		return nil
 	}
 	connect(t, client, server)
+}
+
+// Configs and options are shared by connections of every kind, as the race detector checks.
+func TestConcurrentUseOfGuardedConfigs(t *testing.T) {
+	client, server := mutualSides(ecdsaPKI())
+	server.Certificates = append(server.Certificates, testpki.Leaf("b.test", sig.ECDSAP256(), ecdsaPKI().Issuer()))
+	client.ClientSessionCache = tls.NewLRUClientSessionCache(2)
+	opts := []tlsext.Option{tlsext.WithCRLs(testpki.CRL(ecdsaPKI().Issuer(), time.Hour)), tlsext.WithObserver(func(tlsext.Report) {})}
+	sharedClient, sharedServer := forQUIC(handover.Either, client.Config, opts...), forQUIC(handover.Server, server.Config, opts...)
+	old := client.Clone()
+	old.MaxVersion = tls.VersionTLS12
+	var group sync.WaitGroup
+	for range 3 {
+		for _, c := range []*side{{client.Config, opts, false}, {old, opts, false}, {sharedClient, nil, true}, {sharedClient, nil, false}} {
+			for _, s := range []*side{{server.Config, opts, false}, {server.Clone(), opts, false}, {sharedServer, nil, true}, {sharedServer, nil, false}} {
+				group.Go(func() {
+					for range 2 {
+						if c, s := try(t, c, s); c.err != nil || s.err != nil {
+							t.Error(c.err, s.err)
+						}
+					}
+				})
+			}
+		}
+	}
+	group.Wait()
+}
+
+func TestWarningBeforeTheHelloAsInCryptoTLS(t *testing.T) {
+	eachEngine(t, ecdsaPKI(), func(t *testing.T, client, server *side) {
+		for _, std := range []bool{true, false} {
+			client.std, server.std = std, std
+			rawClient, rawServer := socketPair(t)
+			for _, conn := range []net.Conn{rawClient, rawServer} {
+				must(conn.Write([]byte{21, 3, 3, 0, 2, 1, 100})) // no_renegotiation
+			}
+			if c, s := exchange(client.wrap(rawClient, true), server.wrap(rawServer, false)); c.err != nil || s.err != nil {
+				t.Errorf("on crypto/tls: %v; client: %v; server: %v", std, c.err, s.err)
+			}
+		}
+	})
 }

@@ -1,6 +1,8 @@
 package tlsext_test
 
 import (
+	"crypto/rand"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -10,6 +12,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/sig"
@@ -89,9 +92,45 @@ func TestPolicyAsText(t *testing.T) {
 		equal(t, "JSON", string(must(json.Marshal(policy))), fmt.Sprintf("%d", policy))
 	}
 	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
+	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("3")), "unknown policy")
+}
+
+func TestPolicyInStoredJSON(t *testing.T) {
+	var stored struct {
+		Counts map[tlsext.Policy]int
+		List   []tlsext.Policy
+		Quoted tlsext.Policy `json:",string"`
+	}
+	must(0, json.Unmarshal([]byte(`{"Counts":{"1":7},"List":"AQI=","Quoted":"2"}`), &stored))
+	equal(t, "read", fmt.Sprint(stored), "{map[require-kex:7] [require-kex require-all] require-all}")
 }
 
 func TestCheckClientConfig(t *testing.T) {
 	equal(t, "a nil config", tlsext.CheckClientConfig(nil), nil)
 	wantIs(t, tlsext.CheckClientConfig(&tls.Config{MaxVersion: tls.VersionTLS12}, tlsext.WithPolicy(tlsext.RequireKeyExchange)), tlsext.ErrPolicy)
+}
+
+func TestNamedSchemeKeepsThePostQuantumChain(t *testing.T) {
+	key := must(rsa.GenerateKey(rand.Reader, 2048))
+	template := *testpki.CA("rsa", sig.ECDSAP256(), nil).Leaf
+	template.SignatureAlgorithm, template.PublicKey = x509.SHA256WithRSA, key.Public()
+	rsaCA := must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &template, &template, key.Public(), key))))
+	latticeCA := testpki.CA("lattice", mldsa.MLDSA87(), nil)
+	best := testpki.Leaf("localhost", mldsa.MLDSA65(), latticeCA)
+	mixed := testpki.Leaf("localhost", mldsa.MLDSA65(), &tls.Certificate{Certificate: [][]byte{rsaCA.Raw}, Leaf: rsaCA, PrivateKey: key})
+	roots := testpki.Pool(latticeCA)
+	roots.AddCert(rsaCA)
+	client := &side{Config: &tls.Config{RootCAs: roots, ServerName: "localhost"}, options: []tlsext.Option{tlsext.WithSchemes(mldsa.MLDSA65())}}
+	equal(t, "the list for chains is sent", helloOf(t, client).CertSchemes != nil, false)
+	config := &tls.Config{Certificates: []tls.Certificate{mixed, best}}
+	servers := []*side{{Config: config}}
+	if handover.HasScheme(mldsa.MLDSA65().CodePoint()) {
+		servers = append(servers, &side{Config: must(tlsext.ServerConfig(config)), std: true})
+	}
+	for _, server := range servers {
+		c, _ := connect(t, client, server)
+		equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
+	}
+	c, _ := connect(t, client, &side{Config: &tls.Config{Certificates: []tls.Certificate{mixed}}})
+	equal(t, "the other chain serves by itself", c.ConnectionState().PeerCertificates[0].Equal(mixed.Leaf), true)
 }

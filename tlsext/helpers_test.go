@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -196,4 +198,9 @@ func wantIs(t testing.TB, err, target error) {
 	if !errors.Is(err, target) {
 		t.Errorf("error is %v, want %v", err, target)
 	}
+}
+
+// forQUIC returns what quicext does in a hooked build, without the hook.
+func forQUIC(role handover.Role, config *tls.Config, opts ...tlsext.Option) *tls.Config {
+	return must(handover.Shared{Options: settings.Build(opts), Role: role, QUIC: true}.Config(config))
 }

@@ -5,13 +5,16 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -99,4 +102,97 @@ func TestRevokedPathIsHidden(t *testing.T) {
 		}
 		equal(t, "calls", calls.Load(), 4+6)
 	})
+}
+
+func TestRevokedPathIsNotPostQuantum(t *testing.T) {
+	fork := testpki.NewFork(mldsa.MLDSA44(), sig.ECDSAP256())
+	middle := must(pki.ParseCertificate(fork.Leaf.Certificate[2]))
+	lists := tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour, middle), testpki.CRL(fork.Bad, time.Hour))
+	server := &side{Config: &tls.Config{Certificates: []tls.Certificate{fork.Leaf}}}
+	base := &tls.Config{RootCAs: fork.Roots, ServerName: "localhost"}
+	for name, client := range map[string]*side{
+		"as options":                 {Config: base, options: []tlsext.Option{lists}},
+		"in a QUIC config":           {Config: forQUIC(handover.Client, base, lists)},
+		"in a config within another": {Config: forQUIC(handover.Client, forQUIC(handover.Client, base, lists), tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour), testpki.CRL(fork.Bad, time.Hour)))},
+	} {
+		c, _ := connect(t, client, server)
+		equal(t, name+": a post-quantum path is left", slices.ContainsFunc(c.ConnectionState().VerifiedChains, pki.Builtin().PostQuantumPath), false)
+		equal(t, name+": post-quantum authentication", c.report().PostQuantumAuthentication, false)
+	}
+}
+
+// eachGuard runs a test on every way in which a side can be held to its options.
+func eachGuard(t *testing.T, role handover.Role, test func(t *testing.T, client, server *side, hold func(tlsext.Option))) {
+	configFor := map[handover.Role]func(*tls.Config, ...tlsext.Option) (*tls.Config, error){
+		handover.Client: tlsext.ClientConfig, handover.Server: tlsext.ServerConfig,
+	}[role]
+	for name, hold := range map[string]func(*side, tlsext.Option){
+		"options":              func(s *side, o tlsext.Option) { s.with(o) },
+		"config on crypto/tls": func(s *side, o tlsext.Option) { s.Config, s.std = must(configFor(s.Config, o)), true },
+		"config on tlsext":     func(s *side, o tlsext.Option) { s.Config = must(configFor(s.Config, o)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachEngine(t, ecdsaPKI(), func(t *testing.T, client, server *side) {
+				held := map[handover.Role]*side{handover.Client: client, handover.Server: server}[role]
+				test(t, client, server, func(o tlsext.Option) { hold(held, o) })
+			})
+		})
+	}
+}
+
+// The session of a revoked certificate must give way to a full handshake, and not fail one.
+func TestRenewedPeerGetsIn(t *testing.T) {
+	ca := ecdsaPKI().Issuer()
+	for name, role := range map[string]handover.Role{"renewed server": handover.Client, "renewed client": handover.Server} {
+		t.Run(name, func(t *testing.T) {
+			eachGuard(t, role, func(t *testing.T, client, server *side, hold func(tlsext.Option)) {
+				var list atomic.Pointer[x509.RevocationList]
+				list.Store(testpki.CRL(ca, time.Hour))
+				hold(tlsext.WithCRLSource(func() []*x509.RevocationList { return []*x509.RevocationList{list.Load()} }))
+				connect(t, client, server)
+				wantResumed(t, client, server, true)
+
+				peer := map[handover.Role]*side{handover.Client: server, handover.Server: client}[role]
+				list.Store(testpki.CRL(ca, time.Hour, peer.Certificates[0].Leaf))
+				peer.Certificates = []tls.Certificate{testpki.Leaf("localhost", sig.ECDSAP256(), ca)}
+				wantResumed(t, client, server, false)
+				wantResumed(t, client, server, true)
+			})
+		})
+	}
+}
+
+func TestClientWithAKeyOfANewKindGetsIn(t *testing.T) {
+	eachGuard(t, handover.Server, func(t *testing.T, client, server *side, hold func(tlsext.Option)) {
+		server.SetSessionTicketKeys([][32]byte{{1}})
+		client.Certificates = []tls.Certificate{testpki.Leaf("old", sig.Ed25519(), ecdsaPKI().Issuer())}
+		hold(tlsext.WithObserver(func(tlsext.Report) {})) // for a ticket of the same engine
+		connect(t, client, server)
+		hold(tlsext.WithSchemes(sig.ECDSAP256()))
+		client.Certificates = []tls.Certificate{ecdsaPKI().Client}
+		wantResumed(t, client, server, false)
+	})
+}
+
+func TestPinIsAskedOnAStricterClone(t *testing.T) {
+	lists := tlsext.WithCRLs(testpki.CRL(ecdsaPKI().Issuer(), time.Hour))
+	eachGuard(t, handover.Server, func(t *testing.T, client, server *side, hold func(tlsext.Option)) {
+		server.ClientAuth = tls.NoClientCert
+		server.VerifyPeerCertificate = func([][]byte, [][]*x509.Certificate) error { return errors.New("not the pinned key") }
+		hold(lists)
+		server.Config = server.Clone()
+		server.ClientAuth = tls.VerifyClientCertIfGiven
+		_, s := try(t, client, server)
+		equal(t, "a client with a certificate passes", s.err == nil, false)
+		client.Certificates = nil
+		_, s = try(t, client, server)
+		wantError(t, s.err, "not the pinned key")
+	})
+	client, server := mutualSides(falconPKI())
+	server.ClientAuth = tls.NoClientCert
+	server.VerifyPeerCertificate = func([][]byte, [][]*x509.Certificate) error { return errors.New("not the pinned key") }
+	server.Config = forQUIC(handover.Server, server.Config, tlsext.WithPolicy(tlsext.RequireAll)).Clone()
+	server.ClientAuth = tls.RequireAndVerifyClientCert
+	_, s := try(t, client, server)
+	wantError(t, s.err, "not the pinned key")
 }

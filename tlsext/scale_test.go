@@ -141,3 +141,17 @@ func TestLimitOnAHelloThatIsHandedOver(t *testing.T) {
 	_, s := try(t, client, server)
 	wantError(t, s.err, "1025 entries, over the limit of 1024")
 }
+
+func TestChosenConfigCostsLittle(t *testing.T) {
+	allocations := func(n int) float64 {
+		client, server := manyCertificates(n)
+		choosing := &side{std: true, Config: must(tlsext.ServerConfig(&tls.Config{
+			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server.Config, nil },
+		}))}
+		connect(t, client, choosing)
+		return testing.AllocsPerRun(5, func() { must(choosing.GetConfigForClient(new(tls.ClientHelloInfo))) })
+	}
+	if one, many := allocations(1), allocations(300); many > 2*one {
+		t.Errorf("allocations for each hello: %v with one chain, and %v with 300", one, many)
+	}
+}

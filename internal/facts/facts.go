@@ -38,6 +38,10 @@ type Handshake struct {
 	HandedOver  bool
 	NoStdHybrid bool   // it has none of our post-quantum groups
 	ServerKey   string // the kind of the server's key, if the scheme is unknown
+
+	// UnknownEarlyData is set if crypto/tls may have carried 0-RTT data under a
+	// ticket that may be from a classical key exchange. It tells neither.
+	UnknownEarlyData bool
 }
 
 // Auth is what the two sides have proved. A session carries it into later connections.

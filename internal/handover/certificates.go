@@ -76,8 +76,13 @@ func (n narrowing) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 		return nil, nil
 	}
 
-	// The hello's own list for chains is hidden, but every client can verify the classical ones.
-	client := wire.Acceptable{CertSchemes: wire.Encode(slices.Concat(settings.ClassicalChainSchemes, hello.SignatureSchemes))}
+	// The hello's own list for chains is hidden. A client that takes one classical
+	// signature can verify them all, and any other does not prefer them.
+	forChains := hello.SignatureSchemes
+	if len(forChains) == 0 || slices.ContainsFunc(forChains, knownToAll) {
+		forChains = slices.Concat(settings.ClassicalChainSchemes, forChains)
+	}
+	client := wire.Acceptable{CertSchemes: wire.Encode(forChains)}
 	nameless := *hello // the ranking has weighed the name
 	nameless.ServerName = ""
 	var fallback *tls.Certificate
@@ -145,10 +150,14 @@ func (n narrowing) vet(cert *tls.Certificate) (*tls.Certificate, rank, error) {
 		return cert, postQuantum, nil
 	case s.Policy >= settings.RequireAll:
 		return cert, forbidden, settings.RefuseAuthentication(report.OwnCertificate)
-	case !signedOnlyWith(s, cert, func(code tls.SignatureScheme) bool { return slices.Contains(settings.ClassicalChainSchemes, code) }):
+	case !signedOnlyWith(s, cert, knownToAll):
 		return cert, foreignChain, nil
 	}
 	return cert, classical, nil
+}
+
+func knownToAll(code tls.SignatureScheme) bool {
+	return slices.Contains(settings.ClassicalChainSchemes, code)
 }
 
 func limitSchemes(s *settings.Settings, cert *tls.Certificate) *tls.Certificate {

@@ -70,8 +70,9 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	if get := guarded.GetCertificate; get != nil {
 		guarded.GetCertificate = withConn(c.conn, get)
 	}
-	shelveSessions(s, guarded)
-	guardTickets(s, guarded, true)
+	sessions := sessionGuard{settings: s, narrowed: true}
+	sessions.guardCache(guarded)
+	sessions.guardTickets(guarded)
 	takeVerification(s, guarded, c.verify)
 	return nil
 }
@@ -105,6 +106,7 @@ func (c *Connection) Finish(state tls.ConnectionState, err error) {
 	if c.settings != nil {
 		c.Correct(&state)
 		Record(c.settings, &c.facts, &state)
+		recordEarlyData(c.settings, &c.facts, c.endpoint.QUIC)
 	}
 	if failed, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && len(failed.UnverifiedCertificates) > 0 {
 		c.facts.Claimed = failed.UnverifiedCertificates[0]

@@ -8,6 +8,7 @@ package handover
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"strings"
 
@@ -52,10 +53,14 @@ func checkNamed(s *settings.Settings, h *facts.Handshake, narrowed bool) error {
 	if s.Options.Groups != nil && !pending && settings.FindGroup(s.Groups, h.Group) == nil {
 		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named groups", s.Options.GroupName(h.Group))
 	}
-	if s.Options.Schemes == nil || len(h.Auth.Peer) == 0 {
+	return checkNamedScheme(s, h.Auth.Peer)
+}
+
+func checkNamedScheme(s *settings.Settings, peer []*x509.Certificate) error {
+	if s.Options.Schemes == nil || len(peer) == 0 {
 		return nil
 	}
-	if key := h.Auth.Peer[0].PublicKey; identity.SchemeFor(s.Options.Schemes, key) == nil {
+	if key := peer[0].PublicKey; identity.SchemeFor(s.Options.Schemes, key) == nil {
 		return fmt.Errorf("tls: none of the named signature schemes accepts the peer's key, a %T", key)
 	}
 	return nil
@@ -66,14 +71,23 @@ func checkNamed(s *settings.Settings, h *facts.Handshake, narrowed bool) error {
 // yet to judge, so where some may fail, that callback has to wait for us.
 func takeVerification(s *settings.Settings, guarded *tls.Config, verify func(tls.ConnectionState) error) {
 	guarded.VerifyConnection = verify
-	if dropsChains(s) {
-		guarded.VerifyPeerCertificate = nil
+	pin := guarded.VerifyPeerCertificate
+	if pin == nil || !dropsChains(s) {
+		return
+	}
+	// Whether a certificate was asked for is learnt from the handshake, and not
+	// from s, because ClientAuth may be raised on a clone of guarded.
+	guarded.VerifyPeerCertificate = func(sent [][]byte, chains [][]*x509.Certificate) error {
+		if len(sent) == 0 { // which leaves nothing to wait for
+			return pin(sent, chains)
+		}
+		return nil
 	}
 }
 
 // askCaller runs the caller's own callbacks on a state that we have approved.
 func askCaller(s *settings.Settings, state tls.ConnectionState) error {
-	if dropsChains(s) && s.ExpectsCertificate() && !state.DidResume {
+	if dropsChains(s) && len(state.PeerCertificates) > 0 && !state.DidResume {
 		if err := identity.AskCaller(s, state.PeerCertificates, state.VerifiedChains); err != nil {
 			return alert.From(err).Cause
 		}

@@ -18,7 +18,7 @@ type narrowing struct {
 	lacks func(what string) error
 
 	asServer bool // the config may serve
-	alone    bool // nobody but crypto/tls sees the result
+	alone    bool // the result serves one handshake, and no program sees it
 }
 
 const keyShares = "a choice of key shares"

@@ -24,8 +24,9 @@ func OfferOlder(s *settings.Settings, conn net.Conn) *Older {
 	if !stock.Replaced() || s.Policy != settings.Prefer || s.Config.MinVersion >= tls.VersionTLS13 {
 		return nil
 	}
-	older := &Older{cache: pinnedCache{cache: s.Config.ClientSessionCache}}
 	config := s.Config.Clone()
+	sessionGuard{settings: s}.guardCache(config)
+	older := &Older{cache: pinnedCache{cache: config.ClientSessionCache}}
 	config.MaxVersion, config.ServerName = tls.VersionTLS12, s.Host
 	older.Pin(config)
 	hello, err := stock.Hello(conn, config)

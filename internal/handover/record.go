@@ -41,6 +41,12 @@ func Record(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState
 	}
 }
 
+// recordEarlyData follows [Record] on a connection that may have had 0-RTT data. Only
+// under a policy do the checks in sessions.go vouch for the ticket that protects it.
+func recordEarlyData(s *settings.Settings, h *facts.Handshake, possible bool) {
+	h.UnknownEarlyData = possible && h.Resumed && s.Policy == settings.Prefer
+}
+
 // recordOwn notes the chain that we presented, which is nil if crypto/tls does not tell.
 func recordOwn(s *settings.Settings, h *facts.Handshake, chain [][]byte) {
 	if config := s.Config; chain == nil && !s.IsClient && len(config.Certificates) == 1 && config.GetCertificate == nil {
@@ -99,14 +105,21 @@ func recordKey(s *settings.Settings, h *facts.Handshake, ofClient bool, key cryp
 	return scheme != nil && scheme.PostQuantum()
 }
 
+// A Transport is what is known of the connection behind a state of crypto/tls's.
+type Transport struct {
+	QUIC      bool
+	EarlyData bool // it may have had 0-RTT data
+}
+
 // ReportOf returns as much of a report as a state of crypto/tls's can give.
-func ReportOf(state *tls.ConnectionState, overQUIC bool) report.Report {
-	e := settings.Endpoint{Options: settings.Build[func(*settings.Options)](nil), IsClient: peerIsServer(state), QUIC: overQUIC}
+func ReportOf(state *tls.ConnectionState, over Transport) report.Report {
+	e := settings.Endpoint{Options: settings.Build[func(*settings.Options)](nil), IsClient: peerIsServer(state), QUIC: over.QUIC}
 	record := &outcome.Still{Settings: &settings.Settings{
 		Endpoint: e,
 		Config:   &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven}, // VerifiedChains tells whether there was a check
 	}}
 	Record(record.Settings, &record.Facts, state)
+	recordEarlyData(record.Settings, &record.Facts, over.EarlyData)
 	r := (&outcome.Outcome{Endpoint: e, Runner: record, Complete: state.HandshakeComplete}).Report()
 	switch { // the state does not tell what either side offered
 	case !state.HandshakeComplete || r.PostQuantumKeyExchange:

@@ -25,7 +25,7 @@ func (r Role) Check(isClient bool) error {
 	case r == Client && !isClient:
 		return errors.New("tls: a config that was made for a client is used by a server")
 	case r == Server && isClient:
-		return errors.New("tls: a config that was made for a server is used by a client")
+		return errors.New("tls: a config that was made for a server is used by a client, or its ClientAuth has been raised since")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/facts"
@@ -87,8 +88,9 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 	if err != nil {
 		return err
 	}
+	chosen := guarded != e.Origin // by GetConfigForClient, for one hello
 	if g.narrowed() {
-		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client}
+		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client, alone: chosen}
 		if g.Role != Server && g.Options.KeyShares != nil {
 			return g.Lacks(keyShares)
 		}
@@ -96,13 +98,14 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 			return err
 		}
 	}
-	shelveSessions(s, guarded)
+	sessions := sessionGuard{settings: s, narrowed: g.narrowed(), everyChain: true}
+	sessions.guardCache(guarded)
 
 	// The config that is passed around lasts, and so do its automatic ticket keys.
-	// It needs our callbacks only for a policy, or to learn of a QUIC handshake's end.
+	// It needs our callbacks only to judge sessions, or to learn of a QUIC handshake's end.
 	w := newWatcher(s)
-	if g.Role != Client && (guarded != e.Origin || s.Policy != settings.Prefer || w != nil && g.QUIC) {
-		guardTickets(s, guarded, g.narrowed())
+	if g.Role != Client && (chosen || judgesSessions(s) || w != nil && g.QUIC) {
+		sessions.guardTickets(guarded)
 	}
 	w.install(g.Role, guarded)
 	takeVerification(s, guarded, func(state tls.ConnectionState) error { return g.verify(s, w, state) })
@@ -121,10 +124,8 @@ func (g Shared) verify(s *settings.Settings, w *watcher, state tls.ConnectionSta
 	all := state.VerifiedChains
 	err = approve(s, &record.Facts, &state, g.narrowed())
 	if err == nil {
-		err = overwriteChains(all, &state)
-	}
-	if err == nil {
-		err = askCaller(s, state)
+		err = askCallerAndHide(s, state, all)
+		identity.Reassess(s, &record.Facts.Auth)
 	}
 	return w.judged(record, err)
 }
@@ -146,20 +147,25 @@ func inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
 	return e.Resolve(s.Config)
 }
 
-// overwriteChains hides the chains that failed from the connection's own state,
-// to which we have no other way. Its list cannot be shortened, so it repeats those
-// that passed. After a resumption the list may be a shared session's, and is not ours to change.
-func overwriteChains(all [][]*x509.Certificate, passed *tls.ConnectionState) error {
-	if len(passed.VerifiedChains) == len(all) {
-		return nil
+// askCallerAndHide is [askCaller], and then hides the chains that failed from all,
+// which is the list in the connection's own state. That list cannot be shortened,
+// so it repeats those that passed. The caller comes first because its callback may
+// be another guard, which hides chains in the same way.
+func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]*x509.Certificate) error {
+	chains := passed.VerifiedChains
+	if passed.DidResume { // the list may be a shared session's, and is not ours to change
+		if len(chains) < len(all) {
+			return errors.New("tls: one of the chains of the resumed session no longer passes; connect again")
+		}
+		return askCaller(s, passed)
 	}
-	if passed.DidResume {
-		return errors.New("tls: one of the chains of the resumed session no longer passes; connect again")
-	}
+	err := askCaller(s, passed)
 	for i := range all {
-		all[i] = passed.VerifiedChains[i%len(passed.VerifiedChains)]
+		if chain := chains[i%len(chains)]; !slices.Equal(all[i], chain) {
+			all[i] = chain
+		}
 	}
-	return nil
+	return err
 }
 
 // verifyOurs judges a handshake of our own engine. That has done the judging
@@ -170,30 +176,28 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 	if err != nil {
 		return err
 	}
+	all := state.VerifiedChains
 	if under.Options != s.Options {
 		if err := judgeAgain(s, under, *h, &state); err != nil {
 			return err
 		}
 	}
-	return askCaller(s, state)
+	return askCallerAndHide(s, state, all)
 }
 
-// judgeAgain holds to s a handshake that ran under other settings.
+// judgeAgain holds to s a handshake that ran under other settings. It takes the
+// chains that fail out of state.
 func judgeAgain(s, under *settings.Settings, h facts.Handshake, state *tls.ConnectionState) error {
 	// A client is judged before it has chosen its certificate.
 	mayPresent := s.IsClient && (len(under.Config.Certificates) > 0 || under.Config.GetClientCertificate != nil)
 	if mayPresent && s.Policy >= settings.RequireAll && under.Policy < settings.RequireAll {
 		return fmt.Errorf("tls: the %w in this config, so a client with a certificate must be given that policy too", settings.ErrPolicy)
 	}
-	all := state.VerifiedChains
 	if err := dropFailedChains(s, state); err != nil {
 		return err
 	}
-	if err := overwriteChains(all, state); err != nil {
-		return err
-	}
 	h.Auth.Chains = state.VerifiedChains
-	h.Auth.PeerPostQuantum = h.Auth.PeerPostQuantum && identity.AnyPostQuantum(under, h.Auth.Chains)
+	identity.Reassess(under, &h.Auth)
 	if err := policy.Enforce(s, &h); err != nil {
 		return err
 	}

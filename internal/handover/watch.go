@@ -2,6 +2,7 @@ package handover
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/handshake"
+	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/settings"
@@ -27,10 +29,12 @@ import (
 //   - A client in TLS 1.3 logs its traffic secret once it has checked the server's Finished.
 //   - A server on quic-go wraps a ticket once the handshake is complete.
 //
-// Any other success is reported at once, as unconfirmed.
+// Any other success is reported at once, as unconfirmed. A client's sign comes before
+// it presents its certificate, so its success is unconfirmed too if that step may fail.
 type watcher struct {
-	settings *settings.Settings
-	tickets  bool // a QUIC server's sign will come
+	settings    *settings.Settings
+	tickets     bool // a QUIC server's sign will come
+	mayFailLate bool // a client may fail after its sign
 
 	mu      sync.Mutex
 	clients map[string]*awaited // by goroutine
@@ -63,17 +67,32 @@ func (w *watcher) install(role Role, guarded *tls.Config) {
 	}
 	if role != Server {
 		guarded.KeyLogWriter = keyLog{w, guarded.KeyLogWriter}
+		w.mayFailLate = mayFailToPresent(w.settings)
 	}
 	wrap := guarded.WrapSession
 	w.tickets = role != Client && wrap != nil && !guarded.SessionTicketsDisabled
 	if w.tickets {
 		guarded.WrapSession = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
-			if err := w.ticketWrapped(&state); err != nil {
+			if err := w.ticketWrapped(&state, stored); err != nil {
 				return nil, err
 			}
 			return wrap(state, stored)
 		}
 	}
+}
+
+// mayFailToPresent reports whether a client's certificate depends on a callback, or
+// on a signer that is not a key in memory. A key in memory is one that can be encoded.
+func mayFailToPresent(s *settings.Settings) bool {
+	return s.Config.GetClientCertificate != nil || slices.ContainsFunc(identity.OneOfEachKind(s), func(i int) bool {
+		signer, ok := s.Config.Certificates[i].PrivateKey.(crypto.Signer)
+		if !ok {
+			return false // crypto/tls passes over it
+		}
+		encoded, err := s.Options.Set().MarshalPKCS8PrivateKey(signer)
+		clear(encoded)
+		return err != nil
+	})
 }
 
 // caller describes the goroutine that runs a handshake of crypto/tls's. That is
@@ -92,10 +111,12 @@ func (w *watcher) judged(record *outcome.Still, verdict error) error {
 	goroutine, overQUIC := caller()
 	o := &outcome.Outcome{Endpoint: record.Settings.Endpoint, Runner: record}
 	o.Endpoint.QUIC = overQUIC
+	recordEarlyData(record.Settings, &record.Facts, overQUIC)
 	switch {
 	case verdict != nil:
 		return o.Finish(verdict)
 	case o.Endpoint.IsClient && record.Facts.Version == tls.VersionTLS13:
+		o.Unconfirmed = w.mayFailLate && !record.Facts.Resumed
 		w.await(goroutine, o)
 		return nil
 	case !o.Endpoint.IsClient && overQUIC && w.tickets:
@@ -158,7 +179,7 @@ func (l keyLog) Write(line []byte) (int, error) {
 }
 
 // ticketWrapped reports a QUIC server's handshake. On TCP a ticket comes before the end.
-func (w *watcher) ticketWrapped(state *tls.ConnectionState) error {
+func (w *watcher) ticketWrapped(state *tls.ConnectionState, ticket *tls.SessionState) error {
 	if !state.HandshakeComplete || outcome.Of(state) != nil {
 		return nil
 	}
@@ -168,6 +189,7 @@ func (w *watcher) ticketWrapped(state *tls.ConnectionState) error {
 	}
 	record := &outcome.Still{Settings: s}
 	Record(s, &record.Facts, state)
+	recordEarlyData(s, &record.Facts, ticket.EarlyData) // quic-go accepts 0-RTT only if its tickets allow it
 	o := &outcome.Outcome{Endpoint: s.Endpoint, Runner: record}
 	o.Endpoint.QUIC = true
 	return o.Finish(nil)

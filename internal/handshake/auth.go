@@ -27,42 +27,45 @@ func (c *core) acceptable() wire.Acceptable {
 		a.CertSchemes = classicalChainSchemes
 	}
 	forChains := &a.Schemes
-	if more := schemesForChainsOnly(s); len(more) > 0 {
+	more, pkcs1 := schemesForChainsOnly(s)
+	if len(more) > 0 {
 		a.CertSchemes, forChains = slices.Clone(a.Schemes), &a.CertSchemes
 		for _, scheme := range more {
 			a.CertSchemes = a.CertSchemes.With(uint16(scheme.CodePoint()))
 		}
 	}
-	if s.Policy < settings.RequireAll {
-		for _, code := range settings.PKCS1Schemes {
-			*forChains = forChains.With(uint16(code))
-		}
+	for _, code := range pkcs1 {
+		*forChains = forChains.With(uint16(code))
 	}
 	return a
 }
 
-// schemesForChainsOnly returns those that signature_algorithms_cert should add.
-// The schemes option limits the handshake's signature, and not the chain's.
+// schemesForChainsOnly returns those that signature_algorithms_cert should add, and
+// the codes of PKCS #1, which need no such extension. The schemes option limits the
+// handshake's signature, and not the chain's.
 //
 // Some firewalls reset a hello that has ML-DSA in that extension. A server that
 // has no chain within the list sends another all the same (RFC 8446, Section
 // 4.4.2.2). So a client adds schemes only where their absence could make the
 // server pass over a post-quantum chain for a classical one.
-func schemesForChainsOnly(s *settings.Settings) []sig.Scheme {
-	if s.Options.Schemes == nil {
-		return nil
+func schemesForChainsOnly(s *settings.Settings) (more []sig.Scheme, pkcs1 []tls.SignatureScheme) {
+	if s.Policy < settings.RequireAll {
+		pkcs1 = settings.PKCS1Schemes
 	}
-	more := settings.Filter(s.VerifiableSchemes(), func(scheme sig.Scheme) bool {
+	if s.Options.Schemes == nil {
+		return nil, pkcs1
+	}
+	more = settings.Filter(s.VerifiableSchemes(), func(scheme sig.Scheme) bool {
 		return settings.FindScheme(s.PeerSchemes, scheme.CodePoint()) == nil && (scheme.PostQuantum() || s.Policy < settings.RequireAll)
 	})
-	if !s.IsClient {
-		return more
+	switch postQuantum := len(settings.Filter(s.PeerSchemes, sig.Scheme.PostQuantum)); {
+	case !s.IsClient:
+	case postQuantum == 0 || !slices.ContainsFunc(more, sig.Scheme.PostQuantum):
+		return nil, pkcs1
+	case postQuantum == len(s.PeerSchemes):
+		return nil, nil // so that no classical chain is within the list either
 	}
-	postQuantum := len(settings.Filter(s.PeerSchemes, sig.Scheme.PostQuantum))
-	if postQuantum > 0 && postQuantum < len(s.PeerSchemes) && slices.ContainsFunc(more, sig.Scheme.PostQuantum) {
-		return more
-	}
-	return nil
+	return more, pkcs1
 }
 
 // adopt makes own the certificate that we present, if the peer and the policy allow it.
@@ -172,8 +175,14 @@ func (c *core) approve() error {
 	if err := policy.Enforce(c.settings, &c.facts); err != nil {
 		return err
 	}
-	if verify := c.settings.Config.VerifyConnection; verify != nil {
-		return alert.Wrap(alert.BadCertificate, verify(c.transport.ConnectionState()))
+	verify := c.settings.Config.VerifyConnection
+	if verify == nil {
+		return nil
 	}
+	if err := verify(c.transport.ConnectionState()); err != nil {
+		return alert.Wrap(alert.BadCertificate, err)
+	}
+	// The callback of a config that has options of its own overwrites the chains that fail those.
+	identity.Reassess(c.settings, &c.facts.Auth)
 	return nil
 }

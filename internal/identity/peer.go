@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
@@ -125,6 +126,11 @@ func StillValid(s *settings.Settings, certs []*x509.Certificate, chains [][]*x50
 // AnyPostQuantum reports whether one of the verified chains is post-quantum.
 func AnyPostQuantum(s *settings.Settings, chains [][]*x509.Certificate) bool {
 	return slices.ContainsFunc(chains, s.Options.Set().PostQuantumPath)
+}
+
+// Reassess follows the loss of some of auth's chains, which may have been the post-quantum ones.
+func Reassess(s *settings.Settings, auth *facts.Auth) {
+	auth.PeerPostQuantum = auth.PeerPostQuantum && AnyPostQuantum(s, auth.Chains)
 }
 
 // AskCaller lets the config's VerifyPeerCertificate judge the peer, who may have sent nothing.

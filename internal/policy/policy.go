@@ -41,7 +41,7 @@ func AllowsSession(s *settings.Settings, past *facts.Auth) bool {
 // PostQuantumKeyExchange reports whether post-quantum groups protect all the
 // data. Early data has only the session's key, and so the groups of the past.
 func PostQuantumKeyExchange(s *settings.Settings, h *facts.Handshake) bool {
-	return postQuantumGroup(s, h) && !(h.EarlyData && h.Auth.ClassicalPast)
+	return postQuantumGroup(s, h) && !(h.EarlyData && h.Auth.ClassicalPast) && !h.UnknownEarlyData
 }
 
 func postQuantumGroup(s *settings.Settings, h *facts.Handshake) bool {
@@ -68,6 +68,8 @@ func WhyClassical(s *settings.Settings, h *facts.Handshake) report.Reason {
 	}
 	chosen := s.Options.KnownGroup(h.Group)
 	switch {
+	case postQuantumGroup(s, h) && h.UnknownEarlyData:
+		return report.Undetermined
 	case postQuantumGroup(s, h):
 		return report.ClassicalSession
 	case chosen != nil && chosen.Class == hybrid.Broken:

@@ -76,7 +76,7 @@ func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
 		auth.Chains = nil
 		ok = !now.After(auth.Peer[0].NotAfter)
 	}
-	auth.PeerPostQuantum = auth.PeerPostQuantum && identity.AnyPostQuantum(under, auth.Chains)
+	identity.Reassess(under, &auth)
 	return auth, ok && policy.AllowsSession(under, &auth)
 }
 

@@ -1,0 +1,67 @@
+package quicext_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/quic-go/quic-go"
+
+	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+// liveList returns an option whose list revokes what its second result is given.
+func liveList(ca *tls.Certificate) (tlsext.Option, func(...*x509.Certificate)) {
+	var list atomic.Pointer[x509.RevocationList]
+	revoke := func(certs ...*x509.Certificate) { list.Store(testpki.CRL(ca, time.Hour, certs...)) }
+	revoke()
+	return tlsext.WithCRLSource(func() []*x509.RevocationList { return []*x509.RevocationList{list.Load()} }), revoke
+}
+
+// 0-RTT data leaves before any callback can judge the server, so the session must not be offered.
+func TestNoEarlyDataForARevokedServer(t *testing.T) {
+	h, cache := ecdsaPKI(), newCache()
+	lists, revoke := liveList(h.Issuer())
+	client, server := configs(h)
+	client.ClientSessionCache = cache
+	client = must(quicext.ClientConfig(client, lists))
+	listening := socket(t)
+	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
+	dial := func() (*quic.Conn, error) {
+		return socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil)
+	}
+	for _, early := range []bool{false, true} {
+		conn := must(dial())
+		cache.wait(t)
+		<-conn.HandshakeComplete()
+		equal(t, "0-RTT", conn.ConnectionState().Used0RTT, early)
+	}
+	revoke(h.Server.Leaf)
+	_, err := dial() // with keys for 0-RTT, this would return before the server has answered
+	equal(t, "the dial fails on the list", errors.As(err, new(pki.RevokedError)), true)
+}
+
+func TestRenewedClientGetsIn(t *testing.T) {
+	h, cache := ecdsaPKI(), newCache()
+	lists, revoke := liveList(h.Issuer())
+	client, server := configs(h)
+	server.ClientAuth = tls.RequireAndVerifyClientCert
+	server = must(quicext.ServerConfig(server, lists))
+	client.ClientSessionCache, client.Certificates = cache, []tls.Certificate{h.Client}
+	if _, _, err := try(t, client, server); err != nil {
+		t.Fatal(err)
+	}
+	cache.wait(t)
+	revoke(h.Client.Leaf)
+	client = client.Clone()
+	client.Certificates = []tls.Certificate{testpki.Leaf("renewed", sig.ECDSAP256(), h.Issuer())}
+	_, _, err := try(t, client, server)
+	equal(t, "error", err, nil)
+}
