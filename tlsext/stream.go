@@ -31,9 +31,10 @@ func (s *stream) SetWriteSecret(_ handshake.Level, suite *keysched.Suite, secret
 func (s *stream) NetConn() net.Conn                    { return s.outcome.Conn }
 func (s *stream) ConnectionState() tls.ConnectionState { return s.outcome.State() }
 
-func (s *stream) ChangeCipherSpec(now bool) { s.out.ChangeCipherSpec(now) }
-func (s *stream) SkipEarlyData()            { s.in.SkipEarlyData() }
-func (s *stream) PostHandshake() error      { return (*Conn)(s).countUseless() }
+func (s *stream) SendChangeCipherSpec()  { s.out.AddChangeCipherSpec() }
+func (s *stream) DeferChangeCipherSpec() { s.out.DeferChangeCipherSpec() }
+func (s *stream) SkipEarlyData()         { s.in.SkipEarlyData() }
+func (s *stream) PostHandshake() error   { return (*Conn)(s).countUseless() }
 
 // UpdateReadKey leaves the answer to the next Write, as RFC 8446, Section 4.6.3,
 // allows. A reader therefore never waits for a writer.

@@ -68,8 +68,9 @@ func schemesForChainsOnly(s *settings.Settings) (more []sig.Scheme, pkcs1 []tls.
 	return more, pkcs1
 }
 
-// adopt makes own the certificate that we present, if the peer and the policy allow it.
-func (c *core) adopt(own identity.Own, peer *wire.Acceptable) error {
+// approveOwnChain fails unless the peer can check own's signature and the policy
+// allows its chain. It then records that this is the chain we present.
+func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
 	if own.Scheme == nil {
 		return c.noCommonScheme(peer.Schemes)
 	}

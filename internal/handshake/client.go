@@ -15,20 +15,25 @@ import (
 
 // clientOrder is the client's order of messages (RFC 8446, Appendix A.1).
 // Brackets mark what is optional, and a star what a resumed handshake leaves out.
+// Dashes mark where one direction changes its keys (Section 7.1).
 //
 //	we send                       we receive
 //	ClientHello
 //	                              [HelloRetryRequest]
 //	[ClientHello]
 //	                              ServerHello
+//	--- handshake keys ---        --- handshake keys ---
 //	                              EncryptedExtensions
 //	                              [CertificateRequest] *
 //	                              Certificate *
 //	                              CertificateVerify *
 //	                              Finished
+//	                              --- application keys ---
 //	[Certificate] *
 //	[CertificateVerify] *
 //	Finished
+//	--- application keys ---
+//	                              [NewSessionTicket]
 var clientOrder = order[*Client]{
 	{awaitServerHello, wire.TypeServerHello, (*Client).onServerHello}, // a retry has the same type
 	{awaitExtensions, wire.TypeEncryptedExtensions, (*Client).onExtensions},
@@ -56,7 +61,10 @@ type Client struct {
 	shares    []keyShare
 	cookie    []byte
 	hello     wire.Message // our latest
-	before    []byte       // the transcript before a second hello
+
+	// firstRound starts the transcript after a retry. It is a hash of our first
+	// hello, and then the HelloRetryRequest (Section 4.4.1).
+	firstRound []byte
 
 	offer      *offer // the session that we ask to resume
 	request    *wire.CertificateRequest
@@ -91,7 +99,8 @@ func NewClient(s *settings.Settings, t Transport) *Client {
 func (c *Client) AlsoOffer(older *wire.ClientHello) { c.older = older }
 
 // Start sends the first ClientHello (Section 4.1.2), with fresh key shares and a
-// stored session if there is one that would still pass.
+// stored session if there is one that would still pass. On QUIC the hello waits
+// until the transport has given us its parameters.
 func (c *Client) Start(ctx context.Context) error {
 	return c.run(func() (state, error) {
 		if c.needsProtocol() && len(c.settings.Config.NextProtos) == 0 {
@@ -105,7 +114,7 @@ func (c *Client) Start(ctx context.Context) error {
 			return failed, err
 		}
 		c.loadSession()
-		return c.pause(c.sendFirstHello)
+		return c.pauseOnQUIC(c.sendFirstHello)
 	})
 }
 
@@ -130,7 +139,7 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 		c.facts.Version = tls.VersionTLS13
 		c.setSuite(keysched.SuiteByID(hello.CipherSuite))
 		if c.stream != nil {
-			c.stream.ChangeCipherSpec(false)
+			c.stream.DeferChangeCipherSpec() // it goes out with our next message (Appendix D.4)
 		}
 	}
 	if hello.Retry {
@@ -185,8 +194,11 @@ func (c *Client) onRetry(m wire.Message, retry *wire.ServerHello) (state, error)
 		}
 	}
 	c.cookie = bytes.Clone(retry.Cookie)
-	c.before = append(messageHash(c.keys.suite, c.hello), m...)
-	c.abandonEarlyData()
+	c.firstRound = append(messageHash(c.keys.suite, c.hello), m...) // Section 4.4.1
+	c.abandonEarlyData()                                            // Section 4.2.10
+
+	// The retry has fixed the cipher suite, and a session's key works only with
+	// the hash of its own (Section 4.2.11). Any other offer would be in vain.
 	if c.offer != nil && c.offer.session.Suite.HashSize != c.keys.suite.HashSize {
 		c.offer = nil
 	}
@@ -215,10 +227,10 @@ func (c *Client) onKeyExchange(m wire.Message, hello *wire.ServerHello) (state, 
 			return failed, err
 		}
 	}
-	c.keys.transcript.Write(c.before)
+	c.keys.transcript.Write(c.firstRound)
 	c.keys.transcript.Write(c.hello)
 	c.keys.transcript.Write(m)
-	c.older, c.sessionID, c.shares, c.cookie, c.hello, c.before = nil, nil, nil, nil, nil, nil
+	c.older, c.sessionID, c.shares, c.cookie, c.hello, c.firstRound = nil, nil, nil, nil, nil, nil
 	return awaitExtensions, c.enterHandshake(sharedKey)
 }
 
@@ -316,7 +328,7 @@ func (c *Client) onCertificateVerify(m wire.Message) (state, error) {
 // onFinished checks the server's MAC of the transcript (Section 4.4.4). The policy
 // and VerifyConnection then approve the server, before we show it who we are.
 func (c *Client) onFinished(m wire.Message) (state, error) {
-	if err := checkFinished(m, c.finishedMAC(false)); err != nil {
+	if err := checkFinished(m, c.finishedMAC(c.keys.handshake.server)); err != nil {
 		return failed, err
 	}
 	c.keys.transcript.Write(m)
@@ -346,8 +358,9 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 	return c.connect()
 }
 
-// answerRequest sends our Certificate and CertificateVerify. If we have no chain
-// that suits, it sends an empty Certificate, and the server decides whether that will do.
+// answerRequest sends our Certificate (Section 4.4.2) and CertificateVerify (Section
+// 4.4.3), once the policy has approved our chain. If we have no chain that suits, it
+// sends an empty Certificate, and the server decides whether that will do (Section 4.4.2.4).
 func (c *Client) answerRequest(server *wire.Acceptable) error {
 	own, err := c.chooseCertificate(server)
 	if err != nil {
@@ -357,7 +370,7 @@ func (c *Client) answerRequest(server *wire.Acceptable) error {
 		c.wrote(new(wire.Certificate).Append(c.builder()))
 		return nil
 	}
-	if err := c.adopt(own, server); err != nil {
+	if err := c.approveOwnChain(own, server); err != nil {
 		return err
 	}
 	if err := c.sendCertificate(own, server); err != nil {

@@ -79,7 +79,7 @@ func (c *Client) sendHello() (err error) {
 
 	m := hello.Append(c.builder())
 	if c.offer != nil {
-		c.offer.bind(c.before, m)
+		c.offer.bind(c.firstRound, m)
 	}
 	c.facts.Messages.Add(m, true)
 	c.hello = bytes.Clone(m) // the transcript's hash is not yet known

@@ -31,10 +31,10 @@ func (o *offer) unbound(now time.Time) wire.PSK {
 }
 
 // bind fills in the binder at the end of hello.
-func (o *offer) bind(before []byte, hello wire.Message) {
+func (o *offer) bind(firstRound []byte, hello wire.Message) {
 	start := len(hello) - o.session.Suite.HashSize
 	const lengthFields = 2 + 1
-	proof := binder(o.session.Suite, o.early, before, hello[:start-lengthFields])
+	proof := binder(o.session.Suite, o.early, firstRound, hello[:start-lengthFields])
 	copy(hello[start:], proof.Bytes())
 }
 

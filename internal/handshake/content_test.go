@@ -94,7 +94,7 @@ func TestRetryWithCookie(t *testing.T) {
 		}
 		// Our server sends no cookies, so it plays one that has restored its state from this one.
 		s := server.Machine.(*Server)
-		s.before = append(messageHash(keysched.Suites(false)[0], client.sent[0]), retry...)
+		s.firstRound = append(messageHash(keysched.Suites(false)[0], client.sent[0]), retry...)
 		client.sent = client.sent[1:]
 		if talk(client, server, nil); !client.Done() || !server.Done() || client.Resumed != f.resumed {
 			t.Errorf("%+v: client: %v; server: %v", f, client.err, server.err)

@@ -117,8 +117,9 @@ func (c *core) run(transition func() (state, error)) (err error) {
 	return c.flush()
 }
 
-// pause runs next at once on a stream, and on QUIC when the transport is ready.
-func (c *core) pause(next func() (state, error)) (state, error) {
+// pauseOnQUIC runs next at once on a stream. QUIC must first give us its transport
+// parameters, and may decline early data, so there next waits for Continue.
+func (c *core) pauseOnQUIC(next func() (state, error)) (state, error) {
 	if c.quic == nil {
 		return next()
 	}

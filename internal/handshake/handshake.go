@@ -74,9 +74,10 @@ type Transport interface {
 type Stream interface {
 	Transport
 
-	// ChangeCipherSpec puts the dummy record of RFC 8446, Appendix D.4, before
-	// whatever is sent next. With now set it does not wait for that.
-	ChangeCipherSpec(now bool)
+	// SendChangeCipherSpec sends the dummy record of RFC 8446, Appendix D.4.
+	// DeferChangeCipherSpec keeps it back until just before the next record.
+	SendChangeCipherSpec()
+	DeferChangeCipherSpec()
 
 	// SkipEarlyData discards the 0-RTT records that follow (Section 4.2.10).
 	SkipEarlyData()

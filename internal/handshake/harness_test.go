@@ -62,7 +62,8 @@ func (p *party) StoreSession(_ *tls.SessionState, cached *tls.ClientSessionState
 }
 
 func (p *party) SkipEarlyData()                     { p.skipsEarly = true }
-func (*party) ChangeCipherSpec(bool)                {}
+func (*party) SendChangeCipherSpec()                {}
+func (*party) DeferChangeCipherSpec()               {}
 func (*party) PostHandshake() error                 { return nil }
 func (*party) UpdateReadKey(bool) error             { return nil }
 func (*party) NeedParameters()                      {}

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"fmt"
 	"hash"
+	"slices"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
@@ -52,9 +53,9 @@ func messageHash(suite *keysched.Suite, hello wire.Message) []byte {
 
 // binder returns the proof of holding a session's key, over a hello without its
 // binders and, after a retry, the messages before it (Section 4.2.11.2).
-func binder(suite *keysched.Suite, early keysched.Schedule, before, hello []byte) keysched.Value {
-	if before != nil {
-		hello = append(before[:len(before):len(before)], hello...)
+func binder(suite *keysched.Suite, early keysched.Schedule, firstRound, hello []byte) keysched.Value {
+	if firstRound != nil {
+		hello = slices.Concat(firstRound, hello)
 	}
 	return early.Binder(suite.Hash(hello))
 }
@@ -124,13 +125,14 @@ func (c *core) writeWith(level Level, secrets *traffic) error {
 	return c.transport.SetWriteSecret(level, c.keys.suite, secrets.of(c.isClient))
 }
 
-// finishedMAC returns the body of one side's Finished, over the transcript so far (Section 4.4.4).
-func (c *core) finishedMAC(ofClient bool) keysched.Value {
-	return c.keys.suite.Finished(c.keys.handshake.of(ofClient), c.digest())
+// finishedMAC returns the body of a Finished, from its sender's handshake secret
+// and the transcript so far (Section 4.4.4).
+func (c *core) finishedMAC(sender keysched.Value) keysched.Value {
+	return c.keys.suite.Finished(sender, c.digest())
 }
 
 func (c *core) sendFinished() {
-	mac := c.finishedMAC(c.isClient)
+	mac := c.finishedMAC(c.keys.handshake.of(c.isClient))
 	c.wrote(wire.AppendFinished(c.builder(), mac.Bytes()))
 }
 

@@ -15,21 +15,26 @@ import (
 
 // serverOrder is the server's order of messages (RFC 8446, Appendix A.2).
 // Brackets mark what is optional, and a star what a resumed handshake leaves out.
+// Dashes mark where one direction changes its keys (Section 7.1).
 //
 //	we receive                    we send
 //	ClientHello
 //	                              [HelloRetryRequest]
 //	[ClientHello]
 //	                              ServerHello
+//	--- handshake keys ---        --- handshake keys ---
 //	                              EncryptedExtensions
 //	                              [CertificateRequest] *
 //	                              Certificate *
 //	                              CertificateVerify *
 //	                              Finished
+//	                              --- application keys ---
+//	                              [NewSessionTicket], as a rule
 //	[Certificate] *
 //	[CertificateVerify] *
 //	Finished
-//	                              [NewSessionTicket]
+//	--- application keys ---
+//	                              [NewSessionTicket], after a CertificateRequest or on QUIC
 var serverOrder = order[*Server]{
 	{awaitClientHello, wire.TypeClientHello, (*Server).onClientHello},
 	{awaitSecondHello, wire.TypeClientHello, (*Server).onSecondHello},
@@ -53,8 +58,11 @@ type Server struct {
 	// These last until our flight has been written.
 	hello    wire.ClientHello
 	group    *hybrid.Group
-	before   []byte // the transcript before a second hello
 	accepted *acceptedSession
+
+	// firstRound starts the transcript after a retry. It is a hash of the first
+	// hello, and then our HelloRetryRequest (Section 4.4.1).
+	firstRound []byte
 
 	wantFinished keysched.Value // the client's, once the transcript before it is known
 	helloSize    int            // without pre-shared keys, if the client can use a ticket
@@ -81,18 +89,19 @@ func (s *Server) Start(ctx context.Context) error {
 
 func (s *Server) Abandon() { s.facts.ExporterSecret = keysched.Value{} }
 
-// onClientHello takes the first ClientHello (Section 4.1.2). It settles the config,
-// the cipher suite, the group and the application protocol, and asks for another
-// hello if this one has no key share for that group.
+// onClientHello takes the first ClientHello (Section 4.1.2). A hello that needs an
+// earlier version or Encrypted Client Hello is handed over to crypto/tls. For any
+// other it settles the config, the cipher suite, the group and the application
+// protocol, and asks for another hello if this one has no key share for that group.
 func (s *Server) onClientHello(m wire.Message) (state, error) {
 	if s.quic != nil {
-		m = bytes.Clone(m) // needed after the pause
+		m = bytes.Clone(m) // accept pauses, and by then the caller has its bytes back
 	}
 	if err := s.hello.Parse(m); err != nil {
 		return failed, s.unparsed(err)
 	}
 	s.noteOffer()
-	if err := s.settleConfig(); err != nil {
+	if err := s.settleVersionAndConfig(); err != nil {
 		return failed, err
 	}
 	if err := s.checkHello(); err != nil {
@@ -154,7 +163,7 @@ func (s *Server) sendRetry(m wire.Message) error {
 	hello.Retry = true
 	retry := hello.Append(s.builder())
 	s.facts.Messages.Add(retry, false)
-	s.before = append(messageHash(s.keys.suite, m), retry...)
+	s.firstRound = append(messageHash(s.keys.suite, m), retry...) // Section 4.4.1
 	return s.flushFirstHello()
 }
 
@@ -175,7 +184,7 @@ func (s *Server) serverHello() wire.ServerHello {
 func (s *Server) flushFirstHello() error {
 	err := s.flush()
 	if s.stream != nil {
-		s.stream.ChangeCipherSpec(true)
+		s.stream.SendChangeCipherSpec()
 	}
 	return err
 }
@@ -193,8 +202,9 @@ func (s *Server) onSecondHello(m wire.Message) (state, error) {
 	if err := s.checkHello(); err != nil {
 		return failed, err
 	}
+	const shareHeader = 2 + 2 // the group and the length (Section 4.2.8)
 	switch share := second.KeyShares.Find(s.group.ID); {
-	case share == nil || len(second.KeyShares) != 4+len(share):
+	case share == nil || len(second.KeyShares) != shareHeader+len(share):
 		return failed, alert.Errorf(alert.IllegalParameter, "second ClientHello does not have a key share for %s alone", s.group.Name)
 	case second.EarlyData:
 		return failed, alert.Errorf(alert.IllegalParameter, "second ClientHello offers early data")
@@ -206,22 +216,27 @@ func (s *Server) onSecondHello(m wire.Message) (state, error) {
 
 // accept goes on from a hello that has the key share that we want. It resumes an
 // offered session (Section 4.2.11) if that would still pass and its binder is right.
+// On QUIC our flight then waits until the transport has given us its parameters.
 func (s *Server) accept(m wire.Message) (state, error) {
 	if err := s.findSession(m); err != nil {
 		return failed, err
 	}
-	s.keys.transcript.Write(s.before)
+	s.keys.transcript.Write(s.firstRound)
 	s.keys.transcript.Write(m)
-	return s.pause(s.sendFlight)
+	return s.pauseOnQUIC(s.sendFlight)
 }
 
-// sendFlight writes everything from ServerHello to Finished.
+// sendFlight writes everything from ServerHello to Finished, once the policy has
+// approved our chain.
 func (s *Server) sendFlight() (next state, err error) {
 	full := !s.facts.Resumed
 	asks := full && s.settings.ExpectsCertificate()
 	var own identity.Own
 	if full {
 		if own, err = s.chooseCertificate(); err != nil {
+			return failed, err
+		}
+		if err := s.approveOwnChain(own, &s.hello.Acceptable); err != nil {
 			return failed, err
 		}
 	}
@@ -252,11 +267,11 @@ func (s *Server) sendFlight() (next state, err error) {
 	if err := s.writeWith(Application, &s.keys.application); err != nil {
 		return failed, err
 	}
-	s.hello, s.before, s.accepted = wire.ClientHello{}, nil, nil
+	s.hello, s.firstRound, s.accepted = wire.ClientHello{}, nil, nil
 	if asks {
 		return awaitCertificate, nil
 	}
-	if err := s.expectFinished(); err != nil {
+	if err := s.approveClient(); err != nil {
 		return failed, err
 	}
 	return awaitFinished, s.sendTicketOnStream() // so that the client need not read again to get one
@@ -324,7 +339,7 @@ func (s *Server) onCertificate(m wire.Message) (state, error) {
 	if err := identity.AskCaller(s.settings, nil, nil); err != nil {
 		return failed, err
 	}
-	return awaitFinished, s.expectFinished()
+	return awaitFinished, s.approveClient()
 }
 
 // onCertificateVerify takes the client's signature (Section 4.4.3). It must be of
@@ -338,17 +353,17 @@ func (s *Server) onCertificateVerify(m wire.Message) (state, error) {
 		return failed, err
 	}
 	s.keys.transcript.Write(m)
-	return awaitFinished, s.expectFinished()
+	return awaitFinished, s.approveClient()
 }
 
-// expectFinished runs once the client has nothing left to send but Finished. The
-// policy and VerifyConnection approve the client. Its Finished follows from the
-// transcript, so the key of a ticket can be derived without waiting for it.
-func (s *Server) expectFinished() error {
+// approveClient lets the policy and VerifyConnection judge the client, once that has
+// nothing left to send but Finished. It then works out that message, which follows
+// from the transcript, so that a ticket need not wait for it (Section 4.6.1).
+func (s *Server) approveClient() error {
 	if err := s.approve(); err != nil {
 		return err
 	}
-	s.wantFinished = s.finishedMAC(true)
+	s.wantFinished = s.finishedMAC(s.keys.handshake.client)
 	if s.issuesTickets() {
 		s.keys.transcript.Write(wire.AppendFinished(&wire.Builder{Buf: s.scratch[:0]}, s.wantFinished.Bytes()))
 		s.deriveResumption()

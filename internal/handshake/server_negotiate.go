@@ -26,8 +26,9 @@ func (s *Server) noteOffer() {
 	s.facts.Offer = facts.NewOffer(s.hello.Groups, s.hello.Schemes, s.endpoint.Options)
 }
 
-// settleConfig finds the config for this hello, or that the hello is not for us.
-func (s *Server) settleConfig() error {
+// settleVersionAndConfig checks that the hello offers TLS 1.3, and finds its config.
+// It returns a [HandOver] if the connection needs an earlier version or Encrypted Client Hello.
+func (s *Server) settleVersionAndConfig() error {
 	if s.stream != nil && s.endpoint.UsesECH(s.base) {
 		return s.handOver(s.base)
 	}
@@ -245,10 +246,7 @@ func (s *Server) chooseCertificate() (own identity.Own, err error) {
 	default:
 		own, err = identity.Choose(s.settings, host, client)
 	}
-	if err != nil {
-		return own, err
-	}
-	return own, s.adopt(own, client)
+	return own, err
 }
 
 // maxAuthorities leaves room in a CertificateRequest for its other extensions.

@@ -70,7 +70,7 @@ func (s *Server) findSession(m wire.Message) error {
 			continue
 		}
 		early := suite.Start(stored.Key.Bytes())
-		if !equalMAC(psk.Binder, binder(suite, early, s.before, m[:len(m)-s.hello.BindersSize])) {
+		if !equalMAC(psk.Binder, binder(suite, early, s.firstRound, m[:len(m)-s.hello.BindersSize])) {
 			return alert.Errorf(alert.DecryptError, "invalid PSK binder")
 		}
 		private := *state // QUIC writes to it, and UnwrapSession may have kept it

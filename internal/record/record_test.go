@@ -75,7 +75,7 @@ func TestOnlyTheFirstHelloHasTheOldVersion(t *testing.T) {
 	var out bytes.Buffer
 	w := Writer{Sink: &out}
 	w.Add(Handshake, []byte{1, 0}, 1)
-	w.ChangeCipherSpec(false)
+	w.DeferChangeCipherSpec()
 	w.Add(Handshake, []byte{1}, 1)
 	w.Flush()
 	if got, want := fmt.Sprintf("%x", &out), "160301000101"+"160301000100"+"140303000101"+"160303000101"; got != want {

@@ -32,19 +32,20 @@ func (w *Writer) Update() error { return w.update() }
 // before another [Batch] of payload, however small its records.
 func (w *Writer) Worn() bool { return w.sequence >= w.suite.RecordLimit-Batch }
 
-// ChangeCipherSpec puts the dummy record before the next one, or adds it now.
-func (w *Writer) ChangeCipherSpec(now bool) {
-	w.dummy = !now
-	if now {
-		w.reserve(HeaderSize + 1)
-		w.addPlain(ChangeCipherSpec, []byte{1})
-	}
+// DeferChangeCipherSpec puts the dummy record before the next one.
+func (w *Writer) DeferChangeCipherSpec() { w.dummy = true }
+
+// AddChangeCipherSpec adds the dummy record now.
+func (w *Writer) AddChangeCipherSpec() {
+	w.dummy = false
+	w.reserve(HeaderSize + 1)
+	w.addPlain(ChangeCipherSpec, []byte{1})
 }
 
 // Add cuts payload into records of at most size bytes each, protected if there are keys.
 func (w *Writer) Add(t Type, payload []byte, size int) {
 	if w.dummy {
-		w.ChangeCipherSpec(true)
+		w.AddChangeCipherSpec()
 	}
 	// An old server may drop a first hello whose records name TLS 1.2 (RFC 8446, Section 5.1).
 	w.first = w.Produced == 0 && t == Handshake && len(payload) > 0 && wire.Type(payload[0]) == wire.TypeClientHello
