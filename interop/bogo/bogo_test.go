@@ -12,7 +12,7 @@ import (
 // The shim skips a case that ends up at an earlier version of TLS. These counts,
 // from the runner that docs/bogo.md names, keep that from hiding a fault.
 const (
-	wantPassed = 993
+	wantPassed = 994
 	wantQUIC   = 158
 )
 
