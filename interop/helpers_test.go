@@ -47,10 +47,14 @@ type filePKI struct {
 func newPKI(t *testing.T, scheme sig.Scheme) filePKI {
 	p := filePKI{must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme})), t.TempDir()}
 	for name, cert := range map[string]tls.Certificate{"root": p.Root, "server": p.Server, "client": p.Client} {
-		os.WriteFile(p.file(name+".pem"), pki.EncodeCertificates(cert.Certificate...), 0o600)
-		os.WriteFile(p.file(name+".key"), must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)), 0o600)
+		p.write(name, cert)
 	}
 	return p
+}
+
+func (p filePKI) write(name string, cert tls.Certificate) {
+	os.WriteFile(p.file(name+".pem"), pki.EncodeCertificates(cert.Certificate...), 0o600)
+	os.WriteFile(p.file(name+".key"), must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)), 0o600)
 }
 
 func (p filePKI) file(name string) string { return filepath.Join(p.dir, name) }
