@@ -100,7 +100,7 @@ func (s *Settings) checkConfig() error {
 	}
 	for _, protocol := range s.Config.NextProtos {
 		if len(protocol) < 1 || len(protocol) > 255 {
-			return fmt.Errorf("tls: NextProtos has a name of %d bytes, outside the range of 1 to 255", len(protocol))
+			return fmt.Errorf("tls: invalid NextProtos value: a name of %d bytes is outside the range of 1 to 255", len(protocol))
 		}
 	}
 	return nil

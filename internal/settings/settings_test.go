@@ -70,7 +70,7 @@ func TestWhatCannotBeHonoured(t *testing.T) {
 		config  *tls.Config
 	}{
 		"no supported versions":        {&Options{}, &tls.Config{MinVersion: tls.VersionTLS13, MaxVersion: tls.VersionTLS12}},
-		"name of 0 bytes":              {&Options{}, &tls.Config{NextProtos: []string{""}}},
+		"invalid NextProtos value":     {&Options{}, &tls.Config{NextProtos: []string{""}}},
 		"unknown group 0x1234":         {&Options{}, &tls.Config{CurvePreferences: []tls.CurveID{0x1234}}},
 		"not for one of the groups":    {&Options{KeyShares: []tls.CurveID{tls.X25519}, Policy: RequireKeyExchange}, own},
 		"has no post-quantum one":      {&Options{Schemes: sig.Classical(), Policy: RequireAll}, own},
