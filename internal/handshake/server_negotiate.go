@@ -29,7 +29,13 @@ func (s *Server) noteOffer() {
 // settleVersionAndConfig checks that the hello offers TLS 1.3, and finds its config.
 // It returns a [HandOver] if the connection needs an earlier version or Encrypted Client Hello.
 func (s *Server) settleVersionAndConfig() error {
-	if s.stream != nil && s.endpoint.UsesECH(s.base) {
+	if get := s.base.GetEncryptedClientHelloKeys; get != nil && s.quic != nil { // it may have none
+		if keys, err := get(s.helloInfo()); err != nil {
+			return err
+		} else if len(keys) > 0 {
+			return s.handOver(s.base)
+		}
+	} else if s.endpoint.UsesECH(s.base) {
 		return s.handOver(s.base)
 	}
 	if !s.hello.Versions.Has(tls.VersionTLS13) {

@@ -52,6 +52,9 @@ func (c *Conn) advance(step func() error) error {
 	if err != nil && c.machine != nil {
 		c.machine.Abandon()
 	}
+	if _, handsOver := errors.AsType[*handshake.HandOver](err); handsOver {
+		return err // to an Undecided, whose Stock will make the report
+	}
 	if o := &c.outcome; !o.Complete && (err != nil || c.machine.Done()) {
 		err = o.Finish(err)
 	}
@@ -81,7 +84,7 @@ func (c *Conn) Start(ctx context.Context) error {
 
 func (c *Conn) newMachine() (handshake.Machine, error) {
 	e, config := c.outcome.Endpoint, c.config.TLSConfig
-	if e.UsesECH(config) {
+	if e.UsesECH(config) && !CanWait(e) {
 		return nil, errors.New("tls: Encrypted Client Hello must be set before quicext.Config, which hands it to crypto/tls")
 	}
 	if !e.IsClient {

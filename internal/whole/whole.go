@@ -75,10 +75,13 @@ func (h *hooks) Open(conn net.Conn, config *tls.Config, isClient bool) any {
 
 func (h *hooks) OpenQUIC(config *tls.QUICConfig, isClient bool) any {
 	e := settings.Endpoint{Options: h.optionsFor(config.TLSConfig), IsClient: isClient, QUIC: true, Origin: config.TLSConfig}
-	if e.UsesECH(e.Origin) {
-		return quictls.NewStock(config, e)
+	switch {
+	case !e.UsesECH(e.Origin):
+		return quictls.New(config, e.Options, e.Origin, isClient)
+	case quictls.CanWait(e):
+		return quictls.NewUndecided(config, e.Options)
 	}
-	return quictls.New(config, e.Options, e.Origin, isClient)
+	return quictls.NewStock(config, e)
 }
 
 // KeyPair leaves to crypto/tls every pair whose key it knows, and so its errors too.
