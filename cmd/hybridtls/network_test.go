@@ -111,10 +111,12 @@ func TestConnect(t *testing.T) {
 		}{
 			{[]string{"--groups", "X25519"}, "x25519", false, false},
 			{nil, "SecP256r1MLKEM768", true, false},
+			{[]string{"--groups", "SecP256r1MLKEM768", "--reconnect"}, "SecP256r1MLKEM768", false, true},
 			{[]string{"--groups", "SecP256r1MLKEM768", "--reconnect", "--require", "kex"}, "SecP256r1MLKEM768", false, true},
 		} {
 			r := connectJSON(t, client, test.flags...)
 			expect(t, "report", fmt.Sprint(r.Group, r.Signature, r.Retried, r.Resumed), fmt.Sprint(test.group, scheme, test.retried, test.resumed))
+			expect(t, "post-quantum", r.PostQuantumKeyExchange, test.group != "x25519")
 			expect(t, "counts", r.BytesSent > 0 && r.BytesReceived > 0 && r.DurationMS > 0, true)
 			server.Await(fmt.Sprintf(`transport=%s .* group=%s .* resumed=%v retried=%v`, r.Transport, test.group, test.resumed, test.retried))
 		}

@@ -64,10 +64,7 @@ func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.
 		stats := l.QUIC.ConnectionStats()
 		l.Report.BytesSent, l.Report.BytesReceived = int64(stats.BytesSent), int64(stats.BytesReceived)
 		l.Report.DurationMS, l.Report.RemoteAddr = float64(time.Since(started).Microseconds())/1000, l.QUIC.RemoteAddr().String()
-		if l.Report.WhyClassicalAuthentication == report.OwnCertificate { // without the hook, said before the server had asked for one
-			final := quicext.Report(l.QUIC)
-			l.Report.PostQuantumAuthentication, l.Report.WhyClassicalAuthentication = final.PostQuantumAuthentication, final.WhyClassicalAuthentication
-		}
+		settleVerdicts(&l.Report, quicext.Report(l.QUIC))
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -78,6 +75,21 @@ func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.
 		err = fmt.Errorf("%s closed the connection during the handshake: %w", d.Addr, err)
 	}
 	return l, err
+}
+
+// settleVerdicts corrects an observer's report by that of the finished connection.
+// Without the hook, an observer hears before the server has asked for our certificate,
+// and cannot tell that there was no 0-RTT data.
+func settleVerdicts(observed *tlsext.Report, final tlsext.Report) {
+	if why := observed.WhyClassical; why == report.Unconfirmed || why == report.Undetermined {
+		observed.PostQuantumKeyExchange, observed.WhyClassical = final.PostQuantumKeyExchange, final.WhyClassical
+	}
+	switch observed.WhyClassicalAuthentication {
+	case report.Unconfirmed:
+		observed.PostQuantumAuthentication, observed.WhyClassicalAuthentication = true, ""
+	case report.OwnCertificate:
+		observed.PostQuantumAuthentication, observed.WhyClassicalAuthentication = final.PostQuantumAuthentication, final.WhyClassicalAuthentication
+	}
 }
 
 func (d Dialer) dialQUIC(ctx context.Context, config *tls.Config, options []tlsext.Option) (*quic.Conn, error) {
