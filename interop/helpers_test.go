@@ -44,7 +44,7 @@ type filePKI struct {
 	dir string
 }
 
-func newPKI(t *testing.T, scheme sig.Scheme) filePKI {
+func newPKI(t testing.TB, scheme sig.Scheme) filePKI {
 	p := filePKI{must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme})), t.TempDir()}
 	for name, cert := range map[string]tls.Certificate{"root": p.Root, "server": p.Server, "client": p.Client} {
 		p.write(name, cert)
@@ -74,7 +74,7 @@ func TestMain(m *testing.M) {
 }
 
 // hybridtls returns the command, built with the hook.
-func hybridtls(t *testing.T, args ...string) *exec.Cmd {
+func hybridtls(t testing.TB, args ...string) *exec.Cmd {
 	path := filepath.Join(binaries, "hybridtls")
 	if _, err := os.Stat(path); err != nil {
 		testenv.Go(t, testenv.Root(), "tool", "hybridgo", "build", "-o", path, "./cmd/hybridtls")

@@ -7,7 +7,7 @@ import (
 )
 
 // missingPeer skips the test, or fails it where every peer must be present.
-func missingPeer(t *testing.T, format string, args ...any) {
+func missingPeer(t testing.TB, format string, args ...any) {
 	t.Helper()
 	if os.Getenv("HYBRIDTLS_REQUIRE_PEERS") != "" {
 		t.Fatalf(format, args...)
@@ -16,7 +16,7 @@ func missingPeer(t *testing.T, format string, args ...any) {
 }
 
 // findPeer returns the program that variable names, or else the one on PATH.
-func findPeer(t *testing.T, variable, program string) string {
+func findPeer(t testing.TB, variable, program string) string {
 	t.Helper()
 	if named := os.Getenv(variable); named != "" {
 		program = named

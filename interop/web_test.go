@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/quic-go/quic-go/http3"
 
@@ -79,14 +78,7 @@ func TestNginx(t *testing.T) {
 		p, addr := newPKI(t, sig.ECDSAP256()), freeAddr()
 		os.WriteFile(p.file("nginx.conf"), fmt.Appendf(nil, nginxConfig, addr, version), 0o600)
 		peer := testenv.Start(t, exec.Command(nginx, "-p", p.dir, "-c", p.file("nginx.conf")))
-		for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-			if conn, err := net.Dial("tcp", addr); err == nil {
-				conn.Close()
-				break
-			} else if time.Since(start) > 20*time.Second {
-				t.Fatal(peer.Output())
-			}
-		}
+		awaitPort(t, peer, addr)
 		probe := testenv.Start(t, hybridtls(t, "probe", addr, "--json", "--ca", p.file("root.pem")))
 		equal(t, "status of probe", probe.Status(), 1)
 		contains(t, probe.Output(), `"verdict":"classical"`, `"group":"x25519"`, `"trusted":true`, advice)
