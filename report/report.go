@@ -9,6 +9,7 @@ import "log/slog"
 //
 // ServerName, PeerSubject, PeerNames and Error can contain text that the peer chose.
 // encoding/json and log/slog escape it; escape it yourself anywhere else.
+// Each is cut to 2,048 bytes.
 type Report struct {
 	Transport   string `json:"transport"` // "tcp" for any stream, or "quic"
 	Version     string `json:"version"`   // as in "TLS 1.3"

@@ -107,7 +107,7 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	l, err := f.handshake(cmd, server, credentials)
-	defer l.Close()
+	defer func() { l.Close() }() // it may be open after an error too
 	if f.asJSON && l.Report.Transport != "" {
 		if err != nil {
 			l.Report.Error, l.Report.PostQuantumKeyExchange, l.Report.PostQuantumAuthentication = err.Error(), false, false

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
@@ -56,6 +57,7 @@ func (o *Outcome) Report() report.Report {
 	nameChoices(&r, o.Endpoint.Options, h)
 	o.nameOffers(&r, s, h)
 	nameMessages(&r, h)
+	cutPeerText(&r)
 	return r
 }
 
@@ -84,6 +86,18 @@ func side(isClient bool) string {
 
 // maxPeerNames bounds what a stranger's certificate can add to a report.
 const maxPeerNames = 16
+
+// maxPeerText is the length of the longest SPIFFE ID, and more than any other real name needs.
+const maxPeerText = 2048
+
+func cutPeerText(r *report.Report) {
+	for _, text := range []*string{&r.ServerName, &r.PeerSubject, &r.PeerSerial, &r.Error} {
+		*text = safetext.Cut(*text, maxPeerText)
+	}
+	for i, name := range r.PeerNames {
+		r.PeerNames[i] = safetext.Cut(name, maxPeerText)
+	}
+}
 
 // NamePeer describes leaf in r.
 func NamePeer(r *report.Report, leaf *x509.Certificate) {

@@ -27,6 +27,14 @@ func Line(s string) string {
 	return b.String()
 }
 
+// Cut returns s, or its start and "..." if it has more than limit bytes.
+func Cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "..."
+}
+
 // Error returns an error that wraps err, and whose message is err's after
 // [Line]. It returns nil for nil.
 func Error(err error) error {

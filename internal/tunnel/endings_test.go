@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
@@ -279,4 +280,33 @@ func TestProbeFitsANarrowPath(t *testing.T) {
 	if n, _, err := server.ReadFrom(make([]byte, 1<<16)); err != nil || n > 1232 {
 		t.Errorf("the first datagram has %d bytes: %v", n, err)
 	}
+}
+
+// The reset often comes before the dial has returned.
+func TestBackendThatAnswersAndResetsAtOnce(t *testing.T) {
+	needLinux(t)
+	backend := loopback(t)
+	go func() {
+		for conn, err := backend.Accept(); err == nil; conn, err = backend.Accept() {
+			io.WriteString(conn, "busy")
+			reset(conn)
+		}
+	}()
+	var clients sync.WaitGroup
+	for range 8 {
+		clients.Go(func() {
+			for range 100 {
+				conn, err := dialBackend(t.Context(), patience, Address{"tcp", backend.Addr().String()})
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				if got := expectReset(t, conn); string(got) != "busy" {
+					t.Errorf("got %q", got)
+				}
+				conn.Close()
+			}
+		})
+	}
+	clients.Wait()
 }

@@ -68,14 +68,14 @@ func (b Backend) forward(t *tenant, client end, local net.Addr, state tls.Connec
 }
 
 func (b Backend) dial(t *tenant, local net.Addr, state *tls.ConnectionState) (*socket, error) {
-	dialer := net.Dialer{Timeout: t.service.limits.Handshake}
-	conn, err := dialer.DialContext(t.ctx, b.Network, b.Name)
+	backend, err := dialBackend(t.ctx, t.service.limits.Handshake, b.Address)
 	if err != nil {
 		return nil, err
 	}
-	backend := newSocket(conn).carry()
+	backend.carry()
 	if b.ProxyProtocol {
-		if err := writeProxyHeader(backend, t.remote, local, state, t.service.keeper.source.Allow); err != nil {
+		// If the backend has gone, the splice passes on its answer first.
+		if err := writeProxyHeader(backend, t.remote, local, state, t.service.keeper.source.Allow); err != nil && backend.failed() == nil {
 			backend.abort()
 			return nil, err
 		}

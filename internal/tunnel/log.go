@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
@@ -18,9 +17,7 @@ import (
 // NewLogger returns a logger of text or JSON that cuts long values short.
 func NewLogger(w io.Writer, asJSON bool) *slog.Logger {
 	tidy := func(text string, limit int) string {
-		if len(text) > limit {
-			text = strings.ToValidUTF8(text[:limit], "") + "..."
-		}
+		text = safetext.Cut(text, limit)
 		if asJSON { // which lets through characters that a terminal acts on
 			text = safetext.Line(text)
 		}

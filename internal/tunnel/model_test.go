@@ -115,11 +115,6 @@ func (r role) play(conn halfCloser) (v view) {
 // run plays a script with one side starting late, and checks what holds on every route.
 func run(r *rig, addr net.Addr, script [2]role, late int) (views [2]view, err error) {
 	client, backend := r.pair(addr)
-	// A reset before the far end's dial has returned fails that dial, as it would a direct one.
-	client.Write([]byte{0})
-	if _, err := backend.Read([]byte{0}); err != nil {
-		return views, err
-	}
 	var sides sync.WaitGroup
 	for i, conn := range []halfCloser{client, backend} {
 		sides.Go(func() {

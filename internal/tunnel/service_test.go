@@ -360,3 +360,13 @@ func TestUnixSockets(t *testing.T) {
 		t.Error("the socket's file is still there")
 	}
 }
+
+func TestReportCutsLongText(t *testing.T) {
+	r := newRig(t, false)
+	long := strings.Repeat("long", 5000)
+	r.server = r.leaf(long)
+	link, err := r.start().dialer().Dial(t.Context(), r.clientConfig(r.leaf("client")))
+	if text := must(json.Marshal(link.Report)); err == nil || len(text) > 10_000 || !strings.HasSuffix(link.Report.PeerNames[0], "long...") {
+		t.Errorf("after %v, the report has %d bytes", err, len(text))
+	}
+}

@@ -1,8 +1,13 @@
 package tunnel
 
 import (
+	"context"
+	"errors"
 	"net"
+	"os"
+	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,4 +56,46 @@ func (s *socket) unacknowledged() (n int) {
 		})
 	}
 	return n
+}
+
+// dialBackend also returns a connection that was reset before the dial could
+// return it. The net package closes such a one, with any answer that it holds,
+// so we keep a copy of each attempt's descriptor.
+func dialBackend(ctx context.Context, timeout time.Duration, backend Address) (*socket, error) {
+	var mu sync.Mutex
+	copies := make(map[string]int) // by address; nil once the dial has returned
+	dialer := net.Dialer{Timeout: timeout, Control: func(_, addr string, raw syscall.RawConn) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if _, seen := copies[addr]; seen || copies == nil {
+			return nil
+		}
+		return raw.Control(func(fd uintptr) {
+			if copied, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0); err == nil {
+				copies[addr] = copied
+			}
+		})
+	}}
+	conn, err := dialer.DialContext(ctx, backend.Network, backend.Name)
+
+	mu.Lock()
+	defer mu.Unlock()
+	failure, _ := errors.AsType[*net.OpError](err)
+	wasOpen := errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+	for addr, fd := range copies {
+		if !wasOpen || addr != failure.Addr.String() {
+			unix.Close(fd)
+			continue
+		}
+		file := os.NewFile(uintptr(fd), addr)
+		conn, _ = net.FileConn(file)
+		file.Close()
+	}
+	copies = nil
+	if conn == nil {
+		return nil, err
+	}
+	s := newSocket(conn)
+	s.record(err)
+	return s, nil
 }
