@@ -215,6 +215,21 @@ func TestPipe(t *testing.T) {
 	})
 }
 
+func TestPipePrintsAnAnswerToASlowReader(t *testing.T) {
+	t.Parallel()
+	needLinux(t)
+	r := newRig(t, false).start()
+	link := must(r.dialer().Dial(t.Context(), r.clientConfig(r.leaf("client"))))
+	backend, answer := r.accept(), stream()[:surelyBuffered]
+	backend.Write(answer)
+	reset(backend)
+	pager := gate{pause: grace + 3*watchPeriod}
+	if err := link.Pipe(t.Context(), Stdio{In: strings.NewReader(""), Out: &pager}); err == nil {
+		t.Error("a reset was taken for an end")
+	}
+	expectAll(t, &pager.got, answer)
+}
+
 func TestRestartResetsASilentClient(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, true).start()

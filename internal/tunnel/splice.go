@@ -301,8 +301,12 @@ func (s *splice) overdue() error {
 	s.moved, s.backlog = false, backlog
 	s.advance()
 
+	// Stdout has no socket's buffer behind it, and holds nothing that others need.
+	_, isStdio := s.ends[clientSide].(stdioEnd)
+	printing := isStdio && s.flows[serverSide] == writing
+
 	switch still := time.Since(s.lastMoved); {
-	case s.hurried && still >= grace:
+	case s.hurried && still >= grace && !printing:
 		return errStalled
 	case s.idleLimit > 0 && still >= s.idleLimit:
 		return errIdle
