@@ -139,6 +139,11 @@ func BenchmarkTunnel(b *testing.B) {
 	full := func(addr string) func() net.Conn {
 		return func() net.Conn { return must(tlsext.Dial("tcp", addr, config)) }
 	}
+	sample := must(tlsext.Dial("tcp", theirFar, config))
+	if r := sample.Report(); r.Group != "x25519" || r.Retried {
+		b.Fatalf("stunnel is at a disadvantage: %+v", r)
+	}
+	sample.Close()
 	for _, row := range []struct {
 		name, unit   string
 		measure      func(func() net.Conn) float64
