@@ -1,6 +1,7 @@
 package quicext_test
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -12,9 +13,13 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/testutils/simnet"
 
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 const rtt = 100 * time.Millisecond
@@ -28,22 +33,24 @@ var (
 // of each datagram in its direction, and returns an extra delay for each copy to deliver.
 type path struct {
 	simnet.PerfectRouter
-	fault  func(fromClient bool, n int) []time.Duration
-	server func(*quic.Transport, *quic.Config)
+	fault    func(fromClient bool, n int) []time.Duration
+	server   func(*quic.Transport, *quic.Config)
+	datagram uint16      // the size of each side's first ones; quic-go's default if zero
+	client   *tls.Config // from quicext; made afresh if nil
 
 	mu     sync.Mutex
 	counts map[bool]int
 }
 
 func (p *path) SendPacket(packet simnet.Packet) error {
-	delays := []time.Duration{0}
-	if p.fault != nil {
-		fromClient := packet.From.String() == clientAddr.String()
-		p.mu.Lock()
-		delays = p.fault(fromClient, p.counts[fromClient])
-		p.counts[fromClient]++
-		p.mu.Unlock()
+	if p.fault == nil {
+		return p.PerfectRouter.SendPacket(packet) // in order
 	}
+	fromClient := packet.From.String() == clientAddr.String()
+	p.mu.Lock()
+	delays := p.fault(fromClient, p.counts[fromClient])
+	p.counts[fromClient]++
+	p.mu.Unlock()
 	for _, delay := range delays {
 		copied := packet
 		copied.Data = append([]byte(nil), packet.Data...)
@@ -52,18 +59,24 @@ func (p *path) SendPacket(packet simnet.Packet) error {
 	return nil
 }
 
-// run makes one good connection over the path, and returns how long the client's handshake took.
-func (p *path) run(t *testing.T, h *pki.Hierarchy) (took time.Duration) {
-	client, server := configs(h)
+func clientOnPath(h *pki.Hierarchy, opts ...tlsext.Option) *tls.Config {
+	client, _ := configs(h)
 	now := time.Now()
 	client.Time = func() time.Time { return now } // the fake clock starts in 2000
+	return ext(client, opts...)
+}
+
+// run makes one good connection over the path, and returns how long the client's handshake took.
+func (p *path) run(t *testing.T, h *pki.Hierarchy) (took time.Duration) {
+	_, server := configs(h)
+	client := cmp.Or(p.client, clientOnPath(h))
 	synctest.Test(t, func(t *testing.T) {
 		p.counts = make(map[bool]int)
 		network := &simnet.Simnet{Router: p}
 		link := simnet.NodeBiDiLinkSettings{Latency: rtt / 2}
 		dialing := &quic.Transport{Conn: network.NewEndpoint(clientAddr, link)}
 		listening := &quic.Transport{Conn: network.NewEndpoint(serverAddr, link)}
-		options := new(quic.Config)
+		options := &quic.Config{InitialPacketSize: p.datagram}
 		if p.server != nil {
 			p.server(listening, options)
 		}
@@ -76,7 +89,7 @@ func (p *path) run(t *testing.T, h *pki.Hierarchy) (took time.Duration) {
 		accepted := echo(listening, ext(server), options)
 
 		start := time.Now()
-		conn, err := dialing.Dial(t.Context(), serverAddr, ext(client), nil)
+		conn, err := dialing.Dial(t.Context(), serverAddr, client, &quic.Config{InitialPacketSize: p.datagram})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -101,6 +114,51 @@ func TestOneRoundTrip(t *testing.T) {
 		t.Logf("X25519MLKEM768, %s leaf and intermediate, on a path of %v: %v", row.name, rtt, took)
 		equal(t, "round trips with "+row.name, int(took/rtt), row.trips)
 	}
+}
+
+// Each chain has a leaf and an intermediate.
+func TestEveryChainInOneRoundTrip(t *testing.T) {
+	needHook(t)
+	for _, scheme := range []sig.Scheme{falcon.Falcon512(), falcon.Falcon1024(), mldsa.MLDSA44(), mldsa.MLDSA65(), mldsa.MLDSA87()} {
+		h := hierarchy(scheme)
+		for _, datagram := range []uint16{1200, 1280} {
+			trips := func(client *tls.Config) int {
+				return int((&path{client: client, datagram: datagram}).run(t, h) / rtt)
+			}
+			var hellos []int
+			learner := clientOnPath(h, tlsext.WithObserver(func(r tlsext.Report) { hellos = append(hellos, r.Messages[0].Bytes) }))
+			got := [4]int{trips(learner), trips(learner), trips(learner), trips(clientOnPath(h, tlsext.WithHelloSize(7500)))}
+			t.Logf("%s, datagrams of %d: hellos of %v bytes", scheme.Name(), datagram, hellos)
+
+			waits := scheme != falcon.Falcon512()
+			equal(t, scheme.Name()+": round trips", got, [4]int{map[bool]int{false: 1, true: 2}[waits], 1, 1, 1})
+			equal(t, "the first hello is padded", hellos[0] > 2000, false)
+			equal(t, "later ones are padded, alike", [2]bool{hellos[1] > 2000, max(hellos[2]-hellos[1], hellos[1]-hellos[2]) < 50}, [2]bool{waits, true})
+		}
+	}
+}
+
+func TestPaddingIsForgotten(t *testing.T) {
+	needHook(t)
+	large, small := hierarchy(mldsa.MLDSA65()), falconPKI()
+	var hellos []bool
+	client, _ := configs(small)
+	now := time.Now()
+	client.Time, client.RootCAs = func() time.Time { return now }, testpki.Pool(&large.Root, &small.Root)
+	p := &path{client: ext(client, tlsext.WithObserver(func(r tlsext.Report) { hellos = append(hellos, r.Messages[0].Bytes > 2000) }))}
+	for _, h := range []*pki.Hierarchy{large, small, small} {
+		p.run(t, h)
+	}
+	equal(t, "padded", [3]bool(hellos), [3]bool{false, true, false})
+
+	hellos = nil
+	p.run(t, large)
+	_, untrusted := configs(ecdsaPKI())
+	if _, _, err := try(t, p.client, untrusted); err == nil {
+		t.Fatal("an untrusted server passes")
+	}
+	p.run(t, large)
+	equal(t, "padded, around a failure", [3]bool(hellos), [3]bool{false, true, false})
 }
 
 func TestBadPaths(t *testing.T) {

@@ -68,18 +68,14 @@ func configFor(role handover.Role, config *tls.Config, opts []tlsext.Option) (*t
 	}
 	options := settings.Build(opts)
 	guard := handover.Shared{Options: options, Role: role, QUIC: true}
-	ech := config.EncryptedClientHelloConfigList != nil || len(config.EncryptedClientHelloKeys) > 0 || config.GetEncryptedClientHelloKeys != nil
-	switch {
-	case ech:
-		guard.Lacks = handover.LacksForECH
-	case !Hooked():
+	if !Hooked() {
 		guard.Lacks = needsHook
 	}
 	result, err := guard.Config(config)
 	if err != nil {
 		return nil, err
 	}
-	if slot, ok := any(result).(hooked); ok && !ech {
+	if slot, ok := any(result).(hooked); ok {
 		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, options, result, isClient) })
 		if len(options.Observers) > 0 {
 			quictls.RevealAddress(result)

@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	// quicBuffer is how much handshake data quic-go holds behind a missing packet.
-	quicBuffer = 16 << 10
+	quicBuffer = settings.MaxQUICHello
 
 	// framing is about what the other fields and messages of a flight add.
 	framing = 400

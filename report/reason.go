@@ -28,6 +28,10 @@ const (
 	ClassicalSession Reason = "classical_session"
 )
 
+// NotCNSA2 stands in either field after a refusal by the policy of that name. The
+// algorithms may have been post-quantum all the same.
+const NotCNSA2 Reason = "not_cnsa2"
+
 // Unconfirmed stands in either field if the algorithms were post-quantum, but
 // crypto/tls ran the handshake and did not tell whether it finished.
 const Unconfirmed Reason = "unconfirmed"
@@ -43,6 +47,7 @@ var explanations = map[Reason]string{
 	BrokenGroup:        "the group's would-be post-quantum part is broken, as SIKE is, so it is only as strong as its curve",
 	Undetermined:       "crypto/tls ran this QUIC handshake and does not tell what was offered, or how the ticket of its 0-RTT data was made",
 	Unconfirmed:        "the algorithms were post-quantum, but crypto/tls ran this handshake and does not tell whether it finished",
+	NotCNSA2:           "CNSA 2.0 allows only MLKEM1024, ML-DSA-87 throughout each chain, and TLS_AES_256_GCM_SHA384",
 	OwnCertificate:     "our own certificate chain has a classical key or signature",
 	PeerCertificate:    "the peer's certificate chain has a classical key or signature",
 	PeerNoSignature:    "the peer accepts none of our post-quantum signatures",

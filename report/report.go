@@ -58,6 +58,13 @@ type Report struct {
 	PeerNames   []string `json:"peer_names,omitempty"`
 	PeerSerial  string   `json:"peer_serial,omitempty"`
 
+	// ECHAccepted is set if the handshake went on from an Encrypted Client Hello.
+	// ECHKEM names the KEM that hid that, unless crypto/tls ran the handshake.
+	// PostQuantumECH is set if that KEM is post-quantum and the handshake finished.
+	ECHAccepted    bool   `json:"ech_accepted,omitempty"`
+	ECHKEM         string `json:"ech_kem,omitempty"`
+	PostQuantumECH bool   `json:"post_quantum_ech,omitempty"`
+
 	// Engine is "hybridtls", or "crypto/tls" if the connection was handed to it.
 	Engine string `json:"engine"`
 
@@ -123,6 +130,9 @@ func (r Report) LogValue() slog.Value {
 		slog.Float64("duration_ms", r.DurationMS))
 	if r.EarlyData {
 		attrs = append(attrs, slog.Bool("early_data", true))
+	}
+	if r.ECHAccepted {
+		attrs = append(attrs, slog.Bool("ech_accepted", true), slog.String("ech_kem", r.ECHKEM), slog.Bool("post_quantum_ech", r.PostQuantumECH))
 	}
 	if r.Redialed {
 		attrs = append(attrs, slog.Bool("redialed", true))

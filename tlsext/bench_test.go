@@ -2,6 +2,8 @@ package tlsext_test
 
 import (
 	"bytes"
+	"crypto/ecdh"
+	"crypto/hpke"
 	"crypto/tls"
 	"io"
 	"net"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/stock"
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -119,6 +122,18 @@ func BenchmarkUnmodified(b *testing.B) {
 	extClient, extServer := sides(h)
 	extClient.MinVersion = tls.VersionTLS13 // as in a plain build, its hello offers nothing older
 	compareHandshakes(b, client, server, extClient, extServer)
+}
+
+// BenchmarkECH is [BenchmarkHandshake] with Encrypted Client Hello on both sides of the ratio.
+func BenchmarkECH(b *testing.B) {
+	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	for name, kem := range map[string]hpke.KEM{"x25519": hpke.DHKEM(ecdh.X25519()), "xwing": hpke.MLKEM768X25519()} {
+		b.Run(name, func(b *testing.B) {
+			client, server := sides(h)
+			server.EncryptedClientHelloKeys = testpki.UseECHWith(client.Config, kem)
+			compareHandshakes(b, client, server, &side{Config: client.Clone(), std: true}, &side{Config: server.Clone(), std: true})
+		})
+	}
 }
 
 // BenchmarkBulk alternates 8 MiB over loopback between tlsext and crypto/tls.

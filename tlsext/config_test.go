@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/pki"
@@ -323,14 +324,23 @@ func TestImpossibleConfigsSendNothing(t *testing.T) {
 		{"cs", "no post-quantum one", func(s *side) { s.with(tlsext.WithSchemes(sig.Classical()...), requireAll) }},
 		{"c", "ServerName or InsecureSkipVerify", func(s *side) { s.ServerName = "" }},
 		{"c", "InsecureSkipVerify leaves", func(s *side) { s.InsecureSkipVerify = true; s.with(requireAll) }},
-		{"c", "does not have the group MLKEM512", func(s *side) { useECH(s); s.with(tlsext.WithGroups(mlkem.MLKEM512())) }},
+		{"c", "MinVersion must be", func(s *side) { useECH(s); s.MinVersion = tls.VersionTLS12 }},
+		{"c", "MaxVersion must be", func(s *side) { useECH(s); s.MaxVersion = tls.VersionTLS12 }},
+		{"c", "malformed ECHConfigList", func(s *side) { s.EncryptedClientHelloConfigList = []byte{} }},
+		{"c", "no valid configs", func(s *side) { s.EncryptedClientHelloConfigList = []byte{0, 4, 0xfe, 0x0a, 0, 0} }},
+		{"cs", "not a cipher suite of TLS 1.3", func(s *side) { s.with(tlsext.WithCipherSuites(tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256)) }},
+		{"cs", "suites is empty", func(s *side) { s.with(tlsext.WithCipherSuites()) }},
+		{"cs", "16385 bytes, outside", func(s *side) { s.with(tlsext.WithHelloSize(16385)) }},
+		{"cs", "to announce is empty", func(s *side) { s.with(tlsext.WithAnnouncedCAs()) }},
 		{"s", "no certificates", func(s *side) { s.Certificates = nil }},
 		{"s", "own_certificate", func(s *side) { s.with(requireAll) }},
 		{"s", "ClientAuth leaves", func(s *side) { s.ClientAuth = tls.RequireAnyClientCert; s.with(requireAll) }},
 		{"s", "Certificates[0]", func(s *side) { s.with(tlsext.WithSchemes(sig.Ed25519())) }},
-		{"s", "key is for falcon512", func(s *side) {
-			s.Certificates, s.EncryptedClientHelloKeys = []tls.Certificate{falconPKI().Server}, useECH(&side{Config: new(tls.Config)})
+		{"s", "does not match its config", func(s *side) {
+			s.EncryptedClientHelloKeys = testpki.UseECH(new(tls.Config))
+			s.EncryptedClientHelloKeys[0].PrivateKey[9]++
 		}},
+		{"s", "not an ECHConfig", func(s *side) { s.EncryptedClientHelloKeys = make([]tls.EncryptedClientHelloKey, 1) }},
 	} {
 		for _, role := range test.roles {
 			t.Run(test.want+"/"+string(role), func(t *testing.T) {

@@ -38,8 +38,8 @@ func CheckClientConfig(config *tls.Config, opts ...Option) error {
 //
 // If a server turns down TLS 1.3, the dialer dials once more and lets crypto/tls
 // try an earlier version; the report says so. It does not under a policy that
-// requires anything, with [WithGroups] or [WithSchemes], after a timeout, or
-// when MinVersion is TLS 1.3.
+// requires anything, with an option that names algorithms, with Encrypted Client
+// Hello, after a timeout, or when MinVersion is TLS 1.3.
 type Dialer struct {
 	// NetDialer makes the underlying connections. Its timeout and deadline
 	// cover the whole of a dial.
@@ -135,7 +135,7 @@ func hostOf(addr string) string {
 func (c *Conn) mayRedial(err error) bool {
 	s := c.settings()
 	return c.std == nil && !stock.Replaced() && c.version() == 0 && c.outcome.Sent > 0 && c.refused && !isTimeout(err) &&
-		s.Policy == settings.Prefer && s.Options.Groups == nil && s.Options.Schemes == nil && s.Config.MinVersion < tls.VersionTLS13
+		s.Policy == settings.Prefer && s.Options.Groups == nil && s.Options.Schemes == nil && !s.LimitsSuites() && s.AllowsOlder()
 }
 
 // spokeEarlierVersion reports whether a second dial met a server that really

@@ -12,7 +12,7 @@
 // certificates, and package pki puts their roots into an x509.CertPool.
 //
 // TLS 1.3 runs on this module's own engine, which has had no outside audit.
-// Earlier versions and Encrypted Client Hello are handed to crypto/tls, under
-// the same policy. The config is never changed, except that a server keeps its
+// Earlier versions are handed to crypto/tls, under the same
+// policy. The config is never changed, except that a server keeps its
 // automatic ticket keys there, as crypto/tls does.
 package tlsext

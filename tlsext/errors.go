@@ -145,9 +145,11 @@ func (c *Conn) explainRefusal(err error) error {
 	case s.Policy == settings.RequireKeyExchange:
 		o.ServerLacks = report.NoCommonHybrid
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups", explained, ErrPolicy)
+	case s.Policy == settings.RequireCNSA2:
+		explained = fmt.Errorf("%w: %w, and the server turned down the algorithms of CNSA 2.0", explained, ErrPolicy)
 	case s.Policy == settings.RequireAll:
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups or signature schemes", explained, ErrPolicy)
-	case !c.dialed && !stock.Replaced() && s.Config.MinVersion < tls.VersionTLS13:
+	case !c.dialed && !stock.Replaced() && s.AllowsOlder():
 		explained = fmt.Errorf("%w (if the server lacks TLS 1.3: tlsext.Client needs it, so use tlsext.Dial or set MaxVersion)", explained)
 	}
 	if remote != nil {

@@ -23,29 +23,6 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// useECH gives client an ECH configuration, and returns the server's keys for it.
-func useECH(client *side) []tls.EncryptedClientHelloKey {
-	return testpki.UseECH(client.Config)
-}
-
-func testECH(t *testing.T, client, server *side) {
-	server.EncryptedClientHelloKeys = useECH(client)
-	client.ClientSessionCache = tls.NewLRUClientSessionCache(4)
-	server.with(tlsext.WithPolicy(tlsext.RequireKeyExchange))
-	c, s := connect(t, client, server)
-	equal(t, "accepted", c.ConnectionState().ECHAccepted, true)
-	for _, r := range []tlsext.Report{c.report(), s.report()} {
-		equal(t, "report", [4]string{r.Engine, r.Group, r.Signature, r.ServerName}, [4]string{"crypto/tls", "X25519MLKEM768", "ecdsa_secp256r1_sha256", "localhost"})
-		equal(t, "post-quantum", r.PostQuantumKeyExchange, true)
-	}
-	wantResumed(t, client, server, true)
-
-	client.CurvePreferences = []tls.CurveID{tls.X25519}
-	_, s = try(t, client, server)
-	equal(t, "passes the policy", s.err == nil, false)
-	equal(t, "reason", s.report().WhyClassical, report.PeerNoHybrid)
-}
-
 func TestTLS12Client(t *testing.T) {
 	client, server := mutualSides(ecdsaPKI())
 	client.std, client.MaxVersion, client.ClientSessionCache = true, tls.VersionTLS12, tls.NewLRUClientSessionCache(1)

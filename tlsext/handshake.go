@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/handover"
 	"github.com/hybridtls/hybridtls/internal/handshake"
 	"github.com/hybridtls/hybridtls/internal/identity"
@@ -69,16 +68,13 @@ func (c *Conn) prepare() (err error) {
 	if !e.IsClient {
 		server, err := handshake.NewServer(e, e.Origin, (*stream)(c))
 		c.machine, c.outcome.Runner = server, server
-		if err == nil && e.UsesECH(e.Origin) { // every hello will be handed over
-			_, err = handover.NewServer(e, nil, new(facts.Handshake)).Config(e.Origin)
-		}
 		return err
 	}
 	s, err := handshake.ResolveClient(e, e.Origin)
 	if err != nil {
 		return err
 	}
-	if e.UsesECH(e.Origin) || s.CappedBelowTLS13() || c.outcome.Redialed {
+	if s.CappedBelowTLS13() || c.outcome.Redialed {
 		return c.prepareTakeover(&handshake.HandOver{Config: e.Origin})
 	}
 	c.machine = handshake.NewClient(s, (*stream)(c))

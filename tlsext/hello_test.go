@@ -80,7 +80,7 @@ func TestListForChainsIsSentOnlyWhereItMatters(t *testing.T) {
 }
 
 func TestPolicyAsText(t *testing.T) {
-	for policy, name := range map[tlsext.Policy]string{tlsext.Prefer: "prefer", tlsext.RequireKeyExchange: "require-kex", tlsext.RequireAll: "require-all"} {
+	for policy, name := range map[tlsext.Policy]string{tlsext.Prefer: "prefer", tlsext.RequireKeyExchange: "require-kex", tlsext.RequireAll: "require-all", tlsext.RequireCNSA2: "require-cnsa2"} {
 		equal(t, "name", policy.String(), name)
 		got := [3]tlsext.Policy{9, 9, 9}
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
@@ -92,7 +92,7 @@ func TestPolicyAsText(t *testing.T) {
 		equal(t, "JSON", string(must(json.Marshal(policy))), fmt.Sprintf("%d", policy))
 	}
 	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
-	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("3")), "unknown policy")
+	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("4")), "unknown policy")
 }
 
 func TestPolicyInStoredJSON(t *testing.T) {

@@ -4,9 +4,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/pki"
@@ -64,6 +66,52 @@ func WithSchemes(schemes ...sig.Scheme) Option {
 // of crypto/tls, ML-DSA, and Falcon with its hybrids. A side that trusts only
 // the system's roots leaves out Falcon, and before Go 1.27 also ML-DSA.
 func DefaultSchemes() []sig.Scheme { return slices.Clone(settings.DefaultSchemes()) }
+
+// WithCipherSuites names the cipher suites of TLS 1.3, most preferred first, such
+// as tls.TLS_AES_256_GCM_SHA384. Those of earlier versions stay the config's to choose.
+func WithCipherSuites(ids ...uint16) Option {
+	var suites []*keysched.Suite
+	var err error
+	for _, id := range ids {
+		if suite := keysched.SuiteByID(id); suite == nil {
+			err = fmt.Errorf("tls: %s is not a cipher suite of TLS 1.3 that we have", tls.CipherSuiteName(id))
+		} else if !slices.Contains(suites, suite) {
+			suites = append(suites, suite)
+		}
+	}
+	if len(ids) == 0 {
+		err = errors.New("tls: the list of cipher suites is empty")
+	}
+	return func(o *options) {
+		o.Suites = suites
+		o.Fail(err)
+	}
+}
+
+// WithHelloSize pads a client's first hello on QUIC to size bytes, at most 16,384.
+// A server may send three times as much before it must wait for an answer, so a third
+// of its flight saves a round trip. Without this option a client pads only for a
+// server that it has had to wait for. TCP has no such limit, and is never padded.
+func WithHelloSize(size int) Option {
+	return func(o *options) {
+		o.HelloSize = size
+		o.Fail(settings.CheckHelloSize(size))
+	}
+}
+
+// WithAnnouncedCAs tells the peer of roots that we trust, and of intermediates under
+// them. The peer can then choose a chain from one of those CAs. If it runs hybridtls,
+// it also leaves their certificates out, and we put them back before we verify the
+// chain. Announcing a CA does not make it trusted.
+//
+// A client's list can be read by anyone on the path, unless it uses Encrypted Client Hello.
+func WithAnnouncedCAs(cas ...*x509.Certificate) Option {
+	announcement, err := settings.Announce(cas)
+	return func(o *options) {
+		o.Announced = announcement
+		o.Fail(err)
+	}
+}
 
 // WithCRLs checks the peer's verified chain against revocation lists, on
 // resumption too. See pki.VerifyOptions for what a list must satisfy. A config

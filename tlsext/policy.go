@@ -24,6 +24,10 @@ const (
 	// RequireAll also wants every handshake signature, and every signature of
 	// each chain, to be post-quantum, and the peer's chain to be verified.
 	RequireAll
+
+	// RequireCNSA2 is RequireAll with only the algorithms of the NSA's suite CNSA 2.0:
+	// MLKEM1024, ML-DSA-87 for every key and signature, and TLS_AES_256_GCM_SHA384.
+	RequireCNSA2
 )
 
 // ErrPolicy is wrapped by the errors of a config or a handshake that cannot meet its [Policy].
@@ -46,7 +50,7 @@ func (p Policy) check() error {
 	return nil
 }
 
-// String returns "prefer", "require-kex" or "require-all".
+// String returns "prefer", "require-kex", "require-all" or "require-cnsa2".
 func (p Policy) String() string {
 	if p.check() != nil {
 		return fmt.Sprintf("Policy(%d)", p)

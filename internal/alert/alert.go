@@ -30,6 +30,7 @@ const (
 	UnrecognizedName      tls.AlertError = 112
 	CertificateRequired   tls.AlertError = 116
 	NoApplicationProtocol tls.AlertError = 120
+	ECHRequired           tls.AlertError = 121 // RFC 9849
 )
 
 // An Error is a fault that ends the connection with an alert.

@@ -24,6 +24,8 @@ type Handshake struct {
 	Resumed     bool
 	Retried     bool
 	EarlyData   bool
+	ECHAccepted bool
+	ECHKEM      uint16 // HPKE's number; zero unless our engine has had ECH accepted
 
 	Auth     Auth
 	Claimed  *x509.Certificate // the leaf that the peer sent, even if it was refused
@@ -60,6 +62,9 @@ type Auth struct {
 	// ClassicalPast is set if the session descends from a classical key exchange.
 	// Whoever breaks that holds the session's key, and can pose as either side.
 	ClassicalPast bool
+
+	// MetCNSA2 is set in a session all of whose handshakes ran under that policy.
+	MetCNSA2 bool
 
 	At time.Time // of the handshake in which the signatures were made
 }

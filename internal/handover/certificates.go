@@ -137,9 +137,6 @@ func (n narrowing) vet(cert *tls.Certificate) (*tls.Certificate, rank, error) {
 		if n.lacks != nil {
 			return cert, unusable, n.lacks(what)
 		}
-		if s.UsesECH(s.Origin) {
-			return cert, unusable, LacksForECH(what)
-		}
 		return cert, unusable, fmt.Errorf("tls: versions before TLS 1.3 cannot use %s", what)
 	}
 	if s.Options.Schemes != nil {

@@ -60,10 +60,6 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	}
 	c.settings = s
 	n := narrowing{settings: s, asServer: !s.IsClient, alone: true}
-	named := !s.Options.Unmodified || s.Options.Groups != nil || s.Options.Schemes != nil
-	if named && (s.UsesECH(s.Origin) || s.UsesECH(config)) {
-		n.lacks = LacksForECH
-	}
 	if err := n.apply(guarded); err != nil {
 		return err
 	}

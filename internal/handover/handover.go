@@ -53,6 +53,9 @@ func checkNamed(s *settings.Settings, h *facts.Handshake, narrowed bool) error {
 	if s.Options.Groups != nil && !pending && settings.FindGroup(s.Groups, h.Group) == nil {
 		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named groups", s.Options.GroupName(h.Group))
 	}
+	if h.Version == tls.VersionTLS13 && !s.HasSuite(h.CipherSuite) {
+		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named cipher suites", tls.CipherSuiteName(h.CipherSuite))
+	}
 	return checkNamedScheme(s, h.Auth.Peer)
 }
 
@@ -122,8 +125,3 @@ func guardChoice(e settings.Endpoint, guarded *tls.Config, baseErr error, choose
 }
 
 type chooser = func(*tls.ClientHelloInfo) (*tls.Config, error)
-
-// LacksForECH is the error for what a config with Encrypted Client Hello cannot have.
-func LacksForECH(what string) error {
-	return fmt.Errorf("tls: Encrypted Client Hello runs on crypto/tls, which does not have %s", what)
-}

@@ -29,7 +29,7 @@ func must[T any](value T, err error) T {
 }
 
 func shared(role Role, options settings.Options, config *tls.Config) *tls.Config {
-	return must(Shared{Options: &options, Role: role, Lacks: LacksForECH}.Config(config))
+	return must(Shared{Options: &options, Role: role, Lacks: errors.New}.Config(config))
 }
 
 // An end is what became of one side of a connection of crypto/tls's.

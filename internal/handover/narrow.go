@@ -57,6 +57,9 @@ func (n narrowing) checkNames() error {
 	if n.lacks == nil {
 		return nil
 	}
+	if s.LimitsSuites() {
+		return n.lacks("a choice of TLS 1.3 cipher suites")
+	}
 	if s.Options.Groups != nil || len(s.Config.CurvePreferences) > 0 {
 		for _, group := range s.Groups {
 			if !HasGroup(group.ID) {
@@ -69,8 +72,13 @@ func (n narrowing) checkNames() error {
 			return n.lacks("the signature scheme " + scheme.Name())
 		}
 	}
-	if s.Options.KeyShares != nil && s.IsClient {
+	switch {
+	case s.Options.KeyShares != nil && s.IsClient:
 		return n.lacks(keyShares)
+	case s.Options.HelloSize > 0 && s.IsClient && s.QUIC:
+		return n.lacks("a choice of the hello's size")
+	case s.Announced != nil:
+		return n.lacks("a way to announce CAs")
 	}
 	return nil
 }

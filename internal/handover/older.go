@@ -21,7 +21,7 @@ type Older struct {
 // OfferOlder returns nil if those versions are ruled out, or if crypto/tls could
 // not go on from our hello, as it can only under hybridgo -all.
 func OfferOlder(s *settings.Settings, conn net.Conn) *Older {
-	if !stock.Replaced() || s.Policy != settings.Prefer || s.Config.MinVersion >= tls.VersionTLS13 {
+	if !stock.Replaced() || s.Policy != settings.Prefer || !s.AllowsOlder() {
 		return nil
 	}
 	config := s.Config.Clone()

@@ -22,7 +22,7 @@ func Record(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState
 	h.HandedOver, h.NoStdHybrid = true, !hasHybrid(s)
 	h.Version, h.CipherSuite, h.Group = state.Version, state.CipherSuite, state.CurveID
 	h.ALPN, h.Resumed, h.Retried = state.NegotiatedProtocol, state.DidResume, state.HelloRetryRequest
-	h.ServerName = cmp.Or(state.ServerName, h.ServerName)
+	h.ServerName, h.ECHAccepted = cmp.Or(state.ServerName, h.ServerName), state.ECHAccepted
 	h.Auth = facts.Auth{Peer: state.PeerCertificates}
 	if len(state.VerifiedChains) > 0 && s.Verifies() {
 		h.Auth.Chains = state.VerifiedChains

@@ -190,7 +190,7 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 func judgeAgain(s, under *settings.Settings, h facts.Handshake, state *tls.ConnectionState) error {
 	// A client is judged before it has chosen its certificate.
 	mayPresent := s.IsClient && (len(under.Config.Certificates) > 0 || under.Config.GetClientCertificate != nil)
-	if mayPresent && s.Policy >= settings.RequireAll && under.Policy < settings.RequireAll {
+	if mayPresent && s.Policy >= settings.RequireAll && under.Policy < s.Policy {
 		return fmt.Errorf("tls: the %w in this config, so a client with a certificate must be given that policy too", settings.ErrPolicy)
 	}
 	if err := dropFailedChains(s, state); err != nil {

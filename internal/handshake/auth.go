@@ -23,6 +23,9 @@ func (c *core) acceptable() wire.Acceptable {
 	for _, scheme := range s.PeerSchemes {
 		a.Schemes = a.Schemes.With(uint16(scheme.CodePoint()))
 	}
+	if s.Announced != nil {
+		a.Authorities, a.Held = s.Announced.Names, s.Announced.Held
+	}
 	if s.ClassicalRoots {
 		a.CertSchemes = classicalChainSchemes
 	}
@@ -56,7 +59,7 @@ func schemesForChainsOnly(s *settings.Settings) (more []sig.Scheme, pkcs1 []tls.
 		return nil, pkcs1
 	}
 	more = settings.Filter(s.VerifiableSchemes(), func(scheme sig.Scheme) bool {
-		return settings.FindScheme(s.PeerSchemes, scheme.CodePoint()) == nil && (scheme.PostQuantum() || s.Policy < settings.RequireAll)
+		return settings.FindScheme(s.PeerSchemes, scheme.CodePoint()) == nil && s.Policy.AllowsScheme(scheme)
 	})
 	switch postQuantum := len(settings.Filter(s.PeerSchemes, sig.Scheme.PostQuantum)); {
 	case !s.IsClient:
@@ -77,6 +80,9 @@ func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
 	if c.settings.Policy >= settings.RequireAll && !own.PostQuantum {
 		return settings.RefuseAuthentication(report.OwnCertificate)
 	}
+	if s := c.settings; s.Policy >= settings.RequireCNSA2 && !identity.CNSA2Chain(s.Options.Set(), own.Cert.Certificate) {
+		return settings.RefuseAuthentication(report.NotCNSA2)
+	}
 	c.facts.OwnChain, c.facts.Auth.OwnPostQuantum = own.Cert.Certificate, own.PostQuantum
 	*c.facts.Auth.Scheme(c.isClient) = own.Scheme.CodePoint()
 	return nil
@@ -89,6 +95,9 @@ func (c *core) noCommonScheme(offered wire.Codes) error {
 	if c.settings.Policy >= settings.RequireAll && !slices.ContainsFunc(known.Set().Schemes(), postQuantum) {
 		return settings.RefuseAuthentication(report.PeerNoSignature)
 	}
+	if c.settings.Policy >= settings.RequireCNSA2 {
+		return settings.RefuseAuthentication(report.NotCNSA2)
+	}
 	var names []string
 	for i := range min(offered.Len(), 32) {
 		names = append(names, known.SchemeName(tls.SignatureScheme(offered.At(i))))
@@ -98,7 +107,8 @@ func (c *core) noCommonScheme(offered wire.Codes) error {
 
 // sendCertificate writes our Certificate, with the staples that the peer has asked for.
 func (c *core) sendCertificate(own identity.Own, peer *wire.Acceptable) (err error) {
-	certificate := wire.Certificate{Chain: own.Cert.Certificate}
+	var certificate wire.Certificate
+	certificate.Chain, certificate.Omitted = shorten(own.Cert.Certificate, peer.Held)
 	if peer.OCSP {
 		certificate.OCSP = own.Cert.OCSPStaple
 	}
@@ -107,6 +117,36 @@ func (c *core) sendCertificate(own identity.Own, peer *wire.Acceptable) (err err
 	}
 	c.wrote(certificate.Append(c.builder()))
 	return err
+}
+
+// shorten leaves out the end of a chain, as far as the peer holds those very
+// certificates. The name of a CA is never enough: it may stand for two keys, and other
+// stacks list names of which they have no certificate.
+func shorten(chain [][]byte, held wire.Digests) (sent [][]byte, omitted wire.Digests) {
+	for held != nil && len(chain) > 1 && len(chain) <= wire.MaxCertificates {
+		last := wire.DigestOf(chain[len(chain)-1])
+		if !held.Has(last) {
+			break
+		}
+		chain, omitted = chain[:len(chain)-1], append(last[:], omitted...)
+	}
+	return chain, omitted
+}
+
+// restore undoes [shorten], so that the chain is judged exactly as if it had all been sent.
+func (c *core) restore(certificate *wire.Certificate) error {
+	announced := c.settings.Announced
+	for digest := range certificate.Omitted.All() {
+		if announced == nil {
+			return wire.Unsolicited(wire.ExtHeldCertificates, wire.TypeCertificate)
+		}
+		der := announced.Certificate(digest)
+		if der == nil {
+			return alert.Errorf(alert.IllegalParameter, "peer left out a certificate that we have not announced")
+		}
+		certificate.Chain = append(certificate.Chain, der)
+	}
+	return nil
 }
 
 // sendCertificateVerify signs the transcript so far.
@@ -134,6 +174,9 @@ func (c *core) signedContent(byClient bool) []byte {
 // checkChain judges the peer's chain, which is not empty, as far as the config
 // asks. The peer has proved nothing yet.
 func (c *core) checkChain(certificate *wire.Certificate) error {
+	if err := c.restore(certificate); err != nil {
+		return err
+	}
 	auth := &c.facts.Auth
 	auth.OCSP, auth.SCTs = append(auth.OCSP, certificate.OCSP...), certificate.SCTs.Clone()
 	certs, err := identity.ParsePeer(c.settings, certificate.Chain)

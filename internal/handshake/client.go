@@ -66,7 +66,9 @@ type Client struct {
 	// hello, and then the HelloRetryRequest (Section 4.4.1).
 	firstRound []byte
 
-	offer      *offer // the session that we ask to resume
+	ech        *echOffer // nil unless we encrypt our hello
+	padding    int       // the size of that extension in our first hello
+	offer      *offer    // the session that we ask to resume
 	request    *wire.CertificateRequest
 	askedShare bool // the server asked for another key share
 	tickets    int64
@@ -114,6 +116,9 @@ func (c *Client) Start(ctx context.Context) error {
 			return failed, err
 		}
 		c.loadSession()
+		if err := c.offerECH(); err != nil {
+			return failed, err
+		}
 		return c.pauseOnQUIC(c.sendFirstHello)
 	})
 }
@@ -126,7 +131,8 @@ func (c *Client) sendFirstHello() (state, error) {
 	return awaitServerHello, c.startEarlyData()
 }
 
-// onServerHello takes a HelloRetryRequest or the ServerHello (Section 4.1.3).
+// onServerHello takes a HelloRetryRequest or the ServerHello (Section 4.1.3). If we
+// have encrypted our hello, either one shows whether the server could read it.
 func (c *Client) onServerHello(m wire.Message) (state, error) {
 	var hello wire.ServerHello
 	if err := hello.Parse(m); err != nil {
@@ -141,6 +147,9 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 		if c.stream != nil {
 			c.stream.DeferChangeCipherSpec() // it goes out with our next message (Appendix D.4)
 		}
+	}
+	if err := c.settleECH(m, &hello); err != nil {
+		return failed, err
 	}
 	if hello.Retry {
 		return c.onRetry(m, &hello)
@@ -168,7 +177,7 @@ func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 		return alert.Errorf(alert.IllegalParameter, "server did not echo the legacy session ID")
 	case hello.Compression != 0:
 		return alert.Errorf(alert.DecodeError, "server selected a compression method")
-	case keysched.SuiteByID(hello.CipherSuite) == nil:
+	case !c.settings.HasSuite(hello.CipherSuite):
 		return alert.Errorf(alert.IllegalParameter, "server selected cipher suite %#04x, which we did not offer", hello.CipherSuite)
 	case retried && hello.CipherSuite != c.facts.CipherSuite:
 		return alert.Errorf(alert.IllegalParameter, "server changed cipher suite after its HelloRetryRequest")
@@ -249,6 +258,9 @@ func (c *Client) onExtensions(m wire.Message) (state, error) {
 		return failed, wire.Unsolicited(wire.ExtQUICParameters, m.Type())
 	case extensions.QUICParameters == nil && c.quic != nil:
 		return failed, alert.Errorf(alert.MissingExtension, "server did not send its QUIC transport parameters")
+	}
+	if err := c.takeRetryConfigs(extensions.RetryConfigs); err != nil {
+		return failed, err
 	}
 	if err := c.settleProtocol(extensions.ALPN); err != nil {
 		return failed, err
@@ -348,13 +360,17 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 	if c.resumes() {
 		c.deriveResumption()
 	}
-	if c.askedShare {
-		c.rememberRetry()
-	}
-	c.offer, c.request = nil, nil
 	if err := c.writeWith(Application, &c.keys.application); err != nil {
 		return failed, err
 	}
+	if c.ech.rejected() { // we have not reached the server that we wanted (RFC 9849, Section 6.1.6)
+		return failed, alert.Wrap(alert.ECHRequired, &tls.ECHRejectionError{RetryConfigList: c.ech.retryConfigs})
+	}
+	if c.askedShare {
+		c.rememberRetry()
+	}
+	c.rememberFlight()
+	c.offer, c.request, c.ech = nil, nil, nil
 	return c.connect()
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
@@ -77,13 +76,23 @@ func (c *Client) sendHello() (err error) {
 		c.offerOlder(&hello)
 	}
 
-	m := hello.Append(c.builder())
+	if c.ech != nil {
+		return c.sendSealed(hello)
+	}
+	m := c.writeHello(&hello)
 	if c.offer != nil {
 		c.offer.bind(c.firstRound, m)
 	}
-	c.facts.Messages.Add(m, true)
 	c.hello = bytes.Clone(m) // the transcript's hash is not yet known
 	return c.flush()
+}
+
+// writeHello writes the hello that the network sees.
+func (c *Client) writeHello(hello *wire.ClientHello) wire.Message {
+	c.pad(hello)
+	m := hello.Append(c.builder())
+	c.facts.Messages.Add(m, true)
+	return m
 }
 
 // offerOlder adds what only the versions before TLS 1.3 read.
@@ -109,10 +118,10 @@ func (c *Client) cipherSuites() wire.Codes {
 	if c.older != nil { // in crypto/tls's order
 		suites = append(suites, c.older.CipherSuites...)
 	}
-	for _, suite := range keysched.Suites(false) {
+	for _, suite := range c.settings.Suites(false) {
 		suites = suites.With(suite.ID)
 	}
-	if c.older == nil && c.stream != nil && c.settings.Config.MinVersion < tls.VersionTLS13 {
+	if c.older == nil && c.stream != nil && c.settings.AllowsOlder() {
 		// We never use these. Servers such as autocert read from them which keys a
 		// client can verify, and an older server answers them by naming its version.
 		suites = suites.With(tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256).With(tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256)

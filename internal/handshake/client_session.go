@@ -61,11 +61,11 @@ func (c *Client) loadSession() {
 	}
 	ticket, state, err := cached.ResumptionState()
 	stored := session.From(c.settings.Options.Set(), state)
-	if err != nil || stored == nil || len(ticket) == 0 || len(ticket)+c.sharesSize()+helloAllowance/2 > c.helloLimit() {
+	if err != nil || stored == nil || len(ticket) == 0 || c.sizeWith(ticket) > c.helloLimit() {
 		return
 	}
 	auth, ok := stored.Resume(c.settings)
-	if !ok {
+	if !ok || !c.settings.HasSuite(stored.Suite.ID) {
 		return
 	}
 	private := *state // QUIC writes to it, and the cache is shared
@@ -75,11 +75,24 @@ func (c *Client) loadSession() {
 	}
 }
 
+// sizeWith estimates the size of a hello that offers ticket.
+func (c *Client) sizeWith(ticket []byte) int {
+	size := len(ticket) + helloAllowance/2
+	if a := c.settings.Announced; a != nil {
+		size += len(a.Names.Raw) + len(a.Held)
+	}
+	if ech := c.settings.ECH; ech != nil { // the outer hello has a decoy of the ticket
+		size += len(ticket) + len(ech.PublicKey) + helloAllowance/2
+	}
+	return size + c.sharesSize()
+}
+
 // Abandon drops the offered session, since it may be what the server or the
 // network would not take (RFC 8446, Section 6).
 func (c *Client) Abandon() {
 	defer alert.Recover(new(error)) // the handshake already has its error
 	c.facts.ExporterSecret = keysched.Value{}
+	c.forgetFlight()
 	if c.offer != nil {
 		c.offer = nil
 		c.settings.Config.ClientSessionCache.Put(c.cacheKey(), nil)

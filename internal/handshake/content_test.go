@@ -175,16 +175,6 @@ func TestSecondHelloMayNotChange(t *testing.T) {
 	}
 }
 
-func TestQUICDoesNotIgnoreECH(t *testing.T) {
-	c, s := flow{quic: true}.settings()
-	chosen := s.Origin.Clone()
-	chosen.EncryptedClientHelloKeys = make([]tls.EncryptedClientHelloKey, 1)
-	s.Origin.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return chosen, nil }
-	server := start(s)
-	talk(server, start(c), nil)
-	wantRefused(t, "ECH", server, alert.InternalError)
-}
-
 // FuzzHandshake splices bytes into one of the peer's messages, in any flow and role.
 func FuzzHandshake(f *testing.F) {
 	for shape := range flows {

@@ -60,6 +60,13 @@ func binder(suite *keysched.Suite, early keysched.Schedule, firstRound, hello []
 	return early.Binder(suite.Hash(hello))
 }
 
+// confirmation returns the proof that a server has taken the inner hello (RFC 9849, Section
+// 7.2). m is its ServerHello or its retry, with zeros where the proof goes.
+func (c *core) confirmation(before []byte, m wire.Message, inRetry bool) keysched.Value {
+	suite := c.keys.suite
+	return suite.Confirmation(c.keys.clientRandom[:], inRetry, suite.Hash(slices.Concat(before, m)))
+}
+
 // resumeWith lets a session's key and proofs stand for the certificates.
 func (c *core) resumeWith(auth facts.Auth, early keysched.Schedule) {
 	c.facts.Resumed, c.facts.Auth, c.keys.schedule = true, auth, early

@@ -9,6 +9,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/keysched"
+	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
@@ -56,7 +57,9 @@ type Server struct {
 	base     *tls.Config // before GetConfigForClient has had its say
 
 	// These last until our flight has been written.
+	message  wire.Message // the latest hello; the inner one if we have decrypted one
 	hello    wire.ClientHello
+	ech      *sealed.Receiver // nil unless we have
 	group    *hybrid.Group
 	accepted *acceptedSession
 
@@ -89,8 +92,8 @@ func (s *Server) Start(ctx context.Context) error {
 
 func (s *Server) Abandon() { s.facts.ExporterSecret = keysched.Value{} }
 
-// onClientHello takes the first ClientHello (Section 4.1.2). A hello that needs an
-// earlier version or Encrypted Client Hello is handed over to crypto/tls. For any
+// onClientHello takes the first ClientHello (Section 4.1.2), or the one that is encrypted
+// within it. A hello that needs an earlier version is handed over to crypto/tls. For any
 // other it settles the config, the cipher suite, the group and the application
 // protocol, and asks for another hello if this one has no key share for that group.
 func (s *Server) onClientHello(m wire.Message) (state, error) {
@@ -101,6 +104,13 @@ func (s *Server) onClientHello(m wire.Message) (state, error) {
 		return failed, s.unparsed(err)
 	}
 	s.noteOffer()
+	m, err := s.openHello(m)
+	if err != nil {
+		return failed, err
+	}
+	if s.facts.ECHAccepted {
+		s.noteOffer()
+	}
 	if err := s.settleVersionAndConfig(); err != nil {
 		return failed, err
 	}
@@ -161,9 +171,13 @@ func (s *Server) sendRetry(m wire.Message) error {
 	}
 	hello := s.serverHello()
 	hello.Retry = true
-	retry := hello.Append(s.builder())
+	if s.hasInnerHello() {
+		hello.ECH = make([]byte, wire.ConfirmationSize)
+	}
+	firstHash, retry := messageHash(s.keys.suite, m), hello.Append(s.builder())
+	s.confirmInRetry(firstHash, retry)
 	s.facts.Messages.Add(retry, false)
-	s.firstRound = append(messageHash(s.keys.suite, m), retry...) // Section 4.4.1
+	s.firstRound = append(firstHash, retry...) // Section 4.4.1
 	return s.flushFirstHello()
 }
 
@@ -199,6 +213,10 @@ func (s *Server) onSecondHello(m wire.Message) (state, error) {
 	if err := second.Parse(m); err != nil {
 		return failed, err
 	}
+	m, err := s.openSecondHello(m)
+	if err != nil {
+		return failed, err
+	}
 	if err := s.checkHello(); err != nil {
 		return failed, err
 	}
@@ -223,6 +241,7 @@ func (s *Server) accept(m wire.Message) (state, error) {
 	}
 	s.keys.transcript.Write(s.firstRound)
 	s.keys.transcript.Write(m)
+	s.message = m
 	return s.pauseOnQUIC(s.sendFlight)
 }
 
@@ -247,7 +266,9 @@ func (s *Server) sendFlight() (next state, err error) {
 	if err := s.sendServerHello(); err != nil {
 		return failed, err
 	}
-	s.sendExtensions()
+	if err := s.sendExtensions(); err != nil {
+		return failed, err
+	}
 	if asks {
 		s.sendCertificateRequest()
 	}
@@ -267,7 +288,7 @@ func (s *Server) sendFlight() (next state, err error) {
 	if err := s.writeWith(Application, &s.keys.application); err != nil {
 		return failed, err
 	}
-	s.hello, s.firstRound, s.accepted = wire.ClientHello{}, nil, nil
+	s.message, s.hello, s.ech, s.firstRound, s.accepted = nil, wire.ClientHello{}, nil, nil, nil
 	if asks {
 		return awaitCertificate, nil
 	}
@@ -292,7 +313,9 @@ func (s *Server) sendServerHello() error {
 	if s.accepted != nil {
 		hello.HasPSK, hello.PSK = true, s.accepted.index
 	}
-	s.wrote(hello.Append(s.builder()))
+	m := hello.Append(s.builder())
+	s.confirmInServerHello(m)
+	s.wrote(m)
 	if !s.facts.Retried {
 		if err := s.flushFirstHello(); err != nil {
 			return err
@@ -302,7 +325,7 @@ func (s *Server) sendServerHello() error {
 }
 
 // sendExtensions writes EncryptedExtensions (Section 4.3.1).
-func (s *Server) sendExtensions() {
+func (s *Server) sendExtensions() (err error) {
 	extensions := wire.EncryptedExtensions{
 		ServerName: s.facts.ServerName != "" && !s.facts.Resumed,
 		ALPN:       []byte(s.facts.ALPN),
@@ -311,13 +334,17 @@ func (s *Server) sendExtensions() {
 	if s.quic != nil {
 		extensions.QUICParameters = s.quic.Parameters()
 	}
+	if extensions.RetryConfigs, err = s.retryConfigs(); err != nil {
+		return err
+	}
 	s.wrote(extensions.Append(s.builder()))
+	return nil
 }
 
 // sendCertificateRequest asks for the client's chain (Section 4.3.2).
 func (s *Server) sendCertificateRequest() {
 	request := wire.CertificateRequest{Acceptable: s.acceptable()}
-	request.Authorities = s.authorities()
+	request.Authorities = s.authorities(len(request.Held)) // all of them, since a client withholds a chain from any other CA
 	s.wrote(request.Append(s.builder()))
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"slices"
 	"strings"
 
@@ -27,17 +26,8 @@ func (s *Server) noteOffer() {
 }
 
 // settleVersionAndConfig checks that the hello offers TLS 1.3, and finds its config.
-// It returns a [HandOver] if the connection needs an earlier version or Encrypted Client Hello.
+// It returns a [HandOver] if the connection needs an earlier version.
 func (s *Server) settleVersionAndConfig() error {
-	if get := s.base.GetEncryptedClientHelloKeys; get != nil && s.quic != nil { // it may have none
-		if keys, err := get(s.helloInfo()); err != nil {
-			return err
-		} else if len(keys) > 0 {
-			return s.handOver(s.base)
-		}
-	} else if s.endpoint.UsesECH(s.base) {
-		return s.handOver(s.base)
-	}
 	if !s.hello.Versions.Has(tls.VersionTLS13) {
 		switch {
 		case s.quic != nil:
@@ -53,11 +43,10 @@ func (s *Server) settleVersionAndConfig() error {
 			return err
 		}
 	}
-	ech := s.endpoint.UsesECH(s.settings.Config)
-	if ech && s.quic != nil && !s.endpoint.Options.Unmodified { // crypto/tls too has read the hello without it
-		return errors.New("tls: on QUIC, a config from GetConfigForClient cannot turn on Encrypted Client Hello")
-	}
-	if ech && s.stream != nil || s.settings.CappedBelowTLS13() {
+	if s.settings.CappedBelowTLS13() {
+		if s.facts.ECHAccepted {
+			return alert.Errorf(alert.ProtocolVersion, "Encrypted Client Hello needs TLS 1.3, which MaxVersion rules out")
+		}
 		return s.handOver(withoutCallback(s.settings.Config))
 	}
 	s.facts.Version = tls.VersionTLS13
@@ -140,10 +129,11 @@ func OnEngine(hello *tls.ClientHelloInfo) bool {
 // sameOffer reports whether two hellos agree in all that a retry may not change.
 func sameOffer(first, second *wire.ClientHello) bool {
 	same := first.LegacyVersion == second.LegacyVersion && bytes.Equal(first.Random, second.Random) &&
-		bytes.Equal(first.SessionID, second.SessionID) && bytes.Equal(first.CipherSuites, second.CipherSuites)
+		bytes.Equal(first.SessionID, second.SessionID) && bytes.Equal(first.CipherSuites, second.CipherSuites) &&
+		bytes.Equal(first.ECH, wire.InnerECH) == bytes.Equal(second.ECH, wire.InnerECH)
 	for _, t := range []wire.Extension{
 		wire.ExtServerName, wire.ExtVersions, wire.ExtGroups, wire.ExtSchemes, wire.ExtCertSchemes, wire.ExtAuthorities,
-		wire.ExtALPN, wire.ExtCookie, wire.ExtPSKModes, wire.ExtStatusRequest, wire.ExtSCT, wire.ExtQUICParameters,
+		wire.ExtALPN, wire.ExtCookie, wire.ExtPSKModes, wire.ExtStatusRequest, wire.ExtSCT, wire.ExtQUICParameters, wire.ExtHeldCertificates,
 	} {
 		a, b := first.Extensions.Find(t), second.Extensions.Find(t)
 		same = same && bytes.Equal(a, b) && (a == nil) == (b == nil)
@@ -153,7 +143,10 @@ func sameOffer(first, second *wire.ClientHello) bool {
 
 // negotiate settles the cipher suite, the group and the application protocol.
 func (s *Server) negotiate() error {
-	suite := chooseSuite(s.hello.CipherSuites)
+	suite := s.chooseSuite()
+	if suite == nil && s.settings.Policy >= settings.RequireCNSA2 {
+		return settings.RefuseKeyExchange(report.NotCNSA2)
+	}
 	if suite == nil {
 		return alert.Errorf(alert.HandshakeFailure, "no cipher suite supported by both client and server")
 	}
@@ -166,12 +159,13 @@ func (s *Server) negotiate() error {
 	return s.chooseProtocol()
 }
 
-func chooseSuite(offered wire.Codes) *keysched.Suite {
+func (s *Server) chooseSuite() *keysched.Suite {
+	offered := s.hello.CipherSuites
 	var favourite *keysched.Suite
 	for i := 0; i < offered.Len() && favourite == nil; i++ {
 		favourite = keysched.SuiteByID(offered.At(i))
 	}
-	for _, suite := range keysched.Suites(favourite != nil && favourite.ID == tls.TLS_CHACHA20_POLY1305_SHA256) {
+	for _, suite := range s.settings.Suites(favourite != nil && favourite.ID == tls.TLS_CHACHA20_POLY1305_SHA256) {
 		if offered.Has(suite.ID) {
 			return suite
 		}
@@ -199,6 +193,9 @@ func (s *Server) chooseGroup() (best *hybrid.Group) {
 }
 
 func (s *Server) noCommonGroup() error {
+	if s.settings.Policy >= settings.RequireCNSA2 {
+		return settings.RefuseKeyExchange(report.NotCNSA2)
+	}
 	if s.settings.Policy != settings.Prefer {
 		return settings.RefuseKeyExchange(policy.WhyClassical(s.settings, &s.facts))
 	}
@@ -259,15 +256,15 @@ func (s *Server) chooseCertificate() (own identity.Own, err error) {
 const maxAuthorities = wire.MaxMessage - 1<<10
 
 // authorities returns the names of the CAs that we trust for clients. They are
-// only a hint, so if they do not all fit it returns none.
-func (s *Server) authorities() wire.Strings {
+// only a hint, so it returns none unless they all fit beside what is already taken.
+func (s *Server) authorities(taken int) wire.Strings {
 	pool := s.settings.Config.ClientCAs
 	if pool == nil {
 		return wire.Strings{}
 	}
 	//lint:ignore SA1019 It leaves out only the system's roots, which we would not list.
 	names, err := wire.NewStrings(2, pool.Subjects())
-	if err != nil || len(names.Raw) > maxAuthorities {
+	if err != nil || taken+len(names.Raw) > maxAuthorities {
 		return wire.Strings{}
 	}
 	return names

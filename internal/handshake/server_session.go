@@ -12,6 +12,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/session"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
@@ -29,10 +30,9 @@ const (
 )
 
 // helloLimit is the largest hello that a server can be expected to take.
-// quic-go buffers 16 KiB of handshake data.
 func (c *core) helloLimit() int {
 	if c.quic != nil {
-		return 16 << 10
+		return settings.MaxQUICHello
 	}
 	return wire.MaxMessage - 1
 }
@@ -54,7 +54,7 @@ func (s *Server) findSession(m wire.Message) error {
 		session.WarmKeys(s.settings)
 		return nil
 	}
-	s.helloSize = len(m) - len(s.hello.Extensions.Find(wire.ExtPreSharedKey))
+	s.helloSize = len(m) - len(s.hello.Extensions.Find(wire.ExtPreSharedKey)) - len(s.hello.Padding)
 	suite := s.keys.suite
 	for i, psk := range s.hello.PSKs[:min(len(s.hello.PSKs), maxTicketsTried)] {
 		state, err := session.Open(s.settings, s.transport.ConnectionState, psk.Identity)

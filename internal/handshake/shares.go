@@ -27,15 +27,15 @@ func (c *Client) firstShares() []tls.CurveID {
 	if s.Options.KeyShares != nil {
 		return s.Options.KeyShares
 	}
-	return []tls.CurveID{s.Groups[0].ID, tls.X25519, s.Memory().RetryGroup(c.server(), s.Now())}
+	return []tls.CurveID{s.Groups[0].ID, tls.X25519, s.Servers().RetryGroup(c.server(), s.Now())}
 }
 
 func (c *Client) rememberRetry() {
 	s := c.settings
-	s.Memory().RememberRetry(c.server(), s.Options.KnownGroup(c.facts.Group), s.Now())
+	s.Servers().RememberRetry(c.server(), s.Options.KnownGroup(c.facts.Group), s.Now())
 }
 
-// server names the peer for the memory of retries.
+// server names the peer for what we remember of it.
 func (c *Client) server() settings.Server {
 	server := settings.Server{Name: c.settings.Host}
 	if conn := c.transport.NetConn(); conn != nil {

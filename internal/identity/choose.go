@@ -121,7 +121,7 @@ func (k *kind) rate(s *settings.Settings, cert *tls.Certificate, peer *wire.Acce
 		isPostQuantum.when(k.postQuantum) |
 		maySign.when(k.maySign) |
 		fitsChainSchemes.when(!slices.ContainsFunc(k.chainSchemes, lacks)) |
-		fitsPolicy.when(k.postQuantum || s.Policy < settings.RequireAll)
+		fitsPolicy.when(s.Policy < settings.RequireAll || k.postQuantum && (s.Policy < settings.RequireCNSA2 || k.cnsa2))
 }
 
 // Current returns a test of whether the chain at a position of the config's

@@ -41,6 +41,7 @@ func (e *entry) current(now int64) bool { return e.from <= now && now <= e.until
 type kind struct {
 	chainSchemes []tls.SignatureScheme
 	postQuantum  bool
+	cnsa2        bool
 	maySign      bool // the leaf's key usage allows it
 }
 
@@ -123,7 +124,7 @@ func (x *index) describe(i int, chain []*x509.Certificate) (e entry, k kind) {
 	for _, address := range leaf.IPAddresses {
 		x.file(address.String(), i)
 	}
-	k.postQuantum = x.set.PostQuantumChain(chain)
+	k.postQuantum, k.cnsa2 = x.set.PostQuantumChain(chain), cnsa2Chain(x.set, chain)
 	k.maySign = leaf.KeyUsage == 0 || leaf.KeyUsage&x509.KeyUsageDigitalSignature != 0
 	for j, cert := range chain {
 		number, known := x.issuers[string(cert.RawIssuer)]

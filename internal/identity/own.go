@@ -93,7 +93,7 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 	if err != nil {
 		return nil, err
 	}
-	meetsPolicy := s.Policy < settings.RequireAll
+	meetsPolicy, meetsCNSA2 := s.Policy < settings.RequireAll, s.Policy < settings.RequireCNSA2
 	for _, i := range OneOfEachKind(s) {
 		cert := &config.Certificates[i]
 		key := PublicKey(cert)
@@ -102,6 +102,7 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 			return nil, fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
 		}
 		meetsPolicy = meetsPolicy || scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
+		meetsCNSA2 = meetsCNSA2 || CNSA2Chain(s.Options.Set(), cert.Certificate)
 	}
 	switch {
 	case s.IsClient || config.GetCertificate != nil || config.GetConfigForClient != nil:
@@ -109,6 +110,8 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 		return nil, alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
 	case !meetsPolicy:
 		return nil, settings.RefuseAuthentication(report.OwnCertificate)
+	case !meetsCNSA2:
+		return nil, settings.RefuseAuthentication(report.NotCNSA2)
 	}
 	return s, nil
 }

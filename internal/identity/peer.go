@@ -82,6 +82,13 @@ func allowedByPolicy(s *settings.Settings, chains [][]*x509.Certificate) ([][]*x
 	if len(chains) == 0 {
 		return nil, settings.RefuseAuthentication(report.PeerCertificate)
 	}
+	if s.Policy < settings.RequireCNSA2 {
+		return chains, nil
+	}
+	chains = settings.Filter(chains, CNSA2Path)
+	if len(chains) == 0 {
+		return nil, settings.RefuseAuthentication(report.NotCNSA2)
+	}
 	return chains, nil
 }
 

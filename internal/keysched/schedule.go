@@ -61,6 +61,16 @@ func (s *Suite) Finished(secret, transcript Value) Value {
 	return s.mac(s.expand(secret, "finished", nil, s.HashSize), transcript.Bytes())
 }
 
+// Confirmation returns the eight bytes by which a server says that it has taken the
+// inner hello with the given random value (RFC 9849, Section 7.2).
+func (s *Suite) Confirmation(innerRandom []byte, inRetry bool, transcript Value) Value {
+	label := "ech accept confirmation"
+	if inRetry {
+		label = "hrr ech accept confirmation"
+	}
+	return s.expand(s.Start(innerRandom).secret, label, transcript.Bytes(), 8)
+}
+
 // IVSize is the length of every suite's nonce.
 const IVSize = 12
 

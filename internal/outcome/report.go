@@ -10,6 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/facts"
 	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
@@ -27,6 +28,7 @@ func (o *Outcome) Report() report.Report {
 		Resumed:       h.Resumed,
 		Retried:       h.Retried,
 		EarlyData:     h.EarlyData,
+		ECHAccepted:   h.ECHAccepted,
 		Redialed:      o.Redialed,
 		BytesSent:     o.Sent,
 		BytesReceived: o.Received,
@@ -44,6 +46,10 @@ func (o *Outcome) Report() report.Report {
 	if o.Err != nil {
 		r.Err, r.Error = o.Err, o.Err.Error()
 	}
+	if h.ECHKEM != 0 {
+		r.ECHKEM, r.PostQuantumECH = sealed.DescribeKEM(h.ECHKEM)
+		r.PostQuantumECH = r.PostQuantumECH && o.Complete
+	}
 	if h.Claimed != nil {
 		NamePeer(&r, h.Claimed)
 	}
@@ -51,7 +57,7 @@ func (o *Outcome) Report() report.Report {
 		o.judge(&r, s, h)
 	}
 	if refusal, ok := errors.AsType[*settings.Refusal](o.Err); ok {
-		r.WhyClassical = cmp.Or(r.WhyClassical, refusal.KeyExchange)
+		r.WhyClassical = cmp.Or(refusal.KeyExchange, r.WhyClassical)
 		r.WhyClassicalAuthentication = refusal.Authentication
 	}
 	nameChoices(&r, o.Endpoint.Options, h)

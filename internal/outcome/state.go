@@ -24,6 +24,7 @@ func (o *Outcome) State() tls.ConnectionState {
 		VerifiedChains:              h.Auth.Chains,
 		SignedCertificateTimestamps: h.Auth.SCTs,
 		OCSPResponse:                h.Auth.OCSP,
+		ECHAccepted:                 h.ECHAccepted,
 		HelloRetryRequest:           h.Retried,
 	}
 	//lint:ignore SA1019 crypto/tls always sets it, and older programs check it.

@@ -4,6 +4,7 @@ package policy
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
@@ -24,6 +25,25 @@ func Enforce(s *settings.Settings, h *facts.Handshake) error {
 			return settings.RefuseAuthentication(why)
 		}
 	}
+	if s.Policy >= settings.RequireCNSA2 {
+		return enforceCNSA2(s, h)
+	}
+	return nil
+}
+
+// enforceCNSA2 judges a handshake that is already known to be fully post-quantum. A
+// signature has the scheme of its signer's key, so the chains say all there is to know.
+func enforceCNSA2(s *settings.Settings, h *facts.Handshake) error {
+	outside := func(path []*x509.Certificate) bool { return !identity.CNSA2Path(path) }
+	switch {
+	case h.Group != settings.CNSA2Group.ID || h.CipherSuite != settings.CNSA2Suite:
+		return settings.RefuseKeyExchange(report.NotCNSA2)
+	case h.HandedOver, // crypto/tls does not show all that we need
+		h.Resumed && !h.Auth.MetCNSA2,
+		slices.ContainsFunc(h.Auth.Chains, outside),
+		h.OwnChain != nil && !identity.CNSA2Chain(s.Options.Set(), h.OwnChain):
+		return settings.RefuseAuthentication(report.NotCNSA2)
+	}
 	return nil
 }
 
@@ -35,7 +55,7 @@ func AllowsSession(s *settings.Settings, past *facts.Auth) bool {
 	case settings.RequireKeyExchange:
 		return !past.ClassicalPast
 	}
-	return weakness(past, s.IsClient) == ""
+	return weakness(past, s.IsClient) == "" && (s.Policy < settings.RequireCNSA2 || past.MetCNSA2)
 }
 
 // PostQuantumKeyExchange reports whether post-quantum groups protect all the

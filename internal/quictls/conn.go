@@ -84,9 +84,6 @@ func (c *Conn) Start(ctx context.Context) error {
 
 func (c *Conn) newMachine() (handshake.Machine, error) {
 	e, config := c.outcome.Endpoint, c.config.TLSConfig
-	if e.UsesECH(config) && !CanWait(e) {
-		return nil, errors.New("tls: Encrypted Client Hello must be set before quicext.Config, which hands it to crypto/tls")
-	}
 	if !e.IsClient {
 		return handshake.NewServer(e, config, (*transport)(c))
 	}

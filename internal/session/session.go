@@ -50,6 +50,7 @@ func New(under *settings.Settings, h *facts.Handshake) Session {
 	}
 	s.Lifetime = max(0, min(MaxAge, s.At.Add(MaxAge).Sub(s.Issued)))
 	s.ClassicalPast = s.ClassicalPast || !policy.PostQuantumKeyExchange(under, h)
+	s.MetCNSA2 = under.Policy >= settings.RequireCNSA2 // which resumes no other session
 	return s
 }
 
@@ -85,8 +86,8 @@ func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
 const magic = "hybridtls\x01"
 
 // flags lists the booleans in the order of their bits.
-func (s *Session) flags() [5]*bool {
-	return [...]*bool{&s.IsClient, &s.QUIC, &s.OwnPostQuantum, &s.PeerPostQuantum, &s.ClassicalPast}
+func (s *Session) flags() [6]*bool {
+	return [...]*bool{&s.IsClient, &s.QUIC, &s.OwnPostQuantum, &s.PeerPostQuantum, &s.ClassicalPast, &s.MetCNSA2}
 }
 
 func (s *Session) marshal() ([]byte, error) {

@@ -17,6 +17,11 @@ type Environment struct {
 	Schemes []sig.Scheme
 	Log     func(report.Report)
 
+	HelloSize int // the least
+
+	// Announce, if set, returns the announcement of a pool, or of the system's roots if that is nil.
+	Announce func(*x509.CertPool) *Announcement
+
 	// Disabled, if set, returns the groups that GODEBUG turns off where none are named.
 	Disabled func() []tls.CurveID
 
@@ -29,7 +34,7 @@ type Environment struct {
 var Ambient Environment
 
 func (env *Environment) imposeOn(o *Options) {
-	o.Policy = max(o.Policy, env.Policy)
+	o.Policy, o.HelloSize = max(o.Policy, env.Policy), max(o.HelloSize, env.HelloSize)
 	if env.Groups != nil {
 		o.Groups, o.KeyShares = env.Groups, nil
 	}

@@ -1,11 +1,14 @@
 package settings
 
 import (
+	"bytes"
 	"crypto/tls"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
 
@@ -14,8 +17,8 @@ type Memory struct {
 	// TicketKeys has automatic keys for a config whose own cannot serve.
 	TicketKeys tls.Config
 
-	mu      sync.Mutex
-	retries map[Server]retry
+	servers Servers
+	target  atomic.Pointer[parsedTarget]
 }
 
 var memories sidecar.Map[tls.Config, Memory]
@@ -23,55 +26,115 @@ var memories sidecar.Map[tls.Config, Memory]
 // Memory returns the memory of the caller's config. It lives as long as that does.
 func (e Endpoint) Memory() *Memory { return memories.Of(e.Origin) }
 
+type parsedTarget struct {
+	list   []byte
+	target *sealed.Target
+}
+
+// echTarget returns the choice from an ECHConfigList, which is made once.
+func (m *Memory) echTarget(list []byte) (*sealed.Target, error) {
+	if last := m.target.Load(); last != nil && bytes.Equal(last.list, list) {
+		return last.target, nil
+	}
+	list = bytes.Clone(list)
+	target, err := sealed.Choose(list)
+	if err == nil {
+		m.target.Store(&parsedTarget{list, target})
+	}
+	return target, err
+}
+
+// Servers is what a client has learnt from its handshakes that succeeded.
+type Servers struct {
+	mu    sync.Mutex
+	known map[Server]lesson
+}
+
+// Libraries that call crypto/tls copy their config for each connection, so those share one memory.
+var serversOfProcess Servers
+
+// Servers returns those that this client remembers.
+func (e Endpoint) Servers() *Servers {
+	if e.Options.Unmodified {
+		return &serversOfProcess
+	}
+	return &e.Memory().servers
+}
+
 // A Server is a peer as a client remembers it.
 type Server struct {
 	Name string
 	Port int
 }
 
-// A retry is the group that a server asked for in a HelloRetryRequest.
-type retry struct {
+// A lesson is what has cost a round trip with one server.
+type lesson struct {
+	// The group that it asked for in a HelloRetryRequest.
 	group tls.CurveID
 	class hybrid.Class
 	at    time.Time
+
+	flight int // the size of its first flight on QUIC, if our hello was too small for that
 }
 
 const (
-	maxRetries = 1024
+	maxServers = 1024
 
 	// Offering a classical share could keep a server that has since gained a
 	// hybrid from asking for it, so such a retry is soon forgotten.
 	classicalRetryLifetime = 10 * time.Minute
 )
 
-// RetryGroup returns the group that server last asked for, or zero.
-func (m *Memory) RetryGroup(server Server, now time.Time) tls.CurveID {
+func (m *Servers) recall(server Server) lesson {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	last, ok := m.retries[server]
-	if ok && last.class != hybrid.PostQuantum && now.Sub(last.at) > classicalRetryLifetime {
+	return m.known[server]
+}
+
+func (m *Servers) learn(server Server, change func(*lesson)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	l, known := m.known[server]
+	change(&l)
+	if l == (lesson{}) {
+		delete(m.known, server)
+		return
+	}
+	if m.known == nil {
+		m.known = make(map[Server]lesson)
+	}
+	if !known && len(m.known) >= maxServers {
+		for victim := range m.known {
+			delete(m.known, victim)
+			break
+		}
+	}
+	m.known[server] = l
+}
+
+// RetryGroup returns the group that server last asked for, or zero.
+func (m *Servers) RetryGroup(server Server, now time.Time) tls.CurveID {
+	last := m.recall(server)
+	if last.class != hybrid.PostQuantum && now.Sub(last.at) > classicalRetryLifetime {
 		return 0
 	}
 	return last.group
 }
 
-// RememberRetry records the group that server asked for in a handshake that then
-// succeeded. A classical group never displaces a post-quantum one.
-func (m *Memory) RememberRetry(server Server, group *hybrid.Group, now time.Time) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	old, known := m.retries[server]
-	if old.class == hybrid.PostQuantum && group.Class != hybrid.PostQuantum {
-		return
-	}
-	if m.retries == nil {
-		m.retries = make(map[Server]retry)
-	}
-	if !known && len(m.retries) >= maxRetries {
-		for victim := range m.retries {
-			delete(m.retries, victim)
-			break
+// RememberRetry records the group that server asked for. A classical group never
+// displaces a post-quantum one.
+func (m *Servers) RememberRetry(server Server, group *hybrid.Group, now time.Time) {
+	m.learn(server, func(l *lesson) {
+		if l.class != hybrid.PostQuantum || group.Class == hybrid.PostQuantum {
+			l.group, l.class, l.at = group.ID, group.Class, now
 		}
-	}
-	m.retries[server] = retry{group.ID, group.Class, now}
+	})
+}
+
+// Flight returns what [Servers.RememberFlight] was last given for server.
+func (m *Servers) Flight(server Server) int { return m.recall(server).flight }
+
+// RememberFlight records the size of a server's first flight, or with zero forgets it.
+func (m *Servers) RememberFlight(server Server, size int) {
+	m.learn(server, func(l *lesson) { l.flight = size })
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/stock"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
@@ -18,12 +19,16 @@ import (
 
 // Options is what tlsext's options set. It does not change once built.
 type Options struct {
-	Groups    []hybrid.Group // nil unless named
-	KeyShares []tls.CurveID  // nil unless named
-	Schemes   []sig.Scheme   // nil unless named
-	PKI       *pki.Set       // nil unless there are plug-ins
+	Groups    []hybrid.Group    // nil unless named
+	KeyShares []tls.CurveID     // nil unless named
+	Schemes   []sig.Scheme      // nil unless named
+	Suites    []*keysched.Suite // nil unless named
+	PKI       *pki.Set          // nil unless there are plug-ins
 	Policy    Policy
 	Observers []func(report.Report)
+
+	HelloSize int           // to which a client pads its first hello on QUIC
+	Announced *Announcement // nil unless CAs are announced
 
 	CRLs        []*x509.RevocationList
 	CRLSources  []func() []*x509.RevocationList
@@ -115,6 +120,17 @@ func CheckSchemes(schemes []sig.Scheme) error {
 		if other := FindScheme(schemes[:i], s.CodePoint()); other != nil {
 			return fmt.Errorf("tls: signature schemes %s and %s have the same code point %#04x", other.Name(), s.Name(), uint16(s.CodePoint()))
 		}
+	}
+	return nil
+}
+
+// MaxQUICHello is how much handshake data quic-go holds behind a missing packet.
+const MaxQUICHello = 16 << 10
+
+// CheckHelloSize returns an error if a hello cannot be padded to size.
+func CheckHelloSize(size int) error {
+	if size < 0 || size > MaxQUICHello {
+		return fmt.Errorf("tls: the hello's size is %d bytes, outside the range of 0 to %d that quic-go takes", size, MaxQUICHello)
 	}
 	return nil
 }

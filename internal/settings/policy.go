@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
 )
 
 // A Policy is the least that a connection must achieve. Each includes those before it.
@@ -15,10 +17,21 @@ const (
 	Prefer Policy = iota
 	RequireKeyExchange
 	RequireAll
+	RequireCNSA2
 )
 
 // PolicyNames has the name of each policy.
-var PolicyNames = []string{Prefer: "prefer", RequireKeyExchange: "require-kex", RequireAll: "require-all"}
+var PolicyNames = []string{Prefer: "prefer", RequireKeyExchange: "require-kex", RequireAll: "require-all", RequireCNSA2: "require-cnsa2"}
+
+// AllowsScheme reports whether a handshake may be signed with scheme.
+func (p Policy) AllowsScheme(scheme sig.Scheme) bool {
+	return p < RequireAll || scheme.PostQuantum() && (p < RequireCNSA2 || scheme == CNSA2Scheme)
+}
+
+// AllowsGroup reports whether a handshake may use group.
+func (p Policy) AllowsGroup(group hybrid.Group) bool {
+	return p < RequireKeyExchange || PostQuantum(group) && (p < RequireCNSA2 || group.ID == CNSA2Group.ID)
+}
 
 // ErrPolicy is in the chain of every error that a policy causes.
 var ErrPolicy = errors.New("policy requires post-quantum cryptography")

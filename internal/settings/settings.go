@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/keysched"
+	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/tlsfield"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -40,6 +42,11 @@ type Settings struct {
 	Groups      []hybrid.Group // those in use, most preferred first
 	PeerSchemes []sig.Scheme   // those that the peer may sign the handshake with
 
+	Announced *Announcement  // nil unless we announce CAs
+	ECH       *sealed.Target // nil unless a client encrypts its hello
+
+	suites []*keysched.Suite // nil if all are in use
+
 	// ClassicalRoots is set if the peer should prefer a chain that has only classical signatures.
 	ClassicalRoots bool
 }
@@ -53,14 +60,6 @@ func (e Endpoint) Check() error {
 		return e.Options.Err
 	}
 	return tlsfield.Check()
-}
-
-// UsesECH reports whether config asks for Encrypted Client Hello in our role.
-func (e Endpoint) UsesECH(config *tls.Config) bool {
-	if e.IsClient {
-		return config.EncryptedClientHelloConfigList != nil
-	}
-	return len(config.EncryptedClientHelloKeys) > 0 || config.GetEncryptedClientHelloKeys != nil
 }
 
 // Resolve returns the settings that config and the options amount to. It fails
@@ -79,6 +78,16 @@ func (e Endpoint) Resolve(config *tls.Config) (*Settings, error) {
 	}
 	if s.PeerSchemes, err = s.schemesForPeer(); err != nil {
 		return nil, err
+	}
+	if s.suites, err = s.suitesInUse(); err != nil {
+		return nil, err
+	}
+	if s.ECH, err = s.resolveECH(); err != nil {
+		return nil, err
+	}
+	s.Announced = s.Options.Announced
+	if s.Announced == nil && Ambient.Announce != nil && s.ExpectsCertificate() && s.Verifies() {
+		s.Announced = Ambient.Announce(s.Roots())
 	}
 	s.ClassicalRoots = s.Options.Unmodified && s.Options.Schemes == nil && s.Policy < RequireAll &&
 		s.ExpectsCertificate() && s.Roots() != nil && !Ambient.HasPostQuantumRoot(s.Roots())
@@ -117,6 +126,11 @@ func (s *Settings) groupsInUse() ([]hybrid.Group, error) {
 		}
 		groups = Filter(groups, PostQuantum)
 	}
+	if s.Policy >= RequireCNSA2 {
+		if groups = Filter(groups, s.Policy.AllowsGroup); len(groups) == 0 {
+			return nil, RefuseKeyExchange(report.NotCNSA2)
+		}
+	}
 	for _, id := range s.Options.KeyShares {
 		if FindGroup(groups, id) == nil {
 			return nil, fmt.Errorf("tls: the key share for %s is not for one of the groups in use", s.Options.GroupName(id))
@@ -131,6 +145,9 @@ func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
 		return s.Options.Groups, nil
 	}
 	groups := defaultGroups
+	if s.Policy >= RequireCNSA2 {
+		groups = allGroups
+	}
 	if wanted := s.Config.CurvePreferences; len(wanted) > 0 {
 		groups = Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) })
 		unknown := slices.IndexFunc(wanted, func(id tls.CurveID) bool { return FindGroup(allGroups, id) == nil })
@@ -166,13 +183,15 @@ func (s *Settings) schemesForPeer() ([]sig.Scheme, error) {
 	if schemes == nil {
 		schemes = s.VerifiableSchemes()
 	}
-	if s.Policy != RequireAll {
+	if s.Policy < RequireAll {
 		return schemes, nil
 	}
-	schemes = Filter(schemes, sig.Scheme.PostQuantum)
+	schemes = Filter(schemes, s.Policy.AllowsScheme)
 	switch {
 	case len(schemes) > 0:
 		return schemes, nil
+	case s.Options.Schemes != nil && s.Policy >= RequireCNSA2:
+		return nil, RefuseAuthentication(report.NotCNSA2)
 	case s.Options.Schemes == nil:
 		return nil, fmt.Errorf("tls: %w, but before Go 1.27 the system's roots cannot vouch for a post-quantum chain; "+
 			"set %s to a pool from package pki", ErrPolicy, s.byRole("RootCAs", "ClientCAs"))
@@ -191,6 +210,33 @@ func (s *Settings) VerifiableSchemes() []sig.Scheme {
 	return systemSchemes()
 }
 
+func (s *Settings) suitesInUse() ([]*keysched.Suite, error) {
+	if s.Policy < RequireCNSA2 {
+		return s.Options.Suites, nil
+	}
+	only := keysched.SuiteByID(CNSA2Suite)
+	if s.Options.Suites != nil && !slices.Contains(s.Options.Suites, only) {
+		return nil, RefuseKeyExchange(report.NotCNSA2)
+	}
+	return []*keysched.Suite{only}, nil
+}
+
+// LimitsSuites reports whether the options or the policy choose the cipher suites of TLS 1.3.
+func (s *Settings) LimitsSuites() bool { return s.suites != nil }
+
+// Suites returns those in use, most preferred first. See [keysched.Suites] for the default order.
+func (s *Settings) Suites(peerPrefersChaCha bool) []*keysched.Suite {
+	if s.LimitsSuites() {
+		return s.suites
+	}
+	return keysched.Suites(peerPrefersChaCha)
+}
+
+// HasSuite reports whether the suite of TLS 1.3 with that code point is in use.
+func (s *Settings) HasSuite(id uint16) bool {
+	return slices.Contains(s.Suites(false), keysched.SuiteByID(id))
+}
+
 // checkVerification refuses to ask anything of a chain that nobody verifies.
 func (s *Settings) checkVerification() error {
 	if !s.ExpectsCertificate() || s.Verifies() {
@@ -198,7 +244,7 @@ func (s *Settings) checkVerification() error {
 	}
 	field := s.byRole("InsecureSkipVerify", "ClientAuth")
 	switch {
-	case s.Policy == RequireAll:
+	case s.Policy >= RequireAll:
 		return fmt.Errorf("tls: %w, but %s leaves the peer's chain unverified", ErrPolicy, field)
 	case s.Options.ChecksRevocation():
 		return fmt.Errorf("tls: revocation cannot be checked, because %s leaves the peer's chain unverified", field)

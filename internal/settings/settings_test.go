@@ -93,7 +93,7 @@ func TestRefusalCarriesItsReason(t *testing.T) {
 }
 
 func TestMemoryOfRetries(t *testing.T) {
-	var m Memory
+	var m Servers
 	now, server := time.Now(), Server{"example", 443}
 	p256, mixed := classical.P256(), x25519kyber.X25519MLKEM768()
 	later := now.Add(2 * classicalRetryLifetime)
@@ -106,10 +106,10 @@ func TestMemoryOfRetries(t *testing.T) {
 	if m.RetryGroup(server, later) != mixed.ID {
 		t.Error("a post-quantum retry is lost")
 	}
-	for port := range 2 * maxRetries {
+	for port := range 2 * maxServers {
 		m.RememberRetry(Server{"other", port}, &p256, now)
 	}
-	if len(m.retries) != maxRetries {
-		t.Errorf("%d servers are remembered", len(m.retries))
+	if len(m.known) != maxServers {
+		t.Errorf("%d servers are remembered", len(m.known))
 	}
 }

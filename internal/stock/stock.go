@@ -11,7 +11,6 @@ import (
 // patched is a tls.Config under hybridgo -all. cmd/hybridgo/appendix has the methods.
 type patched interface {
 	HybridTLSStock(conn net.Conn, isClient bool) *tls.Conn
-	HybridTLSStockQUIC(config *tls.QUICConfig, isClient bool) *tls.QUICConn
 	HybridTLSHello(conn net.Conn) ([]byte, error)
 	HybridTLSContinue(conn net.Conn, hello []byte) (*tls.Conn, error)
 	HybridTLSOptions() any
@@ -51,11 +50,6 @@ func Conn(conn net.Conn, config *tls.Config, isClient bool) *tls.Conn {
 }
 
 // The rest needs [Replaced].
-
-// QUIC is [Conn] for QUIC.
-func QUIC(config *tls.QUICConfig, isClient bool) *tls.QUICConn {
-	return of(config.TLSConfig).HybridTLSStockQUIC(config, isClient)
-}
 
 // Hello returns the ClientHello that crypto/tls would send on conn.
 func Hello(conn net.Conn, config *tls.Config) ([]byte, error) { return of(config).HybridTLSHello(conn) }

@@ -2,26 +2,30 @@ package testpki
 
 import (
 	"crypto/ecdh"
-	"crypto/rand"
+	"crypto/hpke"
 	"crypto/tls"
 
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
-// UseECH makes client encrypt its hello, and returns the keys for the server.
+// PublicName is that of the configs from [UseECH].
+const PublicName = "public.example"
+
+// UseECH makes client encrypt its hello with X25519, and returns the keys for the server.
 func UseECH(client *tls.Config) []tls.EncryptedClientHelloKey {
-	key := must(ecdh.X25519().GenerateKey(rand.Reader))
+	return UseECHWith(client, hpke.DHKEM(ecdh.X25519()))
+}
+
+// UseECHWith is [UseECH] for any KEM.
+func UseECHWith(client *tls.Config, kem hpke.KEM) []tls.EncryptedClientHelloKey {
+	key := must(kem.GenerateKey())
+	config := wire.ECHConfig{
+		ID: 1, KEM: kem.ID(), PublicKey: key.PublicKey().Bytes(), MaxNameLength: 64, PublicName: PublicName,
+		Suites: []wire.HPKESuite{{KDF: hpke.HKDFSHA256().ID(), AEAD: hpke.AES128GCM().ID()}},
+	}
 	var b, list wire.Builder
-	config := b.OpenExtension(0xFE0D)
-	b.Uint8(1)
-	b.Uint16(0x0020) // DHKEM(X25519, HKDF-SHA256)
-	b.Bytes(2, key.PublicKey().Bytes())
-	b.Bytes(2, []byte{0, 1, 0, 1}) // HKDF-SHA256, AES-128-GCM
-	b.Uint8(32)
-	b.String(1, "public.example")
-	b.Bytes(2, nil)
-	b.Close(config)
+	config.Append(&b)
 	list.Bytes(2, b.Buf)
 	client.EncryptedClientHelloConfigList = list.Buf
-	return []tls.EncryptedClientHelloKey{{Config: b.Buf, PrivateKey: key.Bytes()}}
+	return []tls.EncryptedClientHelloKey{{Config: b.Buf, PrivateKey: must(key.Bytes()), SendAsRetry: true}}
 }

@@ -2,8 +2,10 @@ package whole
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hybridtls/hybridtls/hybrid"
@@ -15,10 +17,11 @@ import (
 
 // An environment is what the variables of a process ask for.
 type environment struct {
-	ambient settings.Environment
-	report  string // a file, or "stderr"
-	off     bool   // crypto/tls is left as it is
-	warning string
+	ambient  settings.Environment
+	report   string // a file, or "stderr"
+	announce bool
+	off      bool // crypto/tls is left as it is
+	warning  string
 }
 
 func readEnvironment(getenv func(string) string, fips bool) (env environment, err error) {
@@ -31,10 +34,20 @@ func readEnvironment(getenv func(string) string, fips bool) (env environment, er
 	if err != nil {
 		return env, err
 	}
-	if len(switches) > 1 || len(policies) > 1 {
-		return env, fmt.Errorf("HYBRIDTLS and HYBRIDTLS_POLICY take one value each")
+	announces, err := lookUp(getenv, "HYBRIDTLS_ANNOUNCE_CA", []string{"on", "off"}, same)
+	if err != nil {
+		return env, err
 	}
+	if max(len(switches), len(policies), len(announces)) > 1 {
+		return env, errors.New("HYBRIDTLS, HYBRIDTLS_POLICY and HYBRIDTLS_ANNOUNCE_CA take one value each")
+	}
+	env.announce = slices.Contains(announces, "on")
 	a := &env.ambient
+	if size := strings.TrimSpace(getenv("HYBRIDTLS_HELLO_SIZE")); size != "" {
+		if a.HelloSize, err = strconv.Atoi(size); err != nil || settings.CheckHelloSize(a.HelloSize) != nil {
+			return env, fmt.Errorf("HYBRIDTLS_HELLO_SIZE is %q; the valid values are numbers from 0 to %d", size, settings.MaxQUICHello)
+		}
+	}
 	if len(policies) > 0 {
 		a.Policy = settings.Policy(slices.Index(settings.PolicyNames, policies[0]))
 	}
@@ -47,10 +60,10 @@ func readEnvironment(getenv func(string) string, fips bool) (env environment, er
 	env.report = getenv("HYBRIDTLS_REPORT")
 
 	switch {
-	case a.Policy >= settings.RequireKeyExchange && a.Groups != nil && !slices.ContainsFunc(a.Groups, settings.PostQuantum):
-		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_GROUPS has no post-quantum group", policies[0])
-	case a.Policy >= settings.RequireAll && a.Schemes != nil && !slices.ContainsFunc(a.Schemes, sig.Scheme.PostQuantum):
-		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_SCHEMES has no post-quantum scheme", policies[0])
+	case a.Groups != nil && !slices.ContainsFunc(a.Groups, a.Policy.AllowsGroup):
+		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_GROUPS has no post-quantum group that it allows", policies[0])
+	case a.Schemes != nil && !slices.ContainsFunc(a.Schemes, a.Policy.AllowsScheme):
+		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_SCHEMES has no post-quantum scheme that it allows", policies[0])
 	case slices.Contains(switches, "off"):
 		return env.leftToStd("HYBRIDTLS=off")
 	case fips:
@@ -67,8 +80,8 @@ func (env environment) leftToStd(cause string) (environment, error) {
 	if policy := env.ambient.Policy; policy != settings.Prefer {
 		return env, fmt.Errorf("%s leaves TLS to crypto/tls, so HYBRIDTLS_POLICY=%s cannot be enforced", cause, settings.PolicyNames[policy])
 	}
-	if env.ambient.Groups != nil || env.ambient.Schemes != nil || env.report != "" {
-		env.warning = cause + " leaves TLS to crypto/tls, so HYBRIDTLS_GROUPS, HYBRIDTLS_SCHEMES and HYBRIDTLS_REPORT have no effect"
+	if env.ambient.Groups != nil || env.ambient.Schemes != nil || env.ambient.HelloSize > 0 || env.announce || env.report != "" {
+		env.warning = cause + " leaves TLS to crypto/tls, so the other HYBRIDTLS variables have no effect"
 	}
 	env.off = true
 	return env, nil

@@ -2,16 +2,11 @@ package whole_test
 
 import (
 	"crypto/tls"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/testpki"
-	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 // askingForKeys returns a config in the shape of Caddy's, which has both callbacks even if ECH is off.
@@ -22,47 +17,46 @@ func askingForKeys(chosen *tls.Config, keys []tls.EncryptedClientHelloKey, err e
 	}
 }
 
-func TestQUICLeavesTheEngineOnlyIfThereAreECHKeys(t *testing.T) {
-	log := filepath.Join(t.TempDir(), "tls.jsonl")
-	if inProcessWith(t, "HYBRIDTLS_POLICY=require-kex", "HYBRIDTLS_REPORT="+log) {
-		client, server := configs(falconPKI())
-		c := tryQUIC(t, client, askingForKeys(server, nil, nil))
-		equal(t, "without keys", [2]any{c.err, c.report().PostQuantumAuthentication}, [2]any{nil, true})
+func TestQUICServerThatAsksForECHKeys(t *testing.T) {
+	needAll(t)
+	client, server := configs(falconPKI())
+	c := tryQUIC(t, client, askingForKeys(server, nil, nil))
+	equal(t, "without keys", [2]any{c.err, c.report().PostQuantumAuthentication}, [2]any{nil, true})
 
-		client, server = configs(ecdsaPKI())
-		keys := testpki.UseECH(client)
-		c = tryQUIC(t, client, askingForKeys(server, keys, nil))
-		equal(t, "with keys", [2]any{c.err, c.ECHAccepted}, [2]any{nil, true})
-
-		wantError(t, tryQUIC(t, client, askingForKeys(server, keys, errors.New("no keys today"))).err, "internal error")
-
-		server.CurvePreferences = []tls.CurveID{tls.X25519}
-		wantError(t, tryQUIC(t, client, askingForKeys(server, keys, nil)).err, "(remote)")
-		return
-	}
-	var served []string
-	for line := range strings.Lines(string(must(os.ReadFile(log)))) {
-		var r report.Report
-		equal(t, "error", json.Unmarshal([]byte(line), &r), nil)
-		if r.Role == "server" {
-			served = append(served, fmt.Sprint(r.Engine, " ", r.Error == ""))
-		}
-	}
-	equal(t, "the server's reports", strings.Join(served, ", "), "hybridtls true, crypto/tls true, hybridtls false, crypto/tls false")
+	keys := testpki.UseECH(client)
+	c = tryQUIC(t, client, askingForKeys(server, keys, nil))
+	equal(t, "with keys", [3]any{c.err, c.ECHAccepted, c.report().PostQuantumAuthentication}, [3]any{nil, true, true})
+	wantError(t, tryQUIC(t, client, askingForKeys(server, keys, errors.New("no keys today"))).err, "internal error")
 }
 
-func TestECHServerNamesWhatItCannotUse(t *testing.T) {
-	if !inProcessWith(t, "HYBRIDTLS_POLICY=require-all") {
+func TestRoundTripsAreSavedFromTheEnvironment(t *testing.T) {
+	if !inProcessWith(t, "HYBRIDTLS_HELLO_SIZE=4000", "HYBRIDTLS_ANNOUNCE_CA=on") {
 		return
 	}
-	client, server := configs(ecdsaPKI())
-	server.EncryptedClientHelloKeys = testpki.UseECH(new(tls.Config))
-	wantError(t, tryQUIC(t, client, server).err, "(remote)") // and not a timeout
+	h := falconPKI()
+	client, server := configs(h)
+	client.RootCAs = testpki.Pool(&h.Root, h.Intermediate)
+	server.ClientCAs = client.RootCAs
+	onTCP, _ := connect(t, tls.Client, client, tls.Server, server)
+	equal(t, "TCP is padded", onTCP.report().Messages[0].Bytes > 2000, false)
+	for _, m := range tryQUIC(t, client, server).report().Messages {
+		switch m.Name {
+		case "ClientHello":
+			equal(t, "the hello's size", m.Bytes, 4000)
+		case "Certificate":
+			equal(t, "the "+m.From+" has sent only its leaf", m.Bytes < len(h.Server.Leaf.Raw)+200, true)
+		}
+	}
+	equal(t, "certificates", len(onTCP.PeerCertificates), 2)
+}
 
+func TestCNSA2FromTheEnvironment(t *testing.T) {
+	if !inProcessWith(t, "HYBRIDTLS_POLICY=require-cnsa2") {
+		return
+	}
+	client, server := configs(hierarchy(mldsa.MLDSA87()))
+	c := tryQUIC(t, client, server)
+	equal(t, "outcome", [3]any{c.err, c.report().Group, c.CipherSuite}, [3]any{nil, "MLKEM1024", tls.TLS_AES_256_GCM_SHA384})
 	client, server = configs(falconPKI())
-	chain := server.Certificates[0]
-	server.Certificates, server.GetCertificate = nil, func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &chain, nil }
-	server.EncryptedClientHelloKeys = testpki.UseECH(new(tls.Config))
-	_, s := try(tls.Client, client, tls.Server, server)
-	wantError(t, s.err, "Encrypted Client Hello")
+	equal(t, "Falcon passes", tryQUIC(t, client, server).err == nil, false)
 }

@@ -44,6 +44,9 @@ func Install(open Opener) {
 	}
 	h := &hooks{open: open, algorithms: installAlgorithms()}
 	env.ambient.HasPostQuantumRoot = hasPostQuantumRoot
+	if env.announce {
+		env.ambient.Announce = announce
+	}
 	if env.report != "" {
 		env.ambient.Log = newLog(env.report, os.Stderr).add
 	}
@@ -74,14 +77,7 @@ func (h *hooks) Open(conn net.Conn, config *tls.Config, isClient bool) any {
 }
 
 func (h *hooks) OpenQUIC(config *tls.QUICConfig, isClient bool) any {
-	e := settings.Endpoint{Options: h.optionsFor(config.TLSConfig), IsClient: isClient, QUIC: true, Origin: config.TLSConfig}
-	switch {
-	case !e.UsesECH(e.Origin):
-		return quictls.New(config, e.Options, e.Origin, isClient)
-	case quictls.CanWait(e):
-		return quictls.NewUndecided(config, e.Options)
-	}
-	return quictls.NewStock(config, e)
+	return quictls.New(config, h.optionsFor(config.TLSConfig), config.TLSConfig, isClient)
 }
 
 // KeyPair leaves to crypto/tls every pair whose key it knows, and so its errors too.

@@ -11,9 +11,7 @@ import (
 	"encoding/asn1"
 	"fmt"
 	"slices"
-	"sync"
 
-	"github.com/hybridtls/hybridtls/internal/sidecar"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -118,42 +116,4 @@ func (a *algorithm) MarshalPKCS8(key any) ([]byte, error) {
 		return nil, fmt.Errorf("x509: a %T is not a private key", key)
 	}
 	return pki.Builtin().MarshalPKCS8PrivateKey(signer)
-}
-
-// A survey is how far a pool has been searched for a post-quantum root. Pools only grow.
-type survey struct {
-	mu    sync.Mutex
-	next  int
-	found bool
-}
-
-var (
-	surveys sidecar.Map[x509.CertPool, survey]
-
-	systemRoots = sync.OnceValue(func() *x509.CertPool {
-		pool, _ := x509.SystemCertPool() // without one, verification will give the reason
-		return pool
-	})
-)
-
-// hasPostQuantumRoot searches a pool, or the system's roots if that is nil.
-func hasPostQuantumRoot(pool *x509.CertPool) bool {
-	if pool == nil {
-		pool = systemRoots()
-	}
-	if pool == nil {
-		return false
-	}
-	s := surveys.Of(pool)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for ; !s.found; s.next++ {
-		root := any(pool).(patchedPool).HybridTLSCert(s.next)
-		if root == nil {
-			break
-		}
-		scheme := pki.Builtin().SchemeOf(root.PublicKey)
-		s.found = scheme != nil && scheme.PostQuantum()
-	}
-	return s.found
 }

@@ -60,6 +60,10 @@ type Certificate struct {
 	OCSP  []byte  // the leaf's
 	SCTs  Strings // the leaf's
 
+	// Omitted names, in order, the certificates that follow Chain, and that the
+	// receiver has said it holds. It is an extension of the leaf's.
+	Omitted Digests
+
 	// Unbounded makes Parse take more than MaxCertificates, as crypto/tls does.
 	Unbounded bool
 }
@@ -89,6 +93,7 @@ func (c *Certificate) writeStaples(b *Builder) {
 		b.Close(extension)
 	}
 	b.list(ExtSCT, 2, c.SCTs.Raw)
+	c.Omitted.write(b)
 }
 
 // Parse fills c from m.
@@ -122,8 +127,8 @@ func (c *Certificate) Parse(m Message) error {
 			c.Chain = append(c.Chain, der)
 		}
 	}
-	if count > len(c.Chain) {
-		return alert.Errorf(alert.BadCertificate, "chain has %d certificates, over the limit of %d", count, MaxCertificates)
+	if whole := count + c.Omitted.Len(); whole > MaxCertificates && (!c.Unbounded || c.Omitted != nil) {
+		return alert.Errorf(alert.BadCertificate, "chain has %d certificates, over the limit of %d", whole, MaxCertificates)
 	}
 	return nil
 }
@@ -137,6 +142,9 @@ func (c *Certificate) readStaples(extensions Extensions) error {
 			ok = data.ReadUint8(&kind) && kind == StatusOCSP && readFilled(&data, 3, &c.OCSP)
 		case ExtSCT:
 			ok = readStrings(&data, 2, &c.SCTs) > 0
+		case ExtHeldCertificates:
+			c.Omitted = readDigests(&data)
+			ok = c.Omitted != nil
 		default:
 			return Unsolicited(t, TypeCertificate)
 		}

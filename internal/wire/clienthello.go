@@ -28,6 +28,8 @@ type ClientHello struct {
 	Cookie         []byte
 	QUICParameters []byte
 	EarlyData      bool
+	ECH            []byte // the content of encrypted_client_hello; see [OuterECH]
+	Padding        []byte // RFC 7685
 	PSKModes       []byte
 	PSKs           []PSK
 
@@ -71,6 +73,8 @@ func (h *ClientHello) Append(b *Builder) Message {
 	b.list(ExtKeyShare, 2, h.KeyShares)
 	b.list(ExtPSKModes, 1, h.PSKModes)
 	b.flag(ExtEarlyData, h.EarlyData)
+	b.opaque(ExtPadding, h.Padding)
+	b.opaque(ExtECH, h.ECH)
 	h.writePSKs(b) // which must come last
 	b.Close(extensions)
 	return b.CloseMessage(message)
@@ -160,6 +164,10 @@ func (h *ClientHello) read(t Extension, data *cryptobyte.String) bool {
 		return readFilled(data, 1, &h.PSKModes)
 	case ExtQUICParameters:
 		return data.ReadBytes(&h.QUICParameters, len(*data))
+	case ExtPadding:
+		return data.ReadBytes(&h.Padding, len(*data))
+	case ExtECH:
+		return data.ReadBytes(&h.ECH, len(*data))
 	case ExtEarlyData:
 		h.EarlyData = true
 		return true

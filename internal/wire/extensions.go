@@ -29,7 +29,12 @@ const (
 	ExtCertSchemes    Extension = 50
 	ExtKeyShare       Extension = 51
 	ExtQUICParameters Extension = 57
+	ExtOuterList      Extension = 0xfd00 // ech_outer_extensions
+	ExtECH            Extension = 0xfe0d
 	ExtRenegotiation  Extension = 0xff01
+
+	// ExtHeldCertificates is ours, from the range for private use. See [Acceptable.Held].
+	ExtHeldCertificates Extension = 0xffca
 )
 
 // Values inside extensions.
@@ -82,6 +87,9 @@ type Acceptable struct {
 	CertSchemes Codes // for the chain's; if absent, Schemes serves for both
 	Authorities Strings
 	OCSP, SCT   bool
+
+	// Held names the CA certificates that the sender has. See [Certificate.Omitted].
+	Held Digests
 }
 
 // read takes in an extension if it is one of those, and skips any other.
@@ -93,6 +101,8 @@ func (a *Acceptable) read(t Extension, data *cryptobyte.String) bool {
 		return readCodes(data, 2, &a.CertSchemes)
 	case ExtAuthorities:
 		return readStrings(data, 2, &a.Authorities) > 0
+	case ExtHeldCertificates:
+		a.Held = readDigests(data) // others may use the same private number, so what is not ours is passed over
 	case ExtSCT:
 		a.SCT = true
 		return true
@@ -117,6 +127,7 @@ func (a *Acceptable) write(b *Builder, statusRequest []byte) {
 	}
 	b.flag(ExtSCT, a.SCT)
 	b.list(ExtAuthorities, 2, a.Authorities.Raw)
+	a.Held.write(b)
 }
 
 // ChainSchemes returns the schemes with which a chain may be signed (RFC 8446, Section 4.2.3).

@@ -51,7 +51,7 @@ func (s source) strings(width int) Strings {
 }
 
 func (s source) acceptable() Acceptable {
-	return Acceptable{Schemes: s.codes(), CertSchemes: s.maybe(s.codes()), Authorities: s.strings(2), OCSP: s.coin(), SCT: s.coin()}
+	return Acceptable{Schemes: s.codes(), CertSchemes: s.maybe(s.codes()), Authorities: s.strings(2), OCSP: s.coin(), SCT: s.coin(), Held: s.maybe(s.bytes(24, 24))}
 }
 
 func (s source) clientHello() ClientHello {
@@ -60,6 +60,7 @@ func (s source) clientHello() ClientHello {
 		Acceptable: s.acceptable(), ServerName: s.maybe(s.bytes(1, 300)), Versions: s.maybe(s.codes()), Groups: s.maybe(s.codes()),
 		PointFormats: s.maybe(s.bytes(1, 3)), ALPN: s.strings(1), Cookie: s.maybe(s.bytes(1, 300)),
 		QUICParameters: s.maybe(s.bytes(0, 2)), EarlyData: s.coin(), PSKModes: s.maybe(s.bytes(1, 2)),
+		ECH: s.maybe(s.bytes(1, 99)), Padding: s.maybe(s.bytes(0, 99)),
 	}
 	if s.coin() {
 		h.KeyShares = Tagged[tls.CurveID]{}
@@ -82,7 +83,7 @@ func (s source) serverHello() ServerHello {
 		h.Group = tls.CurveID(s.uint16())
 	}
 	if h.Retry {
-		h.Random, h.Cookie = RetryRandom[:], s.maybe(s.bytes(1, 300))
+		h.Random, h.Cookie, h.ECH = RetryRandom[:], s.maybe(s.bytes(1, 300)), s.maybe(s.bytes(8, 8))
 		return h
 	}
 	if h.HasGroup {
@@ -129,9 +130,10 @@ func TestRoundTrip(t *testing.T) {
 	for range 300 {
 		roundTrip(t, s.clientHello())
 		roundTrip(t, s.serverHello())
-		roundTrip(t, EncryptedExtensions{s.coin(), s.maybe(s.bytes(1, 255)), s.maybe(s.bytes(0, 2)), s.coin()})
+		roundTrip(t, EncryptedExtensions{s.coin(), s.maybe(s.bytes(1, 255)), s.maybe(s.bytes(0, 2)), s.coin(), s.maybe(s.bytes(1, 99))})
 		roundTrip(t, CertificateRequest{s.acceptable()})
 		roundTrip(t, Certificate{Chain: s.items(1, MaxCertificates), OCSP: s.maybe(s.bytes(1, 300)), SCTs: s.strings(2)})
+		roundTrip(t, Certificate{Chain: s.items(1, 3), Omitted: s.bytes(16, 16)})
 		roundTrip(t, CertificateVerify{tls.SignatureScheme(s.uint16()), s.bytes(0, 300)})
 		roundTrip(t, s.ticket())
 	}

@@ -24,6 +24,7 @@ type ServerHello struct {
 	Group    tls.CurveID
 	Share    []byte // not in a retry
 	Cookie   []byte // only in a retry
+	ECH      []byte // only in a retry; RFC 9849, Section 7.2.1
 	HasPSK   bool
 	PSK      uint16
 }
@@ -57,6 +58,7 @@ func (h *ServerHello) Append(b *Builder) Message {
 	if h.HasPSK {
 		b.number(ExtPreSharedKey, h.PSK)
 	}
+	b.opaque(ExtECH, h.ECH) // last, where the server fills it in
 	b.Close(extensions)
 	return b.CloseMessage(message)
 }
@@ -91,6 +93,8 @@ func (h *ServerHello) Parse(m Message) error {
 			ok = data.ReadUint16((*uint16)(&h.Group)) && (h.Retry || readFilled(&data, 2, &h.Share))
 		case t == ExtCookie && h.Retry:
 			ok = readFilled(&data, 2, &h.Cookie)
+		case t == ExtECH && h.Retry:
+			ok = data.ReadBytes(&h.ECH, ConfirmationSize)
 		case t == ExtPreSharedKey && !h.Retry:
 			h.HasPSK = true
 			ok = data.ReadUint16(&h.PSK)
@@ -116,6 +120,7 @@ type EncryptedExtensions struct {
 	ALPN           []byte
 	QUICParameters []byte
 	EarlyData      bool
+	RetryConfigs   []byte // an ECHConfigList, with its length
 }
 
 // Append writes e.
@@ -131,6 +136,7 @@ func (e *EncryptedExtensions) Append(b *Builder) Message {
 	}
 	b.opaque(ExtQUICParameters, e.QUICParameters)
 	b.flag(ExtEarlyData, e.EarlyData)
+	b.opaque(ExtECH, e.RetryConfigs)
 	b.Close(extensions)
 	return b.CloseMessage(message)
 }
@@ -156,6 +162,8 @@ func (e *EncryptedExtensions) Parse(m Message) error {
 			if ok {
 				e.ALPN = names.Raw[1:]
 			}
+		case ExtECH:
+			ok = data.ReadBytes(&e.RetryConfigs, len(data))
 		case ExtQUICParameters:
 			ok = data.ReadBytes(&e.QUICParameters, len(data))
 		default:

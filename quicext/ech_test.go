@@ -1,0 +1,65 @@
+package quicext_test
+
+import (
+	"crypto/hpke"
+	"crypto/tls"
+	"errors"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
+	"github.com/quic-go/quic-go"
+)
+
+func TestECHWithCryptoTLS(t *testing.T) {
+	public := testpki.Leaf(testpki.PublicName, sig.ECDSAP256(), ecdsaPKI().Issuer())
+	plain := func(config *tls.Config, _ ...tlsext.Option) *tls.Config { return config }
+	for _, wrap := range [][2]func(*tls.Config, ...tlsext.Option) *tls.Config{{ext, ext}, {ext, plain}, {plain, ext}} {
+		client, server := configs(ecdsaPKI())
+		server.Certificates = append(server.Certificates, public)
+		server.EncryptedClientHelloKeys = testpki.UseECHWith(new(tls.Config), hpke.MLKEM768X25519())
+		testpki.UseECH(client)
+		_, _, err := try(t, wrap[0](client), wrap[1](server))
+		rejection, ok := errors.AsType[*tls.ECHRejectionError](err)
+		if !ok {
+			t.Fatalf("error is %v", err)
+		}
+		client.EncryptedClientHelloConfigList = rejection.RetryConfigList
+		c, s, err := try(t, wrap[0](client), wrap[1](server))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "accepted", [2]bool{quicext.Report(c).ECHAccepted, quicext.Report(s).ECHAccepted}, [2]bool{true, true})
+	}
+}
+
+func TestECHWithEarlyDataAndPadding(t *testing.T) {
+	needHook(t)
+	client, server := configs(falconPKI())
+	server.EncryptedClientHelloKeys = testpki.UseECHWith(client, hpke.MLKEM768X25519())
+	cache := newCache()
+	client.ClientSessionCache = cache
+	client = ext(client, tlsext.WithPolicy(tlsext.RequireAll), tlsext.WithHelloSize(6000))
+	listening := socket(t)
+	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
+	for _, resumed := range []bool{false, true} {
+		conn := must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
+		equal(t, "ping", ping(conn), nil)
+		<-cache.stored
+		r := quicext.Report(conn)
+		equal(t, "report", [4]any{r.PostQuantumECH, r.Resumed, r.EarlyData, r.Messages[0].Bytes}, [4]any{true, resumed, resumed, 6000})
+	}
+}
+
+func TestWhatSavesRoundTripsNeedsTheHook(t *testing.T) {
+	client, _ := configs(ecdsaPKI())
+	for _, option := range []tlsext.Option{
+		tlsext.WithHelloSize(4000), tlsext.WithAnnouncedCAs(ecdsaPKI().Root.Leaf),
+		tlsext.WithCipherSuites(tls.TLS_AES_256_GCM_SHA384), tlsext.WithPolicy(tlsext.RequireCNSA2),
+	} {
+		_, err := quicext.ClientConfig(client, option)
+		equal(t, "refused", errors.Is(err, quicext.ErrNotHooked), !quicext.Hooked())
+	}
+}
