@@ -1,0 +1,138 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// count returns a register whose low quadword is scale·d + offset, and whose
+// other bits are zero. Such a register gives the length of a shift.
+func count(d Register, scale, offset int) VecVirtual {
+	n, v := GP64(), YMM()
+	IMUL3Q(I32(scale), d, n)
+	ADDQ(I32(offset), n)
+	VMOVQ(n, v.AsX())
+	return v
+}
+
+// spread repeats the low element of v.
+func spread(instruction func(...Op), v VecVirtual) VecVirtual {
+	out := YMM()
+	instruction(v.AsX(), out)
+	return out
+}
+
+// inUpper moves a count to the upper quadword of each half.
+func inUpper(count VecVirtual) VecVirtual { return op3(VPSLLDQ, spread(VPBROADCASTQ, count), U8(8)) }
+
+// lowBits returns words of d one bits.
+func lowBits(d Register) VecVirtual { return op(VPSRLW, words(-1), count(d, -1, 16).AsX()) }
+
+// compress estimates each quotient, exactly or one too low, and corrects it by the remainder.
+func compress() {
+	kernel("compressAVX2", "func(f *[256]int16, d, reciprocal int)", func() {
+		d, m := integer("d"), newField()
+		reciprocal, shift, mask := spread(VPBROADCASTW, count(integer("reciprocal"), 1, 0)), count(d, 1, 0), lowBits(d)
+		half := words(q / 2)
+		update(pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
+			quotient := op(VPMULHUW, op(VPSLLW, v, U8(4)), reciprocal)
+			remainder := op(VPSUBW, op(VPSLLW, v, shift.AsX()), op(VPMULLW, quotient, m.q))
+			return op3(VPAND, op(VPSUBW, quotient, op(VPCMPGTW, remainder, half)), mask)
+		})
+	})
+}
+
+func decompress() {
+	kernel("decompressAVX2", "func(f *[256]int16, d int)", func() {
+		m, shift := newField(), count(integer("d"), -1, 15)
+		update(pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
+			return op(VPMULHRSW, op(VPSLLW, v, shift.AsX()), m.q)
+		})
+	})
+}
+
+// pack closes the gaps in double words, in quadwords, and in halves of a vector.
+// A half then holds d bytes, and the next store overwrites the rest.
+func pack() {
+	kernel("packAVX2", "func(out *[400]byte, f *[256]int16, d int)", func() {
+		out, f, d := pointer("out"), pointer("f"), integer("d")
+		weights := pick(VPBLENDW, 0xAA, words(1), op(VPSLLW, words(1), count(d, 1, 0).AsX()))
+		gap := spread(VPBROADCASTQ, count(d, -2, 32))
+		filled, empty := spread(VPBROADCASTQ, count(d, 4, 0)), inUpper(count(d, -4, 64))
+		loop("vectors", ymmSize, polySize, func(i Register) {
+			v := op(VPMADDWD, weights, f.Idx(i, 1))
+			v = op(VPSRLVQ, op(VPSLLVD, v, gap), gap)
+			v = op3(VPOR, op(VPSRLVQ, v, empty), op3(VPSRLDQ, op(VPSLLVQ, v, filled), U8(8)))
+			VMOVDQU(v.AsX(), out)
+			VEXTRACTI128(U8(1), v, out.Idx(d, 1))
+			LEAQ(out.Idx(d, 2), out.Base)
+		})
+	})
+}
+
+// unpack takes the steps of pack backwards, and masks off the stray bits at the end.
+func unpack() {
+	kernel("unpackAVX2", "func(f *[256]int16, in *[400]byte, d int)", func() {
+		f, in, d := pointer("f"), pointer("in"), integer("d")
+		filled := inUpper(count(d, 4, 0))
+		empty := op3(VPOR, inUpper(count(d, -4, 64)), words(64, 0, 0, 0, 0, 0, 0, 0))
+		quadGap, doubleGap, mask := spread(VPBROADCASTQ, count(d, -2, 32)), spread(VPBROADCASTD, count(d, -1, 16)), lowBits(d)
+		loop("vectors", ymmSize, polySize, func(i Register) {
+			v := halves(in, in.Idx(d, 1))
+			v = op3(VPOR, op(VPSRLVQ, op(VPUNPCKLQDQ, v, v), filled), op(VPSLLVQ, v, empty))
+			v = pick(VPBLENDD, 0xAA, v, op(VPSLLVQ, v, quadGap))
+			v = pick(VPBLENDW, 0xAA, v, op(VPSLLVD, v, doubleGap))
+			VMOVDQU(op3(VPAND, v, mask), f.Idx(i, 1))
+			LEAQ(in.Idx(d, 2), in.Base)
+		})
+	})
+}
+
+func halves(low, high Mem) VecVirtual {
+	v := YMM()
+	VMOVDQU(low, v.AsX())
+	return pick(VINSERTI128, 1, v, high)
+}
+
+// binomial counts bits with a table that is in a register, so no address depends on them.
+func binomial() {
+	kernel("binomialAVX2", "func(f *[256]int16, eta int)", func() {
+		eta := integer("eta")
+		ones, shift, mask := words(0x0100, 0x0201, 0x0201, 0x0302), count(eta, 1, 0), lowBits(eta)
+		update(pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
+			return op(VPSUBW, op(VPSHUFB, ones, op3(VPAND, v, mask)), op(VPSHUFB, ones, op(VPSRLW, v, shift.AsX())))
+		})
+	})
+}
+
+// reject takes sixteen candidates at a time. Each eight select the shuffle that
+// moves the accepted ones to the front.
+func reject() {
+	kernel("rejectAVX2", "func(out *[112]int16, block *[176]byte, shuffles *[256][16]byte) int", func() {
+		out, block, shuffles, m := pointer("out"), pointer("block"), pointer("shuffles"), newField()
+		split, mask := words(0x0100, 0x0201, 0x0403, 0x0504, 0x0706, 0x0807, 0x0A09, 0x0B0A), words(0xFFF)
+		n := GP64()
+		XORQ(n, n)
+		loop("candidates", 24, 168, func(i Register) {
+			v := op(VPSHUFB, halves(block.Idx(i, 1), block.Idx(i, 1).Offset(12)), split)
+			v = op3(VPAND, pick(VPBLENDW, 0xAA, v, op(VPSRLW, v, U8(4))), mask)
+			below, accepted := op(VPCMPGTW, m.q, v), GP32()
+			VPMOVMSKB(op(VPACKSSWB, below, below), accepted)
+			for half := range 2 {
+				eight, kept := GP64(), XMM()
+				if half == 1 {
+					SHRL(U8(16), accepted)
+					VEXTRACTI128(U8(1), v, v.AsX())
+				}
+				MOVBQZX(accepted.As8(), eight)
+				SHLQ(U8(4), eight)
+				VPSHUFB(shuffles.Idx(eight, 1), v.AsX(), kept)
+				VMOVDQU(kept, out.Idx(n, 2))
+				POPCNTQ(eight, eight)
+				ADDQ(eight, n)
+			}
+		})
+		Store(n, ReturnIndex(0))
+	})
+}

@@ -1,0 +1,126 @@
+//go:build !purego
+
+package mlkem
+
+import (
+	"sync"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Accelerated reports whether this machine has kernels of its own.
+var Accelerated = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
+
+var hasAVX512 = cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
+
+func permute(s *states) {
+	switch {
+	case hasAVX512:
+		permuteAVX512(&s.lanes, &roundConstants)
+	case Accelerated:
+		permuteAVX2(&s.lanes, &s.scratch, &roundConstants)
+	default:
+		permuteGeneric(s)
+	}
+}
+
+func ntt(f *poly) {
+	if Accelerated {
+		nttAVX2(f)
+	} else {
+		nttGeneric(f)
+	}
+}
+
+func inverseNTT(f *poly) {
+	if Accelerated {
+		inverseNTTAVX2(f)
+	} else {
+		inverseNTTGeneric(f)
+	}
+}
+
+func innerProduct(h *poly, f, g []poly) {
+	if Accelerated {
+		innerProductAVX2(h, &f[0], &g[:len(f)][0], len(f))
+	} else {
+		innerProductGeneric(h, f, g)
+	}
+}
+
+func add(f, g *poly) {
+	if Accelerated {
+		addAVX2(f, g)
+	} else {
+		addGeneric(f, g)
+	}
+}
+
+func sub(f, g *poly) {
+	if Accelerated {
+		subAVX2(f, g)
+	} else {
+		subGeneric(f, g)
+	}
+}
+
+func compress(f *poly, d int) {
+	if Accelerated {
+		compressAVX2(f, d, int(quotient(1<<(d+12)+q>>1)))
+	} else {
+		compressGeneric(f, d)
+	}
+}
+
+func decompress(f *poly, d int) {
+	if Accelerated {
+		decompressAVX2(f, d)
+	} else {
+		decompressGeneric(f, d)
+	}
+}
+
+func pack(out *packed, f *poly, d int) {
+	if Accelerated {
+		packAVX2(out, f, d)
+	} else {
+		packGeneric(out, f, d)
+	}
+}
+
+func unpack(f *poly, in *packed, d int) {
+	if Accelerated {
+		unpackAVX2(f, in, d)
+	} else {
+		unpackGeneric(f, in, d)
+	}
+}
+
+func binomial(f *poly, eta int) {
+	if Accelerated {
+		binomialAVX2(f, eta)
+	} else {
+		binomialGeneric(f, eta)
+	}
+}
+
+func rejectVarTime(out *[perBlock]int16, in *block) int {
+	if Accelerated {
+		return rejectAVX2(out, in, shuffles())
+	}
+	return rejectGenericVarTime(out, in)
+}
+
+// shuffles has, for each subset of eight words, the VPSHUFB mask that gathers it.
+var shuffles = sync.OnceValue(func() *[256][16]byte {
+	table := new([256][16]byte)
+	for subset := range table {
+		mask := table[subset][:0]
+		for word := range byte(8) {
+			if subset>>word&1 == 1 {
+				mask = append(mask, 2*word, 2*word+1)
+			}
+		}
+	}
+	return table
+})
