@@ -11,6 +11,7 @@ import (
 	"io"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,11 +20,13 @@ import (
 )
 
 func TestEveryScheme(t *testing.T) {
-	for _, scheme := range set.Schemes() {
+	for _, scheme := range set.AllSchemes() {
 		code := scheme.CodePoint()
 		switch {
 		case code == tls.PSSWithSHA384 || code == tls.PSSWithSHA512: // only the keys are larger
 			continue
+		case strings.Contains(scheme.Name(), "_rsa") && scheme.Name() != "mldsa44_rsa2048_pss", sig.CAOnly(scheme) && scheme.Name() != "slhdsa_sha2_128f":
+			continue // slow, and rows of the same code
 		case testing.Short() && scheme.Name() != "falcon512" && scheme.Name() != "mldsa44":
 			continue
 		case code == tls.PSSWithSHA256:

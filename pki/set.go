@@ -25,39 +25,47 @@ import (
 	"sync"
 
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/composite"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
 	"github.com/hybridtls/hybridtls/sig/ed448"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/sig/slhdsa"
 )
 
 // A Set is the schemes whose keys and signatures are understood. It never
 // changes, and is safe for concurrent use. Keep it rather than make one for
 // each use: it remembers the signatures between CAs that it has verified.
 type Set struct {
-	schemes []sig.Scheme
+	schemes []sig.Scheme // those that can sign a handshake
+	caOnly  []sig.Scheme
+	all     []sig.Scheme
 	byOID   map[string]sig.X509Scheme // by the DER of the OID
 	cache   cache
 }
 
-// Builtin returns the set of ML-DSA, Falcon, ECDSA with Falcon, the schemes of
-// [sig.Classical], and Ed448.
+// Builtin returns the set of ML-DSA, Falcon, ECDSA with Falcon, composite
+// ML-DSA, SLH-DSA, the schemes of [sig.Classical], and Ed448.
 func Builtin() *Set { return builtin() }
 
 var builtin = sync.OnceValue(func() *Set {
+	var standard []sig.Scheme
+	for _, scheme := range slices.Concat(composite.All(), slhdsa.All()) {
+		standard = append(standard, scheme)
+	}
 	return newSet(slices.Concat([]sig.Scheme{
 		mldsa.MLDSA44(), mldsa.MLDSA65(), mldsa.MLDSA87(),
 		falcon.Falcon512(), falcon.Falcon1024(), falcon.FalconPadded512(), falcon.FalconPadded1024(),
 		ecdsafalcon.P256Falcon512(), ecdsafalcon.P521Falcon1024(),
 		ecdsafalcon.P256FalconPadded512(), ecdsafalcon.P521FalconPadded1024(),
-	}, sig.Classical(), []sig.Scheme{ed448.Ed448()}))
+	}, standard, sig.Classical(), []sig.Scheme{ed448.Ed448()}))
 })
 
 // With returns a set of the given schemes and the built-in ones. Those that
 // are a [sig.X509Scheme] bring their encodings. Where two schemes have the same
 // code point or OID, the one given first wins, and a built-in one loses.
 func With(schemes ...sig.Scheme) *Set {
-	return newSet(slices.Concat(schemes, Builtin().schemes))
+	return newSet(slices.Concat(schemes, Builtin().schemes, Builtin().caOnly))
 }
 
 func newSet(schemes []sig.Scheme) *Set {
@@ -69,9 +77,12 @@ func newSet(schemes []sig.Scheme) *Set {
 			continue
 		}
 		taken[scheme.CodePoint()] = true
-		if scheme.PostQuantum() {
+		switch {
+		case sig.CAOnly(scheme):
+			s.caOnly = append(s.caOnly, scheme)
+		case scheme.PostQuantum():
 			s.schemes = append(s.schemes, scheme)
-		} else {
+		default:
 			classical = append(classical, scheme)
 		}
 		if x, ok := scheme.(sig.X509Scheme); ok {
@@ -84,15 +95,19 @@ func newSet(schemes []sig.Scheme) *Set {
 		}
 	}
 	s.schemes = append(s.schemes, classical...)
+	s.all = slices.Concat(s.schemes, s.caOnly)
 	return s
 }
 
-// Schemes returns the schemes of the set, the post-quantum ones first.
+// Schemes returns the schemes of the set that can sign a handshake, the post-quantum ones first.
 func (s *Set) Schemes() []sig.Scheme { return slices.Clone(s.schemes) }
+
+// AllSchemes returns [Set.Schemes], and then those that are for CAs only.
+func (s *Set) AllSchemes() []sig.Scheme { return slices.Clone(s.all) }
 
 // SchemeOf returns the first scheme that accepts key, or nil.
 func (s *Set) SchemeOf(key crypto.PublicKey) sig.Scheme {
-	for _, scheme := range s.schemes {
+	for _, scheme := range s.all {
 		if scheme.Accepts(key) {
 			return scheme
 		}
@@ -102,7 +117,7 @@ func (s *Set) SchemeOf(key crypto.PublicKey) sig.Scheme {
 
 // encoderOf returns the scheme that encodes key, or nil to leave it to crypto/x509.
 func (s *Set) encoderOf(key crypto.PublicKey) sig.X509Scheme {
-	for _, scheme := range s.schemes {
+	for _, scheme := range s.all {
 		if x, ok := scheme.(sig.X509Scheme); ok && x.Accepts(key) {
 			return x
 		}

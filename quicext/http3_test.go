@@ -19,6 +19,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -103,6 +104,9 @@ func TestEveryGroup(t *testing.T) {
 func TestEveryScheme(t *testing.T) {
 	needHook(t)
 	for _, scheme := range pki.Builtin().Schemes() {
+		if testpki.Slow(scheme) {
+			continue
+		}
 		t.Run(scheme.Name(), func(t *testing.T) {
 			keys := scheme
 			if scheme == sig.RSAPSS384() || scheme == sig.RSAPSS512() {

@@ -21,10 +21,12 @@ import (
 	"github.com/cloudflare/circl/sign/mldsa/mldsa44"
 
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/composite"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
 	"github.com/hybridtls/hybridtls/sig/ed448"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/sig/slhdsa"
 )
 
 var message = []byte("a message")
@@ -45,6 +47,8 @@ var all = sync.OnceValue(func() (list []keyed) {
 	rsaKey := must(sig.RSAPSS256().GenerateKey())
 	for _, s := range append(sig.Classical(),
 		ed448.Ed448(), mldsa.MLDSA44(), mldsa.MLDSA65(), mldsa.MLDSA87(), falcon.Falcon512(),
+		composite.MLDSA44P256(), composite.MLDSA44Ed25519(), composite.MLDSA65P256(), composite.MLDSA65Ed25519(), composite.MLDSA87P384(), composite.MLDSA87Ed448(),
+		composite.Named("mldsa44_rsa2048_pkcs1"), slhdsa.Named("slhdsa_sha2_128f"), slhdsa.Named("hashslhdsa_sha2_128f"),
 		ecdsafalcon.P256Falcon512(), ecdsafalcon.P521Falcon1024(), ecdsafalcon.P256FalconPadded512(), ecdsafalcon.P521FalconPadded1024(),
 		sig.FromCircl(eddilithium2.Scheme(), sig.Identity{CodePoint: 0xFE61, OID: asn1.ObjectIdentifier{2, 999, 1}}),
 	) {
@@ -178,6 +182,29 @@ func TestHybridNeedsBothHalves(t *testing.T) {
 	}
 }
 
+func TestCompositeNeedsBothHalves(t *testing.T) {
+	const mldsa44Size = 2420
+	for _, name := range []string{"mldsa44_p256", "mldsa44_ed25519", "mldsa44_rsa2048_pkcs1"} {
+		k := find(composite.Named(name))
+		good := k.sign(t)
+		other, _ := k.Sign(k.key, []byte("another message"))
+		for _, bad := range [][]byte{good[:mldsa44Size], good[mldsa44Size:],
+			slices.Concat(good[:mldsa44Size], other[mldsa44Size:]), slices.Concat(other[:mldsa44Size], good[mldsa44Size:])} {
+			if k.Verify(k.key.Public(), message, bad) == nil {
+				t.Errorf("%s accepts a signature with one good half", name)
+			}
+		}
+	}
+}
+
+func TestSLHDSARefusesInconsistentKey(t *testing.T) {
+	s := slhdsa.Named("slhdsa_sha2_128f")
+	encoded, _ := s.MarshalPrivateKey(find(s).key)
+	if _, err := s.ParsePrivateKey(flipped(encoded, 0)); err == nil || !strings.Contains(err.Error(), "do not belong together") {
+		t.Error(err)
+	}
+}
+
 func TestMLDSAIsHedged(t *testing.T) {
 	if k := find(mldsa.MLDSA44()); bytes.Equal(k.sign(t), k.sign(t)) {
 		t.Error("two signatures are the same")
@@ -227,7 +254,7 @@ func TestMLDSAKeyThatCannotSign(t *testing.T) {
 }
 
 func TestPrivateKeysDoNotPrint(t *testing.T) {
-	for _, s := range []sig.Scheme{mldsa.MLDSA44(), ecdsafalcon.P256Falcon512()} {
+	for _, s := range []sig.Scheme{mldsa.MLDSA44(), ecdsafalcon.P256Falcon512(), composite.MLDSA44P256(), slhdsa.Named("slhdsa_sha2_128f")} {
 		if text := fmt.Sprintf("%v %+[1]v %#[1]v", find(s).key); len(text) > 400 {
 			t.Errorf("%s prints as %d bytes", s.Name(), len(text))
 		}

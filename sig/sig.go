@@ -60,3 +60,10 @@ type X509Scheme interface {
 	// any other layout in which the scheme's keys are found.
 	ParsePrivateKey(b []byte) (crypto.Signer, error)
 }
+
+// CAOnly reports whether scheme signs only certificates and revocation lists,
+// and never a handshake. A scheme says so with a method "CAOnly() bool".
+func CAOnly(scheme Scheme) bool {
+	s, ok := scheme.(interface{ CAOnly() bool })
+	return ok && s.CAOnly()
+}

@@ -52,6 +52,9 @@ func bothRoots() *x509.CertPool {
 
 func TestEveryScheme(t *testing.T) {
 	for _, scheme := range pki.Builtin().Schemes() {
+		if testpki.Slow(scheme) {
+			continue
+		}
 		t.Run(scheme.Name(), func(t *testing.T) {
 			keys := scheme
 			if scheme == sig.RSAPSS384() || scheme == sig.RSAPSS512() {

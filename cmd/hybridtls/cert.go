@@ -25,7 +25,7 @@ func newCertCommand() *cobra.Command {
 
 // lookupScheme returns the built-in signature scheme of that name.
 func lookupScheme(name string) (sig.Scheme, error) {
-	return lookupName("signature scheme", name, pki.Builtin().Schemes(), sig.Scheme.Name)
+	return lookupName("signature scheme", name, pki.Builtin().AllSchemes(), sig.Scheme.Name)
 }
 
 type purpose struct {

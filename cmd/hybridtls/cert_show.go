@@ -163,7 +163,7 @@ func signatureName(cert *x509.Certificate) string {
 	if cert.SignatureAlgorithm != x509.UnknownSignatureAlgorithm && !postQuantum {
 		return cert.SignatureAlgorithm.String()
 	}
-	for _, scheme := range pki.Builtin().Schemes() {
+	for _, scheme := range pki.Builtin().AllSchemes() {
 		if scheme.CodePoint() == code {
 			return scheme.Name()
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -21,12 +22,16 @@ type listedAlgorithm struct {
 	Class       string `json:"class"`
 	PostQuantum bool   `json:"post_quantum"`
 	Default     bool   `json:"default"`
+	CAOnly      bool   `json:"ca_only,omitempty"`
 	ClientBytes int    `json:"client_share_bytes,omitempty"`
 	ServerBytes int    `json:"server_share_bytes,omitempty"`
 }
 
 func (a listedAlgorithm) row() []string {
 	row := []string{a.Name, fmt.Sprintf("0x%04X", a.CodePoint), a.Class, yesNo(a.Default)}
+	if a.CAOnly {
+		row[3] = "for CAs only"
+	}
 	if a.ClientBytes > 0 {
 		row = append(row, strconv.Itoa(a.ClientBytes), strconv.Itoa(a.ServerBytes))
 	}
@@ -46,14 +51,14 @@ func newListing() (l listing) {
 			ClientBytes: g.KEM.PublicKeySize(), ServerBytes: g.KEM.CiphertextSize(),
 		})
 	}
-	for _, s := range pki.Builtin().Schemes() {
+	for _, s := range pki.Builtin().AllSchemes() {
 		class := hybrid.Classical
 		if s.PostQuantum() {
 			class = hybrid.PostQuantum
 		}
 		l.Signatures = append(l.Signatures, listedAlgorithm{
 			Name: s.Name(), CodePoint: uint16(s.CodePoint()), Class: class.String(), PostQuantum: s.PostQuantum(),
-			Default: slices.Contains(tlsext.DefaultSchemes(), s),
+			Default: slices.Contains(tlsext.DefaultSchemes(), s), CAOnly: sig.CAOnly(s),
 		})
 	}
 	return l

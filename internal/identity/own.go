@@ -99,6 +99,9 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 		key := PublicKey(cert)
 		scheme := SchemeFor(s.Options.SigningSchemes(), key)
 		if scheme == nil && !s.Options.Unmodified && !leftToStd(s, key) {
+			if known := s.Options.Set().SchemeOf(key); sig.CAOnly(known) {
+				return nil, fmt.Errorf("tls: the key of Certificates[%d] is %s, which is for CAs only and cannot sign a handshake", i, known.Name())
+			}
 			return nil, fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
 		}
 		meetsPolicy = meetsPolicy || scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)

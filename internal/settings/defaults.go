@@ -114,6 +114,9 @@ func (o *Options) SchemeName(code tls.SignatureScheme) string {
 	if s := o.KnownScheme(code); s != nil {
 		return s.Name()
 	}
+	if s := FindScheme(o.Set().AllSchemes(), code); s != nil {
+		return s.Name()
+	}
 	if name, ok := legacySchemeNames[code]; ok {
 		return name
 	}

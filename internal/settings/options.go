@@ -114,6 +114,9 @@ func CheckSchemes(schemes []sig.Scheme) error {
 		return errors.New("tls: the list of signature schemes is empty or has a nil entry")
 	}
 	for i, s := range schemes {
+		if sig.CAOnly(s) {
+			return fmt.Errorf("tls: signature scheme %s is for CAs only, and cannot sign a handshake", s.Name())
+		}
 		if s.CodePoint() == 0 {
 			return fmt.Errorf("tls: signature scheme %s has no code point", s.Name())
 		}

@@ -40,7 +40,7 @@ type algorithms []*algorithm
 
 func installAlgorithms() (list algorithms) {
 	x509Package := any((*x509.CertPool)(nil)).(patchedPool)
-	for _, scheme := range pki.Builtin().Schemes() {
+	for _, scheme := range pki.Builtin().AllSchemes() {
 		if s, ok := scheme.(sig.X509Scheme); ok && !x509Package.HybridTLSKnows(s.OIDs()[0]) {
 			list = append(list, &algorithm{s, s.OIDs()})
 		}

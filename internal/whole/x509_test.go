@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -19,8 +20,8 @@ import (
 // TestX509 uses nothing of ours but the keys, and lets pki check what comes out.
 func TestX509(t *testing.T) {
 	needAll(t)
-	for _, scheme := range pki.Builtin().Schemes() {
-		if _, ours := scheme.(sig.X509Scheme); ours {
+	for _, scheme := range pki.Builtin().AllSchemes() {
+		if _, ours := scheme.(sig.X509Scheme); ours && !testpki.Slow(scheme) {
 			t.Run(scheme.Name(), func(t *testing.T) {
 				t.Parallel()
 				testX509(t, scheme)
@@ -73,6 +74,9 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 
 	keyPEM := func(der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}) }
 	pair := must(tls.X509KeyPair(pki.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
+	if sig.CAOnly(scheme) {
+		return
+	}
 	hello := &tls.ClientHelloInfo{SupportedVersions: []uint16{tls.VersionTLS13}, SignatureSchemes: []tls.SignatureScheme{scheme.CodePoint()}}
 	equal(t, "SupportsCertificate", hello.SupportsCertificate(&pair), nil)
 	hello.SignatureSchemes = []tls.SignatureScheme{tls.Ed25519}

@@ -1,0 +1,23 @@
+package tlsext_test
+
+import (
+	"crypto/tls"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig/composite"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/sig/slhdsa"
+	"github.com/hybridtls/hybridtls/tlsext"
+)
+
+func TestSLHDSAIsForCAsOnly(t *testing.T) {
+	scheme := slhdsa.Named("slhdsa_sha2_128f")
+	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, LeafScheme: mldsa.MLDSA44()}))
+	client, server := mutualSides(h)
+	c, _ := connect(t, client, server)
+	equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
+
+	wantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithSchemes(composite.MLDSA44P256(), scheme)), "for CAs only")
+	wantError(t, tlsext.CheckServerConfig(&tls.Config{Certificates: []tls.Certificate{h.Root}}), "for CAs only")
+}
