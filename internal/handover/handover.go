@@ -34,13 +34,17 @@ func approve(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionStat
 	return checkNamed(s, h, narrowed)
 }
 
-// dropsChains reports whether a chain that crypto/tls has verified could fail with us.
+// dropsChains reports whether a chain that crypto/tls has accepted could fail with us.
 func dropsChains(s *settings.Settings) bool {
-	return s.Policy >= settings.RequireAll || s.Options.ChecksRevocation()
+	return s.Policy >= settings.RequireAll || s.Options.ChecksRevocation() || s.HidesClientCAs()
 }
 
 func dropFailedChains(s *settings.Settings, state *tls.ConnectionState) (err error) {
-	if dropsChains(s) && len(state.PeerCertificates) > 0 {
+	switch {
+	case len(state.PeerCertificates) == 0:
+	case s.HidesClientCAs():
+		state.VerifiedChains, err = identity.VerifyPeer(s, state.PeerCertificates)
+	case dropsChains(s):
 		state.VerifiedChains, err = identity.Recheck(s, state.PeerCertificates, state.VerifiedChains)
 	}
 	return err

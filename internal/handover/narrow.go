@@ -44,6 +44,17 @@ func (n narrowing) apply(config *tls.Config) error {
 	if s.IsClient && s.Host != "" {
 		config.ServerName = s.Host
 	}
+	if n.alone && s.HidesClientCAs() {
+		// crypto/tls names every root that it has, so it gets none, and dropFailedChains
+		// does the verifying. A program could take that callback off a config that it sees.
+		config.ClientCAs = nil
+		switch config.ClientAuth {
+		case tls.VerifyClientCertIfGiven:
+			config.ClientAuth = tls.RequestClientCert
+		case tls.RequireAndVerifyClientCert:
+			config.ClientAuth = tls.RequireAnyClientCert
+		}
+	}
 	return n.applyToCertificates(config)
 }
 

@@ -252,9 +252,6 @@ func (s *Server) chooseCertificate() (own identity.Own, err error) {
 	return own, err
 }
 
-// maxAuthorities leaves room in a CertificateRequest for its other extensions.
-const maxAuthorities = wire.MaxMessage - 1<<10
-
 // authorities returns the names of the CAs that we trust for clients. They are
 // only a hint, so it returns none unless they all fit beside what is already taken.
 func (s *Server) authorities(taken int) wire.Strings {
@@ -264,7 +261,7 @@ func (s *Server) authorities(taken int) wire.Strings {
 	}
 	//lint:ignore SA1019 It leaves out only the system's roots, which we would not list.
 	names, err := wire.NewStrings(2, pool.Subjects())
-	if err != nil || taken+len(names.Raw) > maxAuthorities {
+	if err != nil || taken+len(names.Raw) > wire.MaxAuthorities {
 		return wire.Strings{}
 	}
 	return names

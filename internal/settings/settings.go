@@ -15,6 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/tlsfield"
+	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -281,6 +282,20 @@ func (s *Settings) Verifies() bool {
 		return !s.Config.InsecureSkipVerify
 	}
 	return s.Config.ClientAuth >= tls.VerifyClientCertIfGiven
+}
+
+// HidesClientCAs reports whether the names of a server's roots for clients are too long
+// for a CertificateRequest. They are only a hint, so the request then has none.
+func (s *Settings) HidesClientCAs() bool {
+	if s.IsClient || s.Config.ClientCAs == nil {
+		return false
+	}
+	size := 0
+	//lint:ignore SA1019 It leaves out only the system's roots, which nobody lists.
+	for _, name := range s.Config.ClientCAs.Subjects() {
+		size += 2 + len(name)
+	}
+	return size > wire.MaxAuthorities
 }
 
 // Roots returns those for the peer's chain, or nil for the system's.

@@ -18,6 +18,9 @@ const (
 	MaxCertificates       = 16
 )
 
+// MaxAuthorities bounds the names of CAs, and leaves room in their message for its other extensions.
+const MaxAuthorities = MaxMessage - 1<<10
+
 // HeaderSize is the length of a message's type and length fields.
 const HeaderSize = 4
 
