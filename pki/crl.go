@@ -49,6 +49,20 @@ func CheckCRLs(crls []*x509.RevocationList, now time.Time) error {
 	return nil
 }
 
+// CheckCRLSignature returns nil if the key in ca has signed crl, and may sign revocation lists.
+func (s *Set) CheckCRLSignature(crl *x509.RevocationList, ca *x509.Certificate) error {
+	err := indexOf(crl).checkSignature(s, ca)
+	if err != nil {
+		err = fmt.Errorf("bad signature: %w", err)
+	} else if !maySignCRLs(ca) {
+		err = errMayNotSign
+	}
+	if err != nil {
+		return within(fmt.Sprintf("revocation list of %q", crl.Issuer), err)
+	}
+	return nil
+}
+
 func current(crl *x509.RevocationList, now time.Time) bool {
 	return !now.Before(crl.ThisUpdate) && (crl.NextUpdate.IsZero() || !now.After(crl.NextUpdate))
 }
@@ -221,7 +235,7 @@ func (r *revocationCheck) authenticate(list *crlIndex, cas []*x509.Certificate) 
 	}
 	switch {
 	case fault == nil:
-		return errors.New("the CA's key usage does not allow it to sign one")
+		return errMayNotSign
 	case list.names(issuer):
 		return fault
 	}
@@ -229,6 +243,8 @@ func (r *revocationCheck) authenticate(list *crlIndex, cas []*x509.Certificate) 
 	// have certificates with different identifiers.
 	return errUnknownKey
 }
+
+var errMayNotSign = errors.New("the CA's key usage does not allow it to sign one")
 
 func maySignCRLs(ca *x509.Certificate) bool {
 	return ca.KeyUsage == 0 || ca.KeyUsage&x509.KeyUsageCRLSign != 0
