@@ -166,6 +166,7 @@ func verdictWait(r tlsext.Report) time.Duration {
 
 // pipeStdio turns a signal into a reset, so that the server does not take a part for the whole.
 func pipeStdio(cmd *cobra.Command, l tunnel.Link) error {
+	signal.Ignore(syscall.SIGPIPE) // a closed stdout is then an error like any other
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return l.Pipe(ctx, tunnel.Stdio{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Interactive: isTerminal(cmd.InOrStdin())})

@@ -82,6 +82,26 @@ func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 	})
 }
 
+func TestConnectResetsIfStdoutIsClosed(t *testing.T) {
+	needSignals(t)
+	backend := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+	defer backend.Close()
+	_, serverFlags, client := newPKI(t, "ed25519")
+	_, addr := listen(t, append(serverFlags, "--quic", "--forward", backend.Addr().String())...)
+	cmd := exec.Command("hybridtls", append(client, addr, "--quic")...)
+	orPanic(cmd.StdinPipe())
+	output := orPanic(cmd.StdoutPipe())
+	expect(t, "the start's error", cmd.Start(), nil)
+	output.Close()
+	conn := orPanic(backend.Accept())
+	defer conn.Close()
+	io.WriteString(conn, "x")
+	cmd.Wait()
+	expect(t, "status", cmd.ProcessState.ExitCode(), 1)
+	_, err := io.ReadAll(conn)
+	expect(t, "the backend was reset", err != nil, true)
+}
+
 // The reload never ends, because it reads a FIFO.
 func TestStopDoesNotWaitForReloads(t *testing.T) {
 	needSignals(t)
