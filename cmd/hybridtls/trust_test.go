@@ -19,7 +19,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testenv"
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
-	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 )
@@ -175,11 +174,7 @@ func TestRootsTooManyToName(t *testing.T) {
 		more := tempFile(t, pki.EncodeCertificates(roots[0]))
 		server, addr := listen(t, append(serverFlags, transport, "--client-ca", more)...)
 		os.WriteFile(more, pki.EncodeCertificates(roots...), 0o600)
-		if transport == "--quic" && !quicext.Hooked() {
-			hangUp(t, server, "reload failed.*over the limit of.*hybridgo")
-		} else {
-			hangUp(t, server, "reloaded")
-		}
+		hangUp(t, server, "reloaded")
 		connectJSON(t, client, addr, transport)
 		server.Await("INFO msg=connection.*peer_names=.client")
 	})

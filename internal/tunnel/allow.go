@@ -42,6 +42,9 @@ func parseRule(pattern string) (rule, error) {
 		}, nil
 	}
 	want, err := pki.ParseNames(pattern)
+	if urn, _ := url.Parse(pattern); urn != nil && urn.Scheme == "urn" && strings.Contains(urn.Opaque, ":") {
+		want, err = &x509.CertificateRequest{URIs: []*url.URL{urn}}, nil // the common kind of URI without a host
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +71,19 @@ func first[T any](names []T, matches func(T) bool) string {
 }
 
 // matchesDNS lets a star in the pattern stand for one label. A star in the
-// certificate stands for nothing, or its holder could be any client of the domain.
+// certificate stands only for itself, or its holder could be any client of the domain.
 func matchesDNS(pattern, name string) bool {
 	if domain, ok := strings.CutPrefix(pattern, "*."); ok {
-		label, parent, _ := strings.Cut(name, ".")
-		return label != "" && strings.EqualFold(parent, domain)
+		_, parent, _ := strings.Cut(name, ".")
+		return strings.EqualFold(parent, domain) && isDNSName(name)
 	}
 	return strings.EqualFold(pattern, name)
+}
+
+// isDNSName is needed because a certificate's DNS name can be any ASCII text.
+func isDNSName(name string) bool {
+	parsed, err := pki.ParseNames(name)
+	return err == nil && len(parsed.DNSNames) > 0
 }
 
 // sameMailbox ignores the case of the domain only (RFC 5280, Section 7.5).

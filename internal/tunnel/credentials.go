@@ -44,6 +44,7 @@ type Credentials struct {
 	source   *Source
 	chains   []parsedChain
 	crls     []*x509.RevocationList
+	inDoubt  []string // see checkSigners
 	expiries []expiry
 }
 
@@ -114,15 +115,24 @@ func parseChain(chain [][]byte) (certs []*x509.Certificate, err error) {
 	return certs, nil
 }
 
-func (c *Credentials) loadTrust() error {
+func (c *Credentials) loadTrust() (err error) {
 	s := c.source
+	var cas []*x509.Certificate
+	for _, chain := range c.chains {
+		cas = append(cas, chain.certs[1:]...)
+	}
+	for _, name := range s.RootFiles {
+		if roots := rootsIn(name); len(roots) > 0 {
+			cas = append(cas, roots...)
+			c.expiries = append(c.expiries, rootsExpiry(name, roots))
+		}
+	}
 	if len(s.RootFiles) > 0 {
 		roots, crls, err := pki.LoadTrust(s.RootFiles...)
 		if err != nil {
 			return err
 		}
 		c.crls = crls
-		c.expiries = append(c.expiries, rootExpiries(s.RootFiles)...)
 		if s.IsClient {
 			c.Config.RootCAs = roots
 		} else {
@@ -141,7 +151,22 @@ func (c *Credentials) loadTrust() error {
 		c.crls = append(c.crls, crls...)
 	}
 	c.expiries = append(c.expiries, listExpiries(c.crls)...)
-	return nil
+	c.inDoubt, err = checkSigners(c.crls, cas)
+	return err
+}
+
+// rootsIn returns none for a file of lists, and for a public bundle with a root
+// that we cannot parse. It leaves errors to [pki.LoadTrust].
+func rootsIn(name string) []*x509.Certificate {
+	file, err := pki.Builtin().ReadFile(name)
+	if err != nil {
+		return nil
+	}
+	roots, err := file.Certificates()
+	if err != nil {
+		return nil
+	}
+	return roots
 }
 
 func (c *Credentials) check() (err error) {
@@ -155,37 +180,19 @@ func (c *Credentials) check() (err error) {
 		if err == nil && s.QUIC {
 			_, err = quicext.ServerConfig(c.Config, c.Options...)
 		}
-		if err == nil && s.QUIC && !quicext.Hooked() && c.Config.ClientCAs != nil {
-			err = checkNamesFit(c.Config.ClientCAs)
-		}
 	}
 	return err
 }
 
-// checkNamesFit is for crypto/tls, which always names the roots in its CertificateRequest.
-func checkNamesFit(roots *x509.CertPool) error {
-	const limit = 1<<16 - 256 // the rest is for the request's other extensions
-	size := 0
-	//lint:ignore SA1019 It is what crypto/tls sends.
-	for _, name := range roots.Subjects() {
-		size += 2 + len(name)
-	}
-	if size > limit {
-		return fmt.Errorf("the names of the clients' roots take %d bytes, over the limit of %d on QUIC; a build by go tool hybridgo leaves them out", size, limit)
-	}
-	return nil
-}
-
-// verify judges a peer's chain as a handshake under these options would now.
-func (c *Credentials) verify(certs []*x509.Certificate, options []tlsext.Option) error {
+// verify judges a peer's chain as a handshake under these options would now, and returns its paths to a root.
+func (c *Credentials) verify(certs []*x509.Certificate, options []tlsext.Option) ([][]*x509.Certificate, error) {
 	if len(certs) == 0 {
-		return nil // none was asked for, and no reload changes that
+		return nil, nil // none was asked for, and no reload changes that
 	}
 	endpoint := settings.Endpoint{Options: settings.Build(options), IsClient: c.source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, c.source.Host)}
 	s, err := endpoint.Resolve(c.Config)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = identity.VerifyPeer(s, certs)
-	return err
+	return identity.VerifyPeer(s, certs)
 }

@@ -4,8 +4,6 @@ import (
 	"crypto/x509"
 	"slices"
 	"time"
-
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 const day = 24 * time.Hour
@@ -31,19 +29,9 @@ func chainExpiry(file string, chain []*x509.Certificate) expiry {
 	return expiry{"certificate", file, slices.MinFunc(chain, byNotAfter).NotAfter, certificateNotice}
 }
 
-// rootExpiries are those of the last root of each file, since bundles often keep old ones.
-func rootExpiries(files []string) (expiries []expiry) {
-	for _, name := range files {
-		file, err := pki.Builtin().ReadFile(name)
-		if err != nil {
-			continue
-		}
-		// This fails for a file of lists, and for a public bundle with a root that we cannot parse.
-		if roots, err := file.Certificates(); err == nil {
-			expiries = append(expiries, expiry{"roots", name, slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice})
-		}
-	}
-	return expiries
+// rootsExpiry is that of the last root to end, since bundles often keep old ones.
+func rootsExpiry(file string, roots []*x509.Certificate) expiry {
+	return expiry{"roots", file, slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice}
 }
 
 // listExpiries are those of the last list of each CA.

@@ -133,6 +133,7 @@ type rig struct {
 	allow   []string
 	proxy   bool
 	ca      *tls.Certificate
+	crls    []*x509.RevocationList
 	server  tls.Certificate
 	backend net.Listener
 	far     *node
@@ -152,7 +153,7 @@ func (r *rig) leaf(name string, edits ...func(*x509.Certificate)) tls.Certificat
 
 func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *node {
 	n := &node{t: r.t, chain: chain, trust: filepath.Join(r.t.TempDir(), "trust.pem")}
-	n.writeTrust(r.ca)
+	n.writeTrust(r.ca, r.crls...)
 	source.QUIC, source.RootFiles = r.quic, []string{n.trust}
 	source.Chains = func() ([]Chain, error) { return []Chain{{"own.pem", n.chain}}, nil }
 	n.Service = must(NewService(source, limits, NewLogger(n, false)))

@@ -1,17 +1,16 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -49,13 +48,8 @@ func (k *Keeper) Reload() error {
 		return err
 	}
 	old := k.Current()
-	if len(old.crls) > 0 && len(c.crls) == 0 {
-		return errors.New("the files no longer hold a revocation list, and only a restart turns that check off")
-	}
-	for _, check := range []func() error{c.checkSomeLeaf, c.checkRoots, func() error { return c.checkNewCertificates(old) }} {
-		if err := check(); err != nil {
-			return err
-		}
+	if err := cmp.Or(c.checkNewLists(old), c.checkSomeLeaf(), c.checkRoots(), c.checkNewCertificates(old)); err != nil {
+		return err
 	}
 	if peer := k.lastPeer.Load(); peer != nil {
 		if err := c.tryLists(*peer, old); err != nil {
@@ -75,7 +69,7 @@ func (k *Keeper) install(c *Credentials) {
 	if lateLists || k.source.Allow != nil {
 		c.Config.VerifyConnection = func(state tls.ConnectionState) error {
 			if lateLists {
-				if err := c.verify(state.PeerCertificates, c.Options); err != nil {
+				if _, err := c.verify(state.PeerCertificates, c.Options); err != nil {
 					return err
 				}
 			}
@@ -130,6 +124,9 @@ func (k *Keeper) WarnDaily(ctx context.Context) {
 }
 
 func (k *Keeper) warn() {
+	for _, name := range k.Current().inDoubt {
+		k.log.Warn("the revocation lists are signed by another key than the CA's", "name", name)
+	}
 	for _, e := range k.Current().expiries {
 		switch left := time.Until(e.at); {
 		case left < 0:
@@ -196,18 +193,4 @@ func (c *Credentials) checkNewCertificates(old *Credentials) error {
 		}
 	}
 	return nil
-}
-
-// tryLists fails if the lists turn away a good peer without naming it, as lists
-// from the wrong CA or with a bad signature do. Only a chain can show that,
-// because a list's issuer may be an intermediate that we do not hold.
-func (c *Credentials) tryLists(peer []*x509.Certificate, old *Credentials) error {
-	err := c.verify(peer, c.Options)
-	if _, revoked := errors.AsType[pki.RevokedError](err); err == nil || revoked {
-		return nil
-	}
-	if c.verify(peer, c.source.Options) != nil || old.verify(peer, old.Options) != nil {
-		return nil
-	}
-	return fmt.Errorf("the revocation lists would refuse a peer that they do not name: %w", err)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// NewLogger returns a logger of text or JSON that cuts long values short.
+// NewLogger returns a logger of text or JSON that cuts long values and lists short.
 func NewLogger(w io.Writer, asJSON bool) *slog.Logger {
 	tidy := func(text string, limit int) string {
 		text = safetext.Cut(text, limit)
@@ -23,7 +23,7 @@ func NewLogger(w io.Writer, asJSON bool) *slog.Logger {
 		}
 		return text
 	}
-	const longestName, longestError = 256, 1024
+	const longestName, longestError, longestList = 256, 1024, 64
 	options := &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
 		switch {
 		case a.Key == "error":
@@ -33,6 +33,9 @@ func NewLogger(w io.Writer, asJSON bool) *slog.Logger {
 			return slog.String(a.Key, tidy(a.Value.String(), longestName))
 		case a.Value.Kind() == slog.KindAny:
 			if names, ok := a.Value.Any().([]string); ok {
+				if len(names) > longestList {
+					names = append(names[:longestList:longestList], "...")
+				}
 				short := make([]string, len(names))
 				for i, name := range names {
 					short[i] = tidy(name, longestName)

@@ -6,7 +6,10 @@ import (
 	"crypto/x509"
 	"io"
 	"net"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pires/go-proxyproto"
 	"github.com/pires/go-proxyproto/tlvparse"
@@ -30,7 +33,8 @@ func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.Connection
 	}
 	var fields []proxyproto.TLV
 	add := func(to *[]proxyproto.TLV, kind proxyproto.PP2Type, value string) {
-		if value != "" {
+		// A backend might cut a name at a zero byte, or copy a line break into a header of its own.
+		if value != "" && utf8.ValidString(value) && !strings.ContainsFunc(value, unicode.IsControl) {
 			*to = append(*to, proxyproto.TLV{Type: kind, Value: []byte(value)})
 		}
 	}
@@ -43,8 +47,8 @@ func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.Connection
 	}
 	ssl := tlvparse.PP2SSL{Client: tlvparse.PP2_BITFIELD_CLIENT_SSL, Verify: 1}
 	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_VERSION, strings.Replace(tls.VersionName(state.Version), " ", "v", 1))
-	if len(state.VerifiedChains) > 0 {
-		leaf := state.VerifiedChains[0][0]
+	if len(state.PeerCertificates) > 0 { // we ask for none that we do not verify
+		leaf := state.PeerCertificates[0]
 		ssl.Verify = 0
 		ssl.Client |= tlvparse.PP2_BITFIELD_CLIENT_CERT_SESS
 		if !state.DidResume {
@@ -66,9 +70,17 @@ func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.Connection
 	return err
 }
 
-// firstName returns the first alternative name that a report has, or "".
+// firstName returns the first alternative name that a report has, or "" if that
+// is not of the form of its kind, and so could be taken for a name of another.
 func firstName(leaf *x509.Certificate) string {
 	var r report.Report
 	outcome.NamePeer(&r, leaf)
-	return cmp.Or(r.PeerNames...)
+	name := cmp.Or(r.PeerNames...)
+	switch {
+	case len(leaf.URIs) > 0 && !leaf.URIs[0].IsAbs(),
+		slices.Contains(leaf.DNSNames, name) && !isDNSName(name),
+		slices.Contains(leaf.EmailAddresses, name) && !strings.Contains(name, "@"):
+		return ""
+	}
+	return name
 }

@@ -92,7 +92,7 @@ func (s *Service) Reload() {
 		}
 		verdict, known := verdicts[string(key)]
 		if !known {
-			verdict = current.verify(peer, current.Options)
+			_, verdict = current.verify(peer, current.Options)
 			verdicts[string(key)] = verdict
 		}
 		if verdict != nil {

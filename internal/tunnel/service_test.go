@@ -170,7 +170,7 @@ func TestReloadKeepsWhatWorks(t *testing.T) {
 		"is not valid until":     func(n *node) { n.chain = r.leaf("localhost", func(c *x509.Certificate) { c.NotBefore = c.NotAfter }) },
 		"not current":            func(n *node) { n.writeTrust(r.ca, testpki.CRL(r.ca, -time.Minute)) },
 		"trust.pem":              func(n *node) { os.Remove(n.trust) },
-		"that they do not name":  func(n *node) { n.writeTrust(r.ca, testpki.CRL(testpki.CA("root", sig.ECDSAP256(), nil), time.Hour)) },
+		"that they do not name":  func(n *node) { n.writeTrust(r.ca, testpki.CRL(testpki.CA("another", sig.ECDSAP256(), nil), time.Hour)) },
 		"bytes, over the limit": func(n *node) {
 			n.chain = r.leaf("localhost", func(c *x509.Certificate) {
 				c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 999}, Value: make([]byte, 256<<10)}}

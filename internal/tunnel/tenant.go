@@ -59,7 +59,7 @@ func (t *tenant) admit(peer []*x509.Certificate) bool {
 		keeper := t.service.keeper
 		if current := keeper.Current(); current == since {
 			keeper.lastPeer.Store(&peer)
-		} else if err := current.verify(peer, current.Options); err != nil {
+		} else if _, err := current.verify(peer, current.Options); err != nil {
 			t.expel(err)
 		}
 	}
