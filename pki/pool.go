@@ -1,55 +1,11 @@
 package pki
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/x509"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 )
-
-// crypto/x509 builds paths and enforces every constraint for us, but only
-// across signatures that it can check. So it is given copies of certificates in
-// which a key that it does not know is the stand-in key, and such a signature,
-// with the bytes that it covers, is the stand-in's one signature. The real
-// signatures are checked by us, from the Raw bytes, which the copies keep.
-//
-// Roots carry the stand-in into the caller's pool, where crypto/tls may meet it
-// without our check. Hence nobody may be able to sign with it: it is random, its
-// private half is dropped at once, and its message is not a TBSCertificate.
-var standIn = sync.OnceValue(func() (s struct {
-	key                ed25519.PublicKey
-	message, signature []byte
-}) {
-	seed := make([]byte, ed25519.SeedSize)
-	rand.Read(seed)
-	private := ed25519.NewKeyFromSeed(seed)
-	s.key = private.Public().(ed25519.PublicKey)
-	s.message = []byte("stand-in") // DER would begin with 0x30
-	s.signature = ed25519.Sign(private, s.message)
-	clear(seed)
-	clear(private)
-	return s
-})
-
-func withStandInKey(cert *x509.Certificate) *x509.Certificate {
-	c := *cert
-	c.PublicKeyAlgorithm, c.PublicKey = x509.Ed25519, standIn().key
-	return &c
-}
-
-func withStandInSignature(cert *x509.Certificate) *x509.Certificate {
-	c := *cert
-	c.SignatureAlgorithm, c.RawTBSCertificate, c.Signature = x509.PureEd25519, standIn().message, standIn().signature
-	return &c
-}
-
-func hasStandInKey(cert *x509.Certificate) bool {
-	key, ok := cert.PublicKey.(ed25519.PublicKey)
-	return ok && key.Equal(standIn().key)
-}
 
 // foreignKey reports whether crypto/x509 cannot use cert's key.
 func foreignKey(cert *x509.Certificate) bool {

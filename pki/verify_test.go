@@ -3,7 +3,6 @@ package pki
 import (
 	"bytes"
 	"crypto"
-	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/tls"
@@ -177,12 +176,12 @@ func TestCryptoTLSAcceptsNothingUnderFalconRoot(t *testing.T) {
 		der := must(x509.CreateCertificate(rand.Reader, template, &parent, signerOf(&genuine).Public(), forger))
 		return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: genuine.PrivateKey}
 	}
-	zeroSeed := forge(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	envelope := must(splitSigned(zeroSeed.Certificate[0]))
+	forged := forge(must(sig.RSAPSS256().GenerateKey()))
+	envelope := must(splitSigned(forged.Certificate[0]))
 	replayed := tls.Certificate{PrivateKey: genuine.PrivateKey,
-		Certificate: [][]byte{encode(asn1.SEQUENCE, envelope.message, envelope.algorithm, bitString(standIn().signature))}}
+		Certificate: [][]byte{encode(asn1.SEQUENCE, envelope.message, envelope.algorithm, bitString(standInSignature()))}}
 
-	for name, cert := range map[string]tls.Certificate{"genuine": genuine, "zero seed": zeroSeed, "replayed": replayed} {
+	for name, cert := range map[string]tls.Certificate{"genuine": genuine, "another key": forged, "replayed": replayed} {
 		err, _ := stockHandshake(t, &tls.Config{RootCAs: pool, ServerName: "localhost"}, &tls.Config{Certificates: []tls.Certificate{cert}})
 		wantError(t, err, "unknown authority")
 		_, err = stockHandshake(t,
@@ -196,7 +195,7 @@ func TestCryptoTLSAcceptsNothingUnderFalconRoot(t *testing.T) {
 	}
 
 	// A copy that gets past crypto/x509 is still caught from its Raw bytes.
-	wantError(t, second(Verify(withStandInSignature(must(ParseCertificate(zeroSeed.Certificate[0]))), VerifyOptions{Roots: pool})),
+	wantError(t, second(Verify(withStandInSignature(must(ParseCertificate(forged.Certificate[0]))), VerifyOptions{Roots: pool})),
 		"was not signed by the trusted")
 }
 
