@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"slices"
 	"testing"
 	"time"
 
@@ -26,6 +27,24 @@ type turnConn struct {
 	mine, next chan struct{}
 	since      time.Time
 	busy       time.Duration
+	laps       []time.Duration
+}
+
+// lap ends the timing of one handshake.
+func (c *turnConn) lap() { c.laps, c.busy = append(c.laps, c.busy), 0 }
+
+// mean is in microseconds. It includes the garbage collector's share.
+func (c *turnConn) mean() float64 {
+	var sum time.Duration
+	for _, lap := range c.laps {
+		sum += lap
+	}
+	return sum.Seconds() * 1e6 / float64(len(c.laps))
+}
+
+// median leaves that out, but holds steady on a busy machine.
+func (c *turnConn) median() float64 {
+	return slices.Sorted(slices.Values(c.laps))[len(c.laps)/2].Seconds() * 1e6
 }
 
 func (c *turnConn) take() { <-c.mine; c.since = time.Now() }
@@ -43,71 +62,133 @@ func (c *turnConn) Write(p []byte) (int, error) { return c.out.Write(p) }
 func (c *turnConn) RemoteAddr() net.Addr        { return nil }
 
 // A link times the two sides of handshake after handshake.
-type link struct{ client, server *turnConn }
+type link struct {
+	client, server *turnConn
+	tickets        bool // the client reads a byte after the handshake, and so its ticket
+}
 
 func newLink() link {
 	up, down, first, second := new(bytes.Buffer), new(bytes.Buffer), make(chan struct{}, 1), make(chan struct{}, 1)
 	first <- struct{}{}
-	return link{&turnConn{in: down, out: up, mine: first, next: second}, &turnConn{in: up, out: down, mine: second, next: first}}
+	return link{client: &turnConn{in: down, out: up, mine: first, next: second}, server: &turnConn{in: up, out: down, mine: second, next: first}}
 }
 
-func (l link) handshake(b testing.TB, client, server *side) {
+// handshake runs one handshake.
+func (l link) handshake(b testing.TB, client, server *side) (resumed bool) {
 	done := make(chan error)
 	go func() {
 		l.server.take()
-		err := server.wrap(l.server, false).Handshake()
+		conn := server.wrap(l.server, false)
+		err := conn.Handshake()
+		if err == nil && l.tickets {
+			_, err = conn.Write([]byte{0})
+		}
 		l.server.give()
 		done <- err
 	}()
 	l.client.take()
-	err := client.wrap(l.client, true).Handshake()
+	conn := client.wrap(l.client, true)
+	err := conn.Handshake()
+	if err == nil && l.tickets {
+		_, err = conn.Read([]byte{0})
+	}
 	l.client.give()
 	if serverErr := <-done; err != nil || serverErr != nil {
 		b.Fatal(err, serverErr)
 	}
+	if !l.tickets {
+		return false
+	}
+	l.server.take() // the next handshake starts with the client's turn
+	l.server.give()
+	return conn.ConnectionState().DidResume
 }
 
 // BenchmarkHandshake alternates between tlsext and crypto/tls, and reports the
 // time of each side and its ratio. Our group is X25519MLKEM768, and each chain
 // is a leaf under a root.
 func BenchmarkHandshake(b *testing.B) {
-	chain := func(scheme sig.Scheme) *pki.Hierarchy {
-		return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
-	}
-	p256, falcon512, classical := chain(sig.ECDSAP256()), chain(falcon.Falcon512()), []tls.CurveID{tls.X25519}
+	p256, falcon512, mldsa44, classical := sig.ECDSAP256(), falcon.Falcon512(), mldsa.MLDSA44(), []tls.CurveID{tls.X25519}
 	for _, row := range []struct {
-		name         string
-		ours, theirs *pki.Hierarchy
-		curves       []tls.CurveID // of crypto/tls
+		name           string
+		ours, theirs   sig.Scheme
+		curves         []tls.CurveID // of crypto/tls
+		unseen, resume bool
 	}{
-		{"p256", p256, p256, nil},
-		{"p256-beside-classical", p256, p256, classical},
-		{"falcon512-beside-classical", falcon512, p256, classical},
-		{"falcon512-beside-mldsa44", falcon512, chain(mldsa.MLDSA44()), nil},
+		{name: "p256", ours: p256, theirs: p256},
+		{name: "p256-unseen", ours: p256, theirs: p256, unseen: true},
+		{name: "p256-resumed", ours: p256, theirs: p256, resume: true},
+		{name: "falcon512", ours: falcon512, theirs: p256},
+		{name: "falcon512-unseen", ours: falcon512, theirs: p256, unseen: true},
+		{name: "mldsa44", ours: mldsa44, theirs: p256},
+		{name: "mldsa44-unseen", ours: mldsa44, theirs: p256, unseen: true},
+		{name: "p256-beside-classical", ours: p256, theirs: p256, curves: classical},
+		{name: "falcon512-beside-classical", ours: falcon512, theirs: p256, curves: classical},
+		{name: "falcon512-beside-mldsa44", ours: falcon512, theirs: mldsa44},
 	} {
 		b.Run(row.name, func(b *testing.B) {
-			client, server := sides(row.ours)
-			stdClient, stdServer := sides(row.theirs)
-			stdClient.std, stdServer.std, stdClient.CurvePreferences = true, true, row.curves
-			if c, _ := try(b, stdClient, stdServer); c.err != nil {
+			ours, theirs := newContender(row.ours, row.unseen), newContender(row.theirs, row.unseen)
+			theirs.client.std, theirs.server.std, theirs.client.CurvePreferences = true, true, row.curves
+			if c, _ := try(b, theirs.client, theirs.server); c.err != nil {
 				b.Skip("this release's crypto/tls cannot: ", c.err)
 			}
-			compareHandshakes(b, client, server, stdClient, stdServer)
+			for _, c := range []*contender{ours, theirs} {
+				if c.link.tickets = row.resume; row.resume {
+					c.client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+				}
+			}
+			compareHandshakes(b, ours, theirs)
 		})
 	}
 }
 
-func compareHandshakes(b *testing.B, client, server, stdClient, stdServer *side) {
-	ours, theirs := newLink(), newLink()
+// A contender is a client and a server whose handshakes are timed.
+type contender struct {
+	link           link
+	client, server *side
+	renew          func() // runs before each handshake, and is not timed
+}
+
+// newContender's server has a new leaf with a new key in each handshake if unseen
+// is set. Only the client's time means anything then, since no server works that way.
+func newContender(scheme sig.Scheme, unseen bool) *contender {
+	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
+	c := &contender{link: newLink(), renew: func() {}}
+	c.client, c.server = sides(h)
+	if unseen {
+		template := *h.Server.Leaf
+		template.SerialNumber, template.SubjectKeyId = nil, nil
+		c.renew = func() {
+			c.server.Config = c.server.Clone()
+			c.server.Certificates = []tls.Certificate{must(pki.With(scheme).Issue(&template, scheme, &h.Root))}
+		}
+	}
+	return c
+}
+
+func compareHandshakes(b *testing.B, ours, theirs *contender) {
+	both := []*contender{ours, theirs}
+	for _, c := range both { // which pays for what is done once, and gets the first ticket
+		c.link.handshake(b, c.client, c.server)
+		c.link.client.busy, c.link.server.busy = 0, 0
+	}
 	for b.Loop() {
-		ours.handshake(b, client, server)
-		theirs.handshake(b, stdClient, stdServer)
+		ours.renew()
+		theirs.renew()
+		for _, c := range both {
+			if c.link.handshake(b, c.client, c.server) != c.link.tickets {
+				b.Fatal("the session was not resumed")
+			}
+			c.link.client.lap()
+			c.link.server.lap()
+		}
 	}
 	b.ReportMetric(0, "ns/op")
-	for role, ends := range map[string][2]*turnConn{"client": {ours.client, theirs.client}, "server": {ours.server, theirs.server}} {
-		b.ReportMetric(float64(ends[0].busy.Microseconds())/float64(b.N), role+"-µs")
-		b.ReportMetric(float64(ends[1].busy.Microseconds())/float64(b.N), "std-"+role+"-µs")
-		b.ReportMetric(ends[0].busy.Seconds()/ends[1].busy.Seconds(), role+"-ratio")
+	for role, ends := range map[string][2]*turnConn{"client": {ours.link.client, theirs.link.client}, "server": {ours.link.server, theirs.link.server}} {
+		b.ReportMetric(ends[0].mean(), role+"-µs")
+		b.ReportMetric(ends[1].mean(), "std-"+role+"-µs")
+		b.ReportMetric(ends[0].mean()/ends[1].mean(), role+"-ratio")
+		b.ReportMetric(ends[0].median()/ends[1].median(), role+"-median-ratio")
 	}
 }
 
@@ -116,22 +197,22 @@ func BenchmarkUnmodified(b *testing.B) {
 	if !stock.Replaced() {
 		b.Skip("needs hybridgo test -all")
 	}
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
-	client, server := sides(h)
-	client.std, server.std = true, true
-	extClient, extServer := sides(h)
-	extClient.MinVersion = tls.VersionTLS13 // as in a plain build, its hello offers nothing older
-	compareHandshakes(b, client, server, extClient, extServer)
+	rebuilt, direct := newContender(sig.ECDSAP256(), false), newContender(sig.ECDSAP256(), false)
+	rebuilt.client.std, rebuilt.server.std = true, true
+	direct.client.MinVersion = tls.VersionTLS13 // as in a plain build, its hello offers nothing older
+	compareHandshakes(b, rebuilt, direct)
 }
 
 // BenchmarkECH is [BenchmarkHandshake] with Encrypted Client Hello on both sides of the ratio.
 func BenchmarkECH(b *testing.B) {
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
 	for name, kem := range map[string]hpke.KEM{"x25519": hpke.DHKEM(ecdh.X25519()), "xwing": hpke.MLKEM768X25519()} {
 		b.Run(name, func(b *testing.B) {
-			client, server := sides(h)
-			server.EncryptedClientHelloKeys = testpki.UseECHWith(client.Config, kem)
-			compareHandshakes(b, client, server, &side{Config: client.Clone(), std: true}, &side{Config: server.Clone(), std: true})
+			ours, theirs := newContender(sig.ECDSAP256(), false), newContender(sig.ECDSAP256(), false)
+			for _, c := range []*contender{ours, theirs} {
+				c.server.EncryptedClientHelloKeys = testpki.UseECHWith(c.client.Config, kem)
+			}
+			theirs.client.std, theirs.server.std = true, true
+			compareHandshakes(b, ours, theirs)
 		})
 	}
 }

@@ -34,6 +34,7 @@ func (c *Conn) HandshakeContext(ctx context.Context) error {
 	if c.outcome.Complete || c.outcome.Err != nil {
 		return c.outcome.Err
 	}
+	growStack()
 	c.outcome.Started = time.Now()
 	c.outcome.Endpoint.Host = c.outcome.Endpoint.Origin.ServerName // which crypto/tls reads no earlier
 	err := c.prepare()
