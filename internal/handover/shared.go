@@ -169,7 +169,8 @@ func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]
 }
 
 // verifyOurs judges a handshake of our own engine. That has done the judging
-// itself, unless it runs under other options, as when tlsext gets a QUIC config.
+// itself, unless it runs under other options, as when tlsext gets a QUIC config,
+// or a narrowing has left the verifying to us.
 func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls.ConnectionState) error {
 	under, h := ran.Progress()
 	s, err := g.inRole(s, under.IsClient)
@@ -177,7 +178,7 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 		return err
 	}
 	all := state.VerifiedChains
-	if under.Options != s.Options {
+	if under.Options != s.Options || s.Verifies() && !under.Verifies() {
 		if err := judgeAgain(s, under, *h, &state); err != nil {
 			return err
 		}
