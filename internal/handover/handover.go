@@ -42,7 +42,7 @@ func dropsChains(s *settings.Settings) bool {
 func dropFailedChains(s *settings.Settings, state *tls.ConnectionState) (err error) {
 	switch {
 	case len(state.PeerCertificates) == 0:
-	case s.HidesClientCAs():
+	case s.Verifies() && s.HidesClientCAs():
 		state.VerifiedChains, err = identity.VerifyPeer(s, state.PeerCertificates)
 	case dropsChains(s):
 		state.VerifiedChains, err = identity.Recheck(s, state.PeerCertificates, state.VerifiedChains)

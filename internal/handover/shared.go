@@ -178,7 +178,7 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 		return err
 	}
 	all := state.VerifiedChains
-	if under.Options != s.Options || s.Verifies() && !under.Verifies() {
+	if under.Options != s.Options || !under.Verifies() && s.HidesClientCAs() {
 		if err := judgeAgain(s, under, *h, &state); err != nil {
 			return err
 		}
