@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -59,11 +58,7 @@ func warnIfBroken(stderr io.Writer, groups []hybrid.Group) {
 
 // checkAddress refuses anything but a host, which may be empty, and a port.
 func checkAddress(addr string) error {
-	_, port, err := net.SplitHostPort(addr)
-	if err == nil {
-		_, err = net.LookupPort("tcp", port)
-	}
-	if err != nil || port == "" {
+	if parsed, err := tunnel.ParseAddress(addr); err != nil || parsed.Network != "tcp" {
 		return usageErrorf("%q is not HOST:PORT", addr)
 	}
 	return nil
