@@ -3,7 +3,6 @@
 package keysched
 
 import (
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -14,6 +13,8 @@ import (
 
 	"golang.org/x/crypto/chacha20poly1305"
 	"golang.org/x/sys/cpu"
+
+	"github.com/hybridtls/hybridtls/internal/gcm"
 )
 
 // A Suite is an AEAD and a hash.
@@ -29,8 +30,8 @@ type Suite struct {
 }
 
 var (
-	aes128 = &Suite{tls.TLS_AES_128_GCM_SHA256, 16, sha256.Size, newGCM, 1 << 24}
-	aes256 = &Suite{tls.TLS_AES_256_GCM_SHA384, 32, sha512.Size384, newGCM, 1 << 24}
+	aes128 = &Suite{tls.TLS_AES_128_GCM_SHA256, 16, sha256.Size, gcm.New, 1 << 24}
+	aes256 = &Suite{tls.TLS_AES_256_GCM_SHA384, 32, sha512.Size384, gcm.New, 1 << 24}
 	chacha = &Suite{tls.TLS_CHACHA20_POLY1305_SHA256, 32, sha256.Size, chacha20poly1305.New, math.MaxUint64}
 
 	aesFirst    = []*Suite{aes128, aes256, chacha}
@@ -60,14 +61,6 @@ func SuiteByID(id uint16) *Suite {
 		}
 	}
 	return nil
-}
-
-func newGCM(key []byte) (cipher.AEAD, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewGCM(block)
 }
 
 // NewHash returns a running hash, for a transcript.

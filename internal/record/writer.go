@@ -3,6 +3,7 @@ package record
 import (
 	"io"
 
+	"github.com/hybridtls/hybridtls/internal/gcm"
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
@@ -85,8 +86,13 @@ func (w *Writer) addPlain(t Type, payload []byte) {
 func (w *Writer) addSealed(t Type, payload []byte) {
 	w.addHeader(ApplicationData, len(payload)+1+tagSize)
 	start := len(w.buf)
-	w.buf = append(append(w.buf, payload...), byte(t))
-	w.buf = w.aead.Seal(w.buf[:start], w.currentNonce(), w.buf[start:], w.buf[start-HeaderSize:start])
+	header := w.buf[start-HeaderSize:]
+	if sealer, ok := w.aead.(gcm.SuffixSealer); ok {
+		w.buf = sealer.SealWithSuffix(w.buf, w.currentNonce(), payload, byte(t), header)
+	} else {
+		w.buf = append(append(w.buf, payload...), byte(t))
+		w.buf = w.aead.Seal(w.buf[:start], w.currentNonce(), w.buf[start:], header)
+	}
 	w.sequence++
 }
 

@@ -1,0 +1,22 @@
+// Package gcm is AES-GCM (NIST SP 800-38D) for records. On amd64 with VAES and
+// VPCLMULQDQ it handles two blocks to an instruction. Elsewhere it is the
+// standard library's, which is also the oracle of its tests.
+package gcm
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+)
+
+// A SuffixSealer can seal a plaintext and one more byte without first joining them.
+type SuffixSealer interface {
+	SealWithSuffix(dst, nonce, plaintext []byte, suffix byte, additionalData []byte) []byte
+}
+
+func newStandard(key []byte) (cipher.AEAD, error) {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCM(block)
+}

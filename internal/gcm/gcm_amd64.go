@@ -1,0 +1,216 @@
+//go:build !purego
+
+package gcm
+
+import (
+	"crypto/cipher"
+	"crypto/subtle"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"golang.org/x/sys/cpu"
+)
+
+const (
+	blockSize    = 16
+	batchSize    = 16 * blockSize
+	nonceSize    = 12
+	tagSize      = 16
+	maxPlaintext = (1<<32 - 2) * blockSize // Section 5.2.1.1
+)
+
+// x/sys/cpu reports these two features only together with AVX-512, which Zen 3 lacks.
+const vaes, vpclmulqdq = 1 << 9, 1 << 10
+
+var hasKernels = cpu.X86.HasAVX2 && cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ && ^extendedFeatures()&(vaes|vpclmulqdq) == 0
+
+// extendedFeatures returns ECX of CPUID's leaf 7.
+func extendedFeatures() (ecx uint32)
+
+// An element belongs to POLYVAL's field. GHASH is POLYVAL of the reversed
+// blocks, with a key that is multiplied by x (RFC 8452, Appendix A).
+type element = [2]uint64
+
+// A table has the powers of that key from the 16th down, and then the sum of each one's halves.
+type table = [2][16]element
+
+// subWord applies the S-box to each byte.
+func subWord(word uint32) uint32
+
+// fillPowers completes a table that has only the first power.
+//
+//go:noescape
+func fillPowers(powers *table)
+
+// hashBlocks adds from 1 to 16 whole blocks to the hash. The size is in bytes.
+//
+//go:noescape
+func hashBlocks(powers *table, sum *element, data *byte, size int)
+
+// encryptBatch is GCTR (Algorithm 3), from the given counter block.
+//
+//go:noescape
+func encryptBatch(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *[batchSize]byte)
+
+// encryptAndHash is GCTR of one batch or more. Meanwhile it adds as many batches
+// of hashed to the hash, which may be src, or be a batch behind dst.
+//
+//go:noescape
+func encryptAndHash(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *byte, powers *table, sum *element, hashed *byte, batches int)
+
+type aead struct {
+	powers table
+	keys   [60]uint32
+	rounds int
+}
+
+// New returns AES-GCM with nonces of 12 bytes and tags of 16. An output must
+// start where its input does, or not overlap it.
+func New(key []byte) (cipher.AEAD, error) {
+	if !hasKernels || len(key) != 16 && len(key) != 32 {
+		return newStandard(key)
+	}
+	a := new(aead)
+	a.expand(key)
+	var h [batchSize]byte
+	encryptBatch(&a.keys, a.rounds, new([blockSize]byte), &h, &h)
+	high, low := binary.BigEndian.Uint64(h[:]), binary.BigEndian.Uint64(h[8:])
+	overflow := -(high >> 63)
+	a.powers[0][15] = element{low<<1 ^ overflow&1, (high<<1 | low>>63) ^ overflow&(0xC2<<56)}
+	fillPowers(&a.powers)
+	return a, nil
+}
+
+// expand is KeyExpansion (FIPS 197, Algorithm 2), on little-endian words.
+func (a *aead) expand(key []byte) {
+	nk, w, rcon := len(key)/4, &a.keys, uint8(1)
+	a.rounds = nk + 6
+	for i := range nk {
+		w[i] = binary.LittleEndian.Uint32(key[4*i:])
+	}
+	for i, temp := nk, w[nk-1]; i < 4*(a.rounds+1); i++ {
+		switch i & (nk - 1) {
+		case 0:
+			temp = subWord(bits.RotateLeft32(temp, -8)) ^ uint32(rcon)
+			rcon = rcon<<1 ^ rcon>>7*0x1B
+		case 4:
+			temp = subWord(temp)
+		}
+		temp ^= w[i-nk]
+		w[i] = temp
+	}
+}
+
+func (*aead) NonceSize() int { return nonceSize }
+func (*aead) Overhead() int  { return tagSize }
+
+// A message is the state of one encryption or decryption.
+type message struct {
+	*aead
+	counter [blockSize]byte
+	sum     element
+	buffer  [batchSize]byte // for a last, partial batch
+}
+
+func (m *message) start(nonce, additionalData []byte, size int) {
+	if len(nonce) != nonceSize || uint64(size) > maxPlaintext {
+		panic("gcm: the nonce is not 12 bytes, or the message is too long")
+	}
+	copy(m.counter[:], nonce)
+	m.hash(additionalData)
+}
+
+// seek returns the counter block for an offset in the text. The tag's comes before the first.
+func (m *message) seek(offset int) *[blockSize]byte {
+	binary.BigEndian.PutUint32(m.counter[nonceSize:], uint32(2+offset/blockSize))
+	return &m.counter
+}
+
+// hash adds data, which it pads to whole blocks.
+func (m *message) hash(data []byte) {
+	for len(data) >= blockSize {
+		size := min(len(data)&^(blockSize-1), batchSize)
+		hashBlocks(&m.powers, &m.sum, &data[0], size)
+		data = data[size:]
+	}
+	if len(data) > 0 {
+		var last [blockSize]byte
+		copy(last[:], data)
+		hashBlocks(&m.powers, &m.sum, &last[0], blockSize)
+	}
+}
+
+// encryptBuffer applies the key stream from the given offset to the buffer.
+func (m *message) encryptBuffer(offset int) {
+	encryptBatch(&m.keys, m.rounds, m.seek(offset), &m.buffer, &m.buffer)
+}
+
+// tag finishes the hash, and returns it encrypted (Algorithm 4, steps 5 and 6).
+func (m *message) tag(additionalSize, size int) []byte {
+	block := m.buffer[:blockSize]
+	binary.BigEndian.PutUint64(block, 8*uint64(additionalSize))
+	binary.BigEndian.PutUint64(block[8:], 8*uint64(size))
+	m.hash(block)
+	binary.BigEndian.PutUint64(block, m.sum[1])
+	binary.BigEndian.PutUint64(block[8:], m.sum[0])
+	m.encryptBuffer(-blockSize)
+	return block
+}
+
+func (a *aead) Seal(dst, nonce, plaintext, additionalData []byte) []byte {
+	return a.seal(dst, nonce, plaintext, nil, additionalData)
+}
+
+func (a *aead) SealWithSuffix(dst, nonce, plaintext []byte, suffix byte, additionalData []byte) []byte {
+	return a.seal(dst, nonce, plaintext, []byte{suffix}, additionalData)
+}
+
+// seal takes a suffix of at most one byte, which always fits the last batch.
+func (a *aead) seal(dst, nonce, plaintext, suffix, additionalData []byte) []byte {
+	size, whole := len(plaintext)+len(suffix), len(plaintext)&^(batchSize-1)
+	m := message{aead: a}
+	m.start(nonce, additionalData, size)
+	dst = slices.Grow(dst, size+tagSize)
+	out := dst[len(dst):][:size+tagSize]
+	if whole > 0 {
+		encryptBatch(&a.keys, a.rounds, m.seek(0), (*[batchSize]byte)(out), (*[batchSize]byte)(plaintext))
+		if whole > batchSize {
+			encryptAndHash(&a.keys, a.rounds, m.seek(batchSize), &out[batchSize], &plaintext[batchSize], &a.powers, &m.sum, &out[0], whole/batchSize-1)
+		}
+		m.hash(out[whole-batchSize : whole])
+	}
+	rest := append(append(m.buffer[:0], plaintext[whole:]...), suffix...)
+	m.encryptBuffer(whole)
+	m.hash(rest)
+	copy(out[whole:], rest)
+	copy(out[size:], m.tag(len(additionalData), size))
+	return dst[:len(dst)+len(out)]
+}
+
+var errOpen = errors.New("gcm: message authentication failed")
+
+// Open zeroes what it has decrypted if the tag is wrong.
+func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, error) {
+	size := len(ciphertext) - tagSize
+	if size < 0 || uint64(size) > maxPlaintext {
+		return nil, errOpen
+	}
+	m := message{aead: a}
+	m.start(nonce, additionalData, size)
+	dst = slices.Grow(dst, size)
+	out, whole := dst[len(dst):][:size], size&^(batchSize-1)
+	if whole > 0 {
+		encryptAndHash(&a.keys, a.rounds, m.seek(0), &out[0], &ciphertext[0], &a.powers, &m.sum, &ciphertext[0], whole/batchSize)
+	}
+	m.hash(ciphertext[whole:size])
+	copy(m.buffer[:], ciphertext[whole:size])
+	m.encryptBuffer(whole)
+	copy(out[whole:], m.buffer[:])
+	if subtle.ConstantTimeCompare(m.tag(len(additionalData), size), ciphertext[size:]) != 1 {
+		clear(out)
+		return nil, errOpen
+	}
+	return dst[:len(dst)+size], nil
+}
