@@ -1,5 +1,5 @@
 // Package gcm is AES-GCM (NIST SP 800-38D) for records. On amd64 with VAES and
-// VPCLMULQDQ it handles two blocks to an instruction. Elsewhere it is the
+// VPCLMULQDQ it handles two or four blocks to an instruction. Elsewhere it is the
 // standard library's, which is also the oracle of its tests.
 package gcm
 

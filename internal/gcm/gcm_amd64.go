@@ -26,6 +26,9 @@ const vaes, vpclmulqdq = 1 << 9, 1 << 10
 
 var hasKernels = cpu.X86.HasAVX2 && cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ && ^extendedFeatures()&(vaes|vpclmulqdq) == 0
 
+// No CPU that has VAES lowers its clock much for 512-bit vectors.
+var wide = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW
+
 // extendedFeatures returns ECX of CPUID's leaf 7.
 func extendedFeatures() (ecx uint32)
 
@@ -54,11 +57,11 @@ func hashBlocks(powers *table, sum *element, data *byte, size int)
 //go:noescape
 func encryptBatch(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *[batchSize]byte)
 
-// encryptAndHash is GCTR of one batch or more. Meanwhile it adds as many batches
-// of hashed to the hash, which may be src, or be a batch behind dst.
-//
 //go:noescape
-func encryptAndHash(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *byte, powers *table, sum *element, hashed *byte, batches int)
+func encryptAndHash256(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *byte, powers *table, sum *element, hashed *byte, batches int)
+
+//go:noescape
+func encryptAndHash512(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *byte, powers *table, sum *element, hashed *byte, batches int)
 
 type aead struct {
 	powers table
@@ -142,6 +145,18 @@ func (m *message) hash(data []byte) {
 	}
 }
 
+// encryptAndHash is GCTR of whole batches, from the given offset. Meanwhile it adds
+// as many batches of hashed to the hash, which may be src, or be a batch behind dst.
+func (m *message) encryptAndHash(offset int, dst, src, hashed []byte) {
+	switch batches := len(dst) / batchSize; {
+	case batches == 0:
+	case wide:
+		encryptAndHash512(&m.keys, m.rounds, m.seek(offset), &dst[0], &src[0], &m.powers, &m.sum, &hashed[0], batches)
+	default:
+		encryptAndHash256(&m.keys, m.rounds, m.seek(offset), &dst[0], &src[0], &m.powers, &m.sum, &hashed[0], batches)
+	}
+}
+
 // encryptBuffer applies the key stream from the given offset to the buffer.
 func (m *message) encryptBuffer(offset int) {
 	encryptBatch(&m.keys, m.rounds, m.seek(offset), &m.buffer, &m.buffer)
@@ -176,9 +191,7 @@ func (a *aead) seal(dst, nonce, plaintext, suffix, additionalData []byte) []byte
 	out := dst[len(dst):][:size+tagSize]
 	if whole > 0 {
 		encryptBatch(&a.keys, a.rounds, m.seek(0), (*[batchSize]byte)(out), (*[batchSize]byte)(plaintext))
-		if whole > batchSize {
-			encryptAndHash(&a.keys, a.rounds, m.seek(batchSize), &out[batchSize], &plaintext[batchSize], &a.powers, &m.sum, &out[0], whole/batchSize-1)
-		}
+		m.encryptAndHash(batchSize, out[batchSize:whole], plaintext[batchSize:], out)
 		m.hash(out[whole-batchSize : whole])
 	}
 	rest := append(append(m.buffer[:0], plaintext[whole:]...), suffix...)
@@ -201,9 +214,7 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 	m.start(nonce, additionalData, size)
 	dst = slices.Grow(dst, size)
 	out, whole := dst[len(dst):][:size], size&^(batchSize-1)
-	if whole > 0 {
-		encryptAndHash(&a.keys, a.rounds, m.seek(0), &out[0], &ciphertext[0], &a.powers, &m.sum, &ciphertext[0], whole/batchSize)
-	}
+	m.encryptAndHash(0, out[:whole], ciphertext, ciphertext)
 	m.hash(ciphertext[whole:size])
 	copy(m.buffer[:], ciphertext[whole:size])
 	m.encryptBuffer(whole)

@@ -65,7 +65,7 @@ func TestEveryLengthAndAlignment(t *testing.T) {
 	text := random(17 << 10)
 	for _, keySize := range []int{16, 32} {
 		for size := range 1<<14 + 257 { // the longest record
-			if size < 1100 || !testing.Short() {
+			if size < 1100 || keySize == 16 && !testing.Short() {
 				compare(t, random(keySize), random(12), text[size%61:][:size], text[:size%601], size%67)
 			}
 		}

@@ -8,25 +8,51 @@ DATA reversal<>+0(SB)/8, $0x08090a0b0c0d0e0f
 DATA reversal<>+8(SB)/8, $0x0001020304050607
 DATA reversal<>+16(SB)/8, $0x08090a0b0c0d0e0f
 DATA reversal<>+24(SB)/8, $0x0001020304050607
-GLOBL reversal<>(SB), RODATA|NOPTR, $32
+DATA reversal<>+32(SB)/8, $0x08090a0b0c0d0e0f
+DATA reversal<>+40(SB)/8, $0x0001020304050607
+DATA reversal<>+48(SB)/8, $0x08090a0b0c0d0e0f
+DATA reversal<>+56(SB)/8, $0x0001020304050607
+GLOBL reversal<>(SB), RODATA|NOPTR, $64
 
 DATA firstCounters<>+0(SB)/8, $0x0000000000000000
 DATA firstCounters<>+8(SB)/8, $0x0000000000000000
 DATA firstCounters<>+16(SB)/8, $0x0000000000000001
 DATA firstCounters<>+24(SB)/8, $0x0000000000000000
-GLOBL firstCounters<>(SB), RODATA|NOPTR, $32
+DATA firstCounters<>+32(SB)/8, $0x0000000000000002
+DATA firstCounters<>+40(SB)/8, $0x0000000000000000
+DATA firstCounters<>+48(SB)/8, $0x0000000000000003
+DATA firstCounters<>+56(SB)/8, $0x0000000000000000
+GLOBL firstCounters<>(SB), RODATA|NOPTR, $64
 
-DATA counterStep<>+0(SB)/8, $0x0000000000000002
-DATA counterStep<>+8(SB)/8, $0x0000000000000000
-DATA counterStep<>+16(SB)/8, $0x0000000000000002
-DATA counterStep<>+24(SB)/8, $0x0000000000000000
-GLOBL counterStep<>(SB), RODATA|NOPTR, $32
+DATA stepTwo<>+0(SB)/8, $0x0000000000000002
+DATA stepTwo<>+8(SB)/8, $0x0000000000000000
+DATA stepTwo<>+16(SB)/8, $0x0000000000000002
+DATA stepTwo<>+24(SB)/8, $0x0000000000000000
+DATA stepTwo<>+32(SB)/8, $0x0000000000000002
+DATA stepTwo<>+40(SB)/8, $0x0000000000000000
+DATA stepTwo<>+48(SB)/8, $0x0000000000000002
+DATA stepTwo<>+56(SB)/8, $0x0000000000000000
+GLOBL stepTwo<>(SB), RODATA|NOPTR, $64
+
+DATA stepFour<>+0(SB)/8, $0x0000000000000004
+DATA stepFour<>+8(SB)/8, $0x0000000000000000
+DATA stepFour<>+16(SB)/8, $0x0000000000000004
+DATA stepFour<>+24(SB)/8, $0x0000000000000000
+DATA stepFour<>+32(SB)/8, $0x0000000000000004
+DATA stepFour<>+40(SB)/8, $0x0000000000000000
+DATA stepFour<>+48(SB)/8, $0x0000000000000004
+DATA stepFour<>+56(SB)/8, $0x0000000000000000
+GLOBL stepFour<>(SB), RODATA|NOPTR, $64
 
 DATA modulus<>+0(SB)/8, $0xc200000000000000
 DATA modulus<>+8(SB)/8, $0x0000000000000000
 DATA modulus<>+16(SB)/8, $0xc200000000000000
 DATA modulus<>+24(SB)/8, $0x0000000000000000
-GLOBL modulus<>(SB), RODATA|NOPTR, $32
+DATA modulus<>+32(SB)/8, $0xc200000000000000
+DATA modulus<>+40(SB)/8, $0x0000000000000000
+DATA modulus<>+48(SB)/8, $0xc200000000000000
+DATA modulus<>+56(SB)/8, $0x0000000000000000
+GLOBL modulus<>(SB), RODATA|NOPTR, $64
 
 // func extendedFeatures() (ecx uint32)
 // Requires: CPUID
@@ -140,10 +166,10 @@ done:
 // Requires: AVX, AVX2, VAES
 TEXT ·encryptBatch(SB), NOSPLIT, $0-40
 	MOVQ           keys+0(FP), AX
-	MOVQ           rounds+8(FP), CX
-	MOVQ           dst+24(FP), DX
-	MOVQ           src+32(FP), BX
-	SHLQ           $0x04, CX
+	MOVQ           dst+24(FP), CX
+	MOVQ           src+32(FP), DX
+	MOVQ           rounds+8(FP), BX
+	SHLQ           $0x04, BX
 	VMOVDQU        reversal<>+0(SB), Y9
 	MOVQ           counter+16(FP), SI
 	VBROADCASTI128 (SI), Y8
@@ -151,28 +177,28 @@ TEXT ·encryptBatch(SB), NOSPLIT, $0-40
 	VPADDD         firstCounters<>+0(SB), Y8, Y8
 	VBROADCASTI128 (AX), Y15
 	VPSHUFB        Y9, Y8, Y0
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y0, Y0
 	VPSHUFB        Y9, Y8, Y1
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y1, Y1
 	VPSHUFB        Y9, Y8, Y2
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y2, Y2
 	VPSHUFB        Y9, Y8, Y3
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y3, Y3
 	VPSHUFB        Y9, Y8, Y4
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y4, Y4
 	VPSHUFB        Y9, Y8, Y5
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y5, Y5
 	VPSHUFB        Y9, Y8, Y6
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y6, Y6
 	VPSHUFB        Y9, Y8, Y7
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y7, Y7
 	VBROADCASTI128 16(AX), Y15
 	VAESENC        Y15, Y0, Y0
@@ -255,7 +281,7 @@ TEXT ·encryptBatch(SB), NOSPLIT, $0-40
 	VAESENC        Y15, Y5, Y5
 	VAESENC        Y15, Y6, Y6
 	VAESENC        Y15, Y7, Y7
-	CMPQ           CX, $0x000000a0
+	CMPQ           BX, $0x000000a0
 	JE             last
 	VBROADCASTI128 160(AX), Y15
 	VAESENC        Y15, Y0, Y0
@@ -295,42 +321,42 @@ TEXT ·encryptBatch(SB), NOSPLIT, $0-40
 	VAESENC        Y15, Y7, Y7
 
 last:
-	VBROADCASTI128 (AX)(CX*1), Y15
+	VBROADCASTI128 (AX)(BX*1), Y15
 	VAESENCLAST    Y15, Y0, Y0
-	VPXOR          (BX), Y0, Y0
+	VPXOR          (DX), Y0, Y0
 	VAESENCLAST    Y15, Y1, Y1
-	VPXOR          32(BX), Y1, Y1
+	VPXOR          32(DX), Y1, Y1
 	VAESENCLAST    Y15, Y2, Y2
-	VPXOR          64(BX), Y2, Y2
+	VPXOR          64(DX), Y2, Y2
 	VAESENCLAST    Y15, Y3, Y3
-	VPXOR          96(BX), Y3, Y3
+	VPXOR          96(DX), Y3, Y3
 	VAESENCLAST    Y15, Y4, Y4
-	VPXOR          128(BX), Y4, Y4
+	VPXOR          128(DX), Y4, Y4
 	VAESENCLAST    Y15, Y5, Y5
-	VPXOR          160(BX), Y5, Y5
+	VPXOR          160(DX), Y5, Y5
 	VAESENCLAST    Y15, Y6, Y6
-	VPXOR          192(BX), Y6, Y6
+	VPXOR          192(DX), Y6, Y6
 	VAESENCLAST    Y15, Y7, Y7
-	VPXOR          224(BX), Y7, Y7
-	VMOVDQU        Y0, (DX)
-	VMOVDQU        Y1, 32(DX)
-	VMOVDQU        Y2, 64(DX)
-	VMOVDQU        Y3, 96(DX)
-	VMOVDQU        Y4, 128(DX)
-	VMOVDQU        Y5, 160(DX)
-	VMOVDQU        Y6, 192(DX)
-	VMOVDQU        Y7, 224(DX)
+	VPXOR          224(DX), Y7, Y7
+	VMOVDQU        Y0, (CX)
+	VMOVDQU        Y1, 32(CX)
+	VMOVDQU        Y2, 64(CX)
+	VMOVDQU        Y3, 96(CX)
+	VMOVDQU        Y4, 128(CX)
+	VMOVDQU        Y5, 160(CX)
+	VMOVDQU        Y6, 192(CX)
+	VMOVDQU        Y7, 224(CX)
 	VZEROUPPER
 	RET
 
-// func encryptAndHash(keys *[60]uint32, rounds int, counter *[16]byte, dst *byte, src *byte, powers *[2][16][2]uint64, sum *[2]uint64, hashed *byte, batches int)
+// func encryptAndHash256(keys *[60]uint32, rounds int, counter *[16]byte, dst *byte, src *byte, powers *[2][16][2]uint64, sum *[2]uint64, hashed *byte, batches int)
 // Requires: AVX, AVX2, VAES, VPCLMULQDQ
-TEXT ·encryptAndHash(SB), NOSPLIT, $0-72
+TEXT ·encryptAndHash256(SB), NOSPLIT, $0-72
 	MOVQ           keys+0(FP), AX
-	MOVQ           rounds+8(FP), CX
-	MOVQ           dst+24(FP), DX
-	MOVQ           src+32(FP), BX
-	SHLQ           $0x04, CX
+	MOVQ           dst+24(FP), CX
+	MOVQ           src+32(FP), DX
+	MOVQ           rounds+8(FP), BX
+	SHLQ           $0x04, BX
 	VMOVDQU        reversal<>+0(SB), Y9
 	MOVQ           counter+16(FP), SI
 	VBROADCASTI128 (SI), Y8
@@ -345,28 +371,28 @@ TEXT ·encryptAndHash(SB), NOSPLIT, $0-72
 next:
 	VBROADCASTI128 (AX), Y15
 	VPSHUFB        Y9, Y8, Y0
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y0, Y0
 	VPSHUFB        Y9, Y8, Y1
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y1, Y1
 	VPSHUFB        Y9, Y8, Y2
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y2, Y2
 	VPSHUFB        Y9, Y8, Y3
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y3, Y3
 	VPSHUFB        Y9, Y8, Y4
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y4, Y4
 	VPSHUFB        Y9, Y8, Y5
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y5, Y5
 	VPSHUFB        Y9, Y8, Y6
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y6, Y6
 	VPSHUFB        Y9, Y8, Y7
-	VPADDD         counterStep<>+0(SB), Y8, Y8
+	VPADDD         stepTwo<>+0(SB), Y8, Y8
 	VPXOR          Y15, Y7, Y7
 	VBROADCASTI128 16(AX), Y15
 	VAESENC        Y15, Y0, Y0
@@ -547,7 +573,7 @@ next:
 	VPXOR          Y15, Y12, Y12
 	VEXTRACTI128   $0x01, Y12, X13
 	VPXOR          X12, X13, X13
-	CMPQ           CX, $0x000000a0
+	CMPQ           BX, $0x000000a0
 	JE             last
 	VBROADCASTI128 160(AX), Y15
 	VAESENC        Y15, Y0, Y0
@@ -587,36 +613,216 @@ next:
 	VAESENC        Y15, Y7, Y7
 
 last:
-	VBROADCASTI128 (AX)(CX*1), Y15
+	VBROADCASTI128 (AX)(BX*1), Y15
 	VAESENCLAST    Y15, Y0, Y0
-	VPXOR          (BX), Y0, Y0
+	VPXOR          (DX), Y0, Y0
 	VAESENCLAST    Y15, Y1, Y1
-	VPXOR          32(BX), Y1, Y1
+	VPXOR          32(DX), Y1, Y1
 	VAESENCLAST    Y15, Y2, Y2
-	VPXOR          64(BX), Y2, Y2
+	VPXOR          64(DX), Y2, Y2
 	VAESENCLAST    Y15, Y3, Y3
-	VPXOR          96(BX), Y3, Y3
+	VPXOR          96(DX), Y3, Y3
 	VAESENCLAST    Y15, Y4, Y4
-	VPXOR          128(BX), Y4, Y4
+	VPXOR          128(DX), Y4, Y4
 	VAESENCLAST    Y15, Y5, Y5
-	VPXOR          160(BX), Y5, Y5
+	VPXOR          160(DX), Y5, Y5
 	VAESENCLAST    Y15, Y6, Y6
-	VPXOR          192(BX), Y6, Y6
+	VPXOR          192(DX), Y6, Y6
 	VAESENCLAST    Y15, Y7, Y7
-	VPXOR          224(BX), Y7, Y7
-	VMOVDQU        Y0, (DX)
-	VMOVDQU        Y1, 32(DX)
-	VMOVDQU        Y2, 64(DX)
-	VMOVDQU        Y3, 96(DX)
-	VMOVDQU        Y4, 128(DX)
-	VMOVDQU        Y5, 160(DX)
-	VMOVDQU        Y6, 192(DX)
-	VMOVDQU        Y7, 224(DX)
+	VPXOR          224(DX), Y7, Y7
+	VMOVDQU        Y0, (CX)
+	VMOVDQU        Y1, 32(CX)
+	VMOVDQU        Y2, 64(CX)
+	VMOVDQU        Y3, 96(CX)
+	VMOVDQU        Y4, 128(CX)
+	VMOVDQU        Y5, 160(CX)
+	VMOVDQU        Y6, 192(CX)
+	VMOVDQU        Y7, 224(CX)
+	ADDQ           $0x00000100, CX
 	ADDQ           $0x00000100, DX
-	ADDQ           $0x00000100, BX
 	ADDQ           $0x00000100, R8
 	DECQ           R9
 	JNZ            next
 	VMOVDQU        X13, (DI)
+	VZEROUPPER
+	RET
+
+// func encryptAndHash512(keys *[60]uint32, rounds int, counter *[16]byte, dst *byte, src *byte, powers *[2][16][2]uint64, sum *[2]uint64, hashed *byte, batches int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, VAES, VPCLMULQDQ
+TEXT ·encryptAndHash512(SB), NOSPLIT, $0-72
+	MOVQ            keys+0(FP), AX
+	MOVQ            dst+24(FP), CX
+	MOVQ            src+32(FP), DX
+	MOVQ            rounds+8(FP), BX
+	SHLQ            $0x04, BX
+	VMOVDQU64       reversal<>+0(SB), Z9
+	MOVQ            counter+16(FP), SI
+	VBROADCASTI32X4 (SI), Z8
+	VPSHUFB         Z9, Z8, Z8
+	VPADDD          firstCounters<>+0(SB), Z8, Z8
+	MOVQ            powers+40(FP), SI
+	MOVQ            sum+48(FP), DI
+	MOVQ            hashed+56(FP), R8
+	MOVQ            batches+64(FP), R9
+	VMOVDQU         (DI), X13
+
+next:
+	VBROADCASTI32X4 (AX), Z15
+	VPSHUFB         Z9, Z8, Z0
+	VPADDD          stepFour<>+0(SB), Z8, Z8
+	VPXORQ          Z15, Z0, Z0
+	VPSHUFB         Z9, Z8, Z1
+	VPADDD          stepFour<>+0(SB), Z8, Z8
+	VPXORQ          Z15, Z1, Z1
+	VPSHUFB         Z9, Z8, Z2
+	VPADDD          stepFour<>+0(SB), Z8, Z8
+	VPXORQ          Z15, Z2, Z2
+	VPSHUFB         Z9, Z8, Z3
+	VPADDD          stepFour<>+0(SB), Z8, Z8
+	VPXORQ          Z15, Z3, Z3
+	VBROADCASTI32X4 16(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VMOVDQU64       (R8), Z14
+	VPSHUFB         Z9, Z14, Z14
+	VPXORQ          Z14, Z13, Z13
+	VMOVDQU64       (SI), Z14
+	VPCLMULQDQ      $0x00, Z14, Z13, Z10
+	VPCLMULQDQ      $0x11, Z14, Z13, Z12
+	VPSHUFD         $0x4e, Z13, Z14
+	VPXORQ          Z14, Z13, Z13
+	VPCLMULQDQ      $0x00, 256(SI), Z13, Z11
+	VBROADCASTI32X4 32(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VMOVDQU64       64(R8), Z13
+	VPSHUFB         Z9, Z13, Z13
+	VMOVDQU64       64(SI), Z14
+	VPCLMULQDQ      $0x00, Z14, Z13, Z15
+	VPXORQ          Z15, Z10, Z10
+	VPCLMULQDQ      $0x11, Z14, Z13, Z15
+	VPXORQ          Z15, Z12, Z12
+	VPSHUFD         $0x4e, Z13, Z14
+	VPXORQ          Z14, Z13, Z13
+	VPCLMULQDQ      $0x00, 320(SI), Z13, Z15
+	VPXORQ          Z15, Z11, Z11
+	VBROADCASTI32X4 48(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VMOVDQU64       128(R8), Z13
+	VPSHUFB         Z9, Z13, Z13
+	VMOVDQU64       128(SI), Z14
+	VPCLMULQDQ      $0x00, Z14, Z13, Z15
+	VPXORQ          Z15, Z10, Z10
+	VPCLMULQDQ      $0x11, Z14, Z13, Z15
+	VPXORQ          Z15, Z12, Z12
+	VPSHUFD         $0x4e, Z13, Z14
+	VPXORQ          Z14, Z13, Z13
+	VPCLMULQDQ      $0x00, 384(SI), Z13, Z15
+	VPXORQ          Z15, Z11, Z11
+	VBROADCASTI32X4 64(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VMOVDQU64       192(R8), Z13
+	VPSHUFB         Z9, Z13, Z13
+	VMOVDQU64       192(SI), Z14
+	VPCLMULQDQ      $0x00, Z14, Z13, Z15
+	VPXORQ          Z15, Z10, Z10
+	VPCLMULQDQ      $0x11, Z14, Z13, Z15
+	VPXORQ          Z15, Z12, Z12
+	VPSHUFD         $0x4e, Z13, Z14
+	VPXORQ          Z14, Z13, Z13
+	VPCLMULQDQ      $0x00, 448(SI), Z13, Z15
+	VPXORQ          Z15, Z11, Z11
+	VBROADCASTI32X4 80(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VPXORQ          Z10, Z11, Z11
+	VPXORQ          Z12, Z11, Z11
+	VPCLMULQDQ      $0x00, modulus<>+0(SB), Z10, Z15
+	VPSHUFD         $0x4e, Z10, Z10
+	VPXORQ          Z10, Z11, Z11
+	VPXORQ          Z15, Z11, Z11
+	VPCLMULQDQ      $0x00, modulus<>+0(SB), Z11, Z15
+	VPSHUFD         $0x4e, Z11, Z11
+	VPXORQ          Z11, Z12, Z12
+	VPXORQ          Z15, Z12, Z12
+	VEXTRACTI64X4   $0x01, Z12, Y13
+	VPXOR           Y13, Y12, Y12
+	VEXTRACTI128    $0x01, Y12, X13
+	VPXOR           X12, X13, X13
+	VBROADCASTI32X4 96(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VBROADCASTI32X4 112(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VBROADCASTI32X4 128(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VBROADCASTI32X4 144(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	CMPQ            BX, $0x000000a0
+	JE              last
+	VBROADCASTI32X4 160(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VBROADCASTI32X4 176(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VBROADCASTI32X4 192(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+	VBROADCASTI32X4 208(AX), Z15
+	VAESENC         Z15, Z0, Z0
+	VAESENC         Z15, Z1, Z1
+	VAESENC         Z15, Z2, Z2
+	VAESENC         Z15, Z3, Z3
+
+last:
+	VBROADCASTI32X4 (AX)(BX*1), Z15
+	VAESENCLAST     Z15, Z0, Z0
+	VPXORQ          (DX), Z0, Z0
+	VAESENCLAST     Z15, Z1, Z1
+	VPXORQ          64(DX), Z1, Z1
+	VAESENCLAST     Z15, Z2, Z2
+	VPXORQ          128(DX), Z2, Z2
+	VAESENCLAST     Z15, Z3, Z3
+	VPXORQ          192(DX), Z3, Z3
+	VMOVDQU64       Z0, (CX)
+	VMOVDQU64       Z1, 64(CX)
+	VMOVDQU64       Z2, 128(CX)
+	VMOVDQU64       Z3, 192(CX)
+	ADDQ            $0x00000100, CX
+	ADDQ            $0x00000100, DX
+	ADDQ            $0x00000100, R8
+	DECQ            R9
+	JNZ             next
+	VMOVDQU         X13, (DI)
 	VZEROUPPER
 	RET

@@ -1,6 +1,6 @@
 // This program writes the amd64 kernels of package gcm, whose gcm_amd64.go says
-// what each one does. They name their registers, because one above Y15 would
-// need AVX-512.
+// what each one does. They name their registers, because avo would take one
+// above Y15 without asking, and that needs AVX-512.
 package main
 
 import (
@@ -11,9 +11,8 @@ import (
 
 //go:generate go run . -out ../kernels_amd64.s -pkg gcm
 
-const ymmSize = 32
+const batchSize = 256
 
-// A batch is sixteen blocks, two to a register.
 var (
 	batch             = []VecPhysical{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7}
 	counters, reverse = Y8, Y9
@@ -21,11 +20,14 @@ var (
 	a, b, t           = Y13, Y14, Y15
 )
 
-var reversal, firstCounters, counterStep, modulus Mem
+var (
+	reversal, firstCounters, modulus Mem
+	counterSteps                     map[width]Mem
+)
 
 func constant(name string, quads ...uint64) Mem {
 	symbol := GLOBL(name, RODATA|NOPTR)
-	for i := range 4 {
+	for i := range 8 {
 		DATA(8*i, U64(quads[i%len(quads)]))
 	}
 	return symbol
@@ -34,8 +36,8 @@ func constant(name string, quads ...uint64) Mem {
 func main() {
 	ConstraintExpr("!purego")
 	reversal = constant("reversal", 0x08090A0B0C0D0E0F, 0x0001020304050607)
-	firstCounters = constant("firstCounters", 0, 0, 1, 0)
-	counterStep = constant("counterStep", 2, 0)
+	firstCounters = constant("firstCounters", 0, 0, 1, 0, 2, 0, 3, 0)
+	counterSteps = map[width]Mem{two: constant("stepTwo", 2, 0), four: constant("stepFour", 4, 0)}
 	modulus = constant("modulus", 0xC2<<56, 0) // x⁶³ + x⁶² + x⁵⁷
 
 	TEXT("extendedFeatures", NOSPLIT, "func() (ecx uint32)")
@@ -58,9 +60,10 @@ func main() {
 	fillPowers()
 	hashBlocks()
 	kernel("encryptBatch", "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *[256]byte)", func() {
-		newCipher().encrypt(func(int) {})
+		newCipher(two).encrypt(func(int) {})
 	})
-	encryptAndHash()
+	encryptAndHash("encryptAndHash256", two)
+	encryptAndHash("encryptAndHash512", four)
 	Generate()
 }
 
@@ -74,98 +77,137 @@ func kernel(name, signature string, body func()) {
 func integer(name string) Register { return Load(Param(name), GP64()) }
 func pointer(name string) Mem      { return Mem{Base: integer(name)} }
 
+// A width is the number of bytes of each register that are in use.
+type width int
+
+// These widths hold so many blocks.
+const one, two, four width = 16, 32, 64
+
+func (w width) of(v VecPhysical) Register {
+	return map[width]Register{one: v.AsX(), two: v, four: v.AsZ()}[w]
+}
+
+// The next three have other names in AVX-512.
+
+func (w width) move(from, to Op) {
+	if w == four {
+		VMOVDQU64(from, to)
+	} else {
+		VMOVDQU(from, to)
+	}
+}
+
+func (w width) xor(from Op, into VecPhysical) {
+	if w == four {
+		VPXORQ(from, w.of(into), w.of(into))
+	} else {
+		VPXOR(from, w.of(into), w.of(into))
+	}
+}
+
+func (w width) broadcast(block Mem, into VecPhysical) {
+	if w == four {
+		VBROADCASTI32X4(block, w.of(into))
+	} else {
+		VBROADCASTI128(block, into)
+	}
+}
+
 // A cipher is AES in counter mode, from src to dst.
-type cipher struct{ keys, lastKey, dst, src Mem }
+type cipher struct {
+	width
+	keys, lastKey, dst, src Mem
+}
 
 // newCipher keeps the counter blocks reversed, so that inc32 is an addition.
-func newCipher() cipher {
-	c := cipher{keys: pointer("keys"), lastKey: pointer("rounds"), dst: pointer("dst"), src: pointer("src")}
-	SHLQ(U8(4), c.lastKey.Base)
-	c.lastKey = c.keys.Idx(c.lastKey.Base, 1)
-	VMOVDQU(reversal, reverse)
-	VBROADCASTI128(pointer("counter"), counters)
-	VPSHUFB(reverse, counters, counters)
-	VPADDD(firstCounters, counters, counters)
+func newCipher(w width) cipher {
+	c := cipher{width: w, keys: pointer("keys"), dst: pointer("dst"), src: pointer("src")}
+	rounds := integer("rounds")
+	SHLQ(U8(4), rounds)
+	c.lastKey = c.keys.Idx(rounds, 1)
+	w.move(reversal, w.of(reverse))
+	w.broadcast(pointer("counter"), counters)
+	VPSHUFB(w.of(reverse), w.of(counters), w.of(counters))
+	VPADDD(firstCounters, w.of(counters), w.of(counters))
 	return c
 }
 
 // encrypt emits one batch, with other work after each of rounds 1 to 9.
 func (c cipher) encrypt(between func(round int)) {
-	VBROADCASTI128(c.keys, t)
-	for _, v := range batch {
-		VPSHUFB(reverse, counters, v)
-		VPADDD(counterStep, counters, counters)
-		VPXOR(t, v, v)
+	blocks := batch[:batchSize/c.width]
+	c.broadcast(c.keys, t)
+	for _, v := range blocks {
+		VPSHUFB(c.of(reverse), c.of(counters), c.of(v))
+		VPADDD(counterSteps[c.width], c.of(counters), c.of(counters))
+		c.xor(c.of(t), v)
 	}
 	for round := 1; round < 14; round++ {
 		if round == 10 {
 			CMPQ(c.lastKey.Index, U32(16*10))
 			JE(LabelRef("last"))
 		}
-		VBROADCASTI128(c.keys.Offset(16*round), t)
-		for _, v := range batch {
-			VAESENC(t, v, v)
+		c.broadcast(c.keys.Offset(16*round), t)
+		for _, v := range blocks {
+			VAESENC(c.of(t), c.of(v), c.of(v))
 		}
 		if round < 10 {
 			between(round)
 		}
 	}
 	Label("last")
-	VBROADCASTI128(c.lastKey, t)
-	for i, v := range batch {
-		VAESENCLAST(t, v, v)
-		VPXOR(c.src.Offset(i*ymmSize), v, v)
+	c.broadcast(c.lastKey, t)
+	for i, v := range blocks {
+		VAESENCLAST(c.of(t), c.of(v), c.of(v))
+		c.xor(c.src.Offset(i*int(c.width)), v)
 	}
-	for i, v := range batch {
-		VMOVDQU(v, c.dst.Offset(i*ymmSize))
+	for i, v := range blocks {
+		c.move(c.of(v), c.dst.Offset(i*int(c.width)))
 	}
 }
-
-// A width is the view of the registers that holds one block or two.
-type width func(VecPhysical) Register
-
-func one(v VecPhysical) Register { return v.AsX() }
-func two(v VecPhysical) Register { return v }
 
 // folded is the distance from a power to the sum of its two halves.
 const folded = 256
 
 // multiply adds the product of register a and a power to the sum, or starts the sum with it.
 func (w width) multiply(power Mem, start bool) {
-	term := func(selector uint8, x, y Op, sum VecPhysical) {
+	term := func(selector uint8, x Op, sum VecPhysical) {
 		if start {
-			VPCLMULQDQ(U8(selector), x, y, w(sum))
+			VPCLMULQDQ(U8(selector), x, w.of(a), w.of(sum))
 			return
 		}
-		VPCLMULQDQ(U8(selector), x, y, w(t))
-		VPXOR(w(t), w(sum), w(sum))
+		VPCLMULQDQ(U8(selector), x, w.of(a), w.of(t))
+		w.xor(w.of(t), sum)
 	}
-	VMOVDQU(power, w(b))
-	term(0x00, w(b), w(a), low)
-	term(0x11, w(b), w(a), high)
-	VPSHUFD(U8(0x4E), w(a), w(b))
-	VPXOR(w(b), w(a), w(a))
-	term(0x00, power.Offset(folded), w(a), middle)
+	w.move(power, w.of(b))
+	term(0x00, w.of(b), low)
+	term(0x11, w.of(b), high)
+	VPSHUFD(U8(0x4E), w.of(a), w.of(b))
+	w.xor(w.of(b), a)
+	term(0x00, power.Offset(folded), middle)
 }
 
 // reduce divides the sum by x¹²⁸ in POLYVAL's field, 64 bits at a time. It
-// leaves the result in the lower half of register a, and zero in the upper.
+// leaves the result in the first block of register a, and zero in the others.
 func (w width) reduce() {
-	VPXOR(w(low), w(middle), w(middle))
-	VPXOR(w(high), w(middle), w(middle))
+	w.xor(w.of(low), middle)
+	w.xor(w.of(high), middle)
 	for _, step := range [][2]VecPhysical{{low, middle}, {middle, high}} {
-		from, into := w(step[0]), w(step[1])
-		VPCLMULQDQ(U8(0), modulus, from, w(t))
+		from, into := w.of(step[0]), step[1]
+		VPCLMULQDQ(U8(0), modulus, from, w.of(t))
 		VPSHUFD(U8(0x4E), from, from)
-		VPXOR(from, into, into)
-		VPXOR(w(t), into, into)
+		w.xor(from, into)
+		w.xor(w.of(t), into)
 	}
-	if w(a).Size() == ymmSize {
-		VEXTRACTI128(U8(1), high, a.AsX())
-		VPXOR(high.AsX(), a.AsX(), a.AsX())
-	} else {
+	if w == one {
 		VMOVDQA(high.AsX(), a.AsX())
+		return
 	}
+	if w == four {
+		VEXTRACTI64X4(U8(1), high.AsZ(), a)
+		two.xor(a, high)
+	}
+	VEXTRACTI128(U8(1), high, a.AsX())
+	one.xor(high.AsX(), a)
 }
 
 func fillPowers() {
@@ -179,8 +221,8 @@ func fillPowers() {
 		VPSHUFD(U8(0x4E), a.AsX(), b.AsX())
 		VPXOR(a.AsX(), b.AsX(), b.AsX())
 		VMOVDQU(b.AsX(), at.Offset(folded))
-		width(one).multiply(h, true)
-		width(one).reduce()
+		one.multiply(h, true)
+		one.reduce()
 		SUBQ(U8(16), at.Base)
 		CMPQ(at.Base, first.Base)
 		JAE(LabelRef("next"))
@@ -199,43 +241,43 @@ func hashBlocks() {
 		power := powers.Idx(i, 1).Offset(256)
 		block()
 		VPXOR(sum, a.AsX(), a.AsX())
-		width(one).multiply(power, true)
+		one.multiply(power, true)
 		Label("next")
 		ADDQ(U8(16), i)
 		JZ(LabelRef("done"))
 		block()
-		width(one).multiply(power, false)
+		one.multiply(power, false)
 		JMP(LabelRef("next"))
 		Label("done")
-		width(one).reduce()
+		one.reduce()
 		VMOVDQU(a.AsX(), sum)
 	})
 }
 
 // encryptAndHash has read all of a batch of hashed before it writes that batch of dst.
-func encryptAndHash() {
-	kernel("encryptAndHash", "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *byte, "+
+func encryptAndHash(name string, w width) {
+	kernel(name, "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *byte, "+
 		"powers *[2][16][2]uint64, sum *[2]uint64, hashed *byte, batches int)", func() {
-		c, powers, sum, hashed, batches := newCipher(), pointer("powers"), pointer("sum"), pointer("hashed"), integer("batches")
+		c, powers, sum, hashed, batches := newCipher(w), pointer("powers"), pointer("sum"), pointer("hashed"), integer("batches")
 		VMOVDQU(sum, a.AsX())
 		Label("next")
 		c.encrypt(func(round int) {
-			switch offset := (round - 1) * ymmSize; round {
-			case 1: // register a still has the sum so far
-				VMOVDQU(hashed, b)
-				VPSHUFB(reverse, b, b)
-				VPXOR(b, a, a)
-				width(two).multiply(powers, true)
-			default:
-				VMOVDQU(hashed.Offset(offset), a)
-				VPSHUFB(reverse, a, a)
-				width(two).multiply(powers.Offset(offset), false)
-			case 9:
-				width(two).reduce()
+			switch offset := (round - 1) * int(w); {
+			case offset == 0: // register a still has the sum so far
+				w.move(hashed, w.of(b))
+				VPSHUFB(w.of(reverse), w.of(b), w.of(b))
+				w.xor(w.of(b), a)
+				w.multiply(powers, true)
+			case offset < batchSize:
+				w.move(hashed.Offset(offset), w.of(a))
+				VPSHUFB(w.of(reverse), w.of(a), w.of(a))
+				w.multiply(powers.Offset(offset), false)
+			case offset == batchSize:
+				w.reduce()
 			}
 		})
 		for _, p := range []Mem{c.dst, c.src, hashed} {
-			ADDQ(U32(len(batch)*ymmSize), p.Base)
+			ADDQ(U32(batchSize), p.Base)
 		}
 		DECQ(batches)
 		JNZ(LabelRef("next"))
