@@ -99,6 +99,24 @@ func TestThreshold(t *testing.T) {
 	}
 }
 
+// TestEstimate tries both ends of every step of the estimate's exponent, and the
+// threshold falls in between. It is what keeps the samples exactly the specification's.
+func TestEstimate(t *testing.T) {
+	for step := range 180 << 16 {
+		if step >= 10<<16 && step%101 != 0 { // the top byte is zero from 8 on
+			continue
+		}
+		for _, x := range []float64{float64(step) + 0.000001, float64(step) + 0.999999} {
+			x *= math.Ln2 / (1 << 16)
+			for _, scale := range []uint64{math.MaxUint64 - 1, 1<<63 | rand.Uint64()} {
+				if got, top := estimate(x, scale), int32(threshold(x, scale)>>56); got != top && got != top-1 {
+					t.Fatalf("estimate(%v, %#x) = %d, and the top byte is %d", x, scale, got, top)
+				}
+			}
+		}
+	}
+}
+
 type samplerZCase struct {
 	Mu, Sigma, Sigmin, Z float64
 	Octets               string

@@ -85,15 +85,23 @@ func (s *Sampler) SamplerZ(mu float64, sigma *Deviation) float64 {
 
 		d := float64(z) - r
 		x := float64(float64(d*d)*sigma.weight) - float64(float64(z0*z0)*baseWeight)
-		if s.below(threshold(x, sigma.scale)) {
+
+		// BerExp's first byte nearly always decides, and an estimate is then enough.
+		// Two of its 256 values need the exact threshold, whatever that is.
+		margin := int32(s.readByte()) - estimate(x, sigma.scale)
+		if uint8(margin) < 2 {
+			s.offset--
+			if s.below(threshold(x, sigma.scale)) {
+				return float64(floor + z)
+			}
+		} else if margin < 0 {
 			return float64(floor + z)
 		}
 	}
 }
 
 // baseSampler is BaseSampler (Algorithm 12). It counts the entries of rcdt above a
-// uniform 72-bit value. Like threshold it is unrolled, since the two take much of
-// a signature's time.
+// uniform 72-bit value. It is unrolled, since it takes much of a signature's time.
 func baseSampler(hi, lo uint64) int32 {
 	wide := func(i int) uint64 {
 		_, borrow := bits.Sub64(lo, rcdt[i].lo, 0)
@@ -105,6 +113,16 @@ func baseSampler(hi, lo uint64) int32 {
 		narrow(12) + narrow(13) + narrow(14) + narrow(15) + narrow(16) + narrow(17)
 	small := uint64(int64((hi-1)&^lo) >> 63)
 	return int32(wide(0) + wide(1) + wide(2) + wide(3) + wide(4) + tail&small)
+}
+
+// estimate returns the top byte of threshold(x, scale), or one less. Its
+// quadratic for 2^(−f) on [0, 1) is off by less than a third of that byte's unit.
+func estimate(x float64, scale uint64) int32 {
+	exponent := int32(x * (1 << 16 / math.Ln2))
+	k, f := exponent>>16, int64(exponent&0xFFFF)
+	k |= (63 - k) >> 31
+	power := 65451<<32 - (43850<<16-11244*f)*f // scaled by 2⁴⁸
+	return int32((power>>24*int64(scale>>48)>>(k&63) - 1<<31) >> 32)
 }
 
 // threshold returns about scale·e^(−x), for x ≥ 0. It is the first half of BerExp
