@@ -27,6 +27,7 @@ func AddCert(pool *x509.CertPool, root *x509.Certificate) {
 	if foreignKey(root) {
 		root = withStandInKey(root)
 	}
+	twins.Of(pool).add(pool, root)
 	pool.AddCert(root)
 }
 

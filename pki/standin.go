@@ -81,6 +81,11 @@ func randomFactor(bits int, e *big.Int) *big.Int {
 
 func withStandInKey(cert *x509.Certificate) *x509.Certificate {
 	standInSignature()
+	return withUnreadyStandInKey(cert)
+}
+
+// withUnreadyStandInKey does not make the key, so its caller must before the copy is used.
+func withUnreadyStandInKey(cert *x509.Certificate) *x509.Certificate {
 	c := *cert
 	c.PublicKeyAlgorithm, c.PublicKey = x509.RSA, standInKey
 	return &c

@@ -58,13 +58,17 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 	if err := checkKeySize(leaf.PublicKey); err != nil {
 		return nil, err
 	}
-	v := verification{set: s}
+	v := verification{set: s, twin: twinFor(opts.Roots, leaf, opts.Intermediates)}
+	roots := opts.Roots
+	if v.twin != nil {
+		roots = v.twin.pool
+	}
 	intermediates, err := v.pool(opts.Intermediates)
 	if err != nil {
 		return nil, err
 	}
 	candidates, err := v.disguise(leaf, false).Verify(x509.VerifyOptions{
-		Roots:               opts.Roots,
+		Roots:               roots,
 		Intermediates:       intermediates,
 		DNSName:             opts.DNSName,
 		CurrentTime:         opts.CurrentTime,
@@ -98,6 +102,7 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 // because crypto/x509 tries at most 100 links, and each is checked once.
 type verification struct {
 	set       *Set
+	twin      *twin                                   // if it takes the place of the roots
 	originals map[*x509.Certificate]*x509.Certificate // by their copies
 	verdicts  map[[2]*x509.Certificate]verdict        // by child and issuer, as crypto/x509 sees them
 }
@@ -107,13 +112,23 @@ type verdict struct {
 	err  error
 }
 
+// ownKey reports whether the signatures of cert's key are left to us.
+func (v *verification) ownKey(cert *x509.Certificate) bool {
+	return foreignKey(cert) || v.twin != nil && isMLDSA(cert.PublicKeyAlgorithm)
+}
+
+// ownSignature reports whether the signature on cert is left to us.
+func (v *verification) ownSignature(cert *x509.Certificate) bool {
+	return foreignSignature(cert) || v.twin != nil && isMLDSA(cert.SignatureAlgorithm)
+}
+
 // disguise returns cert, or a copy with stand-ins for what crypto/x509 lacks.
 func (v *verification) disguise(cert *x509.Certificate, asIssuer bool) *x509.Certificate {
 	c := cert
-	if foreignSignature(cert) && v.set.signatureScheme(cert.Raw) != nil {
+	if v.ownSignature(cert) && v.set.signatureScheme(cert.Raw) != nil {
 		c = withStandInSignature(c)
 	}
-	if asIssuer && foreignKey(cert) {
+	if asIssuer && v.ownKey(cert) {
 		c = withStandInKey(c)
 	}
 	if c != cert {
@@ -126,6 +141,9 @@ func (v *verification) disguise(cert *x509.Certificate, asIssuer bool) *x509.Cer
 }
 
 func (v *verification) original(cert *x509.Certificate) *x509.Certificate {
+	if v.twin != nil {
+		cert = cmp.Or(v.twin.originals[cert], cert)
+	}
 	return cmp.Or(v.originals[cert], cert)
 }
 
@@ -139,7 +157,7 @@ func (v *verification) pool(intermediates []*x509.Certificate) (*x509.CertPool, 
 			return nil, err
 		}
 		issuer := v.disguise(cert, true)
-		if !foreignKey(cert) {
+		if !v.ownKey(cert) {
 			pool.AddCert(issuer)
 			continue
 		}
@@ -172,7 +190,7 @@ func (v *verification) confirm(chain []*x509.Certificate) error {
 	for i, issuer := range chain[1:] {
 		var result verdict
 		child := v.original(chain[i])
-		if foreignSignature(child) || hasStandInKey(issuer) {
+		if v.ownSignature(child) || hasStandInKey(issuer) {
 			if result = v.check(chain[i], issuer); result.err != nil {
 				return fmt.Errorf("%w: %q was not signed by the trusted %q: %s",
 					x509.UnknownAuthorityError{Cert: child}, child.Subject, issuer.Subject, unprefixed(result.err))

@@ -4,8 +4,12 @@ package mldsa
 
 import (
 	"crypto"
+	"crypto/fips140"
 	"crypto/mldsa"
 	"fmt"
+	"sync"
+
+	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
 
 // standardKey returns key if it is crypto/mldsa's, with this scheme's parameters.
@@ -34,10 +38,26 @@ func (s *scheme) Verify(key crypto.PublicKey, message, signature []byte) error {
 	if !ok {
 		return s.X509Scheme.Verify(key, message, signature)
 	}
+	if !fips140.Enabled() {
+		return s.X509Scheme.Verify(s.expand(k), message, signature)
+	}
 	if mldsa.Verify(k, message, signature, nil) != nil {
 		return fmt.Errorf("sig: invalid %s signature", s.Name())
 	}
 	return nil
+}
+
+// expanded has circl's form of each key that has verified a signature. crypto/mldsa
+// has no vector code, and samples the key's matrix again for each signature.
+var expanded sidecar.Map[mldsa.PublicKey, struct {
+	once sync.Once
+	key  crypto.PublicKey
+}]
+
+func (s *scheme) expand(key *mldsa.PublicKey) crypto.PublicKey {
+	e := expanded.Of(key)
+	e.once.Do(func() { e.key, _ = s.X509Scheme.ParsePublicKey(key.Bytes()) }) // only a wrong size can fail
+	return e.key
 }
 
 func (s *scheme) MarshalPublicKey(key crypto.PublicKey) ([]byte, error) {

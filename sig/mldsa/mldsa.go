@@ -1,5 +1,6 @@
 // Package mldsa is ML-DSA (FIPS 204) for TLS 1.3 and X.509, on every supported
-// Go release. It signs with circl, in the hedged mode and with an empty context.
+// Go release. It signs and verifies with circl, and signs in the hedged mode
+// with an empty context.
 //
 // Public keys are circl's on Go 1.26. From Go 1.27 they are crypto/mldsa's, so
 // crypto/tls can use the keys from this package, and the schemes take the keys
