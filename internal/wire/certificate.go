@@ -17,6 +17,7 @@ func (r *CertificateRequest) Append(b *Builder) Message {
 	b.Uint8(0)
 	extensions := b.Open(2)
 	r.write(b, nil)
+	r.writeCAs(b)
 	b.Close(extensions)
 	return b.CloseMessage(message)
 }

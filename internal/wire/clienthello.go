@@ -62,6 +62,7 @@ func (h *ClientHello) Append(b *Builder) Message {
 
 	extensions := b.Open(2)
 	h.writeServerName(b)
+	h.writeCAs(b)
 	b.list(ExtVersions, 1, h.Versions)
 	b.list(ExtPointFormats, 1, h.PointFormats)
 	b.Raw(h.Others)

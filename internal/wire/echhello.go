@@ -37,7 +37,10 @@ func (e *OuterECH) Bytes() ([]byte, error) {
 // Parse fills e from the extension's content.
 func (e *OuterECH) Parse(s cryptobyte.String) error {
 	var kind uint8
-	if s.ReadUint8(&kind) && kind != 0 {
+	if s.ReadUint8(&kind) && kind == InnerECH[0] && !s.Empty() {
+		return malformedExtension(ExtECH, TypeClientHello)
+	}
+	if kind != 0 {
 		return alert.Errorf(alert.IllegalParameter, "encrypted_client_hello is of type %d in an outer hello", kind)
 	}
 	if !e.Suite.read(&s) || !s.ReadUint8(&e.ConfigID) || !readVector(&s, 2, &e.Enc) || !readFilled(&s, 2, &e.Payload) || !s.Empty() {
@@ -69,12 +72,12 @@ func (f *frame) open(b *Builder) Vector {
 	return b.Open(2)
 }
 
-// sharedWithOuter are the extensions that our outer hello copies from the inner one.
-// [ClientHello.Append] writes them in this order, with no others between them.
-var sharedWithOuter = []Extension{ExtQUICParameters, ExtCookie, ExtGroups, ExtKeyShare, ExtPSKModes, ExtEarlyData}
+// innerOnly are the extensions that our outer hello does not copy from the inner one.
+// [ClientHello.Append] writes them first and last, so that all the others are in one run.
+var innerOnly = []Extension{ExtServerName, ExtAuthorities, ExtHeldCertificates, ExtPadding, ExtECH, ExtPreSharedKey}
 
 // EncodeInner returns one of our own hellos as an EncodedClientHelloInner without
-// padding (Section 5.1). It refers to the outer hello for the key shares and their neighbours.
+// padding (Section 5.1). It refers to the outer hello for all that the two have in common.
 func EncodeInner(inner Message) []byte {
 	var f frame
 	body := cryptobyte.String(inner.Body())
@@ -83,14 +86,14 @@ func EncodeInner(inner Message) []byte {
 
 	var references Codes
 	for t := range f.extensions.All() {
-		if slices.Contains(sharedWithOuter, t) {
+		if !slices.Contains(innerOnly, t) {
 			references = references.With(uint16(t))
 		}
 	}
 	b := Builder{Buf: make([]byte, 0, 512)}
 	extensions := f.open(&b)
 	for t, data := range f.extensions.All() {
-		if !slices.Contains(sharedWithOuter, t) {
+		if slices.Contains(innerOnly, t) {
 			b.Extension(t, data)
 		} else if t == Extension(references.At(0)) {
 			b.list(ExtOuterList, 1, references)

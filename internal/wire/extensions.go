@@ -118,7 +118,7 @@ func (a *Acceptable) read(t Extension, data *cryptobyte.String) bool {
 	return data.Skip(len(*data))
 }
 
-// write appends the extensions. The two messages differ in how they ask for OCSP.
+// write appends the extensions that name no CA. The two messages differ in how they ask for OCSP.
 func (a *Acceptable) write(b *Builder, statusRequest []byte) {
 	b.list(ExtSchemes, 2, a.Schemes)
 	b.list(ExtCertSchemes, 2, a.CertSchemes)
@@ -126,6 +126,9 @@ func (a *Acceptable) write(b *Builder, statusRequest []byte) {
 		b.Extension(ExtStatusRequest, statusRequest)
 	}
 	b.flag(ExtSCT, a.SCT)
+}
+
+func (a *Acceptable) writeCAs(b *Builder) {
 	b.list(ExtAuthorities, 2, a.Authorities.Raw)
 	a.Held.write(b)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -127,6 +128,17 @@ var errCallback = errors.New("shim: the callback fails")
 
 func configureClient(config *tls.Config, f *flags) {
 	config.NextProtos = protocols(f.text("advertise-alpn"))
+	if f.has("ech-config-list") {
+		config.EncryptedClientHelloConfigList = f.bytes("ech-config-list")
+		config.EncryptedClientHelloRejectionVerify = func(state tls.ConnectionState) error {
+			if f.has("expect-ech-name-override") {
+				expect("the public name", state.ServerName, f.text("expect-ech-name-override"))
+			} else if f.has("expect-no-ech-name-override") {
+				broken("the public name is checked")
+			}
+			return nil
+		}
+	}
 	if f.credentials != nil {
 		return // the engine chooses among them
 	}
@@ -148,6 +160,13 @@ func configureServer(config *tls.Config, f *flags) {
 		config.ClientAuth = tls.RequireAnyClientCert
 	case f.has("verify-peer"):
 		config.ClientAuth = tls.RequestClientCert
+	}
+	for i, encoded := range f.values["ech-server-config"] {
+		config.EncryptedClientHelloKeys = append(config.EncryptedClientHelloKeys, tls.EncryptedClientHelloKey{
+			Config:      must(base64.StdEncoding.DecodeString(encoded)),
+			PrivateKey:  must(base64.StdEncoding.DecodeString(f.values["ech-server-key"][i])),
+			SendAsRetry: f.values["ech-is-retry-config"][i] == "1",
+		})
 	}
 	if f.has("use-client-ca-list") {
 		config.ClientCAs = x509.NewCertPool()

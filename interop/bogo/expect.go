@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 
@@ -40,6 +41,7 @@ func checkHandshake(c conn, f *flags) {
 		}
 	}
 	for name, holds := range map[string]bool{
+		"expect-no-server-name":      state.ServerName == "",
 		"expect-hrr":                 state.HelloRetryRequest,
 		"expect-no-hrr":              !state.HelloRetryRequest,
 		"expect-accept-early-data":   o.EarlyData,
@@ -48,6 +50,7 @@ func checkHandshake(c conn, f *flags) {
 	} {
 		expect(name, holds || !f.has(name), true)
 	}
+	expect("ECH", state.ECHAccepted, f.has("expect-ech-accept"))
 	expect("resumption", state.DidResume, f.resuming && !f.has("expect-session-miss"))
 	if f.has("expect-ocsp-response") {
 		expect("the OCSP response", state.OCSPResponse, f.bytes("expect-ocsp-response"))
@@ -68,6 +71,14 @@ func checkHandshake(c conn, f *flags) {
 			credential = f.credentials[i]
 		}
 		expect("our chain", o.OwnChain, readChain(credential.text("cert-file")))
+	}
+}
+
+// checkFailure holds a handshake's error to those flags.
+func checkFailure(err error, f *flags) {
+	rejection, ok := errors.AsType[*tls.ECHRejectionError](err)
+	if ok && (f.has("expect-ech-retry-configs") || f.has("expect-no-ech-retry-configs")) {
+		expect("the list of retry configs", rejection.RetryConfigList, f.bytes("expect-ech-retry-configs"))
 	}
 }
 

@@ -34,6 +34,8 @@ var honoured = strings.Fields(`
 	expect-peer-signature-algorithm expect-peer-cert-file expect-ocsp-response expect-signed-cert-timestamps
 	expect-advertised-alpn expect-peer-verify-pref expect-client-ca-list expect-selected-credential
 	expect-quic-transport-params expect-accept-early-data expect-reject-early-data expect-no-offer-early-data
+	ech-config-list ech-server-config ech-server-key ech-is-retry-config expect-ech-accept expect-no-server-name
+	expect-ech-name-override expect-no-ech-name-override expect-ech-retry-configs expect-no-ech-retry-configs
 	expect-no-session expect-ticket-renewal expect-ticket-supports-early-data`)
 
 // flags holds the values of the flags for one connection.

@@ -90,6 +90,7 @@ func (s *shim) run(f *flags) error {
 	s.cache.stored = false
 	c, err := s.handshake(socket, f)
 	if err != nil {
+		checkFailure(err, f)
 		return err
 	}
 	checkHandshake(c, f)
