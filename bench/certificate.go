@@ -22,6 +22,7 @@ type Certificate struct {
 
 	server, client     tls.Certificate
 	roots, clientRoots *x509.CertPool
+	cas, clientCAs     []*x509.Certificate // all of each path but its leaf
 }
 
 // GenerateCertificate returns a leaf and an intermediate under a root that is
@@ -36,9 +37,10 @@ func GenerateCertificate(scheme sig.Scheme) (*Certificate, error) {
 	// An RSA key serves several schemes.
 	only := []tls.SignatureScheme{scheme.CodePoint()}
 	h.Server.SupportedSignatureAlgorithms, h.Client.SupportedSignatureAlgorithms = only, only
+	cas := []*x509.Certificate{h.Intermediate.Leaf, h.Root.Leaf}
 	return &Certificate{
 		name: scheme.Name(), host: host, scheme: scheme,
-		server: h.Server, client: h.Client, roots: h.Roots, clientRoots: h.Roots,
+		server: h.Server, client: h.Client, roots: h.Roots, clientRoots: h.Roots, cas: cas, clientCAs: cas,
 	}, nil
 }
 
@@ -47,19 +49,20 @@ func GenerateCertificate(scheme sig.Scheme) (*Certificate, error) {
 // system's if that is nil. The client asks for the leaf's first DNS name or IP
 // address. In [Mutual] mode it sends a generated chain of the leaf's scheme.
 func UseCertificate(name string, chain tls.Certificate, roots *x509.CertPool) (*Certificate, error) {
-	leaf, host, err := checkChain(chain, roots)
+	path, host, err := checkChain(chain, roots)
 	if err != nil {
 		return nil, fmt.Errorf("bench: certificate %q: %w", name, err)
 	}
-	c, err := GenerateCertificate(pki.Builtin().SchemeOf(leaf.PublicKey))
+	c, err := GenerateCertificate(pki.Builtin().SchemeOf(path[0].PublicKey))
 	if err != nil {
 		return nil, err
 	}
-	c.name, c.host, c.own, c.server, c.roots = name, host, true, chain, roots
+	c.name, c.host, c.own, c.server, c.roots, c.cas = name, host, true, chain, roots, path[min(1, len(path)-1):]
 	return c, nil
 }
 
-func checkChain(chain tls.Certificate, roots *x509.CertPool) (leaf *x509.Certificate, host string, err error) {
+// checkChain returns a verified path, and the name for which it is valid.
+func checkChain(chain tls.Certificate, roots *x509.CertPool) (path []*x509.Certificate, host string, err error) {
 	var certs []*x509.Certificate
 	for _, der := range chain.Certificate {
 		cert, err := pki.ParseCertificate(der)
@@ -72,7 +75,7 @@ func checkChain(chain tls.Certificate, roots *x509.CertPool) (leaf *x509.Certifi
 	if len(certs) == 0 || !ok {
 		return nil, "", errors.New("the chain or its key is missing")
 	}
-	leaf = certs[0]
+	leaf := certs[0]
 	scheme := pki.Builtin().SchemeOf(leaf.PublicKey)
 	if scheme == nil {
 		return nil, "", errors.New("the leaf's key is of no built-in scheme")
@@ -88,8 +91,11 @@ func checkChain(chain tls.Certificate, roots *x509.CertPool) (leaf *x509.Certifi
 	default:
 		return nil, "", errors.New("the leaf has no DNS name or IP address")
 	}
-	_, err = pki.Verify(leaf, pki.VerifyOptions{Roots: roots, Intermediates: certs[1:], DNSName: host})
-	return leaf, host, err
+	paths, err := pki.Verify(leaf, pki.VerifyOptions{Roots: roots, Intermediates: certs[1:], DNSName: host})
+	if err != nil {
+		return nil, "", err
+	}
+	return paths[0], host, nil
 }
 
 // options names the scheme only if it must, so that the hello is the usual one.

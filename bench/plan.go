@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -49,6 +50,10 @@ type Plan struct {
 	Transports   []Transport    // TCP and QUIC if empty
 	Modes        []Mode         // Full if empty
 	Networks     []Network      // one perfect link if empty
+
+	// Savings apply to every row but the baselines. Without a HelloSize no hello is
+	// padded, so each handshake is like a client's first with that server.
+	Savings
 
 	// Remote, if set, is measured in the place of Certificates and Networks.
 	Remote *Remote
@@ -94,8 +99,15 @@ func (p *Plan) Validate() error {
 		return errors.New("bench: a certificate did not come from GenerateCertificate or UseCertificate")
 	case p.Remote != nil && len(p.Certificates)+len(p.Networks) > 0:
 		return errors.New("bench: a remote server has its own certificate and network")
+	case p.HelloSize != 0 && !slices.Contains(orDefault(p.Transports, QUIC), QUIC):
+		return errors.New("bench: only QUIC's hellos are padded, and the plan has no QUIC")
+	case p.Remote != nil && p.AnnounceCAs:
+		return errors.New("bench: for a remote server, put tlsext.WithAnnouncedCAs in its Options")
 	case p.Remote != nil && p.Remote.Client == nil && slices.Contains(p.Modes, Mutual):
 		return errors.New("bench: mutual handshakes with a remote server need a client certificate")
+	}
+	if err := settings.CheckHelloSize(p.HelloSize); err != nil {
+		return err
 	}
 	for _, group := range p.Groups {
 		if group.KEM == nil || group.Name == "" {

@@ -16,6 +16,7 @@ import (
 const (
 	udpHeaders   = 20 + 8 // IPv4 and UDP
 	datagramSize = 1280   // quic-go's, before it probes the path
+	quicWindow   = 32     // datagrams, in quic-go
 	minQUICMTU   = 1200 + udpHeaders
 
 	// datagramFraming bounds what a Handshake packet adds to its CRYPTO data.
@@ -108,6 +109,9 @@ func (s *setup) overQUIC(ctx context.Context, l *link.Link, x *exchange) sample 
 	crossings := quicCrossings(trace)
 	result := x.fromTrace(trace, crossings)
 	result.headroom.amplify(crossings, int(config.InitialPacketSize))
+	if s.Mode == Mutual {
+		result.limitClient(crossings, QUICWindow, quicWindow*int(config.InitialPacketSize))
+	}
 	return result
 }
 

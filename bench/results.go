@@ -48,6 +48,7 @@ type Case struct {
 	Mode        Mode      `json:"mode"`
 	Engine      string    `json:"engine"` // "hybridtls" or "crypto/tls"
 	Baseline    bool      `json:"baseline"`
+	Savings
 }
 
 // String returns the case as in "tcp full x25519 falcon512".
@@ -89,6 +90,15 @@ type Row struct {
 	RoundTrips int       `json:"round_trips"`
 	Headroom   *Headroom `json:"headroom,omitempty"`
 
+	// ClientWaits is how many more round trips pass before the server has all of
+	// the client's last flight. They delay the first byte, and not the client's
+	// handshake. ClientHeadroom is that flight's, in the mode Mutual.
+	ClientWaits    int       `json:"client_waits"`
+	ClientHeadroom *Headroom `json:"client_headroom,omitempty"`
+
+	// Remedies are looked for only if the certificate is your own.
+	Remedies []Remedy `json:"remedies,omitempty"`
+
 	// Latency runs from the client's first packet to the end of its handshake,
 	// and FirstByte to the answer to a request that it sends then.
 	Latency
@@ -106,6 +116,9 @@ type Row struct {
 	Repeated  int `json:"repeated"`
 	Disturbed int `json:"disturbed"`
 }
+
+// TotalRoundTrips returns how many pass before the client's request is on its way.
+func (r Row) TotalRoundTrips() int { return r.RoundTrips + r.ClientWaits }
 
 // Latency is three percentiles in milliseconds, each with its 95% confidence
 // interval. A failed handshake counts as having taken the whole timeout.
@@ -125,16 +138,17 @@ type Interval struct {
 	High float64 `json:"high_ms,omitempty"`
 }
 
-// A Limit caps what a server may send before it hears from the client again.
+// A Limit caps what one side may send before it hears from the other again.
 type Limit string
 
 // The limits.
 const (
-	InitialWindow Limit = "tcp-initial-window" // RFC 6928
-	Amplification Limit = "quic-amplification" // RFC 9000, Section 8.1
+	InitialWindow Limit = "tcp-initial-window"  // RFC 6928
+	Amplification Limit = "quic-amplification"  // RFC 9000, Section 8.1
+	QUICWindow    Limit = "quic-initial-window" // RFC 9002, Section 7.2
 )
 
-// Headroom sets the server's first flight against its transport's limit.
+// Headroom sets one side's flight of certificates against its transport's limit.
 type Headroom struct {
 	Limit       Limit `json:"limit"`
 	LimitBytes  int   `json:"limit_bytes"`
@@ -143,7 +157,7 @@ type Headroom struct {
 	// BytesLeft is how much the chain can grow, or if negative, must shrink.
 	BytesLeft int `json:"bytes_left"`
 
-	// Hit reports whether the server was seen to wait for the client. quic-go
+	// Hit reports whether that side was seen to wait for the other. quic-go
 	// finishes the datagram that crosses the limit, so it can be over and not wait.
 	Hit bool `json:"hit"`
 }

@@ -78,6 +78,12 @@ func (r *runner) setups() (setups []*setup, err error) {
 				if cert != nil {
 					c.Certificate = cert.name
 				}
+				if !baseline {
+					c.Savings = r.Savings
+				}
+				if transport == TCP {
+					c.HelloSize = 0
+				}
 				setups = append(setups, &setup{Case: c, group: group, cert: cert, remote: r.Remote, plain: plain})
 			}
 			if !r.NoBaseline {
@@ -118,7 +124,7 @@ func (r *runner) measureLocal(ctx context.Context, s *setup) {
 	if !s.Baseline {
 		r.timePrimitives(ctx, s)
 	}
-	references := make(map[int]sample) // by MTU
+	references, remedies := make(map[int]sample), make(map[int][]Remedy) // by MTU
 	for _, network := range r.Networks {
 		network.MTU = network.mtu()
 		if s.Transport == QUIC && network.MTU < minQUICMTU {
@@ -132,6 +138,9 @@ func (r *runner) measureLocal(ctx context.Context, s *setup) {
 		if !known {
 			reference = b.reference(ctx, network.MTU)
 			references[network.MTU] = reference
+			if s.cert.own && s.Mode != Resumed && reference.headroom != nil {
+				remedies[network.MTU] = s.remedies(ctx, cost, network.MTU, reference)
+			}
 		}
 		timeout := cmp.Or(r.Timeout, network.patience())
 		samples, repeated := b.measure(ctx, attempt{network: network, seed: r.Seed, timeout: timeout}, r.Handshakes, r.advance)
@@ -141,6 +150,7 @@ func (r *runner) measureLocal(ctx context.Context, s *setup) {
 		row := Row{
 			Case: s.Case, Network: &network, OwnCertificate: s.cert.own, Repeated: repeated,
 			Messages: reference.report.Messages, RoundTrips: reference.roundTrips, Headroom: reference.headroom,
+			ClientWaits: reference.clientWaits, ClientHeadroom: reference.clientHeadroom, Remedies: remedies[network.MTU],
 			ClientCPUMS: milliseconds(cost.client), ServerCPUMS: milliseconds(cost.server), HandshakesPerSecond: cost.perSecond,
 		}
 		row.tally(samples, timeout)

@@ -18,10 +18,14 @@ type sample struct {
 	handshake, firstByte time.Duration // firstByte is zero if a remote server gave none
 	bytes, packets       [2]int        // by sender
 	roundTrips           int
+	clientWaits          int
 	headroom             *Headroom
+	clientHeadroom       *Headroom // nil unless it has sent a chain
 	report               report.Report
 	late                 time.Duration // the longest that a packet waited for a CPU
 }
+
+func (s sample) totalTrips() int { return s.roundTrips + s.clientWaits }
 
 // An exchange is the client's view of one connection: a handshake, a request
 // and the first byte of the response.
@@ -107,7 +111,23 @@ func (x *exchange) fromTrace(trace []link.Packet, crossings []crossing) sample {
 		}
 	}
 	s.roundTrips, s.headroom.Hit = lastHop/2, lastHop > firstHop
+	for _, p := range trace { // the answer takes one round trip, unless the request had to wait
+		if p.From == link.Server && !p.Arrived.IsZero() && !p.Arrived.After(x.served) {
+			s.clientWaits = max(s.clientWaits, p.Hop/2-s.roundTrips-1)
+		}
+	}
 	return s
+}
+
+// limitClient sets the client's last flight against its window.
+func (s *sample) limitClient(crossings []crossing, limit Limit, window int) {
+	h := &Headroom{Limit: limit, LimitBytes: window, Hit: s.clientWaits > 0}
+	for _, c := range crossings {
+		if c.From == link.Client && c.Hop > 2*s.roundTrips {
+			h.FlightBytes += c.payload
+		}
+	}
+	h.BytesLeft, s.clientHeadroom = window-h.FlightBytes, h
 }
 
 // disturbed reports whether waiting for a CPU may have added noticeably to the time.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/hybrid"
@@ -26,10 +27,11 @@ type setup struct {
 	cert   *Certificate
 	remote *Remote
 
-	plain          bool // the configs go to crypto/tls as they are
-	client, server *tls.Config
-	options        []tlsext.Option
-	ticket         *ticketCache // for Resumed
+	plain                        bool // the configs go to crypto/tls as they are
+	client, server               *tls.Config
+	options                      []tlsext.Option // of both sides
+	clientOptions, serverOptions []tlsext.Option // all of each side's
+	ticket                       *ticketCache    // for Resumed
 }
 
 // configure fills in the configs. Each has the one group, so there is never a
@@ -47,17 +49,18 @@ func (s *setup) configure() (err error) {
 	} else {
 		s.configureLocal()
 	}
+	s.splitOptions()
 	s.Engine = ourEngine
 	if s.plain || s.Transport == QUIC && !quicext.Hooked() {
 		s.Engine = standardEngine
 	}
-	for _, config := range []**tls.Config{&s.client, &s.server} {
+	for config, options := range map[**tls.Config][]tlsext.Option{&s.client: s.clientOptions, &s.server: s.serverOptions} {
 		switch {
 		case *config == nil:
 		case s.plain:
 			(*config).CurvePreferences = []tls.CurveID{s.group.ID}
 		case s.Transport == QUIC:
-			if *config, err = quicext.Config(*config, s.options...); err != nil {
+			if *config, err = quicext.Config(*config, options...); err != nil {
 				return err
 			}
 		}
@@ -70,9 +73,20 @@ func (s *setup) configure() (err error) {
 	rand.Read(key[:])
 	s.server.SetSessionTicketKeys([][32]byte{key})
 	if s.Transport == TCP && !s.plain {
-		return tlsext.CheckServerConfig(s.server, s.options...)
+		return tlsext.CheckServerConfig(s.server, s.serverOptions...)
 	}
 	return nil
+}
+
+func (s *setup) splitOptions() {
+	s.clientOptions, s.serverOptions = slices.Clone(s.options), slices.Clone(s.options)
+	if s.HelloSize > 0 || quicext.Hooked() { // which would pad after the first handshake
+		s.clientOptions = append(s.clientOptions, tlsext.WithHelloSize(max(s.HelloSize, 1)))
+	}
+	if s.AnnounceCAs {
+		s.clientOptions = append(s.clientOptions, tlsext.WithAnnouncedCAs(s.cert.cas...))
+		s.serverOptions = append(s.serverOptions, tlsext.WithAnnouncedCAs(s.cert.clientCAs...))
+	}
 }
 
 func (s *setup) configureLocal() {
@@ -115,14 +129,14 @@ func (s *setup) clientStream(conn net.Conn) stream {
 	if s.plain {
 		return tls.Client(conn, s.client)
 	}
-	return tlsext.Client(conn, s.client, s.options...)
+	return tlsext.Client(conn, s.client, s.clientOptions...)
 }
 
 func (s *setup) serverStream(conn net.Conn) stream {
 	if s.plain {
 		return tls.Server(conn, s.server)
 	}
-	return tlsext.Server(conn, s.server, s.options...)
+	return tlsext.Server(conn, s.server, s.serverOptions...)
 }
 
 // check makes sure that a handshake was the one that its row names.

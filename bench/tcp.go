@@ -113,10 +113,14 @@ func (s *setup) overTCP(ctx context.Context, l *link.Link, x *exchange) sample {
 		return x.failed(ctx, err)
 	}
 	trace := l.Trace()
-	result := x.fromTrace(trace, tcpCrossings(trace, ends))
+	crossings := tcpCrossings(trace, ends)
+	result := x.fromTrace(trace, crossings)
 	h := result.headroom
 	h.Limit, h.LimitBytes = InitialWindow, netstack.InitialWindow(l.MTU())
 	h.BytesLeft = h.LimitBytes - h.FlightBytes
+	if s.Mode == Mutual {
+		result.limitClient(crossings, InitialWindow, h.LimitBytes)
+	}
 	return result
 }
 

@@ -37,12 +37,12 @@ func TestTCPBytesMatchTheWire(t *testing.T) {
 		})
 		running.Go(func() {
 			defer far.Close()
-			if err := tlsext.Server(far, s.server, s.options...).Handshake(); err != nil {
+			if err := tlsext.Server(far, s.server, s.serverOptions...).Handshake(); err != nil {
 				t.Error(err)
 			}
 		})
 		conn := must(net.Dial("tcp", listener.Addr().String()))
-		if err := tlsext.Client(conn, s.client, s.options...).Handshake(); err != nil {
+		if err := tlsext.Client(conn, s.client, s.clientOptions...).Handshake(); err != nil {
 			t.Error(err)
 		}
 		conn.Close()

@@ -6,16 +6,11 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
-// decodeText returns as UTF-8 what begins with a byte order mark, as the files
-// of PowerShell and Notepad do. It leaves any other bytes as they are.
-func decodeText(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
-}
+// decodeText turns the bytes of a file into UTF-8.
+var decodeText = safetext.Decode
 
 // ReadPassword returns the first line of a file, as the password of an encrypted key.
 func ReadPassword(name string) ([]byte, error) {

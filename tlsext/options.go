@@ -91,7 +91,8 @@ func WithCipherSuites(ids ...uint16) Option {
 // WithHelloSize pads a client's first hello on QUIC to size bytes, at most 16,384.
 // A server may send three times as much before it must wait for an answer, so a third
 // of its flight saves a round trip. Without this option a client pads only for a
-// server that it has had to wait for. TCP has no such limit, and is never padded.
+// server that it has had to wait for, and a size of 1 turns that off. TCP has no
+// such limit, and is never padded.
 func WithHelloSize(size int) Option {
 	return func(o *options) {
 		o.HelloSize = size

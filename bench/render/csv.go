@@ -115,5 +115,11 @@ func newRecord(results *bench.Results, row bench.Row) (r record) {
 	r.add("seed", e.Seed, true)
 	r.add("stack", stack, true)
 	r.add("command", strings.Join(e.Command, " "), true)
+
+	// Programs may count columns, so new ones come last.
+	r.add("hello_size", row.HelloSize, row.HelloSize > 0)
+	r.add("announce_cas", row.AnnounceCAs, true)
+	r.add("client_waits", row.ClientWaits, row.Headroom != nil)
+	r.add("client_bytes_left", cmp.Or(row.ClientHeadroom, new(bench.Headroom)).BytesLeft, row.ClientHeadroom != nil)
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/hybridtls/hybridtls/bench"
+	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
 //go:embed report.html
@@ -13,7 +14,7 @@ var page string
 
 // HTML writes one page with the tables and the plots. It has no script and loads nothing.
 func HTML(w io.Writer, results *bench.Results) error {
-	t, err := template.New("report").Parse(page)
+	t, err := template.New("report").Funcs(template.FuncMap{"line": safetext.Line}).Parse(page)
 	if err != nil {
 		return err
 	}

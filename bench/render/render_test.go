@@ -15,7 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/bench/render"
 )
 
-const hostile = "=1+</text></svg><script>alert(\"x\")</script>,\n\x1b[2J"
+const hostile = "=1+</text></svg><script>alert(\"x\")</script>,\n\x1b[2J\u202e"
 
 func stored(t testing.TB) []byte {
 	text, err := os.ReadFile("../testdata/format1.json")
@@ -71,7 +71,11 @@ func TestCSV(t *testing.T) {
 }
 
 func TestHTML(t *testing.T) {
-	page, err := html.Parse(strings.NewReader(output(t, render.HTML)))
+	text := output(t, render.HTML)
+	if i := strings.IndexAny(text, "\x1b\u202e"); i >= 0 {
+		t.Errorf("the page has a control character after %q", text[i-80:i])
+	}
+	page, err := html.Parse(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -53,13 +53,27 @@ func groupName(r bench.Row) string {
 	return r.Group
 }
 
-// certificateName shortens the longest names of schemes.
+// certificateName shortens the longest names of schemes, and adds the row's savings.
 func certificateName(r bench.Row) string {
-	if rest, ok := strings.CutPrefix(r.Certificate, "ecdsa_secp"); ok && !r.OwnCertificate {
+	name := r.Certificate
+	if rest, ok := strings.CutPrefix(name, "ecdsa_secp"); ok && !r.OwnCertificate {
 		bits, _, _ := strings.Cut(rest, "r1")
-		return "ecdsa_p" + bits
+		name = "ecdsa_p" + bits
 	}
-	return r.Certificate
+	if r.AnnounceCAs {
+		name += " +announced"
+	}
+	if r.HelloSize > 0 {
+		name += " +padded"
+	}
+	return name
+}
+
+func trips(r bench.Row) string {
+	if r.ClientWaits > 0 {
+		return fmt.Sprintf("%d+%d", r.RoundTrips, r.ClientWaits)
+	}
+	return integer(r.RoundTrips)
 }
 
 func algorithms(r bench.Row) string { return groupName(r) + ", " + certificateName(r) }
@@ -108,7 +122,7 @@ func summaries(rows []bench.Row) (sections []section) {
 				}
 				s.Rows = append(s.Rows, []string{
 					groupName(r), certificateName(r), integer(r.BytesSent), integer(r.BytesReceived),
-					integer(r.PacketsSent) + "/" + integer(r.PacketsReceived), integer(r.RoundTrips),
+					integer(r.PacketsSent) + "/" + integer(r.PacketsReceived), trips(r),
 					timeCell(r, r.P50), timeCell(r, r.P95), timeCell(r, r.P99), firstByte,
 					decimal(r.ClientCPUMS) + "/" + decimal(r.ServerCPUMS), failed,
 				})
@@ -131,10 +145,19 @@ func notes(results *bench.Results) []string {
 		if r.Disturbed > 0 {
 			add("* Some handshakes waited for a CPU on every try, so these times may be too high. Measure on an idle machine.")
 		}
+		if r.ClientWaits > 0 {
+			add("Trips after a + are those that the client's own chain waits for. They delay the first byte, and not the client's handshake.")
+		}
 	}
 	for _, r := range results.Rows {
 		if h := r.Headroom; h != nil && r.OwnCertificate && r.Mode != bench.Resumed {
 			add(fmt.Sprintf("%s, %s: %s", kind(r), algorithms(r), explain(h)))
+		}
+		if h := r.ClientHeadroom; h != nil && r.OwnCertificate {
+			add(fmt.Sprintf("%s, %s: the client's chain: %s", kind(r), algorithms(r), explain(h)))
+		}
+		if advice := advise(r); advice != "" {
+			add(fmt.Sprintf("%s, %s: %s", kind(r), algorithms(r), advice))
 		}
 		for _, cause := range slices.Sorted(maps.Keys(r.FailureCauses)) {
 			add(fmt.Sprintf("%s, %s; %s: %d failed: %s", kind(r), algorithms(r), networkName(r), r.FailureCauses[cause], cause))
@@ -156,22 +179,6 @@ func notes(results *bench.Results) []string {
 		add("The run was interrupted: only the finished rows are here.")
 	}
 	return lines
-}
-
-var limitNames = map[bench.Limit]string{
-	bench.InitialWindow: "TCP's first window",
-	bench.Amplification: "QUIC's amplification limit",
-}
-
-func explain(h *bench.Headroom) string {
-	limit := fmt.Sprintf("%s of %d bytes", cmp.Or(limitNames[h.Limit], string(h.Limit)), h.LimitBytes)
-	switch {
-	case h.Hit:
-		return fmt.Sprintf("hit %s, which cost a round trip; %d bytes too many.", limit, max(0, -h.BytesLeft))
-	case h.BytesLeft < 0:
-		return fmt.Sprintf("%d bytes over %s; this server did not wait, but a stricter one would.", -h.BytesLeft, limit)
-	}
-	return fmt.Sprintf("%d bytes left before %s costs a round trip.", h.BytesLeft, limit)
 }
 
 // perCase returns one row for each case and MTU, for what depends on nothing else of a network.
@@ -223,22 +230,25 @@ func details(results *bench.Results) []section {
 	}
 
 	sizes := section{
-		Title: "Bytes by message, bytes left in the server's first flight, and handshakes a second on one core", Labels: 2,
-		Head: slices.Concat([]string{"kind", "algorithms"}, messageKinds, []string{"mtu", "left", "hit", "per second"}),
+		Title: "Bytes by message, bytes left in the server's flight and in the client's, and handshakes a second on one core", Labels: 2,
+		Head: slices.Concat([]string{"kind", "algorithms"}, messageKinds, []string{"mtu", "left", "hit", "client left", "per second"}),
 	}
 	for _, r := range perCase(results.Rows) {
 		cells := []string{kind(r), algorithms(r)}
 		for _, n := range bytesByMessage(r) {
 			cells = append(cells, integer(n))
 		}
-		mtu, left, hit := "-", "-", "-"
+		mtu, left, hit, clientLeft := "-", "-", "-", "-"
+		if h := r.ClientHeadroom; h != nil {
+			clientLeft = strconv.Itoa(h.BytesLeft)
+		}
 		if h := r.Headroom; h != nil && r.Network != nil {
 			mtu, left = integer(r.Network.MTU), strconv.Itoa(h.BytesLeft)
 			if h.Hit {
 				hit = string(h.Limit)
 			}
 		}
-		sizes.Rows = append(sizes.Rows, append(cells, mtu, left, hit, decimal(r.HandshakesPerSecond)))
+		sizes.Rows = append(sizes.Rows, append(cells, mtu, left, hit, clientLeft, decimal(r.HandshakesPerSecond)))
 	}
 
 	primitives := section{Title: "Primitives", Labels: 2, Head: []string{"algorithm", "operation", "microseconds"}}

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,18 +17,18 @@ import (
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
-	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 type benchFlags struct {
 	plan                             bench.Plan
 	transports, groups, certs, modes []string
-	cert, key                        string
+	cert, key                        repeatedFlag
 	ca                               []string
 	password                         passwordFile
 	remote                           bench.Remote
 	link                             linkFlags
 	output                           benchOutput
+	announce                         bool
 	from                             string
 	maxRoundTrips, maxBytes          int
 }
@@ -65,11 +60,13 @@ a row of a transport that you named could not be run.`,
 	flags.StringSliceVar(&f.groups, "groups", []string{"X25519MLKEM768", "X25519Kyber768Draft00", "SecP384r1MLKEM1024"},
 		"key-exchange `NAMES` (see hybridtls list), or all, which leaves out SIKE")
 	flags.StringSliceVar(&f.certs, "certs", []string{"ecdsa", "falcon512", "mldsa44", "mldsa65"}, "`NAMES` of signature schemes for generated chains, or all")
-	flags.StringVar(&f.cert, "cert", "", "`FILE` with your own server's chain; with --connect, the client's")
-	flags.StringVar(&f.key, "key", "", "`FILE` with the key of --cert, unless it is in the same file")
+	flags.Var(&f.cert, "cert", "`FILE` with your own server's chain, and a row for each if repeated; with --connect, the client's")
+	flags.Var(&f.key, "key", "`FILE` with the key of each --cert in turn, unless those hold their keys")
 	f.password.addFlag(cmd, "of an encrypted --key")
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
 	flags.StringSliceVar(&f.modes, "modes", []string{"full"}, "`KINDS` of handshake: full, resumed, mutual")
+	flags.IntVar(&f.plan.HelloSize, "hello-size", 0, "pad the client's hello on QUIC to `BYTES`")
+	flags.BoolVar(&f.announce, "announce-ca", false, "announce the CAs of each chain, so that their certificates are left out")
 	flags.IntVarP(&f.plan.Handshakes, "handshakes", "n", 50, "handshakes for each row")
 	flags.BoolVar(&f.plan.NoBaseline, "no-baseline", false, "leave out the rows of crypto/tls and of a classical handshake")
 	flags.DurationVar(&f.plan.Timeout, "timeout", 0, "limit on each connection (default 10s, and more on slow links)")
@@ -78,7 +75,7 @@ a row of a transport that you named could not be run.`,
 	flags.StringVar(&f.remote.Addr, "connect", "", "measure the real server at `HOST:PORT` instead")
 	flags.StringVar(&f.remote.ServerName, "servername", "", "`NAME` to ask that server for, in place of HOST")
 	flags.StringSliceVar(&f.remote.ALPN, "alpn", nil, "`PROTOCOLS` to offer that server (default http/1.1, or h3 on QUIC)")
-	flags.IntVar(&f.maxRoundTrips, "max-round-trips", 0, "fail if a handshake needs more than `N`, TCP's own included")
+	flags.IntVar(&f.maxRoundTrips, "max-round-trips", 0, "fail if a handshake needs more than `N`, with TCP's own and those of the client's chain")
 	flags.IntVar(&f.maxBytes, "max-bytes", 0, "fail if a handshake sends and receives more than `N` in all")
 	f.output.add(flags)
 	flags.StringVar(&f.from, "from", "", "measure nothing, and show the stored --json results in `FILE`")
@@ -94,7 +91,7 @@ func (f *benchFlags) run(cmd *cobra.Command, _ []string) error {
 			return err
 		}
 	}
-	if err := f.output.check(append([]string{f.from, f.cert, f.key, string(f.password)}, f.ca...)); err != nil {
+	if err := f.output.check(slices.Concat([]string{f.from, string(f.password)}, f.cert, f.key, f.ca)); err != nil {
 		return err
 	}
 	results, err := f.results(cmd)
@@ -144,7 +141,7 @@ func (f *benchFlags) check(flags *pflag.FlagSet) (err error) {
 		case err != nil:
 		case value == "" || isList && (len(list.GetSlice()) == 0 || slices.Contains(list.GetSlice(), "")):
 			err = usageErrorf("--%s has an empty value", name)
-		case slices.Contains([]string{"handshakes", "timeout", "max-round-trips", "max-bytes", "mtu"}, name) && (value == "0" || value == "0s" || value[0] == '-'):
+		case slices.Contains([]string{"handshakes", "timeout", "max-round-trips", "max-bytes", "mtu", "hello-size"}, name) && (value == "0" || value == "0s" || value[0] == '-'):
 			err = usageErrorf("--%s must be above zero, not %s", name, value)
 		case f.from != "" && !slices.Contains(shown, name):
 			err = usageErrorf("--from measures nothing, so it does not go with --%s", name)
@@ -152,10 +149,16 @@ func (f *benchFlags) check(flags *pflag.FlagSet) (err error) {
 			err = usageErrorf("--%s is for the emulated link, and does not go with --connect", name)
 		case f.remote.Addr == "" && (name == "servername" || name == "alpn"):
 			err = usageErrorf("--%s needs --connect", name)
-		case f.cert == "" && (name == "key" || name == "password-file" || name == "ca" && f.remote.Addr == ""):
+		case f.cert == nil && (name == "key" || name == "password-file" || name == "ca" && f.remote.Addr == ""):
 			err = usageErrorf("--%s needs --cert", name)
-		case f.cert != "" && name == "certs":
+		case f.cert != nil && name == "certs":
 			err = usageErrorf("give --certs or --cert, not both")
+		case name == "key" && len(f.key) != len(f.cert):
+			err = usageErrorf("give one --key for each --cert, or none")
+		case name == "cert" && len(f.cert) > 1 && f.remote.Addr != "":
+			err = usageErrorf("--connect takes one --cert, the client's")
+		case name == "announce-ca" && f.announce && f.remote.Addr != "" && f.ca == nil:
+			err = usageErrorf("with --connect, --announce-ca needs --ca")
 		}
 	})
 	return err
@@ -203,7 +206,7 @@ func (f *benchFlags) makePlan(cmd *cobra.Command) (err error) {
 	if p.Modes, err = lookupWords("modes", f.modes, bench.Full, bench.Resumed, bench.Mutual); err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("groups") && (f.cert != "" || f.remote.Addr != "") {
+	if !cmd.Flags().Changed("groups") && (f.cert != nil || f.remote.Addr != "") {
 		f.groups = f.groups[:1]
 	}
 	if p.Groups, err = lookupAll("groups", expandAll(f.groups, kex.All(), hybrid.Group.String), lookupGroup, hybrid.Group.String); err != nil {
@@ -234,47 +237,6 @@ func (f *benchFlags) makePlan(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-func (f *benchFlags) addCertificates(schemes []sig.Scheme) (err error) {
-	roots, crls, err := loadTrust(f.ca)
-	if err != nil {
-		return err
-	}
-	var own *tls.Certificate
-	if f.cert != "" {
-		chain, err := f.password.loadKeyPair(f.cert, cmp.Or(f.key, f.cert))
-		if err != nil {
-			return err
-		}
-		own = &chain
-	}
-	switch {
-	case f.remote.Addr != "":
-		f.remote.Roots, f.remote.Client, f.plan.Remote = roots, own, &f.remote
-		if len(crls) > 0 {
-			f.remote.Options = append(f.remote.Options, tlsext.WithCRLs(crls...))
-		}
-	case own != nil:
-		cert, err := bench.UseCertificate(filepath.Base(f.cert), *own, roots)
-		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && roots == nil {
-			return fmt.Errorf("%w; give its root with --ca", err)
-		}
-		if err == nil && len(crls) > 0 {
-			err = checkRevocation(own, roots, crls)
-		}
-		f.plan.Certificates = []*bench.Certificate{cert}
-		return err
-	default:
-		for _, scheme := range schemes {
-			cert, err := bench.GenerateCertificate(scheme)
-			if err != nil {
-				return err
-			}
-			f.plan.Certificates = append(f.plan.Certificates, cert)
-		}
-	}
-	return nil
-}
-
 // judge prints each reason for status 1. Baseline rows give none.
 func (f *benchFlags) judge(cmd *cobra.Command, results *bench.Results) (err error) {
 	fail := func(c bench.Case, format string, args ...any) {
@@ -289,8 +251,8 @@ func (f *benchFlags) judge(cmd *cobra.Command, results *bench.Results) (err erro
 			fail(r.Case, "all %d handshakes failed", r.Failures)
 			continue
 		}
-		if f.maxRoundTrips > 0 && (r.RoundTrips > f.maxRoundTrips || r.RoundTrips == 0) {
-			fail(r.Case, "%d round trips, and --max-round-trips is %d", r.RoundTrips, f.maxRoundTrips)
+		if f.maxRoundTrips > 0 && (r.TotalRoundTrips() > f.maxRoundTrips || r.RoundTrips == 0) {
+			fail(r.Case, "%d round trips, and --max-round-trips is %d", r.TotalRoundTrips(), f.maxRoundTrips)
 		}
 		if total := r.BytesSent + r.BytesReceived; f.maxBytes > 0 && total > f.maxBytes {
 			fail(r.Case, "%d bytes, and --max-bytes is %d", total, f.maxBytes)
@@ -303,19 +265,5 @@ func (f *benchFlags) judge(cmd *cobra.Command, results *bench.Results) (err erro
 			fail(s.Case, "not measured: %s", s.Reason)
 		}
 	}
-	return err
-}
-
-// checkRevocation applies lists to a chain once, so that they add nothing to what is measured.
-func checkRevocation(own *tls.Certificate, roots *x509.CertPool, crls []*x509.RevocationList) error {
-	opts := pki.VerifyOptions{Roots: roots, CRLs: crls}
-	for _, der := range own.Certificate[1:] {
-		cert, err := pki.ParseCertificate(der)
-		if err != nil {
-			return err
-		}
-		opts.Intermediates = append(opts.Intermediates, cert)
-	}
-	_, err := pki.Verify(own.Leaf, opts)
 	return err
 }

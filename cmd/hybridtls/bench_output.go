@@ -75,7 +75,7 @@ func (o *benchOutput) write(cmd *cobra.Command, results *bench.Results) error {
 		if err := format(&content, results); err != nil {
 			return err
 		}
-		return os.WriteFile(name, content.Bytes(), 0o666)
+		return replaceReport(name, content.Bytes())
 	}
 	err := errors.Join(save(o.csv, render.CSV), save(o.html, render.HTML))
 	if !o.asJSON && o.csv != "-" && o.html != "-" {
@@ -97,4 +97,19 @@ func (o *benchOutput) write(cmd *cobra.Command, results *bench.Results) error {
 		err = errors.Join(err, printJSON(stdout, results))
 	}
 	return err
+}
+
+// replaceReport keeps the old file unless the new one has been written whole.
+func replaceReport(name string, content []byte) error {
+	file := outputFile{path: name, content: content, mode: publicMode}
+	if old, err := os.Stat(name); err == nil {
+		if !old.Mode().IsRegular() { // a pipe or a device has nothing to keep
+			return os.WriteFile(name, content, publicMode)
+		}
+		if file.path, err = filepath.EvalSymlinks(name); err != nil {
+			return err
+		}
+		file.mode = old.Mode().Perm()
+	}
+	return writeFiles(io.Discard, []outputFile{file}, true)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -25,7 +26,8 @@ type connectFlags struct {
 	tlsFlags
 	daemonFlags
 	ca                          []string
-	serverName                  string
+	serverName, echConfig       string
+	helloSize                   int
 	insecure, reconnect, asJSON bool
 }
 
@@ -54,6 +56,8 @@ certificates, and SIGTERM lets open connections finish.`,
 	flags.StringVar(&f.serverName, "servername", "", "`NAME` to ask for and to verify, in place of HOST")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the server's certificate")
 	flags.BoolVar(&f.quic, "quic", false, "connect over QUIC")
+	flags.IntVar(&f.helloSize, "hello-size", 0, "pad the hello on QUIC to `BYTES`, so that a large chain needs no second round trip")
+	flags.StringVar(&f.echConfig, "ech-config", "", "encrypt the hello to the config in `FILE`, which hides the server's name")
 	flags.BoolVar(&f.reconnect, "reconnect", false, "connect again with the first connection's ticket, and report the second")
 	flags.BoolVar(&f.asJSON, "json", false, "end after the handshake, and print its report as JSON")
 	for _, verifying := range []string{"ca", "crl", "crl-all"} {
@@ -69,7 +73,16 @@ func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*tunnel.So
 	if err != nil {
 		return nil, err
 	}
-	source.IsClient = true
+	if cmd.Flags().Changed("hello-size") {
+		if !f.quic || f.helloSize < 1 || f.helloSize > settings.MaxQUICHello {
+			return nil, usageErrorf("--hello-size needs --quic, and a size of 1 to %d", settings.MaxQUICHello)
+		}
+		source.Options = append(source.Options, tlsext.WithHelloSize(f.helloSize))
+	}
+	if cmd.Flags().Changed("ech-config") && f.echConfig == "" { // an unset variable must not show the name
+		return nil, usageErrorf("--ech-config needs a FILE")
+	}
+	source.IsClient, source.ECHConfigFile = true, f.echConfig
 	source.Host, _, _ = net.SplitHostPort(addr)
 	config := source.Template
 	config.ServerName, config.InsecureSkipVerify = f.serverName, f.insecure

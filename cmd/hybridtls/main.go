@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newConnectCommand(),
 		newCertCommand(),
+		newECHCommand(),
 		newProbeCommand(),
 		newBenchCommand(),
 	)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -66,6 +67,10 @@ func reportRows(r report.Report) [][]string {
 		{"protocol", fmt.Sprintf("%s over %s, %s", r.Version, strings.ToUpper(r.Transport), r.CipherSuite)},
 		{"key exchange", judged(r.Group, r.PostQuantumKeyExchange, r.WhyClassical)},
 		{"authentication", judged(r.Signature, r.PostQuantumAuthentication, r.WhyClassicalAuthentication)},
+	}
+	if r.ECHAccepted {
+		kind := map[bool]string{true: "post-quantum", false: "not known to be post-quantum"}[r.PostQuantumECH]
+		rows = append(rows, []string{"encrypted hello", cmp.Or(r.ECHKEM, "accepted") + ", " + kind})
 	}
 	for _, row := range [][]string{{"server name", r.ServerName}, {"peer", r.PeerSubject}, {"application", r.ALPN}} {
 		if row[1] != "" {

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,14 +13,15 @@ import (
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 type serveFlags struct {
 	tlsFlags
 	daemonFlags
-	forward         string
-	clientCA, allow []string
-	proxyProtocol   bool
+	forward                  string
+	clientCA, allow, echKeys []string
+	proxyProtocol            bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -53,6 +55,7 @@ An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
 	flags.StringVar(&f.forward, "forward", "", "pipe each connection to the backend at `ADDR`")
 	flags.StringArrayVar(&f.allow, "allow", nil, "admit only clients with this `NAME`: a DNS name, *.DOMAIN, an address, an e-mail address, a URI or cn:NAME; may be repeated")
 	flags.BoolVar(&f.proxyProtocol, "proxy-protocol", false, "tell the backend the client's address and name, with version 2 of the PROXY protocol")
+	flags.StringArrayVar(&f.echKeys, "ech-key", nil, "accept hellos that are encrypted to the key in `FILE`; repeat it for older keys")
 	cmd.MarkFlagRequired("listen")
 	return cmd
 }
@@ -114,6 +117,7 @@ func (f *serveFlags) serverSource(cmd *cobra.Command) (*tunnel.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	source.ECHKeyFiles = f.echKeys
 	if source.Allow, err = tunnel.ParseAllowList(f.allow); err != nil {
 		return nil, usageErrorf("--allow: %w", err)
 	}
@@ -133,6 +137,9 @@ func (f *serveFlags) temporaryChains() (chains []tunnel.Chain, err error) {
 	schemes, err := lookupAll("schemes", f.schemes, lookupScheme, sig.Scheme.Name)
 	if err != nil {
 		return nil, err
+	}
+	if schemes == nil && strings.EqualFold(f.require, "cnsa2") {
+		schemes = []sig.Scheme{mldsa.MLDSA87()}
 	}
 	if schemes == nil {
 		schemes = []sig.Scheme{sig.ECDSAP256()}

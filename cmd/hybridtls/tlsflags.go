@@ -92,7 +92,7 @@ type tlsFlags struct {
 	quic                  bool
 	timeout, drain        time.Duration
 	crls                  []string
-	crlAll                bool
+	crlAll, announce      bool
 }
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
@@ -105,7 +105,8 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
 	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
 	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
-	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, or all for authentication too")
+	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
+	flags.BoolVar(&f.announce, "announce-ca", false, "tell the peer of the CAs in our files of roots, so that it can leave their certificates out")
 	flags.DurationVar(&f.drain, "drain", 30*time.Second, "how long a listener waits for open connections after SIGTERM")
 	addTimeoutFlag(cmd, &f.timeout)
 }
@@ -129,7 +130,7 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 		}
 	}
 	if cmd.Flags().Changed("require") {
-		choices := []policyName{{"kex", tlsext.RequireKeyExchange}, {"all", tlsext.RequireAll}}
+		choices := []policyName{{"kex", tlsext.RequireKeyExchange}, {"all", tlsext.RequireAll}, {"cnsa2", tlsext.RequireCNSA2}}
 		choice, err := lookupName("--require", f.require, choices, func(p policyName) string { return p.name })
 		if err != nil {
 			return nil, err
@@ -156,10 +157,13 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 
 // source returns what both sides have in common, given the files of the peer's roots.
 func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*tunnel.Source, error) {
+	if f.announce && roots == nil {
+		return nil, usageErrorf("--announce-ca needs a file of roots, in --ca or --client-ca")
+	}
 	options, err := f.options(cmd)
 	return &tunnel.Source{
 		QUIC: f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
-		Chains: f.loadChains, RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll,
+		Chains: f.loadChains, RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll, AnnounceCAs: f.announce,
 	}, err
 }
 

@@ -25,14 +25,14 @@ func roomAfter(hello int) int {
 // helloFor is the reverse of that. The server's packets have a little more overhead than ours.
 func helloFor(flight int) int { return flight/amplification + flight/100 }
 
-// pad adds RFC 7685's extension to a first hello on QUIC, if the options ask for
-// that, or if this server's last full handshake needed more room.
+// pad adds RFC 7685's extension to a first hello on QUIC, if the options give a
+// size, or else if this server's last full handshake needed more room.
 func (c *Client) pad(hello *wire.ClientHello) {
 	if c.quic == nil || c.facts.Retried {
 		return
 	}
 	want, flight := c.settings.Options.HelloSize, 0
-	if c.offer == nil {
+	if want == 0 && c.offer == nil {
 		flight = c.settings.Servers().Flight(c.server())
 	}
 	if want == 0 && flight == 0 {
@@ -40,7 +40,7 @@ func (c *Client) pad(hello *wire.ClientHello) {
 	}
 	size := len(hello.Append(new(wire.Builder)))
 	if flight > roomAfter(size) {
-		want = max(want, min(helloFor(flight), settings.MaxQUICHello))
+		want = min(helloFor(flight), settings.MaxQUICHello)
 	}
 	const header = 2 + 2
 	if want >= size+header {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -28,6 +29,10 @@ type Source struct {
 	CRLFiles    []string
 	RequireCRLs bool
 	Allow       AllowList
+	AnnounceCAs bool // those of RootFiles
+
+	ECHConfigFile string   // a client's
+	ECHKeyFiles   []string // a server's
 }
 
 // A Chain is one of our certificates, and the name of its file.
@@ -41,11 +46,12 @@ type Credentials struct {
 	Config  *tls.Config
 	Options []tlsext.Option // the source's, and those that apply the lists
 
-	source   *Source
-	chains   []parsedChain
-	crls     []*x509.RevocationList
-	inDoubt  []string // see checkSigners
-	expiries []expiry
+	source       *Source
+	announcement tlsext.Option // nil unless the source asks for one
+	chains       []parsedChain
+	crls         []*x509.RevocationList
+	inDoubt      []string // see checkSigners
+	expiries     []expiry
 }
 
 type parsedChain struct {
@@ -63,7 +69,18 @@ func (s *Source) Load() (*Credentials, error) {
 	if err := c.loadTrust(); err != nil {
 		return nil, err
 	}
+	if err := c.loadECH(); err != nil {
+		return nil, err
+	}
 	c.Options = slices.Clip(s.Options)
+	if s.AnnounceCAs {
+		cas, err := LoadCAs(s.RootFiles)
+		if err != nil {
+			return nil, err
+		}
+		c.announcement = tlsext.WithAnnouncedCAs(cas...)
+		c.Options = append(c.Options, c.announcement)
+	}
 	if len(c.crls) > 0 {
 		c.Options = append(c.Options, tlsext.WithCRLs(c.crls...))
 	}
@@ -153,6 +170,22 @@ func (c *Credentials) loadTrust() (err error) {
 	c.expiries = append(c.expiries, listExpiries(c.crls)...)
 	c.inDoubt, err = checkSigners(c.crls, cas)
 	return err
+}
+
+// LoadCAs returns the certificates in files of roots, some of which may hold only revocation lists.
+func LoadCAs(files []string) (cas []*x509.Certificate, err error) {
+	for _, name := range files {
+		file, err := pki.Builtin().ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		certs, err := file.Certificates()
+		if err != nil && !errors.Is(err, pki.ErrNotInFile) {
+			return nil, err
+		}
+		cas = append(cas, certs...)
+	}
+	return cas, nil
 }
 
 // rootsIn returns none for a file of lists, and for a public bundle with a root

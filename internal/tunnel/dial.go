@@ -44,6 +44,14 @@ const (
 func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.Option) (l Link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
+	l, err = d.dialOnce(ctx, config, options)
+	if again := afterRejection(config, err); again != nil {
+		return d.dialOnce(ctx, again, options)
+	}
+	return l, err
+}
+
+func (d Dialer) dialOnce(ctx context.Context, config *tls.Config, options []tlsext.Option) (l Link, err error) {
 	var observed atomic.Pointer[tlsext.Report]
 	options = append(slices.Clip(options), tlsext.WithObserver(func(r tlsext.Report) { observed.Store(&r) }))
 	started := time.Now()

@@ -80,9 +80,10 @@ func (k *Keeper) install(c *Credentials) {
 	k.warn()
 }
 
-// ServerOptions returns the options for a listener. They follow each reload.
+// ServerOptions returns the options for a listener. They follow each reload, except
+// that the announced CAs stay those of the start. Announcing one does not make it trusted.
 func (k *Keeper) ServerOptions() []tlsext.Option {
-	options := slices.Clone(k.source.Options)
+	options := append(slices.Clone(k.source.Options), k.Current().announcement)
 	if k.hadLists {
 		options = append(options, tlsext.WithCRLSource(func() []*x509.RevocationList { return k.Current().crls }))
 	}
@@ -100,7 +101,7 @@ func (k *Keeper) ServerConfig(protocols ...string) *tls.Config {
 		config *tls.Config
 	}
 	var cache atomic.Pointer[derived] // the engine keeps its work on a config for as long as that lives
-	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+	config := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		d := cache.Load()
 		if current := k.Current(); d == nil || d.from != current {
 			d = &derived{current, current.Config.Clone()}
@@ -109,6 +110,10 @@ func (k *Keeper) ServerConfig(protocols ...string) *tls.Config {
 		}
 		return d.config, nil
 	}}
+	config.GetEncryptedClientHelloKeys = func(*tls.ClientHelloInfo) ([]tls.EncryptedClientHelloKey, error) {
+		return k.Current().Config.EncryptedClientHelloKeys, nil // a hello is decrypted before its config is chosen
+	}
+	return config
 }
 
 // WarnDaily repeats the warnings of the start until ctx ends.

@@ -1,0 +1,113 @@
+package ech
+
+import (
+	"bytes"
+	"crypto/ecdh"
+	"crypto/hpke"
+	"crypto/tls"
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func save(t *testing.T, content string) string {
+	name := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	for _, kem := range []hpke.KEM{hpke.MLKEM768X25519(), hpke.DHKEM(ecdh.X25519()), hpke.DHKEM(ecdh.P384())} {
+		key := must(GenerateKey("public.example", kem))
+		list := must(ConfigList(key))
+		for _, edit := range []func(string) string{
+			func(s string) string { return s },
+			strings.TrimSpace,
+			func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", " \r\n") },
+			func(s string) string {
+				return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s))
+			},
+		} {
+			keyFile := save(t, edit(string(must(EncodeKey(key)))))
+			if keys, err := LoadKeys(keyFile); err != nil || !reflect.DeepEqual(keys, []tls.EncryptedClientHelloKey{key}) {
+				t.Errorf("KEM %#x: the key has changed: %v", kem.ID(), err)
+			}
+			for _, file := range []string{keyFile, save(t, edit(string(EncodeConfigList(list)))), save(t, edit(base64.StdEncoding.EncodeToString(list)+"\n"))} {
+				if got, err := LoadConfigList(file); err != nil || !bytes.Equal(got, list) {
+					t.Errorf("KEM %#x: the list has changed: %v", kem.ID(), err)
+				}
+			}
+		}
+	}
+}
+
+func TestWrongFiles(t *testing.T) {
+	newFile := func() (key, config string) {
+		text := string(must(EncodeKey(must(GenerateKey("public.example", hpke.MLKEM768X25519())))))
+		i := strings.Index(text, "-----BEGIN ECH")
+		return text[:i], text[i:]
+	}
+	key, config := newFile()
+	otherKey, _ := newFile()
+	for content, want := range map[string]string{
+		"":                                  "no PRIVATE KEY block",
+		key:                                 "no ECHCONFIG block",
+		otherKey + config:                   "matches none",
+		key + otherKey + config:             "2 PRIVATE KEY blocks",
+		key + config[:len(config)-40]:       "ECHCONFIG block is damaged",
+		key + string(EncodeConfigList(nil)): "malformed",
+		strings.Repeat("a", maxFileSize+1):  "over the limit of 262144",
+		strings.Replace(key, "M", "A", 1) + config: "private key is damaged",
+	} {
+		if _, err := LoadKeys(save(t, content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error is %v, want %q", err, want)
+		}
+	}
+	for content, want := range map[string]string{"": "malformed", key: "no ECHCONFIG block", "ech=AAAA": "neither PEM nor base64", "AAT+CgAA": "no valid configs"} {
+		if _, err := LoadConfigList(save(t, content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error is %v, want %q", err, want)
+		}
+	}
+	if _, err := GenerateKey("10.0.0.1", hpke.MLKEM768X25519()); err == nil {
+		t.Error("an address passes for a public name")
+	}
+	if _, err := EncodeKey(must(GenerateKey("a", hpke.MLKEM1024()))); err == nil || !strings.Contains(err.Error(), "MLKEM1024") {
+		t.Errorf("error is %v", err)
+	}
+}
+
+func TestStoredFiles(t *testing.T) {
+	for _, name := range []string{"xwing", "x25519"} {
+		name = filepath.Join("..", "testdata", "stored", "ech1-"+name)
+		if !bytes.Equal(must(ConfigList(must(LoadKeys(name+".key"))...)), must(LoadConfigList(name+".pem"))) {
+			t.Errorf("%s: the key and the config differ", name)
+		}
+	}
+}
+
+func FuzzFiles(f *testing.F) {
+	f.Add(must(EncodeKey(must(GenerateKey("a", hpke.DHKEM(ecdh.X25519()))))))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		decodeConfigList(text)
+		keys, _ := decodeKeys(text)
+		for _, key := range keys {
+			if again, err := EncodeKey(key); err == nil && !reflect.DeepEqual(must(decodeKeys(again))[0], key) {
+				t.Error("a key changes when it is written again")
+			}
+		}
+	})
+}

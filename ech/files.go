@@ -1,0 +1,191 @@
+package ech
+
+import (
+	"bytes"
+	"crypto/ecdh"
+	"crypto/ecdsa"
+	"crypto/hpke"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/internal/sealed"
+	"github.com/hybridtls/hybridtls/internal/wire"
+)
+
+// A key's file has these two blocks, as OpenSSL's does. A client's has only the second.
+const (
+	keyLabel    = "PRIVATE KEY"
+	configLabel = "ECHCONFIG"
+)
+
+const maxFileSize = 256 << 10
+
+// pkcs8 is as much of RFC 5958's structure as an X-Wing key needs.
+type pkcs8 struct {
+	Version    int
+	Algorithm  pkix.AlgorithmIdentifier
+	PrivateKey []byte
+}
+
+var oidXWing = asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 62253, 25722}
+
+// EncodeConfigList returns an ECHConfigList in PEM, for clients.
+func EncodeConfigList(list []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: configLabel, Bytes: list})
+}
+
+// EncodeKey returns a key and its config in PEM, unencrypted. The KEM must be X-Wing or one of the curves.
+func EncodeKey(key tls.EncryptedClientHelloKey) ([]byte, error) {
+	key.SendAsRetry = true
+	if err := sealed.CheckKeys([]tls.EncryptedClientHelloKey{key}); err != nil {
+		return nil, err
+	}
+	configs, _ := wire.ParseECHConfigs(key.Config)
+	if len(configs) != 1 {
+		return nil, errors.New("ech: the key does not have one config of a known version")
+	}
+	der, err := marshalKey(configs[0].KEM, key.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	list, err := ConfigList(key)
+	return append(pem.EncodeToMemory(&pem.Block{Type: keyLabel, Bytes: der}), EncodeConfigList(list)...), err
+}
+
+func marshalKey(kem uint16, raw []byte) ([]byte, error) {
+	if kem == hpke.MLKEM768X25519().ID() {
+		return asn1.Marshal(pkcs8{Algorithm: pkix.AlgorithmIdentifier{Algorithm: oidXWing}, PrivateKey: raw})
+	}
+	for _, curve := range []ecdh.Curve{ecdh.X25519(), ecdh.P256(), ecdh.P384(), ecdh.P521()} {
+		if kem == hpke.DHKEM(curve).ID() {
+			key, err := curve.NewPrivateKey(raw)
+			if err != nil {
+				return nil, err
+			}
+			return x509.MarshalPKCS8PrivateKey(key)
+		}
+	}
+	name, _ := sealed.DescribeKEM(kem)
+	return nil, fmt.Errorf("ech: there is no file format for keys of %s", name)
+}
+
+// parseKey returns a private key in HPKE's form.
+func parseKey(der []byte) ([]byte, error) {
+	var outer pkcs8
+	if _, err := asn1.Unmarshal(der, &outer); err == nil && outer.Algorithm.Algorithm.Equal(oidXWing) {
+		return outer.PrivateKey, nil
+	}
+	switch key, _ := x509.ParsePKCS8PrivateKey(der); key := key.(type) {
+	case *ecdh.PrivateKey:
+		return key.Bytes(), nil
+	case *ecdsa.PrivateKey:
+		return key.Bytes()
+	}
+	return nil, errors.New("the private key is damaged, or is neither X-Wing's nor a curve's")
+}
+
+// LoadKeys reads files that [EncodeKey] or "openssl ech" has written. Each key has
+// SendAsRetry set. Clear that on a key which is being retired.
+func LoadKeys(files ...string) (keys []tls.EncryptedClientHelloKey, err error) {
+	for _, name := range files {
+		more, err := load(name, decodeKeys)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, more...)
+	}
+	return keys, nil
+}
+
+// decodeKeys pairs the file's one private key with each config that is for it.
+func decodeKeys(text []byte) (keys []tls.EncryptedClientHelloKey, err error) {
+	der, err := onlyBlock(text, keyLabel)
+	if err != nil {
+		return nil, err
+	}
+	private, err := parseKey(der)
+	if err != nil {
+		return nil, err
+	}
+	list, err := onlyBlock(text, configLabel)
+	if err != nil {
+		return nil, err
+	}
+	configs, err := wire.ParseECHConfigList(list)
+	if err != nil {
+		return nil, err
+	}
+	for _, config := range configs {
+		key := []tls.EncryptedClientHelloKey{{Config: config.Raw, PrivateKey: private, SendAsRetry: true}}
+		if sealed.CheckKeys(key) == nil {
+			keys = append(keys, key...)
+		}
+	}
+	if keys == nil {
+		return nil, errors.New("the private key matches none of the configs")
+	}
+	return keys, nil
+}
+
+// LoadConfigList reads an ECHConfigList in PEM, or in base64 as the DNS has it.
+// It fails unless a client could use one of the configs.
+func LoadConfigList(file string) ([]byte, error) { return load(file, decodeConfigList) }
+
+func decodeConfigList(text []byte) (list []byte, err error) {
+	if bytes.Contains(text, []byte("-----BEGIN")) {
+		list, err = onlyBlock(text, configLabel)
+	} else if list, err = base64.StdEncoding.AppendDecode(nil, slices.Concat(bytes.Fields(text)...)); err != nil {
+		err = errors.New("it is neither PEM nor base64")
+	}
+	if err == nil {
+		_, err = sealed.Choose(list)
+	}
+	return list, err
+}
+
+func onlyBlock(text []byte, label string) (content []byte, err error) {
+	switch n := bytes.Count(text, []byte("-----BEGIN "+label+"-----")); {
+	case n == 0:
+		return nil, fmt.Errorf("it has no %s block", label)
+	case n > 1:
+		return nil, fmt.Errorf("it has %d %s blocks; give each a file of its own", n, label)
+	}
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == label {
+			return block.Bytes, nil
+		}
+	}
+	return nil, fmt.Errorf("its %s block is damaged", label)
+}
+
+func load[T any](name string, decode func([]byte) (T, error)) (result T, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return result, fmt.Errorf("ech: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err == nil && len(data) > maxFileSize {
+		err = fmt.Errorf("it is over the limit of %d bytes", maxFileSize)
+	}
+	if err == nil {
+		data, err = safetext.Decode(data)
+	}
+	if err == nil {
+		result, err = decode(data)
+	}
+	if err != nil {
+		return *new(T), fmt.Errorf("ech: %s: %w", name, err)
+	}
+	return result, nil
+}
