@@ -11,6 +11,8 @@ import (
 	_ "crypto/sha512"
 	"crypto/tls"
 	"fmt"
+
+	"github.com/hybridtls/hybridtls/sig/internal/p256"
 )
 
 // ECDSAP256 returns ecdsa_secp256r1_sha256.
@@ -111,7 +113,7 @@ func (s *ecdsaScheme) Sign(key crypto.Signer, message []byte) ([]byte, error) {
 
 func (s *ecdsaScheme) Verify(key crypto.PublicKey, message, signature []byte) error {
 	return verify(s, key, func() bool {
-		return ecdsa.VerifyASN1(key.(*ecdsa.PublicKey), s.digest(message), signature)
+		return p256.Verify(key.(*ecdsa.PublicKey), s.digest(message), signature)
 	})
 }
 
