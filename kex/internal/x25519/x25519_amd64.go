@@ -45,15 +45,26 @@ func Multiply(product, private, point *[32]byte) bool {
 		return multiplyPortable(product, private, point)
 	}
 	k, u := clamp(private), decode(point[:])
-	state := [5]element{u, {1}, {}, u, {1}}
+	var x, z element
+	if hasIFMA {
+		x, z = wideLadder(&k, &u)
+	} else {
+		x, z = ladder(&k, &u)
+	}
+	encodeQuotient(product, &x, &z)
+	return subtle.ConstantTimeCompare(product[:], make([]byte, 32)) == 0
+}
+
+// ladder returns a clamped k times u, as (x : z).
+func ladder(k *[32]byte, u *element) (x, z element) {
+	state := [5]element{*u, {1}, {}, *u, {1}}
 	var previous uint64
 	for t := 254; t >= 0; t-- {
 		bit := uint64(k[t/8] >> (t % 8) & 1)
 		ladderStep(&state, bit^previous)
 		previous = bit
 	}
-	encodeQuotient(product, &state[1], &state[2]) // the last bit is zero, so no swap is left over
-	return subtle.ConstantTimeCompare(product[:], make([]byte, 32)) == 0
+	return state[1], state[2] // the last bit is zero, so no swap is left over
 }
 
 // Base sets public to the point of private.

@@ -21,6 +21,7 @@ func main() {
 	build.RET()
 
 	ladderStep()
+	ladderIFMA()
 	addAffine()
 	lookup()
 	build.Generate()
