@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -39,7 +40,8 @@ const (
 type block struct {
 	label           string
 	der             []byte
-	legacyEncrypted bool // RFC 1421 headers say that der is ciphertext
+	legacyEncrypted bool               // RFC 1421 headers say that der is ciphertext
+	withheld        []x509.ExtKeyUsage // see Entry
 }
 
 // kind is the label, with the variants of one kind of object merged.
@@ -57,15 +59,23 @@ func (b block) kind() string {
 
 // splitBlocks finds the objects in a file.
 func splitBlocks(data []byte) ([]block, error) {
-	if len(data) > maxFileSize {
+	if len(data) > MaxFileSize {
 		return nil, tooLarge(int64(len(data)))
 	}
 	if blocks, ok := splitDER(data); ok {
 		return blocks, nil
 	}
-	// A SEQUENCE with a long length is not how any text begins.
-	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] > 0x80 && data[1] <= 0x84 {
+	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] >= 0x80 && data[1] <= 0x84 {
+		der, err := toDER(data)
+		if label := sniff(der); err == nil && (label == labelPKCS7 || label == labelPKCS12) {
+			return []block{{label: label, der: der}}, nil
+		}
+		// A SEQUENCE with a long length is not how any text begins.
 		return nil, errors.New("pki: the DER is cut off or has stray bytes after it")
+	}
+	if bytes.HasPrefix(data, []byte("\xfe\xed\xfe\xed")) {
+		return nil, errors.New("pki: it is a Java key store in the old JKS format; " +
+			"convert it with keytool -importkeystore -srckeystore FILE -destkeystore NEW.p12")
 	}
 	if holdsSignedDER(data) {
 		return nil, errors.New("pki: DER is mixed with text; convert it to PEM before joining files")
@@ -83,11 +93,53 @@ func splitBlocks(data []byte) ([]block, error) {
 	return splitPEM(string(text))
 }
 
+// unwrap replaces the blocks that wrap certificates without a password by what they hold.
+func unwrap(blocks []block) (plain []block, err error) {
+	for i, b := range blocks {
+		inner := []block{b}
+		switch {
+		case b.label == labelTrusted:
+			inner[0], err = openTrusted(b.der)
+		case b.label == labelPKCS7 || b.label == "CMS" || b.label == "PKCS #7 SIGNED DATA" || b.kind() == labelCertificate && isPKCS7(b.der):
+			inner, err = openPKCS7(b.der)
+		}
+		if err != nil {
+			return nil, within(fmt.Sprintf("block %d", i+1), err)
+		}
+		plain = append(plain, inner...)
+	}
+	return plain, nil
+}
+
+// isPKCS7 finds what Windows labels as a certificate.
+func isPKCS7(ber []byte) bool {
+	_, _, content, ok := berHeader(ber)
+	return ok && bytes.HasPrefix(content, encodeOID(oidSignedData))
+}
+
+func openTrusted(der []byte) (block, error) {
+	var cert cryptobyte.String
+	var withheld []x509.ExtKeyUsage
+	settings := cryptobyte.String(der)
+	ok := settings.ReadASN1Element(&cert, asn1.SEQUENCE)
+	if ok && !settings.Empty() {
+		withheld, ok = parseTrustSettings(settings)
+	}
+	if !ok {
+		return block{}, errors.New("pki: a certificate or the trust settings after it are damaged")
+	}
+	return block{label: labelCertificate, der: cert, withheld: withheld}, nil
+}
+
 func splitDER(data []byte) (blocks []block, ok bool) {
 	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0; {
 		var der cryptobyte.String
 		if !in.ReadASN1Element(&der, asn1.SEQUENCE) || len(fields(der)) == 0 {
 			return nil, false
+		}
+		if last := len(blocks) - 1; last >= 0 && blocks[last].label == labelCertificate && sniff(der) == labelUnknown {
+			blocks[last] = block{label: labelTrusted, der: slices.Concat(blocks[last].der, der)}
+			continue
 		}
 		blocks = append(blocks, block{label: sniff(der), der: der})
 	}
@@ -137,7 +189,7 @@ func splitPEM(text string) (blocks []block, err error) {
 		if decoded == nil || len(decoded.Headers) > 0 && decoded.Headers["Proc-Type"] == "" {
 			return nil, fmt.Errorf("pki: PEM block %d (%q) is damaged: it is not valid base64", len(blocks)+1, label)
 		}
-		blocks = append(blocks, block{label, decoded.Bytes, len(decoded.Headers) > 0})
+		blocks = append(blocks, block{label: label, der: decoded.Bytes, legacyEncrypted: len(decoded.Headers) > 0})
 	}
 }
 
@@ -172,7 +224,7 @@ func sniff(der []byte) string {
 	switch f := fields(der); {
 	case begins(f, seq, seq, asn1.BIT_STRING):
 		tbs := fields(f[0])
-		if slices.ContainsFunc(tbs, func(e element) bool { return e.tag() == asn1.UTCTime || e.tag() == asn1.GeneralizedTime }) {
+		if slices.ContainsFunc(tbs, isTime) {
 			return labelCRL
 		}
 		if len(tbs) <= 4 {

@@ -140,7 +140,7 @@ func (s *Set) checkSigner(signer crypto.Signer, issuer *x509.Certificate) (err e
 		}
 	}
 	if key != nil && !s.sameKey(key, signer.Public()) {
-		return fmt.Errorf("pki: the signing key does not match the certificate %q", issuer.Subject)
+		return fmt.Errorf("pki: the signing key does not match the certificate %q", subjectOf(issuer))
 	}
 	return nil
 }
@@ -174,6 +174,11 @@ func (s *Set) encodeRequest(template x509.CertificateRequest, key crypto.Signer)
 
 // CreateCRL is x509.CreateRevocationList for an issuer of any scheme in the set.
 func (s *Set) CreateCRL(template *x509.RevocationList, issuer *x509.Certificate, signer crypto.Signer) (*x509.RevocationList, error) {
+	return s.createCRL(template, nil, issuer, signer)
+}
+
+// createCRL also takes entries that are in DER already, since encoding many is slow.
+func (s *Set) createCRL(template *x509.RevocationList, entries element, issuer *x509.Certificate, signer crypto.Signer) (*x509.RevocationList, error) {
 	if err := s.checkSigner(signer, issuer); err != nil {
 		return nil, err
 	}
@@ -185,7 +190,7 @@ func (s *Set) CreateCRL(template *x509.RevocationList, issuer *x509.Certificate,
 	if err != nil {
 		return nil, err
 	}
-	f := fields(d.message)
+	f := withEntries(fields(d.message), entries)
 	der, err := d.seal(f, &f[crlAlgorithmField])
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ type RevokedError struct {
 
 func (e RevokedError) Error() string {
 	return fmt.Sprintf("pki: the certificate %q with serial number %X was revoked on %s",
-		e.Cert.Subject, e.Cert.SerialNumber, e.Time.UTC().Format(time.RFC3339))
+		subjectOf(e.Cert), e.Cert.SerialNumber, e.Time.UTC().Format(time.RFC3339))
 }
 
 // CheckCRLs returns an error if [Set.Verify] would refuse all that some CA has
@@ -35,7 +35,7 @@ func CheckCRLs(crls []*x509.RevocationList, now time.Time) error {
 			continue
 		}
 		if err := indexOf(crl).unusable; err != nil {
-			return within(fmt.Sprintf("revocation list of %q", crl.Issuer), err)
+			return within(fmt.Sprintf("revocation list of %q", FormatName(crl.RawIssuer)), err)
 		}
 		if current(crl, now) {
 			hasCurrent[string(crl.RawIssuer)] = true
@@ -68,7 +68,7 @@ func current(crl *x509.RevocationList, now time.Time) bool {
 }
 
 func notCurrent(crl *x509.RevocationList, now time.Time) error {
-	return fmt.Errorf("pki: the revocation list of %q is not current at %s: it runs from %s to %s", crl.Issuer,
+	return fmt.Errorf("pki: the revocation list of %q is not current at %s: it runs from %s to %s", FormatName(crl.RawIssuer),
 		now.UTC().Format(time.RFC3339), crl.ThisUpdate.Format(time.RFC3339), crl.NextUpdate.Format(time.RFC3339))
 }
 
@@ -99,7 +99,7 @@ func (r *revocationCheck) chain(chain []*x509.Certificate) error {
 	}
 	covered, err := r.path(chain)
 	if err == nil && !covered {
-		return fmt.Errorf("pki: no revocation list given is from a CA in the chain of %q and covers a certificate in it", chain[0].Subject)
+		return fmt.Errorf("pki: no revocation list given is from a CA in the chain of %q and covers a certificate in it", subjectOf(chain[0]))
 	}
 	return err
 }
@@ -112,9 +112,9 @@ func (r *revocationCheck) path(path []*x509.Certificate) (anyCovered bool, err e
 		case err != nil:
 			return false, err
 		case r.opts.RequireCRLs && covered == 0:
-			return false, fmt.Errorf("pki: a revocation list from %q is required, and none given covers %q", cert.Issuer, cert.Subject)
+			return false, fmt.Errorf("pki: a revocation list from %q is required, and none given covers %q", issuerOf(cert), subjectOf(cert))
 		case r.opts.RequireCRLs && covered != allReasons:
-			return false, fmt.Errorf("pki: the revocation lists from %q cover %q for only some of the reasons for revocation", cert.Issuer, cert.Subject)
+			return false, fmt.Errorf("pki: the revocation lists from %q cover %q for only some of the reasons for revocation", issuerOf(cert), subjectOf(cert))
 		}
 		anyCovered = anyCovered || covered != 0
 	}
@@ -140,7 +140,7 @@ func (r *revocationCheck) certificate(cert *x509.Certificate, cas []*x509.Certif
 			continue
 		}
 		if err = cmp.Or(err, list.unusable); err != nil {
-			return 0, within(fmt.Sprintf("revocation list of %q", crl.Issuer), err)
+			return 0, within(fmt.Sprintf("revocation list of %q", FormatName(crl.RawIssuer)), err)
 		}
 		switch {
 		case current(crl, now) && named: // whatever its scope, since a CA uses a serial number once
@@ -163,7 +163,7 @@ func (r *revocationCheck) certificate(cert *x509.Certificate, cas []*x509.Certif
 	covered = fresh.since(time.Time{})
 	// A peer must not get in by leaving out the certificate of the list's key.
 	if namedByUnknownKey && covered != allReasons {
-		return 0, within(fmt.Sprintf("%q is on a revocation list in the name of %q", cert.Subject, cert.Issuer), errUnknownKey)
+		return 0, within(fmt.Sprintf("%q is on a revocation list in the name of %q", subjectOf(cert), issuerOf(cert)), errUnknownKey)
 	}
 	return covered, nil
 }

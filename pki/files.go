@@ -12,14 +12,15 @@ import (
 	"strings"
 )
 
-const maxFileSize = 64 << 20
+// MaxFileSize is the size of the largest file that is read.
+const MaxFileSize = 64 << 20
 
 func tooLarge(size int64) error {
-	return fmt.Errorf("pki: at least %d bytes long, and the limit is %d (64 MiB)", size, maxFileSize)
+	return fmt.Errorf("pki: at least %d bytes long, and the limit is %d (64 MiB)", size, MaxFileSize)
 }
 
 // A File is the certificates, keys, requests and revocation lists in one file,
-// PEM or DER. Each method decodes one kind of them, and fails if there is none.
+// PEM, DER, PKCS #7 or PKCS #12. Each method decodes one kind of them, and fails if there is none.
 // Errors begin with the name of the file.
 type File struct {
 	set    *Set
@@ -34,10 +35,10 @@ func (s *Set) ReadFile(name string) (*File, error) {
 		return nil, fmt.Errorf("pki: %w", err)
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
+	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
 		return nil, within(name, tooLarge(info.Size()))
 	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1)) // a pipe has no size
+	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1)) // a pipe has no size
 	if err != nil {
 		return nil, fmt.Errorf("pki: %w", err)
 	}
@@ -47,6 +48,9 @@ func (s *Set) ReadFile(name string) (*File, error) {
 // ParseFile is [Set.ReadFile] for content in memory. The name is only for errors.
 func (s *Set) ParseFile(name string, data []byte) (*File, error) {
 	blocks, err := splitBlocks(data)
+	if err == nil {
+		blocks, err = unwrap(blocks)
+	}
 	if err != nil {
 		return nil, within(name, err)
 	}
@@ -77,11 +81,23 @@ var kindNames = map[string]string{
 	labelCRL:         "revocation list",
 }
 
-// conversions turn the containers that this package does not read into PEM.
-var conversions = map[string]string{
-	labelPKCS7:   "openssl pkcs7 -print_certs",
-	labelPKCS12:  "openssl pkcs12",
-	labelTrusted: "openssl x509",
+// Unlock returns the file with its PKCS #12 opened. Any other file, and one that
+// has no password, needs no unlocking and is not harmed by it.
+func (f *File) Unlock(password []byte) (*File, error) {
+	if !f.has(labelPKCS12) {
+		return f, nil
+	}
+	all := f.blocks()
+	i := slices.IndexFunc(all, func(b block) bool { return b.label == labelPKCS12 })
+	if slices.ContainsFunc(all[i+1:], func(b block) bool { return b.label == labelPKCS12 }) {
+		return nil, within(f.name, errors.New("it is several PKCS #12 files joined together, and the limit is one"))
+	}
+	inner, err := openPKCS12(all[i].der, password)
+	if err != nil {
+		return nil, within(f.name, err)
+	}
+	blocks := slices.Concat(all[:i], inner, all[i+1:])
+	return &File{f.set, f.name, func() []block { return blocks }}, nil
 }
 
 func (f *File) has(kind string) bool {
@@ -90,12 +106,12 @@ func (f *File) has(kind string) bool {
 
 // decodeAll parses the blocks of one kind, of which there must be at least one.
 func decodeAll[T any](f *File, kind string, parse func(block) (T, error)) ([]T, error) {
+	f, err := f.Unlock(nil)
+	if err != nil {
+		return nil, err
+	}
 	var list []T
 	for _, b := range f.blocks() {
-		// Skipping one of these could drop a certificate unnoticed.
-		if command, ok := conversions[b.label]; ok && (kind == labelCertificate || !f.has(kind)) {
-			return nil, within(f.name, fmt.Errorf("the format %s is not supported; convert it with %s", b.label, command))
-		}
 		if b.kind() != kind {
 			continue
 		}
@@ -139,20 +155,19 @@ func (f *File) summary() string {
 }
 
 // Certificates returns the certificates in the file's order. One whose key is
-// of no scheme in the set is an error that names the OID.
+// of no scheme in the set is an error that names the OID. It drops the settings of
+// TRUSTED CERTIFICATE blocks, so read roots with [Set.ReadTrust].
 func (f *File) Certificates() ([]*x509.Certificate, error) {
-	return decodeAll(f, labelCertificate, func(b block) (*x509.Certificate, error) {
-		cert, err := f.set.ParseCertificate(b.der)
-		if err == nil && cert.PublicKey == nil {
-			_, err = f.set.ParsePKIXPublicKey(cert.RawSubjectPublicKeyInfo)
-		}
-		return cert, err
-	})
+	return decodeAll(f, labelCertificate, f.set.usableCertificate)
 }
 
 // PrivateKey returns the file's one private key: PKCS #8, plain or encrypted
-// with PBES2, or PKCS #1 or SEC 1. The password may be nil.
+// with PBES2, or PKCS #1, SEC 1 or PKCS #12. The password may be nil.
 func (f *File) PrivateKey(password []byte) (crypto.Signer, error) {
+	f, err := f.Unlock(password)
+	if err != nil {
+		return nil, err
+	}
 	return decodeOne(f, labelKey, func(b block) (crypto.Signer, error) { return f.set.parseKeyBlock(b, password) })
 }
 
@@ -168,12 +183,20 @@ func (f *File) Request() (*x509.CertificateRequest, error) {
 
 // CRLs returns the revocation lists. [Set.Verify] checks their signatures.
 func (f *File) CRLs() ([]*x509.RevocationList, error) {
-	return decodeAll(f, labelCRL, func(b block) (*x509.RevocationList, error) {
-		if _, err := splitSigned(b.der); err != nil {
-			return nil, err
-		}
-		return x509.ParseRevocationList(b.der)
-	})
+	return decodeAll(f, labelCRL, func(b block) (*x509.RevocationList, error) { return parseCRL(b.der) })
+}
+
+// OnlyCRL is [File.CRLs] for a file that is to be replaced by the list's successor.
+// Anything else in it would be lost, and so is an error.
+func (f *File) OnlyCRL() (*x509.RevocationList, error) {
+	crls, err := f.CRLs()
+	if err != nil {
+		return nil, err
+	}
+	if len(crls) > 1 || len(f.blocks()) > 1 || !f.has(labelCRL) {
+		return nil, within(f.name, errors.New("want one revocation list, and nothing else in the file"))
+	}
+	return crls[0], nil
 }
 
 // anyCRLs is [File.CRLs] for a file that need not have any.

@@ -132,7 +132,7 @@ func TestWrongFiles(t *testing.T) {
 	cert, key, encrypted := fixture("falcon512/server-chain.pem"), fixture("falcon512/server.key"), fixture("falcon512/server.enc.key")
 	oddCert := tempFile(t, "odd.pem", withOID(read("falcon512/server.der"), 99))
 	huge := tempFile(t, "huge", nil)
-	if err := os.Truncate(huge, maxFileSize+1); err != nil {
+	if err := os.Truncate(huge, MaxFileSize+1); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ cert, key, want string }{
@@ -147,8 +147,8 @@ func TestWrongFiles(t *testing.T) {
 		{oddCert, key, "odd.pem|OID 1.3.9999.3.99"},
 		{cert, tempFile(t, "odd.key", withOID(read("falcon512/server.key.der"), 99)), "odd.key|OID 1.3.9999.3.99"},
 		{cert, "testdata/openssl/refused-legacy.key", "refused-legacy.key|openssl pkcs8 -topk8"},
-		{cert, "testdata/openssl/refused-pbes1.key", "refused-pbes1.key|1.2.840.113549.1.12.1.3"},
-		{"testdata/openssl/refused.p7b", key, "refused.p7b|openssl pkcs7"},
+		{cert, "testdata/openssl/refused-des.key", "refused-des.key|1.2.840.113549.1.5.3|openssl pkcs8 -topk8"},
+		{tempFile(t, "old.jks", []byte("\xfe\xed\xfe\xed")), key, "old.jks|keytool -importkeystore"},
 		{huge, key, "huge|67108865|67108864"},
 		{cert, "absent.key", "absent.key"},
 	} {

@@ -8,12 +8,11 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 const (
@@ -25,13 +24,18 @@ const (
 // HierarchyOptions describe a [Hierarchy]. The zero value gives Falcon-512 certificates for localhost.
 type HierarchyOptions struct {
 	Scheme       sig.Scheme    // of the CAs' keys; Falcon-512 if nil
-	LeafScheme   sig.Scheme    // of the server's and client's keys; Scheme if nil
+	LeafScheme   sig.Scheme    // of the server's and client's keys; if nil, Scheme, or ML-DSA-65 if that is for CAs only
 	Hosts        []string      // the server's DNS names and IP addresses; localhost, 127.0.0.1 and ::1 if empty
 	ClientName   string        // a DNS name, IP address, email address or URI; "client" if empty
 	Name         string        // begins the CAs' names; "hybridtls" and a random tag if empty
 	Intermediate bool          // whether an intermediate CA stands between the root and the leaves
 	Validity     time.Duration // of the leaves; 365 days if zero. No leaf outlasts its CA.
 	CAValidity   time.Duration // of the CAs; 3,650 days if zero
+	CRLURLs      []string      // where the CA that issues the leaves publishes its revocation list
+
+	// Permit is what the CAs may certify; see [Permit]. If it has a domain, the first
+	// one is the default of Hosts, and "client." followed by it is that of ClientName.
+	Permit []string
 }
 
 // A Hierarchy is a private CA with a server and a client certificate. Each
@@ -54,8 +58,23 @@ func NewHierarchy(opts HierarchyOptions) (*Hierarchy, error) {
 	if opts.Scheme == nil {
 		opts.Scheme = falcon.Falcon512()
 	}
-	if opts.LeafScheme == nil {
+	if opts.LeafScheme == nil && sig.CAOnly(opts.Scheme) {
+		opts.LeafScheme = mldsa.MLDSA65()
+	} else if opts.LeafScheme == nil {
 		opts.LeafScheme = opts.Scheme
+	}
+	// Two CAs of one name would confuse a peer that chooses a chain by the CA's name.
+	name := cmp.Or(opts.Name, "hybridtls "+rand.Text()[:8])
+	caValidity := cmp.Or(opts.CAValidity, defaultCAValidity)
+	root := caTemplate(name+" root", caValidity)
+	if err := Permit(root, opts.Permit...); err != nil {
+		return nil, err
+	}
+	if domains := root.PermittedDNSDomains; len(domains) > 0 && domains[0] != noDomain {
+		opts.ClientName = cmp.Or(opts.ClientName, "client."+domains[0])
+		if len(opts.Hosts) == 0 {
+			opts.Hosts = domains[:1]
+		}
 	}
 	if len(opts.Hosts) == 0 {
 		opts.Hosts = []string{"localhost", "127.0.0.1", "::1"}
@@ -68,33 +87,48 @@ func NewHierarchy(opts HierarchyOptions) (*Hierarchy, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Two CAs of one name would confuse a peer that chooses a chain by the CA's name.
-	name := cmp.Or(opts.Name, "hybridtls "+rand.Text()[:8])
-	caValidity := cmp.Or(opts.CAValidity, defaultCAValidity)
 
 	s := With(opts.Scheme, opts.LeafScheme)
 	h := &Hierarchy{Roots: x509.NewCertPool()}
-	if h.Root, err = s.Issue(caTemplate(name+" root", caValidity), opts.Scheme, nil); err != nil {
+	if h.Root, err = s.Issue(root, opts.Scheme, nil); err != nil {
 		return nil, err
 	}
 	AddCert(h.Roots, h.Root.Leaf)
 	if opts.Intermediate {
 		template := caTemplate(name+" intermediate", caValidity)
 		template.MaxPathLenZero, template.NotAfter = true, h.Root.Leaf.NotAfter
+		if err := inherit(template, h.Root.Leaf); err != nil {
+			return nil, err
+		}
 		intermediate, err := s.Issue(template, opts.Scheme, &h.Root)
 		if err != nil {
 			return nil, err
 		}
 		h.Intermediate = &intermediate
 	}
-	ca := h.Issuer()
-	if h.Server, err = s.Issue(leafTemplate(server, ca.Leaf, opts.Validity, x509.ExtKeyUsageServerAuth), opts.LeafScheme, ca); err != nil {
+	if h.Server, err = s.issueLeaf(server, x509.ExtKeyUsageServerAuth, h.Issuer(), opts); err != nil {
 		return nil, err
 	}
-	if h.Client, err = s.Issue(leafTemplate(client, ca.Leaf, opts.Validity, x509.ExtKeyUsageClientAuth), opts.LeafScheme, ca); err != nil {
+	if h.Client, err = s.issueLeaf(client, x509.ExtKeyUsageClientAuth, h.Issuer(), opts); err != nil {
 		return nil, err
 	}
 	return h, nil
+}
+
+func (s *Set) issueLeaf(names *x509.CertificateRequest, usage x509.ExtKeyUsage, ca *tls.Certificate, opts HierarchyOptions) (tls.Certificate, error) {
+	template := leafTemplate(names, ca.Leaf, opts.Validity, usage)
+	if err := setCRLURLs(template, opts.CRLURLs); err != nil {
+		return tls.Certificate{}, err
+	}
+	// OpenSSL holds a common name with periods in it to the DNS constraints.
+	if len(opts.Permit) > 0 && len(names.DNSNames) == 0 && looksLikeHost(names.Subject.CommonName) {
+		template.Subject = pkix.Name{}
+	}
+	pair, err := s.Issue(template, opts.LeafScheme, ca)
+	if err == nil && (len(opts.Permit) > 0 || sig.CAOnly(opts.LeafScheme)) {
+		err = s.checkIssued(pair.Leaf, []*x509.Certificate{ca.Leaf})
+	}
+	return pair, err
 }
 
 func caTemplate(name string, validity time.Duration) *x509.Certificate {
@@ -112,10 +146,6 @@ func caTemplate(name string, validity time.Duration) *x509.Certificate {
 // leafTemplate takes the subject and the alternative names from request, and nothing else.
 func leafTemplate(request *x509.CertificateRequest, ca *x509.Certificate, validity time.Duration, usages ...x509.ExtKeyUsage) *x509.Certificate {
 	now := time.Now()
-	end := now.Add(cmp.Or(validity, defaultValidity))
-	if end.After(ca.NotAfter) {
-		end = ca.NotAfter
-	}
 	return &x509.Certificate{
 		Subject:               request.Subject,
 		RawSubject:            request.RawSubject,
@@ -124,7 +154,7 @@ func leafTemplate(request *x509.CertificateRequest, ca *x509.Certificate, validi
 		EmailAddresses:        request.EmailAddresses,
 		URIs:                  request.URIs,
 		NotBefore:             now.Add(-clockSkew),
-		NotAfter:              end,
+		NotAfter:              soonest(now.Add(cmp.Or(validity, defaultValidity)), ca.NotAfter),
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		ExtKeyUsage:           usages,
 		BasicConstraintsValid: true,
@@ -185,59 +215,6 @@ func (s *Set) certify(template *x509.Certificate, key crypto.PublicKey, ca autho
 		if !SelfIssued(issuer) {
 			chain = append(chain, issuer)
 		}
-	}
-	return chain, nil
-}
-
-// SignOptions are the CA's decisions about a request.
-type SignOptions struct {
-	Names     []string           // replace the request's alternative names, if not empty; see [ParseNames]
-	KeyUsages []x509.ExtKeyUsage // server authentication if empty
-	Validity  time.Duration      // 365 days if zero; never past the end of the CA
-}
-
-// SignRequest checks the request's signature and issues a leaf certificate for
-// its key, subject and alternative names. Other extensions that it asks for are
-// not granted. The result is the chain to serve: the leaf, then the issuer's
-// chain without the root. A certificate that could not be valid under the
-// issuer, for its dates or its constraints, is an error.
-func (s *Set) SignRequest(request *x509.CertificateRequest, issuer *tls.Certificate, opts SignOptions) ([]*x509.Certificate, error) {
-	request, err := s.ParseRequest(request.Raw)
-	if err != nil {
-		return nil, err
-	}
-	ca, err := s.authority(issuer)
-	if err != nil {
-		return nil, err
-	}
-	if !ca.chain[0].IsCA {
-		return nil, fmt.Errorf("pki: the issuer %q is not a CA", ca.chain[0].Subject)
-	}
-	if opts.Validity < 0 {
-		return nil, errors.New("pki: the validity is negative")
-	}
-	if len(opts.Names) > 0 {
-		names, err := ParseNames(opts.Names...)
-		if err != nil {
-			return nil, err
-		}
-		request.DNSNames, request.IPAddresses = names.DNSNames, names.IPAddresses
-		request.EmailAddresses, request.URIs = names.EmailAddresses, names.URIs
-	}
-	if len(opts.KeyUsages) == 0 {
-		opts.KeyUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
-	}
-	if slices.Contains(opts.KeyUsages, x509.ExtKeyUsageServerAuth) && len(request.DNSNames)+len(request.IPAddresses)+len(request.URIs) == 0 {
-		return nil, errors.New("pki: the request has no alternative names, so no client would accept the server; name its hosts")
-	}
-	chain, err := s.certify(leafTemplate(request, ca.chain[0], opts.Validity, opts.KeyUsages...), request.PublicKey, ca)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	AddCert(roots, ca.chain[len(ca.chain)-1])
-	if _, err := s.Verify(chain[0], VerifyOptions{Roots: roots, Intermediates: ca.chain, KeyUsages: opts.KeyUsages}); err != nil {
-		return nil, within(fmt.Sprintf("the certificate would not be valid under %q", ca.chain[0].Subject), err)
 	}
 	return chain, nil
 }

@@ -89,7 +89,7 @@ func TestSignRequest(t *testing.T) {
 	for want, ca := range map[string]*x509.Certificate{"not permitted": constrained, "expired": caTemplate("expired", -time.Minute)} {
 		wantError(t, second(set.SignRequest(request, new(must(set.Issue(ca, falcon.Falcon512(), nil))), SignOptions{})), want)
 	}
-	nameless := must(set.CreateRequest(&x509.CertificateRequest{Subject: template.Subject}, signerOf(&h.Client)))
+	nameless := must(set.CreateRequest(&x509.CertificateRequest{Subject: pkix.Name{CommonName: "not a host"}}, signerOf(&h.Client)))
 	wantError(t, second(set.SignRequest(nameless, h.Issuer(), SignOptions{})), "no alternative names")
 }
 

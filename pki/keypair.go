@@ -52,6 +52,16 @@ func (s *Set) KeyPairWithPassword(certPEM, keyPEM, password []byte) (tls.Certifi
 }
 
 func (s *Set) pair(certFile, keyFile *File, password []byte) (tls.Certificate, error) {
+	oneFile := certFile == keyFile
+	certFile, err := certFile.Unlock(password)
+	if oneFile {
+		keyFile = certFile
+	} else if err == nil {
+		keyFile, err = keyFile.Unlock(password)
+	}
+	if err != nil {
+		return tls.Certificate{}, err
+	}
 	if !certFile.has(labelCertificate) && certFile.has(labelKey) && keyFile.has(labelCertificate) {
 		return tls.Certificate{}, fmt.Errorf("pki: %s holds a private key and %s a certificate: the two look swapped",
 			certFile.name, keyFile.name)
@@ -81,7 +91,7 @@ func (s *Set) pair(certFile, keyFile *File, password []byte) (tls.Certificate, e
 			// to serve the CA's certificate.
 			if leaf.IsCA && !certs[0].IsCA {
 				return tls.Certificate{}, fmt.Errorf("pki: the key in %s does not match the certificate %q in %s, but its CA %q",
-					keyFile.name, certs[0].Subject, certFile.name, leaf.Subject)
+					keyFile.name, subjectOf(certs[0]), certFile.name, subjectOf(leaf))
 			}
 			chain := chainFrom(leaf, certs)
 			if err := cmp.Or(certFile.checkNotListed(chain), keyFile.checkNotListed(chain)); err != nil {
@@ -91,7 +101,7 @@ func (s *Set) pair(certFile, keyFile *File, password []byte) (tls.Certificate, e
 		}
 	}
 	return tls.Certificate{}, fmt.Errorf("pki: the %s key in %s does not match the %s certificate %q in %s",
-		s.describeKey(keys[0].Public()), keyFile.name, s.describeKey(certs[0].PublicKey), certs[0].Subject, certFile.name)
+		s.describeKey(keys[0].Public()), keyFile.name, s.describeKey(certs[0].PublicKey), subjectOf(certs[0]), certFile.name)
 }
 
 // checkNotListed looks for a chain of our own in the file's revocation lists.

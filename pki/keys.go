@@ -161,7 +161,7 @@ func (s *Set) EncodePrivateKey(key crypto.Signer, password []byte) ([]byte, erro
 // parseKeyBlock goes by the structure of the key, since labels are often wrong.
 func (s *Set) parseKeyBlock(b block, password []byte) (crypto.Signer, error) {
 	if b.legacyEncrypted {
-		return nil, errors.New("pki: the key has OpenSSL's old PEM encryption; convert it with openssl pkcs8 -topk8")
+		return nil, errors.New("pki: the key has OpenSSL's old PEM encryption; convert it with " + keyAdvice)
 	}
 	switch sniff(b.der) {
 	case labelRSAKey:

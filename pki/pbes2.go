@@ -36,11 +36,12 @@ const (
 )
 
 var (
-	oidPBES2      = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 5, 13}
-	oidPBKDF2     = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 5, 12}
-	oidScrypt     = asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 11591, 4, 11}
-	oidHMACSHA256 = asn1.ObjectIdentifier{1, 2, 840, 113549, 2, 9}
-	oidAES256CBC  = asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 1, 42}
+	oidPBES2        = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 5, 13}
+	oidSHA1With3DES = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 12, 1, 3}
+	oidPBKDF2       = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 5, 12}
+	oidScrypt       = asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 11591, 4, 11}
+	oidHMACSHA256   = asn1.ObjectIdentifier{1, 2, 840, 113549, 2, 9}
+	oidAES256CBC    = asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 1, 42}
 
 	errMalformedPBES2 = errors.New("pki: malformed encrypted key")
 )
@@ -91,32 +92,75 @@ func unmarshal(der []byte, v any) bool {
 	return err == nil && len(rest) == 0
 }
 
+const keyAdvice = "openssl pkcs8 -topk8 -provider legacy -provider default -in FILE"
+
+type unsupportedEncryptionError struct {
+	oid    asn1.ObjectIdentifier
+	advice string
+}
+
+func (e unsupportedEncryptionError) Error() string {
+	return fmt.Sprintf("pki: it is protected with the unsupported algorithm %.100s; convert it with %s", e.oid, e.advice)
+}
+
 func unsupportedEncryption(oid asn1.ObjectIdentifier) error {
-	return fmt.Errorf("pki: the key's encryption uses the unsupported OID %.100s; convert it with openssl pkcs8 -topk8 -v2 aes256", oid)
+	return unsupportedEncryptionError{oid, keyAdvice}
 }
 
 // decryptKey turns an EncryptedPrivateKeyInfo into plain PKCS #8.
 func decryptKey(der, password []byte) ([]byte, error) {
-	var (
-		info   encryptedKey
-		params pbes2Params
-		iv     []byte
-	)
+	return decrypt(der, password, func(plain []byte) bool { return sniff(plain) == labelKey })
+}
+
+// decrypt opens anything in the shape of an EncryptedPrivateKeyInfo. There is no
+// MAC, so a wrong password shows only as a result that is not plausible.
+func decrypt(der, password []byte, plausible func([]byte) bool) ([]byte, error) {
+	var info encryptedKey
 	if !unmarshal(der, &info) {
 		return nil, errMalformedPBES2
 	}
-	if !info.Algorithm.Algorithm.Equal(oidPBES2) {
-		return nil, unsupportedEncryption(info.Algorithm.Algorithm)
+	var modes []cipher.BlockMode
+	var err error
+	switch params := info.Algorithm.Parameters.FullBytes; {
+	case info.Algorithm.Algorithm.Equal(oidPBES2):
+		modes, err = pbes2Decrypter(params, password)
+	case info.Algorithm.Algorithm.Equal(oidSHA1With3DES):
+		modes, err = pkcs12Decrypters(params, password)
+	default:
+		err = unsupportedEncryption(info.Algorithm.Algorithm)
 	}
-	if !unmarshal(info.Algorithm.Parameters.FullBytes, &params) {
+	if err != nil {
+		return nil, err
+	}
+	size := len(info.Ciphertext)
+	for _, mode := range modes {
+		if size == 0 || size%mode.BlockSize() != 0 {
+			return nil, errMalformedPBES2
+		}
+		plain := make([]byte, size)
+		mode.CryptBlocks(plain, info.Ciphertext)
+		// The padding gives away the length of the key, which is public.
+		if pad := int(plain[size-1]); pad > 0 && pad <= mode.BlockSize() && bytes.HasSuffix(plain, padding(pad)) && plausible(plain[:size-pad]) {
+			return plain[:size-pad], nil
+		}
+	}
+	if len(password) == 0 {
+		return nil, ErrPasswordNeeded
+	}
+	return nil, ErrWrongPassword
+}
+
+func pbes2Decrypter(der, password []byte) ([]cipher.BlockMode, error) {
+	var params pbes2Params
+	if !unmarshal(der, &params) {
 		return nil, errMalformedPBES2
 	}
 	cbc, ok := cbcCiphers[params.Cipher.Algorithm.String()]
 	if !ok {
 		return nil, unsupportedEncryption(params.Cipher.Algorithm)
 	}
-	size := len(info.Ciphertext)
-	if !unmarshal(params.Cipher.Parameters.FullBytes, &iv) || len(iv) != cbc.blockSize || size == 0 || size%cbc.blockSize != 0 {
+	var iv []byte
+	if !unmarshal(params.Cipher.Parameters.FullBytes, &iv) || len(iv) != cbc.blockSize {
 		return nil, errMalformedPBES2
 	}
 	key, err := deriveKey(params.KDF, password, cbc.keySize)
@@ -127,19 +171,30 @@ func decryptKey(der, password []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain := make([]byte, size)
-	cipher.NewCBCDecrypter(block, iv).CryptBlocks(plain, info.Ciphertext)
+	return []cipher.BlockMode{cipher.NewCBCDecrypter(block, iv)}, nil
+}
 
-	// PBES2 has no MAC, so a wrong password shows only as nonsense. The
-	// padding gives away the length of the key, which is public.
-	pad := int(plain[size-1])
-	if pad == 0 || pad > cbc.blockSize || !bytes.HasSuffix(plain, padding(pad)) || sniff(plain[:size-pad]) != labelKey {
-		if len(password) == 0 {
-			return nil, ErrPasswordNeeded
-		}
-		return nil, ErrWrongPassword
+// pkcs12Decrypters follows RFC 7292, Appendix C, which Windows still does. There
+// is one for each spelling of the password.
+func pkcs12Decrypters(der, password []byte) (modes []cipher.BlockMode, err error) {
+	var p struct {
+		Salt       []byte
+		Iterations int
 	}
-	return plain[:size-pad], nil
+	if !unmarshal(der, &p) {
+		return nil, errMalformedPBES2
+	}
+	if err := checkCost(p.Salt, p.Iterations); err != nil {
+		return nil, err
+	}
+	for _, spelling := range bmpSpellings(password) {
+		block, err := des.NewTripleDESCipher(pkcs12Key(sha1.New, forKey, spelling, p.Salt, p.Iterations, 24))
+		if err != nil {
+			return nil, err
+		}
+		modes = append(modes, cipher.NewCBCDecrypter(block, pkcs12Key(sha1.New, forIV, spelling, p.Salt, p.Iterations, des.BlockSize)))
+	}
+	return modes, nil
 }
 
 func padding(n int) []byte { return bytes.Repeat([]byte{byte(n)}, n) }

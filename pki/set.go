@@ -11,7 +11,7 @@
 // own as well. It has a method for each function that loads or verifies, and the
 // rest of the API, such as issuing. [Builtin] returns the built-in set.
 //
-// Files may be PEM or DER, and are read as people have them: with any line
+// Files may be PEM, DER, PKCS #7 or PKCS #12, and are read as people have them: with any line
 // ends or indentation, in UTF-16, with text around the blocks, with the key and
 // the chain together and in any order. A damaged block is always an error.
 package pki

@@ -76,7 +76,14 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 		CertificatePolicies: opts.CertificatePolicies,
 	})
 	if err != nil {
-		return nil, v.explain(err, opts.Roots)
+		err = v.explain(err, opts.Roots)
+		invalid, isInvalid := err.(x509.CertificateInvalidError)
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown || isInvalid && invalid.Reason == x509.IncompatibleUsage {
+			if cause := restrictionsOf(opts.Roots).explain(append([]*x509.Certificate{leaf}, opts.Intermediates...)); cause != nil {
+				err = fmt.Errorf("%w: %s", err, unprefixed(cause))
+			}
+		}
+		return nil, err
 	}
 	opts.CurrentTime = cmp.Or(opts.CurrentTime, time.Now())
 	revocation := revocationCheck{set: s, opts: opts}
@@ -84,7 +91,7 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 	for _, chain := range candidates {
 		fault := v.confirm(chain)
 		if fault == nil {
-			fault = cmp.Or(checkEmailHosts(chain), revocation.chain(chain))
+			fault = cmp.Or(checkEmailHosts(chain), CheckTrustSettings(opts.Roots, chain, opts.KeyUsages...), revocation.chain(chain))
 		}
 		if fault == nil {
 			chains = append(chains, chain)
@@ -193,7 +200,7 @@ func (v *verification) confirm(chain []*x509.Certificate) error {
 		if v.ownSignature(child) || hasStandInKey(issuer) {
 			if result = v.check(chain[i], issuer); result.err != nil {
 				return fmt.Errorf("%w: %q was not signed by the trusted %q: %s",
-					x509.UnknownAuthorityError{Cert: child}, child.Subject, issuer.Subject, unprefixed(result.err))
+					x509.UnknownAuthorityError{Cert: child}, subjectOf(child), subjectOf(issuer), unprefixed(result.err))
 			}
 		}
 		links = append(links, result.link)
@@ -231,12 +238,12 @@ func (v *verification) explain(err error, roots *x509.CertPool) error {
 		}
 		if envelope, err := splitSigned(e.Cert.Raw); err == nil {
 			if _, err := v.set.lookup(envelope.algorithm); err != nil {
-				return fmt.Errorf("%w: the signature on %q: %s", e, e.Cert.Subject, unprefixed(err))
+				return fmt.Errorf("%w: the signature on %q: %s", e, subjectOf(e.Cert), unprefixed(err))
 			}
 		}
 		if addedPlainly(e, roots) {
 			return fmt.Errorf("%w: the pool has %q in a form that cannot verify this signature; "+
-				"add that root with pki.AppendCertsFromPEM or pki.AddCert, and not with the pool's own methods", e, e.Cert.Issuer)
+				"add that root with pki.AppendCertsFromPEM or pki.AddCert, and not with the pool's own methods", e, issuerOf(e.Cert))
 		}
 		return e
 	}

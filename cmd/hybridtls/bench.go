@@ -91,7 +91,7 @@ func (f *benchFlags) run(cmd *cobra.Command, _ []string) error {
 			return err
 		}
 	}
-	if err := f.output.check(slices.Concat([]string{f.from, string(f.password)}, f.cert, f.key, f.ca)); err != nil {
+	if err := f.output.check(slices.Concat([]string{f.from, f.password.name}, f.cert, f.key, f.ca)); err != nil {
 		return err
 	}
 	results, err := f.results(cmd)
@@ -227,7 +227,7 @@ func (f *benchFlags) makePlan(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := f.addCertificates(schemes); err != nil {
+	if err := f.addCertificates(cmd, schemes); err != nil {
 		return err
 	}
 	if err := p.Validate(); err != nil {

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/hybridtls/hybridtls/bench"
-	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -25,17 +27,17 @@ func (r *repeatedFlag) Set(value string) error {
 	return nil
 }
 
-func (f *benchFlags) addCertificates(schemes []sig.Scheme) error {
-	roots, crls, err := loadTrust(f.ca)
+func (f *benchFlags) addCertificates(cmd *cobra.Command, schemes []sig.Scheme) error {
+	trust, err := f.password.readTrust(cmd, f.ca, nil)
 	switch {
 	case err != nil:
 		return err
 	case f.remote.Addr != "":
-		return f.addRemote(roots, crls)
+		return f.addRemote(trust)
 	}
 	f.plan.AnnounceCAs = f.announce
 	for i := range f.cert {
-		cert, err := f.ownCertificate(i, roots, crls)
+		cert, err := f.ownCertificate(i, trust.Pool, trust.CRLs)
 		if err != nil {
 			return err
 		}
@@ -61,17 +63,13 @@ func (f *benchFlags) loadPair(i int) (tls.Certificate, error) {
 	return f.password.loadKeyPair(f.cert[i], f.key[i])
 }
 
-func (f *benchFlags) addRemote(roots *x509.CertPool, crls []*x509.RevocationList) error {
-	f.remote.Roots, f.plan.Remote = roots, &f.remote
-	if len(crls) > 0 {
-		f.remote.Options = append(f.remote.Options, tlsext.WithCRLs(crls...))
+func (f *benchFlags) addRemote(trust pki.Trust) error {
+	f.remote.Roots, f.plan.Remote = trust.Pool, &f.remote
+	if len(trust.CRLs) > 0 {
+		f.remote.Options = append(f.remote.Options, tlsext.WithCRLs(trust.CRLs...))
 	}
 	if f.announce {
-		cas, err := tunnel.LoadCAs(f.ca)
-		if err != nil {
-			return err
-		}
-		f.remote.Options = append(f.remote.Options, tlsext.WithAnnouncedCAs(cas...))
+		f.remote.Options = append(f.remote.Options, tlsext.WithAnnouncedCAs(slices.Concat(trust.Roots...)...))
 	}
 	if f.cert == nil {
 		return nil

@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
 )
 
 type certNewFlags struct {
 	dir, scheme, leafScheme string
-	days, caDays            int
+	lifetime                lifetimeFlags
+	caDays                  int
 	password                passwordFile
 	force                   bool
 	hierarchy               pki.HierarchyOptions
@@ -28,7 +29,7 @@ func newCertNewCommand() *cobra.Command {
 		Short: "Make a root, a server certificate and a client certificate",
 		Long: `Make a private CA with a server and a client certificate, each as NAME.pem and NAME.key.
 Peers trust root.pem. server.pem and client.pem are whole chains, ready to serve.
-Without hosts, the server is localhost, 127.0.0.1 and ::1.`,
+Without hosts, the server is localhost, 127.0.0.1 and ::1, or else the first domain of --permit.`,
 		Example: `  hybridtls cert new
   hybridtls cert new api.example.com 10.0.0.7 --dir certs --intermediate --scheme mldsa65`,
 		RunE: f.run,
@@ -41,14 +42,16 @@ Without hosts, the server is localhost, 127.0.0.1 and ::1.`,
 	flags.StringVar(&f.hierarchy.ClientName, "client", "client", "the client's `NAME`: a host, an email address or a URI")
 	flags.StringVar(&f.hierarchy.Name, "name", "", "`TEXT` that begins the CAs' names (default hybridtls and a random tag)")
 	flags.BoolVar(&f.hierarchy.Intermediate, "intermediate", false, "put an intermediate CA under the root")
-	flags.IntVar(&f.days, "days", 365, "lifetime of the server's and client's certificates")
+	f.lifetime.add(cmd, "of the server's and client's certificates (default 365)")
+	addPermitFlag(cmd, &f.hierarchy.Permit)
+	addCRLURLFlag(cmd, &f.hierarchy.CRLURLs)
 	flags.IntVar(&f.caDays, "ca-days", 3650, "lifetime of the CAs")
 	f.password.addFlag(cmd, "with which to encrypt the CAs' keys")
 	addForceFlag(cmd, &f.force)
 	return cmd
 }
 
-func (f *certNewFlags) options(hosts []string) (opts pki.HierarchyOptions, err error) {
+func (f *certNewFlags) options(cmd *cobra.Command, hosts []string) (opts pki.HierarchyOptions, err error) {
 	opts = f.hierarchy
 	opts.Hosts = append(hosts, opts.Hosts...)
 	if _, err := parseNames(append(opts.Hosts, opts.ClientName)...); err != nil {
@@ -57,10 +60,21 @@ func (f *certNewFlags) options(hosts []string) (opts pki.HierarchyOptions, err e
 	if opts.Scheme, err = lookupScheme(f.scheme); err != nil {
 		return opts, err
 	}
-	if opts.LeafScheme, err = lookupScheme(cmp.Or(f.leafScheme, f.scheme)); err != nil {
+	if f.leafScheme != "" {
+		if opts.LeafScheme, err = lookupScheme(f.leafScheme); err != nil {
+			return opts, err
+		}
+	}
+	if sig.CAOnly(opts.LeafScheme) {
+		return opts, usageErrorf("%s is for CAs only, and cannot be the --leaf-scheme", opts.LeafScheme.Name())
+	}
+	if !cmd.Flags().Changed("client") {
+		opts.ClientName = "" // the default depends on --permit
+	}
+	if err := checkPermit(opts.Permit); err != nil {
 		return opts, err
 	}
-	if opts.Validity, err = validity("days", f.days); err != nil {
+	if opts.Validity, err = f.lifetime.get(cmd); err != nil {
 		return opts, err
 	}
 	opts.CAValidity, err = validity("ca-days", f.caDays)
@@ -68,12 +82,12 @@ func (f *certNewFlags) options(hosts []string) (opts pki.HierarchyOptions, err e
 }
 
 func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
-	opts, err := f.options(hosts)
+	opts, err := f.options(cmd, hosts)
 	if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("days") && f.days > f.caDays {
-		return usageErrorf("--days is %d, but the CA lasts only %d; raise --ca-days", f.days, f.caDays)
+	if opts.Validity > opts.CAValidity {
+		return usageErrorf("the leaves are to last %.5g days, but the CA lasts only %d; raise --ca-days", opts.Validity.Hours()/24, f.caDays)
 	}
 	password, err := f.password.read()
 	if err != nil {
@@ -103,7 +117,7 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 			return err
 		}
 		about := fmt.Sprintf("%s, %s, until %s", member.pair.Leaf.Subject.CommonName,
-			keyName(member.pair.Leaf.PublicKey), member.pair.Leaf.NotAfter.Format(time.DateOnly))
+			keyName(member.pair.Leaf.PublicKey), until(member.pair.Leaf.NotAfter))
 		files = append(files, outputFile{base + ".pem", about, pki.EncodeCertificates(member.pair.Certificate...), publicMode}, key)
 	}
 	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o755); err != nil {

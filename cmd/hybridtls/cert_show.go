@@ -29,13 +29,9 @@ func newCertShowCommand() *cobra.Command {
 shown. A key and a certificate belong together if their "key SHA-256" lines are the same.`,
 		Args: arguments("FILE..."),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			secret, err := password.read()
-			if err != nil {
-				return err
-			}
 			out := &description{Writer: bufio.NewWriter(cmd.OutOrStdout())}
 			for _, name := range names {
-				if err := out.file(name, secret); err != nil {
+				if err := out.file(name, &password); err != nil {
 					out.Flush()
 					return withPasswordHint(err)
 				}
@@ -43,7 +39,7 @@ shown. A key and a certificate belong together if their "key SHA-256" lines are 
 			return out.Flush()
 		},
 	}
-	password.addFlag(cmd, "of an encrypted key")
+	password.addFlag(cmd, "of an encrypted key or a PKCS #12 file")
 	return cmd
 }
 
@@ -68,12 +64,16 @@ func (d *description) line(label, format string, args ...any) {
 	}
 }
 
-func (d *description) file(name string, password []byte) error {
-	file, err := pki.Builtin().ReadFile(name)
+func (d *description) file(name string, passwordFile *passwordFile) error {
+	password, err := passwordFile.read()
 	if err != nil {
 		return err
 	}
-	certs, certsErr := file.Certificates()
+	file, err := passwordFile.open(name)
+	if err != nil {
+		return err
+	}
+	certs, certsErr := file.Entries()
 	request, requestErr := file.Request()
 	crls, crlsErr := file.CRLs()
 	public, publicErr := file.PublicKey()
@@ -86,9 +86,12 @@ func (d *description) file(name string, password []byte) error {
 	}
 	if requestErr == nil {
 		d.section(name, "certificate request, with a valid signature")
-		d.line("subject", "%v", request.Subject)
+		d.line("subject", "%s", pki.FormatName(request.RawSubject))
 		d.line("names", "%s", altNames(request.DNSNames, request.IPAddresses, request.EmailAddresses, request.URIs))
 		d.key(request.PublicKey)
+		for _, item := range pki.Requested(request) {
+			d.line("asks for", "%s", item)
+		}
 	}
 	for _, crl := range crls {
 		d.section(name, "revocation list")
@@ -113,27 +116,44 @@ func (d *description) file(name string, password []byte) error {
 	return nil
 }
 
-func (d *description) certificate(cert *x509.Certificate) {
-	d.line("subject", "%v", cert.Subject)
-	d.line("issuer", "%v", cert.Issuer)
+func (d *description) certificate(entry pki.Entry) {
+	cert := entry.Cert
+	d.line("subject", "%s", pki.FormatName(cert.RawSubject))
+	d.line("issuer", "%s", pki.FormatName(cert.RawIssuer))
 	d.line("names", "%s", altNames(cert.DNSNames, cert.IPAddresses, cert.EmailAddresses, cert.URIs))
 	d.line("may certify", "%s", altNames(cert.PermittedDNSDomains, cert.PermittedIPRanges, cert.PermittedEmailAddresses, cert.PermittedURIDomains))
 	d.line("may not", "%s", altNames(cert.ExcludedDNSDomains, cert.ExcludedIPRanges, cert.ExcludedEmailAddresses, cert.ExcludedURIDomains))
 	d.line("valid", "%s", period(cert.NotBefore, cert.NotAfter))
-	d.line("role", "%s", role(cert))
-	d.key(cert.PublicKey)
+	if entry.Unusable == nil || len(cert.Extensions) > 0 { // or else they could not be read
+		d.line("role", "%s", role(cert))
+	}
+	d.line("distrusted", "%s", strings.Join(asStrings(entry.Withheld), ", "))
+	d.line("CRL", "%s", strings.Join(cert.CRLDistributionPoints, ", "))
+	if key, err := pki.Builtin().ParsePKIXPublicKey(cert.RawSubjectPublicKeyInfo); err == nil {
+		d.key(key)
+	} else {
+		oid, _ := pki.AlgorithmOIDs(cert)
+		d.line("key", "algorithm %s, %d bytes", oid, len(cert.RawSubjectPublicKeyInfo))
+		d.line("key SHA-256", "%x", sha256.Sum256(cert.RawSubjectPublicKeyInfo))
+	}
 	d.line("signature", "%s, %d bytes", signatureName(cert), len(cert.Signature))
 	d.line("serial", "%X", cert.SerialNumber)
 	d.line("size", "%d bytes", len(cert.Raw))
 	d.line("SHA-256", "%x", sha256.Sum256(cert.Raw))
+	if entry.Unusable != nil {
+		d.line("unusable", "%s", strings.TrimPrefix(entry.Unusable.Error(), "pki: "))
+	}
 }
 
 func (d *description) crl(crl *x509.RevocationList) {
-	d.line("issuer", "%v", crl.Issuer)
+	d.line("issuer", "%s", pki.FormatName(crl.RawIssuer))
+	if crl.Number != nil {
+		d.line("number", "%v", crl.Number)
+	}
 	d.line("valid", "%s", period(crl.ThisUpdate, crl.NextUpdate))
 	d.line("entries", "%d", len(crl.RevokedCertificateEntries))
 	for _, entry := range crl.RevokedCertificateEntries {
-		d.line("revoked", "serial %X on %s", entry.SerialNumber, entry.RevocationTime.Format(time.RFC3339))
+		d.line("revoked", "serial %X on %s, %v", entry.SerialNumber, entry.RevocationTime.Format(time.RFC3339), pki.Reason(entry.ReasonCode))
 	}
 }
 
@@ -168,7 +188,8 @@ func signatureName(cert *x509.Certificate) string {
 			return scheme.Name()
 		}
 	}
-	return "unknown algorithm"
+	_, oid := pki.AlgorithmOIDs(cert)
+	return "unknown algorithm " + oid
 }
 
 // altNames lists a certificate's names, or the subtrees of its name constraints.

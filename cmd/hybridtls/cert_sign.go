@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/pem"
 	"fmt"
-	"os"
-	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -12,29 +12,36 @@ import (
 )
 
 type certRequestFlags struct {
-	scheme, key, out string
-	password         passwordFile
-	force            bool
+	scheme, key, out, name string
+	password               passwordFile
+	force                  bool
 }
 
 func newCertRequestCommand() *cobra.Command {
 	var f certRequestFlags
 	cmd := &cobra.Command{
-		Use:     "request NAME... --key FILE",
-		Short:   "Make a private key and a request for a CA to sign",
-		Example: "  hybridtls cert request db.example.com --key db.key --out db.csr",
-		Args:    arguments("NAME..."),
-		RunE:    f.run,
+		Use:   "request NAME... --key FILE",
+		Short: "Make a private key and a request for a CA to sign",
+		Example: `  hybridtls cert request db.example.com --key db.key --out db.csr
+  hybridtls cert request --name "Example Issuing CA 2" --key issuing.key --out issuing.csr`,
+		RunE: f.run,
 	}
 	cmd.Flags().StringVar(&f.key, "key", "", "`FILE` to write the new private key to")
 	cmd.Flags().StringVar(&f.out, "out", "", "`FILE` to write the request to (default standard output)")
 	cmd.Flags().StringVar(&f.scheme, "scheme", "falcon512", "signature `SCHEME` of the key")
+	cmd.Flags().StringVar(&f.name, "name", "", "`TEXT` of the common name, which is all that a CA needs (default the first NAME)")
 	f.password.addFlag(cmd, "with which to encrypt the key")
 	addForceFlag(cmd, &f.force)
 	return cmd
 }
 
 func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
+	if len(names) == 0 && f.name == "" {
+		return usageErrorf("missing the argument NAME")
+	}
+	if utf8.RuneCountInString(f.name) > 64 {
+		return usageErrorf("--name is over the limit of 64 characters")
+	}
 	if f.key == "" {
 		return usageErrorf("missing --key, the file to write the new key to")
 	}
@@ -46,6 +53,7 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	template.Subject.CommonName = cmp.Or(f.name, template.Subject.CommonName)
 	password, err := f.password.read()
 	if err != nil {
 		return err
@@ -63,15 +71,15 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})
-	return writeResult(cmd, f.force, outputFile{f.out, "request for " + names[0], encoded, publicMode}, private)
+	return writeResult(cmd, f.force, outputFile{f.out, "request for " + append(names, f.name)[0], encoded, publicMode}, private)
 }
 
 type certSignFlags struct {
-	ca, caKey, out, purpose string
-	hosts                   []string
-	days                    int
-	password                passwordFile
-	force                   bool
+	issuer       issuerFlags
+	lifetime     lifetimeFlags
+	out, purpose string
+	force        bool
+	sign         pki.SignOptions
 }
 
 func newCertSignCommand() *cobra.Command {
@@ -79,52 +87,54 @@ func newCertSignCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sign REQUEST --ca FILE --ca-key FILE",
 		Short: "Issue a certificate for a request",
-		Long: `Issue a leaf certificate for the key, subject and alternative names in a request, and write
-it with the CA's chain. Nothing else that the request asks for is granted.`,
-		Example: "  hybridtls cert sign db.csr --ca root.pem --ca-key root.key --out db.pem",
-		Args:    arguments("REQUEST"),
-		RunE:    f.run,
+		Long: `Issue a certificate for the key, subject and alternative names in a request, and write it
+with the CA's chain. Whatever else the request asks for and does not get is listed.`,
+		Example: `  hybridtls cert sign db.csr --ca root.pem --ca-key root.key --out db.pem
+  hybridtls cert sign issuing.csr --ca root.pem --ca-key root.key --purpose ca --permit example.com --out issuing.pem`,
+		Args: arguments("REQUEST"),
+		RunE: f.run,
 	}
+	f.issuer.add(cmd)
+	f.lifetime.add(cmd, "of the certificate, which ends with the CA's at the latest (default 365, or 3650 for a CA)")
 	flags := cmd.Flags()
-	flags.StringVar(&f.ca, "ca", "", "`FILE` with the issuing CA's certificate")
-	flags.StringVar(&f.caKey, "ca-key", "", "`FILE` with the issuing CA's private key")
 	flags.StringVar(&f.out, "out", "", "`FILE` to write the chain to (default standard output)")
-	flags.StringSliceVar(&f.hosts, "host", nil, "`NAMES` to certify in the place of the request's alternative names")
-	flags.StringVar(&f.purpose, "purpose", "server", "server, client or both")
-	flags.IntVar(&f.days, "days", 365, "lifetime of the certificate, which ends with the CA's at the latest")
-	f.password.addFlag(cmd, "of the CA's key")
+	flags.StringSliceVar(&f.sign.Names, "host", nil, "`NAMES` to certify in the place of the request's alternative names")
+	flags.StringVar(&f.purpose, "purpose", "server", "server, client, both or ca")
+	flags.IntVar(&f.sign.PathLength, "path-length", 0, "let the new CA have `N` more CAs below it")
+	addPermitFlag(cmd, &f.sign.Permit)
+	addCRLURLFlag(cmd, &f.sign.CRLURLs)
 	addForceFlag(cmd, &f.force)
 	return cmd
 }
 
-func (f *certSignFlags) options(requestFile string) (opts pki.SignOptions, err error) {
-	if f.ca == "" || f.caKey == "" {
-		return opts, usageErrorf("both --ca and --ca-key are needed")
-	}
-	for _, input := range []string{requestFile, f.ca, f.caKey, string(f.password)} {
-		if sameFile(f.out, input) {
-			return opts, usageErrorf("--out would replace the input %s", input)
-		}
-	}
-	opts.Names = f.hosts
-	if _, err := parseNames(f.hosts...); err != nil {
+func (f *certSignFlags) options(cmd *cobra.Command, requestFile string) (opts pki.SignOptions, err error) {
+	opts = f.sign
+	if err := f.issuer.check("out", f.out, requestFile); err != nil {
 		return opts, err
 	}
-	if opts.KeyUsages, err = lookupPurpose(f.purpose, purposeServer, purposeClient, purposeBoth); err != nil {
+	if _, err := parseNames(opts.Names...); err != nil {
 		return opts, err
 	}
-	opts.Validity, err = validity("days", f.days)
+	if opts.KeyUsages, err = lookupPurpose(f.purpose, purposeServer, purposeClient, purposeBoth, purposeCA); err != nil {
+		return opts, err
+	}
+	switch opts.CA = opts.KeyUsages == nil; {
+	case !opts.CA && (len(opts.Permit) > 0 || cmd.Flags().Changed("path-length")):
+		return opts, usageErrorf("--permit and --path-length need --purpose ca")
+	case opts.CA && len(opts.Names) > 0:
+		return opts, usageErrorf("a CA has no --host; limit what it may certify with --permit")
+	case opts.PathLength < 0:
+		return opts, usageErrorf("--path-length is negative")
+	}
+	if err := checkPermit(opts.Permit); err != nil {
+		return opts, err
+	}
+	opts.Validity, err = f.lifetime.get(cmd)
 	return opts, err
 }
 
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
 func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
-	opts, err := f.options(args[0])
+	opts, err := f.options(cmd, args[0])
 	if err != nil {
 		return err
 	}
@@ -132,19 +142,23 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	ca, err := f.password.loadKeyPair(f.ca, f.caKey)
+	ca, err := f.issuer.load()
 	if err != nil {
 		return err
 	}
-	chain, err := pki.Builtin().SignRequest(request, &ca, opts)
+	chain, err := pki.Builtin().SignRequest(request, ca, opts)
 	if err != nil {
-		return fmt.Errorf("signing %s with %s: %w", args[0], f.ca, err)
+		return fmt.Errorf("signing %s with %s: %w", args[0], f.issuer.ca, err)
 	}
-	leaf := chain[0]
-	result := outputFile{path: f.out, mode: publicMode, about: fmt.Sprintf("certificate for %q (%s), until %s", leaf.Subject,
-		altNames(leaf.DNSNames, leaf.IPAddresses, leaf.EmailAddresses, leaf.URIs), leaf.NotAfter.Format(time.DateOnly))}
-	for _, cert := range chain {
-		result.content = append(result.content, pki.EncodeCertificates(cert.Raw)...)
+	if err := writeChain(cmd, f.out, f.force, chain, ca); err != nil {
+		return err
 	}
-	return writeResult(cmd, f.force, result)
+	for _, item := range pki.LeftOut(request, chain[0]) {
+		notice(cmd, "left out of the certificate: %s", item)
+	}
+	asked := altNames(request.DNSNames, request.IPAddresses, request.EmailAddresses, request.URIs)
+	if got := altNames(chain[0].DNSNames, chain[0].IPAddresses, chain[0].EmailAddresses, chain[0].URIs); asked == "" && got != "" && len(opts.Names) == 0 {
+		notice(cmd, "the request has no alternative names, so its common name %s became one", got)
+	}
+	return nil
 }

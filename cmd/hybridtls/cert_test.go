@@ -104,7 +104,7 @@ func TestPasswordFile(t *testing.T) {
 		"\npass":                            "",
 		strings.Repeat("a", 5000):           "",
 	} {
-		got, err := passwordFile(tempFile(t, []byte(content))).read()
+		got, err := (&passwordFile{name: tempFile(t, []byte(content))}).read()
 		if string(got) != want || (err != nil) != (want == "") {
 			t.Errorf("%.20q: got %q, %v; want %q", content, got, err, want)
 		}

@@ -18,6 +18,7 @@ type certVerifyFlags struct {
 	cas, crls         []string
 	host, purpose, at string
 	crlAll            bool
+	password          passwordFile
 }
 
 func newCertVerifyCommand() *cobra.Command {
@@ -40,6 +41,7 @@ Revocation lists in CHAIN or in a --ca file are used like those of --crl.`,
 	flags.StringVar(&f.at, "at", "", "`TIME` at which to check, such as 2030-01-02T15:04:05Z (default now)")
 	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists; may be repeated")
 	flags.BoolVar(&f.crlAll, "crl-all", false, "require a current revocation list for every certificate below the root")
+	f.password.addFlag(cmd, "of a PKCS #12 file")
 	return cmd
 }
 
@@ -64,43 +66,9 @@ func (f *certVerifyFlags) options(cmd *cobra.Command) (opts pki.VerifyOptions, e
 			return opts, usageErrorf("--at is %q, want an RFC 3339 time such as 2030-01-02T15:04:05Z", f.at)
 		}
 	}
-	if opts.Roots, opts.CRLs, err = loadTrust(f.cas); err != nil {
-		return opts, err
-	}
-	for _, name := range f.crls {
-		crls, err := readFile(name, (*pki.File).CRLs)
-		if err != nil {
-			return opts, err
-		}
-		opts.CRLs = append(opts.CRLs, crls...)
-	}
-	return opts, nil
-}
-
-// readFile decodes one kind of content from the named file.
-func readFile[T any](name string, decode func(*pki.File) (T, error)) (T, error) {
-	file, err := pki.Builtin().ReadFile(name)
-	if err != nil {
-		return *new(T), err
-	}
-	return decode(file)
-}
-
-// readChain returns a file's certificates with the leaf first, and its revocation lists if it has any.
-func readChain(name string) ([]*x509.Certificate, []*x509.RevocationList, error) {
-	file, err := pki.Builtin().ReadFile(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	certs, err := file.Certificates()
-	if err != nil {
-		return nil, nil, err
-	}
-	crls, err := file.CRLs()
-	if err != nil && !errors.Is(err, pki.ErrNotInFile) {
-		return nil, nil, err
-	}
-	return pki.SortChain(certs), crls, nil
+	trust, err := f.password.readTrust(cmd, f.cas, f.crls)
+	opts.Roots, opts.CRLs = trust.Pool, trust.CRLs
+	return opts, err
 }
 
 func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
@@ -108,7 +76,7 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	certs, crls, err := readChain(args[0])
+	certs, crls, err := f.password.readChain(args[0])
 	if err != nil {
 		return err
 	}
@@ -128,7 +96,7 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		fault := pki.Builtin().CheckSignature(root, root)
 		if fault != nil {
-			err = fmt.Errorf("%s: the root %q has a bad signature on itself: %w", args[0], root.Subject, fault)
+			err = fmt.Errorf("%s: the root %q has a bad signature on itself: %w", args[0], pki.FormatName(root.RawSubject), fault)
 		}
 		return fault != nil
 	})
@@ -146,7 +114,7 @@ func printChain(w io.Writer, name string, chain []*x509.Certificate) error {
 	text := fmt.Sprintf("%s: OK, %s\n", safetext.Line(name), strength)
 	for _, cert := range chain {
 		text += fmt.Sprintf("  %s (%s, until %s)\n",
-			safetext.Line(cert.Subject.String()), keyName(cert.PublicKey), cert.NotAfter.Format(time.DateOnly))
+			safetext.Line(pki.FormatName(cert.RawSubject)), keyName(cert.PublicKey), until(cert.NotAfter))
 	}
 	_, err := io.WriteString(w, text)
 	return err

@@ -80,11 +80,23 @@ func writeFiles(report io.Writer, files []outputFile, force bool) error {
 			return writeError(file.path, err)
 		}
 	}
+	for _, file := range files {
+		syncDirectory(filepath.Dir(file.path))
+	}
 	table := tabwriter.NewWriter(report, 0, 0, 2, ' ', 0)
 	for _, file := range files {
 		fmt.Fprintf(table, "%s\t%s\n", safetext.Line(file.path), safetext.Line(file.about))
 	}
 	return table.Flush()
+}
+
+// syncDirectory makes a new name outlast a loss of power. Windows and some file
+// systems cannot, and the file is in place by then, so that is no error.
+func syncDirectory(name string) {
+	if dir, err := os.Open(name); err == nil {
+		dir.Sync()
+		dir.Close()
+	}
 }
 
 func checkPaths(files []outputFile, force bool) error {

@@ -16,7 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"hybridtls": main})
+	testscript.Main(m, map[string]func(){"hybridtls": mainWithPeak})
 }
 
 // TestScripts runs testdata/*.txtar. $PKI is the folder of test certificates.

@@ -99,7 +99,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.certs, "cert", nil, "`FILE` with our certificate chain")
 	flags.StringArrayVar(&f.keys, "key", nil, "`FILE` with the key of that --cert, unless it is in the same file")
-	f.password.addFlag(cmd, "of an encrypted --key")
+	f.password.addFlag(cmd, "of an encrypted --key or a PKCS #12 file")
 	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists for the peer's chain; may be repeated")
 	flags.BoolVar(&f.crlAll, "crl-all", false, "require a current revocation list for every certificate below the peer's root")
 	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
@@ -164,6 +164,7 @@ func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*tunnel.Source, e
 	return &tunnel.Source{
 		QUIC: f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
 		Chains: f.loadChains, RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll, AnnounceCAs: f.announce,
+		Password: f.password.read, Warn: warner(cmd),
 	}, err
 }
 

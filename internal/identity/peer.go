@@ -119,9 +119,14 @@ func StillValid(s *settings.Settings, certs []*x509.Certificate, chains [][]*x50
 		return nil
 	}
 	now := s.Now()
+	var usages []x509.ExtKeyUsage
+	if !s.IsClient {
+		usages = clientUsage
+	}
 	outOfDate := func(cert *x509.Certificate) bool { return now.Before(cert.NotBefore) || now.After(cert.NotAfter) }
 	chains = settings.Filter(chains, func(chain []*x509.Certificate) bool {
-		return !slices.ContainsFunc(chain, outOfDate) && s.Options.Set().Trusts(s.Roots(), chain[len(chain)-1], now)
+		return !slices.ContainsFunc(chain, outOfDate) && s.Options.Set().Trusts(s.Roots(), chain[len(chain)-1], now) &&
+			pki.CheckTrustSettings(s.Roots(), chain, usages...) == nil
 	})
 	if len(chains) == 0 {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -27,6 +26,8 @@ type Source struct {
 	Chains      func() ([]Chain, error)
 	RootFiles   []string // which may hold revocation lists too
 	CRLFiles    []string
+	Password    func() ([]byte, error) // of those files that are PKCS #12; may be nil
+	Warn        func(error)            // is told of each root that is skipped
 	RequireCRLs bool
 	Allow       AllowList
 	AnnounceCAs bool // those of RootFiles
@@ -51,6 +52,7 @@ type Credentials struct {
 	chains       []parsedChain
 	crls         []*x509.RevocationList
 	inDoubt      []string // see checkSigners
+	roots        []*x509.Certificate
 	expiries     []expiry
 }
 
@@ -74,11 +76,7 @@ func (s *Source) Load() (*Credentials, error) {
 	}
 	c.Options = slices.Clip(s.Options)
 	if s.AnnounceCAs {
-		cas, err := LoadCAs(s.RootFiles)
-		if err != nil {
-			return nil, err
-		}
-		c.announcement = tlsext.WithAnnouncedCAs(cas...)
+		c.announcement = tlsext.WithAnnouncedCAs(c.roots...)
 		c.Options = append(c.Options, c.announcement)
 	}
 	if len(c.crls) > 0 {
@@ -134,72 +132,33 @@ func parseChain(chain [][]byte) (certs []*x509.Certificate, err error) {
 
 func (c *Credentials) loadTrust() (err error) {
 	s := c.source
+	files := pki.TrustFiles{Roots: s.RootFiles, CRLs: s.CRLFiles, Warn: s.Warn}
+	if s.Password != nil {
+		if files.Password, err = s.Password(); err != nil {
+			return err
+		}
+	}
+	trust, err := pki.Builtin().ReadTrust(files)
+	if err != nil {
+		return err
+	}
+	if trust.Pool != nil && s.IsClient {
+		c.Config.RootCAs = trust.Pool
+	} else if trust.Pool != nil {
+		c.Config.ClientCAs, c.Config.ClientAuth = trust.Pool, tls.RequireAndVerifyClientCert
+	}
+	c.crls, c.roots = trust.CRLs, slices.Concat(trust.Roots...)
 	var cas []*x509.Certificate
 	for _, chain := range c.chains {
 		cas = append(cas, chain.certs[1:]...)
 	}
-	for _, name := range s.RootFiles {
-		if roots := rootsIn(name); len(roots) > 0 {
-			cas = append(cas, roots...)
-			c.expiries = append(c.expiries, rootsExpiry(name, roots))
-		}
-	}
-	if len(s.RootFiles) > 0 {
-		roots, crls, err := pki.LoadTrust(s.RootFiles...)
-		if err != nil {
-			return err
-		}
-		c.crls = crls
-		if s.IsClient {
-			c.Config.RootCAs = roots
-		} else {
-			c.Config.ClientCAs, c.Config.ClientAuth = roots, tls.RequireAndVerifyClientCert
-		}
-	}
-	for _, name := range s.CRLFiles {
-		file, err := pki.Builtin().ReadFile(name)
-		if err != nil {
-			return err
-		}
-		crls, err := file.CRLs()
-		if err != nil {
-			return err
-		}
-		c.crls = append(c.crls, crls...)
+	for i, roots := range trust.Roots {
+		cas = append(cas, roots...)
+		c.expiries = append(c.expiries, rootsExpiry(s.RootFiles[i], roots))
 	}
 	c.expiries = append(c.expiries, listExpiries(c.crls)...)
 	c.inDoubt, err = checkSigners(c.crls, cas)
 	return err
-}
-
-// LoadCAs returns the certificates in files of roots, some of which may hold only revocation lists.
-func LoadCAs(files []string) (cas []*x509.Certificate, err error) {
-	for _, name := range files {
-		file, err := pki.Builtin().ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		certs, err := file.Certificates()
-		if err != nil && !errors.Is(err, pki.ErrNotInFile) {
-			return nil, err
-		}
-		cas = append(cas, certs...)
-	}
-	return cas, nil
-}
-
-// rootsIn returns none for a file of lists, and for a public bundle with a root
-// that we cannot parse. It leaves errors to [pki.LoadTrust].
-func rootsIn(name string) []*x509.Certificate {
-	file, err := pki.Builtin().ReadFile(name)
-	if err != nil {
-		return nil
-	}
-	roots, err := file.Certificates()
-	if err != nil {
-		return nil
-	}
-	return roots
 }
 
 func (c *Credentials) check() (err error) {

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// A passwordFile is the value of --password-file. There is no flag for the
+// password itself, since other users of the machine can read a command line.
+type passwordFile struct {
+	name  string
+	piped []byte // a pipe can be read only once
+}
+
+func (p *passwordFile) addFlag(cmd *cobra.Command, use string) {
+	cmd.Flags().StringVar(&p.name, "password-file", "", "`FILE` whose first line is the password "+use)
+}
+
+// read returns the password, or nil if the flag was not given.
+func (p *passwordFile) read() ([]byte, error) {
+	if p.name == "" || p.piped != nil {
+		return p.piped, nil
+	}
+	password, err := pki.ReadPassword(p.name)
+	if info, statErr := os.Stat(p.name); statErr == nil && !info.Mode().IsRegular() {
+		p.piped = password
+	}
+	return password, err
+}
+
+// loadKeyPair reads a chain and its key, which this password may protect.
+func (p *passwordFile) loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	password, err := p.read()
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	pair, err := pki.Builtin().LoadKeyPairWithPassword(certFile, keyFile, password)
+	return pair, withPasswordHint(err)
+}
+
+// readTrust gives a nil pool, for the system's roots, if there are no files of roots.
+func (p *passwordFile) readTrust(cmd *cobra.Command, roots, crls []string) (pki.Trust, error) {
+	password, err := p.read()
+	if err != nil {
+		return pki.Trust{}, err
+	}
+	trust, err := pki.Builtin().ReadTrust(pki.TrustFiles{Roots: roots, CRLs: crls, Password: password, Warn: warner(cmd)})
+	return trust, withPasswordHint(err)
+}
+
+// open reads a file that this password may protect.
+func (p *passwordFile) open(name string) (*pki.File, error) {
+	password, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	file, err := pki.Builtin().ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err = file.Unlock(password)
+	return file, withPasswordHint(err)
+}
+
+// readChain returns a file's certificates with the leaf first, and its revocation lists if it has any.
+func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.RevocationList, error) {
+	file, err := p.open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	certs, err := file.Certificates()
+	if err != nil {
+		return nil, nil, err
+	}
+	crls, err := file.CRLs()
+	if err != nil && !errors.Is(err, pki.ErrNotInFile) {
+		return nil, nil, err
+	}
+	return pki.SortChain(certs), crls, nil
+}
+
+// readFirst returns the certificate whose chain a file holds. A file of several is ambiguous.
+func (p *passwordFile) readFirst(name string) (*x509.Certificate, error) {
+	chain, _, err := p.readChain(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range chain[1:] {
+		if !other.IsCA && !pki.SelfIssued(other) {
+			return nil, fmt.Errorf("%s holds more than one leaf certificate; give each in a file of its own", name)
+		}
+	}
+	return chain[0], nil
+}
+
+// readFile decodes one kind of content from the named file.
+func readFile[T any](name string, decode func(*pki.File) (T, error)) (T, error) {
+	file, err := pki.Builtin().ReadFile(name)
+	if err != nil {
+		return *new(T), err
+	}
+	return decode(file)
+}
+
+func withPasswordHint(err error) error {
+	if errors.Is(err, pki.ErrPasswordNeeded) {
+		return fmt.Errorf("%w; give it with --password-file", err)
+	}
+	return err
+}
