@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
@@ -177,8 +178,9 @@ func (s *Set) CreateCRL(template *x509.RevocationList, issuer *x509.Certificate,
 	return s.createCRL(template, nil, issuer, signer)
 }
 
-// createCRL also takes entries that are in DER already, since encoding many is slow.
-func (s *Set) createCRL(template *x509.RevocationList, entries element, issuer *x509.Certificate, signer crypto.Signer) (*x509.RevocationList, error) {
+// createCRL also takes the entries of last, which may be nil. It neither encodes nor
+// parses them again, since they may be many.
+func (s *Set) createCRL(template, last *x509.RevocationList, issuer *x509.Certificate, signer crypto.Signer) (*x509.RevocationList, error) {
 	if err := s.checkSigner(signer, issuer); err != nil {
 		return nil, err
 	}
@@ -190,14 +192,21 @@ func (s *Set) createCRL(template *x509.RevocationList, entries element, issuer *
 	if err != nil {
 		return nil, err
 	}
-	f := withEntries(fields(d.message), entries)
+	fresh := fields(d.message)
+	f := withEntries(fresh, last)
 	der, err := d.seal(f, &f[crlAlgorithmField])
 	if err != nil {
 		return nil, err
 	}
-	crl, err := x509.ParseRevocationList(der)
+	envelope := fields(der)
+	fresh[crlAlgorithmField] = f[crlAlgorithmField]
+	crl, err := x509.ParseRevocationList(encode(asn1.SEQUENCE, encode(asn1.SEQUENCE, fresh...), envelope[1], envelope[2]))
 	if err != nil {
 		return nil, err
+	}
+	crl.Raw, crl.RawTBSRevocationList = der, envelope[0]
+	if last != nil {
+		crl.RevokedCertificateEntries = slices.Concat(last.RevokedCertificateEntries, crl.RevokedCertificateEntries)
 	}
 	if err := s.checkEnvelope(der, crl.SignatureAlgorithm, signer.Public()); err != nil {
 		return nil, within("the signer is faulty", err)

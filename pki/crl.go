@@ -58,7 +58,7 @@ func (s *Set) CheckCRLSignature(crl *x509.RevocationList, ca *x509.Certificate) 
 		err = errMayNotSign
 	}
 	if err != nil {
-		return within(fmt.Sprintf("revocation list of %q", crl.Issuer), err)
+		return within(fmt.Sprintf("revocation list of %q", FormatName(crl.RawIssuer)), err)
 	}
 	return nil
 }

@@ -64,10 +64,9 @@ func (s *Set) UpdateCRL(last *x509.RevocationList, issuer *tls.Certificate, upda
 	}
 	now := time.Now()
 	template := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: now.Add(-clockSkew)}
-	var kept element
 	validity := defaultCRLValidity
 	if last != nil {
-		if kept, err = s.continueCRL(template, last, ca.chain[0]); err != nil {
+		if err := s.continueCRL(template, last, ca.chain[0]); err != nil {
 			return nil, err
 		}
 		if last.NextUpdate.After(last.ThisUpdate) {
@@ -87,7 +86,7 @@ func (s *Set) UpdateCRL(last *x509.RevocationList, issuer *tls.Certificate, upda
 	if len(signer.SubjectKeyId) == 0 {
 		signer.SubjectKeyId = keyID(signer.RawSubjectPublicKeyInfo)
 	}
-	return s.createCRL(template, kept, &signer, ca.key)
+	return s.createCRL(template, last, &signer, ca.key)
 }
 
 // Revocation returns the entry for a serial number in crl, which may be nil, or nil.
@@ -122,16 +121,16 @@ func (s *Set) serialsToRevoke(update CRLUpdate, ca *x509.Certificate) ([]*big.In
 	return serials, nil
 }
 
-// continueCRL gives template the number and the extensions that follow from last,
-// and returns the DER of its entries. A list that the CA did not sign is refused,
-// or else whoever could edit the file could have an entry dropped.
-func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certificate) (entries element, err error) {
+// continueCRL gives template the number and the extensions that follow from last.
+// A list that the CA did not sign is refused, or else whoever could edit the file
+// could have an entry dropped.
+func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certificate) error {
 	if !sameName(last.Issuer, ca.Subject) {
-		return nil, fmt.Errorf("pki: the revocation list is that of %q, and not of %q", FormatName(last.RawIssuer), subjectOf(ca))
+		return fmt.Errorf("pki: the revocation list is that of %q, and not of %q", FormatName(last.RawIssuer), subjectOf(ca))
 	}
 	list := indexOf(last)
 	if err := cmp.Or(list.checkSignature(s, ca), list.unusable); err != nil {
-		return nil, within(fmt.Sprintf("the revocation list of %q cannot be continued", subjectOf(ca)), err)
+		return within(fmt.Sprintf("the revocation list of %q cannot be continued", subjectOf(ca)), err)
 	}
 	if last.Number != nil {
 		template.Number.Add(template.Number, last.Number)
@@ -141,11 +140,7 @@ func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certific
 			template.ExtraExtensions = append(template.ExtraExtensions, e)
 		}
 	}
-	f := fields(last.RawTBSRevocationList)
-	if i := entriesField(f); begins(f[i:], asn1.SEQUENCE) {
-		return f[i].content(), nil
-	}
-	return nil, nil
+	return nil
 }
 
 // entriesField returns where a TBSCertList has its entries, or would have them.
@@ -160,14 +155,18 @@ func entriesField(f []element) (position int) {
 
 func isTime(e element) bool { return e.tag() == asn1.UTCTime || e.tag() == asn1.GeneralizedTime }
 
-// withEntries puts more entries, in DER, in front of those in a TBSCertList.
-func withEntries(f []element, entries element) []element {
-	i := entriesField(f)
-	switch {
-	case len(entries) == 0:
+// withEntries returns the fields of a TBSCertList with the entries of last in front of its own.
+func withEntries(f []element, last *x509.RevocationList) []element {
+	if last == nil {
 		return f
-	case begins(f[i:], asn1.SEQUENCE):
-		return slices.Replace(f, i, i+1, encode(asn1.SEQUENCE, entries, f[i].content()))
 	}
-	return slices.Insert(f, i, encode(asn1.SEQUENCE, entries))
+	old := fields(fields(last.Raw)[0])
+	if old = old[entriesField(old):]; !begins(old, asn1.SEQUENCE) || len(old[0].content()) == 0 {
+		return f
+	}
+	i := entriesField(f)
+	if begins(f[i:], asn1.SEQUENCE) {
+		return slices.Concat(f[:i], []element{encode(asn1.SEQUENCE, old[0].content(), f[i].content())}, f[i+1:])
+	}
+	return slices.Concat(f[:i], old[:1], f[i:])
 }

@@ -79,7 +79,11 @@ func begins(list []element, tags ...asn1.Tag) bool {
 }
 
 func encode(tag asn1.Tag, parts ...element) element {
-	var b cryptobyte.Builder
+	size := 6 // the longest header
+	for _, part := range parts {
+		size += len(part)
+	}
+	b := cryptobyte.NewBuilder(make([]byte, 0, size))
 	b.AddASN1(tag, func(b *cryptobyte.Builder) {
 		for _, part := range parts {
 			b.AddBytes(part)
