@@ -1,7 +1,7 @@
 // Speed runs the comparative benchmarks on one core, and prints the table of
 // docs/measurements.md. Run it in the repository's root:
 //
-//	go run tools/speed/main.go [-rounds 5] [-tags purego]
+//	go run tools/speed/main.go [-rounds 5] [-tags purego] [-newer go1.27.3] [-only Handshake]
 package main
 
 import (
@@ -20,15 +20,29 @@ type row struct{ work, beside, metric, divisor string }
 
 const p256Verify = "Falcon/p256/verify ns/op"
 
+// unseen has, for each client's metric, the same for a chain that it has not seen before.
+var unseen = map[string]string{
+	"Handshake/p256 client-ratio":          "Handshake/p256-unseen client-ratio",
+	"Handshake/falcon512 client-ratio":     "Handshake/falcon512-unseen client-ratio",
+	"Handshake/mldsa44 client-ratio":       "Handshake/mldsa44-unseen client-ratio",
+	"newer Handshake/mldsa44 client-ratio": "newer Handshake/mldsa44-unseen client-ratio",
+}
+
 var rows = []row{
 	{"Server handshake, X25519MLKEM768, P-256 certificate", "crypto/tls", "Handshake/p256 server-ratio", ""},
 	{"Client handshake, the same", "crypto/tls", "Handshake/p256 client-ratio", ""},
-	{"Server handshake, the same", "crypto/tls with X25519 alone", "Handshake/p256-beside-classical server-ratio", ""},
+	{"Server handshake, the same, resumed", "crypto/tls, resumed", "Handshake/p256-resumed server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls, resumed", "Handshake/p256-resumed client-ratio", ""},
+	{"Server handshake, X25519MLKEM768, Falcon-512 chain", "crypto/tls with P-256", "Handshake/falcon512 server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls with P-256", "Handshake/falcon512 client-ratio", ""},
+	{"Client handshake, X25519MLKEM768, ML-DSA-44 chain", "crypto/tls with P-256", "Handshake/mldsa44 client-ratio", ""},
+	{"The same, on Go 1.27", "crypto/tls with P-256", "newer Handshake/mldsa44 client-ratio", ""},
+	{"Server handshake, X25519MLKEM768, P-256 certificate", "crypto/tls with X25519 alone", "Handshake/p256-beside-classical server-ratio", ""},
 	{"Client handshake, the same", "crypto/tls with X25519 alone", "Handshake/p256-beside-classical client-ratio", ""},
 	{"Server handshake, X25519MLKEM768, Falcon-512 chain", "crypto/tls with X25519 and P-256", "Handshake/falcon512-beside-classical server-ratio", ""},
 	{"Client handshake, the same", "crypto/tls with X25519 and P-256", "Handshake/falcon512-beside-classical client-ratio", ""},
-	{"Server handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "Handshake/falcon512-beside-mldsa44 server-ratio", ""},
-	{"Client handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "Handshake/falcon512-beside-mldsa44 client-ratio", ""},
+	{"Server handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "newer Handshake/falcon512-beside-mldsa44 server-ratio", ""},
+	{"Client handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "newer Handshake/falcon512-beside-mldsa44 client-ratio", ""},
 	{"Server handshake under `hybridgo -all`, P-256 certificate", "tlsext", "Unmodified server-ratio", ""},
 	{"Client handshake, the same", "tlsext", "Unmodified client-ratio", ""},
 	{"Allocations in a server handshake", "(a count)", "ServerFlight/tlsext allocs/op", ""},
@@ -49,41 +63,65 @@ var rows = []row{
 	{"Falcon-512 key generation", "one P-256 verification", "Falcon/falcon512/keygen ns/op", p256Verify},
 }
 
-// Each suite is the go command's verb, a pattern of benchmarks and a package.
-var suites = [][3]string{
-	{"test", "Handshake|ServerFlight|Bulk", "./tlsext"},
-	{"tool hybridgo test -all", "Unmodified", "./tlsext"},
-	{"test", "Requests", "./httpext"},
-	{"tool hybridgo test", "QUICHandshake", "./quicext"},
-	{"test", "SIKE/p(434|503|751)", "./kex/sike"},
-	{"test", "Falcon/(p256|falcon512)/^(sign|verify|keygen)$", "./sig/falcon"},
+// A suite is the go command's verb, a pattern of benchmarks and a package.
+type suite struct {
+	verb, pattern, pkg string
+	newer              bool // it runs on the newer Go release, and the names of its metrics begin with "newer"
 }
 
-func main() {
-	rounds := flag.Int("rounds", 5, "how many runs the medians are taken over")
-	tags := flag.String("tags", "", "build tags")
-	flag.Parse()
+var suites = []suite{
+	{"test", "Handshake|ServerFlight|Bulk", "./tlsext", false},
+	{"test", "Handshake/mldsa44", "./tlsext", true},
+	{"tool hybridgo test -all", "Unmodified", "./tlsext", false},
+	{"test", "Requests", "./httpext", false},
+	{"tool hybridgo test", "QUICHandshake", "./quicext", false},
+	{"test", "SIKE/p(434|503|751)", "./kex/sike", false},
+	{"test", "Falcon/(p256|falcon512)/^(sign|verify|keygen)$", "./sig/falcon", false},
+}
 
-	samples := make([][]float64, len(rows))
+var (
+	rounds = flag.Int("rounds", 5, "how many runs the medians are taken over")
+	tags   = flag.String("tags", "", "build tags")
+	newer  = flag.String("newer", "go1.27.3", "the toolchain for the rows that name Go 1.27")
+	only   = flag.String("only", "", "run only the suites whose pattern of benchmarks contains this")
+)
+
+func main() {
+	flag.Parse()
+	var runs []map[string]float64
 	for round := range *rounds {
 		log.Printf("round %d of %d", round+1, *rounds)
-		metrics := measure(*tags)
-		metrics[""] = 1
-		for i, r := range rows {
-			if value, ok := metrics[r.metric]; ok {
-				samples[i] = append(samples[i], value/metrics[r.divisor])
+		metrics := map[string]float64{"": 1}
+		for _, s := range suites {
+			if strings.Contains(s.pattern, *only) {
+				s.measure(metrics)
 			}
 		}
+		runs = append(runs, metrics)
 	}
-	fmt.Println("| Work | Beside | Ratio | Range |\n|---|---|---|---|")
-	for i, r := range rows {
-		if s := samples[i]; len(s) == 0 {
-			fmt.Printf("| %s | %s | not run | |\n", r.work, r.beside)
-		} else {
-			slices.Sort(s)
-			fmt.Printf("| %s | %s | %s | %s to %s |\n", r.work, r.beside, figure(s[len(s)/2]), figure(s[0]), figure(s[len(s)-1]))
+	fmt.Println("| Work | Compared with | Ratio | Range | New chain |\n|---|---|--:|--:|--:|")
+	for _, r := range rows {
+		median, spread := summarize(runs, r.metric, r.divisor)
+		var fresh string
+		if metric, ok := unseen[r.metric]; ok {
+			fresh, _ = summarize(runs, metric, "")
+		}
+		fmt.Printf("| %s | %s | %s | %s | %s |\n", r.work, r.beside, median, spread, fresh)
+	}
+}
+
+func summarize(runs []map[string]float64, metric, divisor string) (median, spread string) {
+	var s []float64
+	for _, metrics := range runs {
+		if value, ok := metrics[metric]; ok {
+			s = append(s, value/metrics[divisor])
 		}
 	}
+	if len(s) == 0 {
+		return "not run", ""
+	}
+	slices.Sort(s)
+	return figure(s[len(s)/2]), figure(s[0]) + " to " + figure(s[len(s)-1])
 }
 
 func figure(value float64) string {
@@ -93,23 +131,23 @@ func figure(value float64) string {
 	return fmt.Sprintf("%.2f", value)
 }
 
-// measure runs each suite once, and returns its metrics by "benchmark unit".
-func measure(tags string) map[string]float64 {
-	metrics := make(map[string]float64)
-	for _, suite := range suites {
-		cmd := exec.Command("go", append(strings.Fields(suite[0]), "-tags="+tags, "-run=^$", "-cpu=1", "-benchtime=500ms", "-bench="+suite[1], suite[2])...)
-		cmd.Stderr = os.Stderr
-		out, err := cmd.Output()
-		if err != nil {
-			log.Fatalf("%v: %v\n%s", cmd.Args, err, out)
-		}
-		for line := range strings.Lines(string(out)) {
-			line, ok := strings.CutPrefix(line, "Benchmark")
-			fields := strings.Fields(line)
-			for i := 2; ok && i+1 < len(fields); i += 2 {
-				metrics[fields[0]+" "+fields[i+1]], _ = strconv.ParseFloat(fields[i], 64)
-			}
+// measure runs the suite once, and records its metrics by "benchmark unit".
+func (s suite) measure(metrics map[string]float64) {
+	cmd := exec.Command("go", append(strings.Fields(s.verb), "-tags="+*tags, "-run=^$", "-cpu=1", "-benchtime=500ms", "-bench="+s.pattern, s.pkg)...)
+	cmd.Stderr = os.Stderr
+	var prefix string
+	if s.newer {
+		prefix, cmd.Env = "newer ", append(os.Environ(), "GOTOOLCHAIN="+*newer)
+	}
+	out, err := cmd.Output()
+	if err != nil {
+		log.Fatalf("%v: %v\n%s", cmd.Args, err, out)
+	}
+	for line := range strings.Lines(string(out)) {
+		line, ok := strings.CutPrefix(line, "Benchmark")
+		fields := strings.Fields(line)
+		for i := 2; ok && i+1 < len(fields); i += 2 {
+			metrics[prefix+fields[0]+" "+fields[i+1]], _ = strconv.ParseFloat(fields[i], 64)
 		}
 	}
-	return metrics
 }
