@@ -73,8 +73,8 @@ func splitBlocks(data []byte) ([]block, error) {
 		// A SEQUENCE with a long length is not how any text begins.
 		return nil, errors.New("pki: the DER is cut off or has stray bytes after it")
 	}
-	if bytes.HasPrefix(data, []byte("\xfe\xed\xfe\xed")) {
-		return nil, errors.New("pki: it is a Java key store in the old JKS format; " +
+	if bytes.HasPrefix(data, []byte("\xfe\xed\xfe\xed")) || bytes.HasPrefix(data, []byte("\xce\xce\xce\xce")) {
+		return nil, errors.New("pki: it is a Java key store in the old JKS or JCEKS format; " +
 			"convert it with keytool -importkeystore -srckeystore FILE -destkeystore NEW.p12")
 	}
 	if holdsSignedDER(data) {

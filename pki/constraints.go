@@ -75,14 +75,33 @@ func inherit(template, issuer *x509.Certificate) error {
 	if len(template.PermittedDNSDomains) == 0 {
 		template.PermittedDNSDomainsCritical = issuer.PermittedDNSDomainsCritical
 		template.PermittedDNSDomains, template.PermittedIPRanges = issuer.PermittedDNSDomains, issuer.PermittedIPRanges
-		template.PermittedEmailAddresses, template.PermittedURIDomains = issuer.PermittedEmailAddresses, issuer.PermittedURIDomains
 	}
+	template.PermittedEmailAddresses = commonHosts(template.PermittedEmailAddresses, issuer.PermittedEmailAddresses)
+	template.PermittedURIDomains = commonHosts(template.PermittedURIDomains, issuer.PermittedURIDomains)
 	if len(template.ExcludedIPRanges) == 0 { // or else it is all of them
 		template.ExcludedIPRanges = issuer.ExcludedIPRanges
 	}
 	template.ExcludedDNSDomains = issuer.ExcludedDNSDomains
 	template.ExcludedEmailAddresses, template.ExcludedURIDomains = issuer.ExcludedEmailAddresses, issuer.ExcludedURIDomains
 	return nil
+}
+
+// commonHosts returns the constraints on email addresses or URIs that permit
+// just what both a and b do. An empty list permits everything.
+func commonHosts(a, b []string) (common []string) {
+	if len(a) == 0 || len(b) == 0 {
+		return slices.Concat(a, b)
+	}
+	for _, inner := range slices.Concat(a, b) {
+		has := func(outer string) bool { return isHost(outer, inner) || permitsEmail(outer, inner) }
+		if slices.ContainsFunc(a, has) && slices.ContainsFunc(b, has) && !slices.Contains(common, inner) {
+			common = append(common, inner)
+		}
+	}
+	if len(common) == 0 {
+		return []string{noDomain}
+	}
+	return common
 }
 
 // permits applies one kind of constraint, given a test of whether a subtree has the name.
@@ -129,11 +148,6 @@ func checkAsOpenSSL(cert, ca *x509.Certificate) error {
 			if !permits(ca.PermittedEmailAddresses, ca.ExcludedEmailAddresses, func(c string) bool { return permitsEmail(c, value) }) {
 				return fmt.Errorf("the subject's email address %q is not permitted", value)
 			}
-		}
-	}
-	for _, uri := range cert.URIs {
-		if !permits(ca.PermittedURIDomains, ca.ExcludedURIDomains, func(c string) bool { return isHost(c, uri.Hostname()) }) {
-			return fmt.Errorf("the URI %q is not permitted", uri)
 		}
 	}
 	return nil

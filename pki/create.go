@@ -205,8 +205,11 @@ func (s *Set) createCRL(template, last *x509.RevocationList, issuer *x509.Certif
 		return nil, err
 	}
 	crl.Raw, crl.RawTBSRevocationList = der, envelope[0]
+	crl.Signature = der[len(der)-len(crl.Signature):] // a part of Raw, as in a parsed list
 	if last != nil {
 		crl.RevokedCertificateEntries = slices.Concat(last.RevokedCertificateEntries, crl.RevokedCertificateEntries)
+		//lint:ignore SA1019 A parsed list has its entries in both forms, and older programs read this one.
+		crl.RevokedCertificates = slices.Concat(last.RevokedCertificates, crl.RevokedCertificates)
 	}
 	if err := s.checkEnvelope(der, crl.SignatureAlgorithm, signer.Public()); err != nil {
 		return nil, within("the signer is faulty", err)

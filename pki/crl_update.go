@@ -63,17 +63,13 @@ func (s *Set) UpdateCRL(last *x509.RevocationList, issuer *tls.Certificate, upda
 		return nil, err
 	}
 	now := time.Now()
-	template := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: now.Add(-clockSkew)}
-	validity := defaultCRLValidity
+	template := &x509.RevocationList{Number: big.NewInt(1)}
 	if last != nil {
-		if err := s.continueCRL(template, last, ca.chain[0]); err != nil {
+		if err := s.continueCRL(template, last, ca.chain[0], update.Revoke); err != nil {
 			return nil, err
 		}
-		if last.NextUpdate.After(last.ThisUpdate) {
-			validity = lifetime(last.ThisUpdate, last.NextUpdate)
-		}
 	}
-	template.NextUpdate = now.Add(cmp.Or(update.Validity, validity))
+	template.ThisUpdate, template.NextUpdate = nextDates(last, now, update.Validity)
 	for _, serial := range serials {
 		if Revocation(last, serial) == nil && Revocation(template, serial) == nil {
 			template.RevokedCertificateEntries = append(template.RevokedCertificateEntries,
@@ -88,6 +84,22 @@ func (s *Set) UpdateCRL(last *x509.RevocationList, issuer *tls.Certificate, upda
 	}
 	return s.createCRL(template, last, &signer, ca.key)
 }
+
+// nextDates backdates a list for slow clocks, but not to before the last one. Of two
+// current lists OpenSSL uses the later, and it would miss the new entries.
+func nextDates(last *x509.RevocationList, now time.Time, validity time.Duration) (from, to time.Time) {
+	from = now.Add(-clockSkew)
+	if last != nil {
+		from = soonest(now, latest(from, last.ThisUpdate.Add(time.Second)))
+	}
+	if validity != 0 || last == nil || !last.NextUpdate.After(last.ThisUpdate) {
+		return from, now.Add(cmp.Or(validity, defaultCRLValidity))
+	}
+	// The whole period is kept too, or else each list that is backdated less would shorten the next.
+	return from, latest(now.Add(lifetime(last.ThisUpdate, last.NextUpdate)), from.Add(last.NextUpdate.Sub(last.ThisUpdate)))
+}
+
+func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // Revocation returns the entry for a serial number in crl, which may be nil, or nil.
 func Revocation(crl *x509.RevocationList, serial *big.Int) *x509.RevocationListEntry {
@@ -123,14 +135,19 @@ func (s *Set) serialsToRevoke(update CRLUpdate, ca *x509.Certificate) ([]*big.In
 
 // continueCRL gives template the number and the extensions that follow from last.
 // A list that the CA did not sign is refused, or else whoever could edit the file
-// could have an entry dropped.
-func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certificate) error {
+// could have an entry dropped. So is one in which verifiers would not look for what is to be revoked.
+func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certificate, revoke []*x509.Certificate) error {
 	if !sameName(last.Issuer, ca.Subject) {
 		return fmt.Errorf("pki: the revocation list is that of %q, and not of %q", FormatName(last.RawIssuer), subjectOf(ca))
 	}
 	list := indexOf(last)
 	if err := cmp.Or(list.checkSignature(s, ca), list.unusable); err != nil {
 		return within(fmt.Sprintf("the revocation list of %q cannot be continued", subjectOf(ca)), err)
+	}
+	for _, cert := range revoke {
+		if list.scope.covers(cert, distributionPoints(cert)) == 0 {
+			return fmt.Errorf("pki: the list's issuing distribution point does not cover %q, so it belongs on another list", subjectOf(cert))
+		}
 	}
 	if last.Number != nil {
 		template.Number.Add(template.Number, last.Number)

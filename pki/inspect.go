@@ -104,7 +104,7 @@ func parseCRL(der []byte) (*x509.RevocationList, error) {
 	if err != nil {
 		return nil, err
 	}
-	crl.Raw, crl.RawTBSRevocationList = der, envelope.message
+	crl.Raw, crl.RawTBSRevocationList, crl.Signature = der, envelope.message, envelope.signature
 	return crl, nil
 }
 

@@ -44,8 +44,12 @@ func TestEveryScheme(t *testing.T) {
 				t.Error("the client is not revoked")
 			}
 			request := must(set.CreateRequest(must(ParseNames("example.com")), signerOf(&h.Root)))
-			opts.DNSName = "example.com"
-			must(Verify(must(set.SignRequest(request, &h.Root, SignOptions{}))[0], opts))
+			if sig.CAOnly(scheme) {
+				wantError(t, second(set.SignRequest(request, &h.Root, SignOptions{})), "for CAs only")
+			} else {
+				opts.DNSName = "example.com"
+			}
+			must(Verify(must(set.SignRequest(request, &h.Root, SignOptions{CA: sig.CAOnly(scheme)}))[0], opts))
 
 			damaged := bytes.Replace(request.Raw, []byte("example.com"), []byte("example.net"), 1)
 			wantError(t, second(set.ParseRequest(damaged)), "the request's signature")

@@ -10,7 +10,10 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"golang.org/x/crypto/cryptobyte/asn1"
 
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/slhdsa"
@@ -120,4 +123,59 @@ func TestUpdateCRL(t *testing.T) {
 	wantError(t, second(set.UpdateCRL(next, &h.Root, CRLUpdate{})), "and not of")
 	wantError(t, second(set.UpdateCRL(next, ca, CRLUpdate{Reason: 8})), "removeFromCRL")
 	wantError(t, second(must(set.ParseFile("f", slices.Concat(next.Raw, ca.Leaf.Raw))).OnlyCRL()), "nothing else")
+}
+
+// OpenSSL uses the list that was issued last, and dates its own lists from the present.
+func TestListsAreDatedInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ca := hierarchy(sig.Ed25519()).Issuer()
+		last := listBy(ca, func(crl *x509.RevocationList) {
+			crl.ThisUpdate, crl.NextUpdate = time.Now(), time.Now().Add(10*time.Hour)
+		})
+		for range 20 {
+			time.Sleep(5 * time.Minute)
+			next := must(set.UpdateCRL(last, ca, CRLUpdate{}))
+			if !next.ThisUpdate.After(last.ThisUpdate) || !current(next, time.Now()) || next.NextUpdate.Sub(next.ThisUpdate) != 10*time.Hour {
+				t.Fatalf("the list of %v is followed by one from %v to %v", last.ThisUpdate, next.ThisUpdate, next.NextUpdate)
+			}
+			last = next
+		}
+		if next := must(set.UpdateCRL(listBy(ca, early), ca, CRLUpdate{})); !current(next, time.Now()) {
+			t.Error("a list from a clock that was ahead holds back its successor")
+		}
+	})
+}
+
+func TestRevokingOutsideAListsScope(t *testing.T) {
+	h := hierarchy(sig.Ed25519())
+	onlyLeaves := listBy(&h.Root, limitedTo(encode(asn1.Tag(1).ContextSpecific(), element{0xff})))
+	must(set.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{must(signNew(&h.Root, "a.test", SignOptions{})).Leaf}}))
+	wantError(t, second(set.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{h.Intermediate.Leaf}})), "does not cover")
+}
+
+func TestIssuerInABundle(t *testing.T) {
+	h, other := hierarchy(sig.Ed25519()), hierarchy(sig.Ed25519())
+	bundle := EncodeCertificates(other.Root.Leaf.Raw, h.Root.Leaf.Raw, h.Intermediate.Leaf.Raw, other.Intermediate.Leaf.Raw)
+	for ca, length := range map[*tls.Certificate]int{&h.Root: 1, h.Intermediate: 2} {
+		issuer := must(KeyPair(bundle, must(set.EncodePrivateKey(signerOf(ca), nil))))
+		if pair, err := signNew(&issuer, "a.test", SignOptions{}); err != nil || len(pair.Certificate) != length {
+			t.Errorf("%s: the chain has strangers in it, or %v", subjectOf(ca.Leaf), err)
+		}
+	}
+}
+
+// Whoever signs with an intermediate sees only its own constraints, so they must not promise more than the root's.
+func TestIntermediateKeepsNarrowerKindsOfConstraint(t *testing.T) {
+	template := caTemplate("root", time.Hour)
+	template.PermittedEmailAddresses, template.PermittedURIDomains = []string{"mail.example.com", "example.org"}, []string{"example.org"}
+	root := must(set.Issue(template, sig.Ed25519(), nil))
+	ca := must(signNew(&root, "ca", SignOptions{CA: true, Permit: []string{"example.com"}}))
+	for name, want := range map[string]bool{
+		"example.com": true, "a@mail.example.com": true, "a@example.com": false, "a@example.org": false,
+		"spiffe://example.com/a": false, "spiffe://example.org/a": false,
+	} {
+		if _, err := signNew(ca, "leaf", SignOptions{Names: []string{name}, KeyUsages: tlsUsages[1:]}); (err == nil) != want {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }

@@ -64,7 +64,20 @@ func (s *Set) issuingAuthority(issuer *tls.Certificate, validity time.Duration) 
 	case validity < 0:
 		return ca, errors.New("pki: the validity is negative")
 	}
+	ca.chain = withoutStrangers(ca.chain)
 	return ca, nil
+}
+
+// withoutStrangers keeps the first certificate and those above it. A CA may come
+// from a bundle that has other CAs too.
+func withoutStrangers(certs []*x509.Certificate) []*x509.Certificate {
+	chain := certs[:1:1]
+	for _, ca := range certs[1:] {
+		if slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return namesIssuer(c.RawIssuer, c.AuthorityKeyId, ca) }) {
+			chain = append(chain, ca)
+		}
+	}
+	return chain
 }
 
 func (opts SignOptions) leaf(request *x509.CertificateRequest, ca *x509.Certificate) (*x509.Certificate, error) {

@@ -46,7 +46,7 @@ type VerifyOptions struct {
 
 // Verify returns the chains from leaf to a root, for any mix of the set's
 // algorithms. It enforces all that x509.Certificate.Verify does, by calling it,
-// and reads a CA's permitted email hosts as narrowly as RFC 5280 does.
+// and reads a CA's permitted email and URI hosts as narrowly as RFC 5280 does.
 // The certificates may come from x509.ParseCertificate, and are not modified.
 //
 // An invalid chain gives an error that is, or wraps, crypto/x509's. Only an RSA
@@ -91,7 +91,7 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 	for _, chain := range candidates {
 		fault := v.confirm(chain)
 		if fault == nil {
-			fault = cmp.Or(checkEmailHosts(chain), CheckTrustSettings(opts.Roots, chain, opts.KeyUsages...), revocation.chain(chain))
+			fault = cmp.Or(checkPermittedHosts(chain), CheckTrustSettings(opts.Roots, chain, opts.KeyUsages...), revocation.chain(chain))
 		}
 		if fault == nil {
 			chains = append(chains, chain)

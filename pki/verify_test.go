@@ -315,17 +315,24 @@ func TestWhatConstraintCallbacksSee(t *testing.T) {
 	wantError(t, second(Verify(want[0], opts)), "vetoed")
 }
 
-func TestPermittedEmailHosts(t *testing.T) {
-	for _, c := range []struct{ constraint, address, want string }{
+func TestPermittedHosts(t *testing.T) {
+	for _, c := range []struct{ constraint, name, want string }{
 		{"example.com", "a@Example.com", ""},
 		{"example.com", "a@mail.example.com", "not permitted"},
 		{".example.com", "a@mail.example.com", ""},
 		{"a@example.com", "a@example.com", ""},
+		{"example.com", "spiffe://Example.com:443/a", ""},
+		{"example.com", "spiffe://prod.example.com/a", "not permitted"},
+		{".example.com", "spiffe://prod.example.com/a", ""},
 	} {
-		template := caTemplate("root", time.Hour)
-		template.PermittedEmailAddresses = []string{c.constraint}
+		template, names := caTemplate("root", time.Hour), must(ParseNames(c.name))
+		if len(names.URIs) > 0 {
+			template.PermittedURIDomains = []string{c.constraint}
+		} else {
+			template.PermittedEmailAddresses = []string{c.constraint}
+		}
 		root := must(set.Issue(template, sig.Ed25519(), nil))
-		leaf := must(set.Issue(leafTemplate(must(ParseNames(c.address)), root.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), &root))
+		leaf := must(set.Issue(leafTemplate(names, root.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), &root))
 		wantVerdict(t, second(Verify(leaf.Leaf, VerifyOptions{Roots: poolOf(root.Leaf)})), c.want)
 	}
 }

@@ -11,31 +11,39 @@ import (
 )
 
 // ServerConfig returns a config in which each handshake gets the files then in use,
-// and all else from template, which may be nil. If there are roots, clients need a
-// certificate unless the template has another ClientAuth. Each handshake uses a copy
-// of the template, so set NextProtos there and not in the result.
+// and all else from template, which may be nil, or from the config that its
+// GetConfigForClient returns. If there are roots, clients need a certificate unless
+// the template has another ClientAuth. Each handshake uses a copy of the template,
+// so set NextProtos there and not in the result.
 func (w *Watcher) ServerConfig(template *tls.Config) *tls.Config {
 	template = cmp.Or(template, new(tls.Config)).Clone()
 	type built struct {
-		from   *snapshot
-		config *tls.Config
+		template *tls.Config
+		files    *snapshot
+		config   *tls.Config
 	}
-	var latest atomic.Pointer[built]
-	current := func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		b := latest.Load()
-		if files := w.current.Load(); b == nil || b.from != files {
-			b = &built{files, w.config(template, files)}
+	var last atomic.Pointer[built]
+	current := func(template *tls.Config) *tls.Config {
+		b := last.Load()
+		if files := w.current.Load(); b == nil || b.files != files || b.template != template {
+			b = &built{template, files, w.config(template, files)}
 			if files.trust.Pool != nil {
 				b.config.ClientCAs = files.trust.Pool
 				b.config.ClientAuth = cmp.Or(template.ClientAuth, tls.RequireAndVerifyClientCert)
 			}
-			latest.Store(b)
+			last.Store(b)
 		}
-		return b.config, nil
+		return b.config
 	}
-	first, _ := current(nil)
-	config := first.Clone()
-	config.GetConfigForClient = current
+	config := current(template).Clone()
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (chosen *tls.Config, err error) {
+		if template.GetConfigForClient != nil {
+			if chosen, err = template.GetConfigForClient(hello); err != nil {
+				return nil, err
+			}
+		}
+		return current(cmp.Or(chosen, template)), nil
+	}
 	return config
 }
 

@@ -3,8 +3,10 @@ package pki
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -88,4 +90,29 @@ func TestWatcher(t *testing.T) {
 		after(2, &other.Server, "valid only from")
 		after(61, early, "")
 	})
+}
+
+func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
+	h := hierarchy(sig.Ed25519())
+	trust := tempFile(t, "trust", slices.Concat(h.Root.Leaf.Raw, listBy(h.Intermediate, naming(h.Client.Leaf)).Raw))
+	config := must(Watch(t.Context(), WatchOptions{Roots: []string{trust}})).ServerConfig(&tls.Config{
+		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			switch hello.ServerName {
+			case "refused":
+				return nil, errors.New("not this name")
+			case "other":
+				return &tls.Config{MinVersion: tls.VersionTLS13}, nil
+			}
+			return nil, nil
+		},
+	})
+	wantError(t, second(config.GetConfigForClient(&tls.ClientHelloInfo{ServerName: "refused"})), "not this name")
+	chain := []*x509.Certificate{h.Client.Leaf, h.Intermediate.Leaf, h.Root.Leaf}
+	for name, version := range map[string]uint16{"other": tls.VersionTLS13, "usual": 0} {
+		chosen := must(config.GetConfigForClient(&tls.ClientHelloInfo{ServerName: name}))
+		if chosen.MinVersion != version || chosen.ClientAuth != tls.RequireAndVerifyClientCert || !chosen.ClientCAs.Equal(h.Roots) {
+			t.Errorf("%s gets the wrong config", name)
+		}
+		wantError(t, chosen.VerifyConnection(tls.ConnectionState{PeerCertificates: chain, VerifiedChains: [][]*x509.Certificate{chain}}), "was revoked")
+	}
 }
