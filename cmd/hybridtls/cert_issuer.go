@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -31,6 +32,28 @@ func (f *issuerFlags) check(flag, output string, inputs ...string) error {
 		return usageErrorf("both --ca and --ca-key are needed")
 	}
 	return checkNotInput(flag, output, append(inputs, f.ca, f.caKey, f.password.name)...)
+}
+
+// checkOut is check for the --out of a certificate. Even with --force, that replaces
+// nothing that could not be made again, whether or not we can read it.
+func (f *issuerFlags) checkOut(out string, inputs ...string) error {
+	if err := f.check("out", out, inputs...); err != nil {
+		return err
+	}
+	if info, err := os.Stat(out); err != nil || !info.Mode().IsRegular() {
+		return nil // writing deals with it, and reading a pipe would block
+	}
+	file, err := pki.Builtin().ReadFile(out)
+	if err != nil {
+		return nil
+	}
+	if _, err := file.PrivateKey(nil); !errors.Is(err, pki.ErrNotInFile) {
+		return usageErrorf("--out would replace %s, which holds a private key", out)
+	}
+	if _, err := file.CRLs(); !errors.Is(err, pki.ErrNotInFile) {
+		return usageErrorf("--out would replace %s, which holds a revocation list", out)
+	}
+	return nil
 }
 
 func (f *issuerFlags) load() (*tls.Certificate, error) {

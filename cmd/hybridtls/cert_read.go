@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -93,8 +95,8 @@ func (p *passwordFile) readFirst(name string) (*x509.Certificate, error) {
 		return nil, err
 	}
 	for _, other := range chain[1:] {
-		if !other.IsCA && !pki.SelfIssued(other) {
-			return nil, fmt.Errorf("%s holds more than one leaf certificate; give each in a file of its own", name)
+		if !slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, other.RawSubject) }) {
+			return nil, fmt.Errorf("%s holds more than one chain; give each in a file of its own", name)
 		}
 	}
 	return chain[0], nil

@@ -41,7 +41,7 @@ Give --crl so that a revoked certificate is not renewed.`,
 }
 
 func (f *certRenewFlags) options(cmd *cobra.Command) (opts pki.RenewOptions, err error) {
-	if err := f.issuer.check("out", f.out, append(f.crls, f.from)...); err != nil {
+	if err := f.issuer.checkOut(f.out, append(f.crls, f.from)...); err != nil {
 		return opts, err
 	}
 	if opts.Validity, err = f.lifetime.get(cmd); err != nil {
@@ -67,9 +67,6 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if holdsKey(f.out) {
-		return usageErrorf("--out would replace %s, which holds a private key", f.out)
-	}
 	ca, err := f.issuer.load()
 	if err != nil {
 		return err
@@ -84,15 +81,8 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if len(old.CRLDistributionPoints) > 0 && len(chain[0].CRLDistributionPoints) == 0 {
 		notice(cmd, "left out the address of the old CA's revocation list; give the new one with --crl-url")
 	}
-	return writeChain(cmd, f.out, f.force, chain, ca)
-}
-
-// holdsKey counts a key that cannot be read as one too.
-func holdsKey(name string) bool {
-	file, err := pki.Builtin().ReadFile(name)
-	if err != nil {
-		return false
+	if len(opts.CRLs) == 0 && !pki.SelfIssued(old) {
+		notice(cmd, "did not check whether %s is revoked; give its CA's list with --crl", args[0])
 	}
-	_, err = file.PrivateKey(nil)
-	return !errors.Is(err, pki.ErrNotInFile)
+	return writeChain(cmd, f.out, f.force, chain, ca)
 }

@@ -101,7 +101,7 @@ func (f *certRevokeFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	for _, text := range f.serials {
-		serial, ok := new(big.Int).SetString(strings.ReplaceAll(strings.TrimPrefix(text, "0x"), ":", ""), 16)
+		serial, ok := new(big.Int).SetString(strings.NewReplacer(":", "", " ", "").Replace(strings.TrimPrefix(text, "0x")), 16)
 		if !ok || serial.Sign() < 0 || serial.BitLen() > 160 {
 			return usageErrorf("--serial is %q, want up to 40 hexadecimal digits", text)
 		}

@@ -109,7 +109,7 @@ with the CA's chain. Whatever else the request asks for and does not get is list
 
 func (f *certSignFlags) options(cmd *cobra.Command, requestFile string) (opts pki.SignOptions, err error) {
 	opts = f.sign
-	if err := f.issuer.check("out", f.out, requestFile); err != nil {
+	if err := f.issuer.checkOut(f.out, requestFile); err != nil {
 		return opts, err
 	}
 	if _, err := parseNames(opts.Names...); err != nil {

@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": scriptStatus,
 			"mode":   scriptMode,
+			"join":   scriptJoin,
 		},
 	})
 }
@@ -64,4 +65,16 @@ func scriptMode(ts *testscript.TestScript, negated bool, args []string) {
 			ts.Fatalf("%s has mode %s, want %s", name, got, args[0])
 		}
 	}
+}
+
+// scriptJoin is "join NEW FILE...": cat, where there is none.
+func scriptJoin(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) < 2 {
+		ts.Fatalf("usage: join NEW FILE...")
+	}
+	var content []byte
+	for _, name := range args[1:] {
+		content = append(content, ts.ReadFile(name)...)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), content, 0o600))
 }
