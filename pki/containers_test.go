@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
@@ -191,5 +192,49 @@ func FuzzContainers(f *testing.F) {
 			AlgorithmOIDs(e.Cert)
 		}
 		addRoots(x509.NewCertPool(), []*File{file}, func(error) {})
+	})
+}
+
+// Whatever entries a list is read to have, its successor has them too.
+func FuzzSuccessorOfCRL(f *testing.F) {
+	h := hierarchy(sig.Ed25519())
+	list := fields(listBy(&h.Root, naming(h.Intermediate.Leaf)).Raw)
+	tbs := fields(list[0])
+	for _, content := range [][]element{tbs, tbs[1 : len(tbs)-1], slices.Concat(tbs, tbs[3:4]), slices.Concat(tbs, []element{{0}})} {
+		f.Add([]byte(encode(asn1.SEQUENCE, encode(asn1.SEQUENCE, content...), list[1], list[2])))
+	}
+	f.Fuzz(func(t *testing.T, der []byte) {
+		last, err := parseCRL(der)
+		if err != nil {
+			return
+		}
+		next := must(parseCRL(must(set.createCRL(crlTemplate(h.Client.Leaf), last, h.Root.Leaf, signerOf(&h.Root))).Raw))
+		same := func(a, b x509.RevocationListEntry) bool { return bytes.Equal(a.Raw, b.Raw) }
+		if got := next.RevokedCertificateEntries; !slices.EqualFunc(got[:len(got)-1], last.RevokedCertificateEntries, same) {
+			t.Errorf("%d entries and a new one make %d", len(last.RevokedCertificateEntries), len(got))
+		}
+	})
+}
+
+// The MAC and the ciphers keep FuzzContainers away from the bags.
+func FuzzPKCS12Bags(f *testing.F) {
+	_, safe := typedValue(fields(fromOpenSSL("ed448-plain.p12"))[1])
+	for _, part := range fields(safe.content()) {
+		_, bags := typedValue(part)
+		f.Add([]byte(bags.content()))
+		f.Add(asBER(bags.content(), 6))
+	}
+	f.Fuzz(func(t *testing.T, bags []byte) {
+		der := encode(asn1.SEQUENCE, encode(asn1.INTEGER, element{3}), plainData(encode(asn1.SEQUENCE, plainData(bags))))
+		file, err := must(set.ParseFile("fuzz", der)).Unlock(nil)
+		if err != nil {
+			return
+		}
+		if list := fields(must(toDER(bags))); len(file.blocks()) > len(list) {
+			t.Errorf("%d bags give %d objects", len(list), len(file.blocks()))
+		}
+		file.Entries()
+		file.CRLs()
+		file.PrivateKey(nil)
 	})
 }

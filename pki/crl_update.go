@@ -144,6 +144,9 @@ func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certific
 	if err := cmp.Or(list.checkSignature(s, ca), list.unusable); err != nil {
 		return within(fmt.Sprintf("the revocation list of %q cannot be continued", subjectOf(ca)), err)
 	}
+	if slices.ContainsFunc(last.RevokedCertificateEntries, func(e x509.RevocationListEntry) bool { return len(e.Raw) == 0 }) {
+		return errors.New("pki: an entry was added to the last list by hand; give its serial number in the update")
+	}
 	for _, cert := range revoke {
 		if list.scope.covers(cert, distributionPoints(cert)) == 0 {
 			return fmt.Errorf("pki: the list's issuing distribution point does not cover %q, so it belongs on another list", subjectOf(cert))
@@ -172,18 +175,18 @@ func entriesField(f []element) (position int) {
 
 func isTime(e element) bool { return e.tag() == asn1.UTCTime || e.tag() == asn1.GeneralizedTime }
 
-// withEntries returns the fields of a TBSCertList with the entries of last in front of its own.
+// withEntries returns the fields of a TBSCertList of ours with the entries of last in front of its own.
 func withEntries(f []element, last *x509.RevocationList) []element {
-	if last == nil {
+	if last == nil || len(last.RevokedCertificateEntries) == 0 {
 		return f
 	}
-	old := fields(fields(last.Raw)[0])
-	if old = old[entriesField(old):]; !begins(old, asn1.SEQUENCE) || len(old[0].content()) == 0 {
-		return f
+	entries := make([]element, 0, len(last.RevokedCertificateEntries)+1)
+	for _, entry := range last.RevokedCertificateEntries {
+		entries = append(entries, entry.Raw)
 	}
-	i := entriesField(f)
-	if begins(f[i:], asn1.SEQUENCE) {
-		return slices.Concat(f[:i], []element{encode(asn1.SEQUENCE, old[0].content(), f[i].content())}, f[i+1:])
+	before, after := f[:entriesField(f)], f[entriesField(f):]
+	if begins(after, asn1.SEQUENCE) {
+		entries, after = append(entries, after[0].content()), after[1:]
 	}
-	return slices.Concat(f[:i], old[:1], f[i:])
+	return slices.Concat(before, []element{encode(asn1.SEQUENCE, entries...)}, after)
 }

@@ -120,6 +120,8 @@ func TestUpdateCRL(t *testing.T) {
 	}
 	edited := bytes.Replace(next.Raw, h.Client.Leaf.SerialNumber.Bytes()[1:], make([]byte, len(h.Client.Leaf.SerialNumber.Bytes())-1), 1)
 	wantError(t, second(set.UpdateCRL(must(parseCRL(edited)), ca, CRLUpdate{})), "cannot be continued")
+	last.RevokedCertificateEntries = append(last.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: big.NewInt(7)})
+	wantError(t, second(set.UpdateCRL(last, ca, CRLUpdate{})), "by hand")
 	wantError(t, second(set.UpdateCRL(next, &h.Root, CRLUpdate{})), "and not of")
 	wantError(t, second(set.UpdateCRL(next, ca, CRLUpdate{Reason: 8})), "removeFromCRL")
 	wantError(t, second(must(set.ParseFile("f", slices.Concat(next.Raw, ca.Leaf.Raw))).OnlyCRL()), "nothing else")
