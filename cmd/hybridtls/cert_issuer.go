@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 // issuerFlags name the CA of a command that signs.
@@ -117,6 +119,13 @@ func checkPermit(subtrees []string) error {
 
 func notice(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), "notice:", safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+// noticeUnoffered tells the owner of a leaf whose key a default hello would not accept.
+func noticeUnoffered(cmd *cobra.Command, leaf *x509.Certificate) {
+	if scheme := pki.Builtin().SchemeOf(leaf.PublicKey); !leaf.IsCA && scheme != nil && !slices.Contains(tlsext.DefaultSchemes(), scheme) {
+		notice(cmd, "peers accept a %s key only if they name that scheme, as with --schemes", scheme.Name())
+	}
 }
 
 // warner returns a function that prints warnings for cmd.

@@ -123,5 +123,9 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o755); err != nil {
 		return err
 	}
-	return writeFiles(cmd.OutOrStdout(), files, f.force)
+	if err := writeFiles(cmd.OutOrStdout(), files, f.force); err != nil {
+		return err
+	}
+	noticeUnoffered(cmd, h.Server.Leaf)
+	return nil
 }

@@ -153,6 +153,7 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err := writeChain(cmd, f.out, f.force, chain, ca); err != nil {
 		return err
 	}
+	noticeUnoffered(cmd, chain[0])
 	for _, item := range pki.LeftOut(request, chain[0]) {
 		notice(cmd, "left out of the certificate: %s", item)
 	}
