@@ -6,6 +6,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/asn1"
 	"encoding/hex"
 	"encoding/json"
@@ -14,7 +15,6 @@ import (
 	"slices"
 	"testing"
 
-	"crypto/sha256"
 	"github.com/hybridtls/hybridtls/internal/testenv"
 )
 
