@@ -59,7 +59,7 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 		return err
 	}
 	c.settings = s
-	n := narrowing{settings: s, asServer: !s.IsClient, alone: true}
+	n := narrowing{settings: s, asServer: !s.IsClient, alone: true, mayHide: true}
 	if err := n.apply(guarded); err != nil {
 		return err
 	}

@@ -36,13 +36,13 @@ func approve(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionStat
 
 // dropsChains reports whether a chain that crypto/tls has accepted could fail with us.
 func dropsChains(s *settings.Settings) bool {
-	return s.Policy >= settings.RequireAll || s.Options.ChecksRevocation() || s.HidesClientCAs()
+	return s.Policy >= settings.RequireAll || s.Options.ChecksRevocation() || s.HidesClientCAs
 }
 
 func dropFailedChains(s *settings.Settings, state *tls.ConnectionState) (err error) {
 	switch {
 	case len(state.PeerCertificates) == 0:
-	case s.Verifies() && s.HidesClientCAs():
+	case s.Verifies() && s.HidesClientCAs:
 		state.VerifiedChains, err = identity.VerifyPeer(s, state.PeerCertificates)
 	case dropsChains(s):
 		state.VerifiedChains, err = identity.Recheck(s, state.PeerCertificates, state.VerifiedChains)

@@ -18,7 +18,8 @@ type narrowing struct {
 	lacks func(what string) error
 
 	asServer bool // the config may serve
-	alone    bool // the result serves one handshake, and no program sees it
+	alone    bool // the result serves one handshake
+	mayHide  bool // only we or quic-go use the result, so it may have [hideClientCAs]
 }
 
 const keyShares = "a choice of key shares"
@@ -28,7 +29,9 @@ func (n narrowing) apply(config *tls.Config) error {
 	if err := n.checkNames(); err != nil {
 		return err
 	}
-	config.CurvePreferences = nil
+	if len(s.Groups) > 0 { // or else the config has only groups that cannot be used, and keeps them
+		config.CurvePreferences = nil
+	}
 	for _, group := range s.Groups {
 		config.CurvePreferences = append(config.CurvePreferences, group.ID)
 	}
@@ -44,16 +47,8 @@ func (n narrowing) apply(config *tls.Config) error {
 	if s.IsClient && s.Host != "" {
 		config.ServerName = s.Host
 	}
-	if n.alone && s.HidesClientCAs() {
-		// crypto/tls names every root that it has, so it gets none, and dropFailedChains
-		// does the verifying. A program could take that callback off a config that it sees.
-		config.ClientCAs = nil
-		switch config.ClientAuth {
-		case tls.VerifyClientCertIfGiven:
-			config.ClientAuth = tls.RequestClientCert
-		case tls.RequireAndVerifyClientCert:
-			config.ClientAuth = tls.RequireAnyClientCert
-		}
+	if n.mayHide && !s.IsClient && !namesFit(config.ClientCAs) {
+		hideClientCAs(s, config)
 	}
 	return n.applyToCertificates(config)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/hybridtls/hybridtls/internal/facts"
-	"github.com/hybridtls/hybridtls/internal/identity"
 	"github.com/hybridtls/hybridtls/internal/outcome"
 	"github.com/hybridtls/hybridtls/internal/policy"
 	"github.com/hybridtls/hybridtls/internal/session"
@@ -32,7 +31,7 @@ type sessionGuard struct {
 
 // judgesSessions reports whether we could refuse a session that crypto/tls would resume.
 func judgesSessions(s *settings.Settings) bool {
-	return s.Policy != settings.Prefer || s.Options.ChecksRevocation() || s.Options.Schemes != nil
+	return s.Policy != settings.Prefer || s.Options.ChecksRevocation() || s.Options.Schemes != nil || s.HidesClientCAs
 }
 
 // guardCache holds a client's sessions to the settings.
@@ -127,8 +126,8 @@ func (g sessionGuard) peerPasses(s *settings.Settings, peer []*x509.Certificate,
 	case len(peer) == 0 || !dropsChains(s):
 		return true
 	}
-	passing, err := identity.Recheck(s, peer, chains)
-	return err == nil && (len(passing) == len(chains) || !g.everyChain)
+	now := tls.ConnectionState{PeerCertificates: peer, VerifiedChains: chains}
+	return dropFailedChains(s, &now) == nil && (len(now.VerifiedChains) >= len(chains) || !g.everyChain)
 }
 
 // A shelf is the part of a client's cache that holds the sessions of one policy,

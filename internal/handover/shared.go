@@ -90,7 +90,7 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 	}
 	chosen := guarded != e.Origin // by GetConfigForClient, for one hello
 	if g.narrowed() {
-		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client, alone: chosen}
+		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client, alone: chosen, mayHide: chosen && g.QUIC}
 		if g.Role != Server && g.Options.KeyShares != nil {
 			return g.Lacks(keyShares)
 		}
@@ -109,6 +109,9 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 	}
 	w.install(g.Role, guarded)
 	takeVerification(s, guarded, func(state tls.ConnectionState) error { return g.verify(s, w, state) })
+	if s.HidesClientCAs {
+		verifyEarlyToo(s, guarded)
+	}
 	return nil
 }
 
@@ -178,7 +181,7 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 		return err
 	}
 	all := state.VerifiedChains
-	if under.Options != s.Options || !under.Verifies() && s.HidesClientCAs() {
+	if under.Options != s.Options || !under.Verifies() && s.HidesClientCAs {
 		if err := judgeAgain(s, under, *h, &state); err != nil {
 			return err
 		}
