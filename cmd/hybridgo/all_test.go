@@ -81,8 +81,10 @@ func TestAllInAnUnmodifiedProgram(t *testing.T) {
 	expect(t, dir, 0, onEngine, tool, "run", "-all", ".")
 	var builds sync.WaitGroup
 	builds.Go(func() { expect(t, dir, 0, "", "GOBIN="+bin, tool, "install", "-all") })
-	builds.Go(func() { expect(t, dir, 0, onEngine, tool, "test", "-all", "-vet=off", "-v") })
+	builds.Go(func() { expect(t, dir, 0, onEngine, tool, "test", "-all", "-vet=off", "-v", ".") })
 	builds.Wait()
+	// That result is now in the cache, and must not stand for a run under other variables.
+	expect(t, dir, 0, `"transport":"tcp"`, "HYBRIDTLS_REPORT=stderr", tool, "test", "-all", "-vet=off", "-v", ".")
 	if contents(dir) != before {
 		t.Error("the program's files have changed")
 	}

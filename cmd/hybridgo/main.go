@@ -105,6 +105,12 @@ func runGo(verb string, args []string) error {
 	if err != nil {
 		return err
 	}
+	ours := []string{hook}
+	if verb == "test" && mode == allMode && slices.ContainsFunc(os.Environ(), setsOurVariable) && !strings.Contains(goFlags, "-count=") {
+		// The engine reads its variables before a test records what it depends on,
+		// so a cached result would stand for a run under any policy.
+		ours = append(ours, "-count=1")
+	}
 	first := 0 // -C must stay the first flag
 	if len(args) > 0 && flagName(args[0]) == "C" {
 		first = min(len(args), 2)
@@ -112,8 +118,10 @@ func runGo(verb string, args []string) error {
 			first = 1
 		}
 	}
-	return become("go", slices.Concat([]string{verb}, args[:first], []string{hook}, args[first:]))
+	return become("go", slices.Concat([]string{verb}, args[:first], ours, args[first:]))
 }
+
+func setsOurVariable(entry string) bool { return strings.HasPrefix(entry, "HYBRIDTLS") }
 
 // toolexecFlag returns the flag that makes the go command run its tools through us.
 func toolexecFlag(args ...string) (string, error) {

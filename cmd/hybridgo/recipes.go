@@ -50,6 +50,9 @@ func delegate(method string) string {
 	return "if $R.hybridtls != nil { return $R.hybridtls." + method + "($P) };"
 }
 
+// checkOutline is the first line of a function that parses a signed object.
+const checkOutline = "if err := hybridtlsCheckOutline($1); err != nil { return nil, err };"
+
 // quicPatch lets a QUICConn delegate to an engine that its Config carries.
 var quicPatch = patch{"crypto/tls": {
 	additions:  quicAdditions,
@@ -118,6 +121,9 @@ var allPatch = patch{
 			"ParsePKCS8PrivateKey":         "if a := hybridtlsOfPKCS8($1); a != nil { return a.ParsePKCS8($1) };",
 			"MarshalPKCS8PrivateKey":       "if a := hybridtlsFind($1); a != nil { return a.MarshalPKCS8($1) };",
 			"signingParamsForKey":          "if a := hybridtlsFind($1.Public()); a != nil { return hybridtlsSigning(a, $2) };",
+			"parseCertificate":             checkOutline,
+			"ParseRevocationList":          checkOutline,
+			"ParseCertificateRequest":      checkOutline,
 			"checkSignature":               "if a := hybridtlsFind(int($1)); a != nil { return a.Check($4, $2, $3) };",
 		},
 		appendices: map[string]string{"checkSignature": "appendix/x509.go.txt"},

@@ -13,11 +13,9 @@ import (
 // serverNameIndication returns host as RFC 6066, Section 3, wants it: without a
 // trailing dot, and not at all if it is an address.
 func serverNameIndication(host string) string {
-	if strings.Contains(host, ":") {
-		return ""
-	}
-	if host != "" && host[len(host)-1] <= '9' {
-		if _, err := netip.ParseAddr(host); err == nil {
+	bare := strings.TrimSuffix(strings.TrimPrefix(host, "["), "]")
+	if strings.Contains(bare, ":") || bare != "" && bare[len(bare)-1] <= '9' { // the error for any other name would allocate
+		if _, err := netip.ParseAddr(bare); err == nil {
 			return ""
 		}
 	}

@@ -38,7 +38,10 @@ func (c *Client) rememberRetry() {
 // server names the peer for what we remember of it.
 func (c *Client) server() settings.Server {
 	server := settings.Server{Name: c.settings.Host}
-	if conn := c.transport.NetConn(); conn != nil {
+	conn := c.transport.NetConn()
+
+	// crypto/tls asks for no address here, so a program's own kind of net.Conn may lack the method.
+	if _, isTCP := conn.(*net.TCPConn); isTCP || conn != nil && !c.settings.Options.Unmodified {
 		if addr, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
 			server.Port = addr.Port
 		}

@@ -52,9 +52,6 @@ func (c *Conn) advance(step func() error) error {
 	if err != nil && c.machine != nil {
 		c.machine.Abandon()
 	}
-	if _, handsOver := errors.AsType[*handshake.HandOver](err); handsOver {
-		return err // to an Undecided, whose Stock will make the report
-	}
 	if o := &c.outcome; !o.Complete && (err != nil || c.machine.Done()) {
 		err = o.Finish(err)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/keysched"
 	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/tlsfield"
-	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -50,6 +49,10 @@ type Settings struct {
 
 	// ClassicalRoots is set if the peer should prefer a chain that has only classical signatures.
 	ClassicalRoots bool
+
+	// HidesClientCAs is set, before the handshake, if crypto/tls is to run it without
+	// a server's roots for clients. Verifying a client is then left to us.
+	HidesClientCAs bool
 }
 
 // Check returns the error that no config could cure.
@@ -107,6 +110,8 @@ func (s *Settings) checkConfig() error {
 		return errors.New("tls: QUIC needs TLS 1.3, which MaxVersion rules out")
 	case s.CappedBelowTLS13() && s.Policy != Prefer:
 		return RefuseKeyExchange(report.ConfigTLS12)
+	case !s.IsClient && s.Options.Unmodified:
+		return nil // for crypto/tls, an invalid protocol is one that no client asks for
 	}
 	for _, protocol := range s.Config.NextProtos {
 		if len(protocol) < 1 || len(protocol) > 255 {
@@ -282,20 +287,6 @@ func (s *Settings) Verifies() bool {
 		return !s.Config.InsecureSkipVerify
 	}
 	return s.Config.ClientAuth >= tls.VerifyClientCertIfGiven
-}
-
-// HidesClientCAs reports whether the names of a server's roots for clients are too long
-// for a CertificateRequest. They are only a hint, so the request then has none.
-func (s *Settings) HidesClientCAs() bool {
-	if s.IsClient || s.Config.ClientCAs == nil {
-		return false
-	}
-	size := 0
-	//lint:ignore SA1019 It leaves out only the system's roots, which nobody lists.
-	for _, name := range s.Config.ClientCAs.Subjects() {
-		size += 2 + len(name)
-	}
-	return size > wire.MaxAuthorities
 }
 
 // Roots returns those for the peer's chain, or nil for the system's.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -69,8 +70,15 @@ func TestWhatWorkedStillWorks(t *testing.T) {
 			s.Certificates = []tls.Certificate{expired, {Certificate: [][]byte{{1}}, PrivateKey: expired.PrivateKey}}
 			c.InsecureSkipVerify, c.ServerName = true, ""
 		},
-		"wrong name":     func(c, s *tls.Config) { c.ServerName = "other" },
-		"other protocol": func(c, s *tls.Config) { c.NextProtos = []string{"other"} },
+		"wrong name":          func(c, s *tls.Config) { c.ServerName = "other" },
+		"other protocol":      func(c, s *tls.Config) { c.NextProtos = []string{"other"} },
+		"empty protocol":      func(c, s *tls.Config) { s.NextProtos = []string{"", "test"} },
+		"name and port":       func(c, s *tls.Config) { c.ServerName, c.InsecureSkipVerify = "localhost:443", true },
+		"address in brackets": func(c, s *tls.Config) { c.ServerName, c.InsecureSkipVerify = "[127.0.0.1]", true },
+		"address with a zone": func(c, s *tls.Config) { c.ServerName, c.InsecureSkipVerify = "[fe80::a%eth]", true },
+		"old server with only unknown groups": func(c, s *tls.Config) {
+			s.MaxVersion, s.CurvePreferences = tls.VersionTLS12, []tls.CurveID{0x1234}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			outcome := func(asClient, asServer wrapper) string {
@@ -80,7 +88,7 @@ func TestWhatWorkedStillWorks(t *testing.T) {
 				if c.err != nil || s.err != nil {
 					return fmt.Sprint("failed: ", c.err != nil, s.err != nil)
 				}
-				return fmt.Sprint(c.Version, c.CipherSuite, c.CurveID, c.ECHAccepted, s.NegotiatedProtocol, len(c.VerifiedChains), len(s.VerifiedChains))
+				return fmt.Sprint(c.Version, c.CipherSuite, c.CurveID, c.ECHAccepted, s.NegotiatedProtocol, s.ServerName, len(c.VerifiedChains), len(s.VerifiedChains))
 			}
 			want := outcome(stockClient, stockServer)
 			equal(t, "our client's outcome", outcome(tls.Client, stockServer), want)
@@ -88,6 +96,21 @@ func TestWhatWorkedStillWorks(t *testing.T) {
 			equal(t, "the outcome of both", outcome(tls.Client, tls.Server), want)
 		})
 	}
+}
+
+// An adapter of a stream often has only the methods that crypto/tls calls.
+type addressless struct{ net.Conn }
+
+func (addressless) RemoteAddr() net.Addr { panic("not implemented") }
+
+func TestConnWithoutAnAddress(t *testing.T) {
+	needAll(t)
+	adapted := func(as wrapper) wrapper {
+		return func(conn net.Conn, config *tls.Config) *tls.Conn { return as(addressless{conn}, config) }
+	}
+	client, server := configs(ecdsaPKI())
+	connect(t, adapted(stockClient), client, adapted(stockServer), server)
+	connect(t, adapted(tls.Client), client, adapted(tls.Server), server)
 }
 
 func TestNothingGoesRoundThePolicy(t *testing.T) {

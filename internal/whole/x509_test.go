@@ -15,6 +15,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"golang.org/x/crypto/cryptobyte"
+	"golang.org/x/crypto/cryptobyte/asn1"
 )
 
 // TestX509 uses nothing of ours but the keys, and lets pki check what comes out.
@@ -83,4 +85,42 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	equal(t, "suits another scheme", hello.SupportsCertificate(&pair) == nil, false)
 	_, err = tls.X509KeyPair(pki.EncodeCertificates(leaf.Raw), keyPEM(must(x509.MarshalPKCS8PrivateKey(must(scheme.GenerateKey())))))
 	wantError(t, err, "match")
+}
+
+// Anybody can encode a signed object anew, and so change its hash. pki refuses the results.
+func TestX509TakesOneEncoding(t *testing.T) {
+	needAll(t)
+	root := falconPKI().Root
+	key := root.PrivateKey.(crypto.Signer)
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now(), NextUpdate: time.Now().Add(time.Hour)}
+	listDER := must(x509.CreateRevocationList(rand.Reader, list, root.Leaf, key))
+	requestDER := must(x509.CreateCertificateRequest(rand.Reader, new(x509.CertificateRequest), key))
+	for name, test := range map[string]struct {
+		unusedBits uint
+		trailer    []byte
+	}{"unchanged": {}, "shifted signature": {unusedBits: 1}, "a fourth field": {trailer: []byte{5, 0}}} {
+		_, certErr := x509.ParseCertificate(reencode(root.Leaf.Raw, test.unusedBits, test.trailer))
+		_, listErr := x509.ParseRevocationList(reencode(listDER, test.unusedBits, test.trailer))
+		_, requestErr := x509.ParseCertificateRequest(reencode(requestDER, test.unusedBits, test.trailer))
+		want := name == "unchanged"
+		equal(t, name+" passes", [3]bool{certErr == nil, listErr == nil, requestErr == nil}, [3]bool{want, want, want})
+	}
+}
+
+// reencode moves the signature up by some bits, of which Falcon's has two to spare, and appends trailer.
+func reencode(der []byte, unusedBits uint, trailer []byte) []byte {
+	var fields, message, algorithm cryptobyte.String
+	var signature []byte
+	(*cryptobyte.String)(&der).ReadASN1(&fields, asn1.SEQUENCE)
+	fields.ReadASN1Element(&message, asn1.SEQUENCE)
+	fields.ReadASN1Element(&algorithm, asn1.SEQUENCE)
+	fields.ReadASN1BitStringAsBytes(&signature)
+	shifted := new(big.Int).Lsh(new(big.Int).SetBytes(signature), unusedBits).Bytes()
+	var b cryptobyte.Builder
+	b.AddASN1(asn1.SEQUENCE, func(b *cryptobyte.Builder) {
+		b.AddBytes(slices.Concat(message, algorithm))
+		b.AddASN1(asn1.BIT_STRING, func(b *cryptobyte.Builder) { b.AddBytes(append([]byte{byte(unusedBits)}, shifted...)) })
+		b.AddBytes(trailer)
+	})
+	return b.BytesOrPanic()
 }
