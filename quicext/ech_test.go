@@ -1,6 +1,7 @@
 package quicext_test
 
 import (
+	"context"
 	"crypto/hpke"
 	"crypto/tls"
 	"errors"
@@ -50,6 +51,31 @@ func TestECHWithEarlyDataAndPadding(t *testing.T) {
 		<-cache.stored
 		r := quicext.Report(conn)
 		equal(t, "report", [4]any{r.PostQuantumECH, r.Resumed, r.EarlyData, r.Messages[0].Bytes}, [4]any{true, resumed, resumed, 6000})
+	}
+}
+
+// The client has sent early data for the hidden name by the time that it learns of the rejection.
+func TestECHRejectedAfterEarlyData(t *testing.T) {
+	needHook(t)
+	client, server := configs(ecdsaPKI())
+	server.Certificates = append(server.Certificates, testpki.Leaf(testpki.PublicName, sig.ECDSAP256(), ecdsaPKI().Issuer()))
+	server.EncryptedClientHelloKeys = testpki.UseECH(client)
+	cache := newCache()
+	client.ClientSessionCache = cache
+	listening := socket(t)
+	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
+	equal(t, "ping", ping(must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil))), nil)
+	cache.wait(t)
+
+	testpki.UseECH(client) // a key that the server lacks
+	conn, err := socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil)
+	if err == nil {
+		equal(t, "answered", ping(conn) == nil, false)
+		<-conn.Context().Done()
+		err = context.Cause(conn.Context())
+	}
+	if _, ok := errors.AsType[*tls.ECHRejectionError](err); !ok {
+		t.Errorf("error is %v", err)
 	}
 }
 

@@ -10,10 +10,12 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -95,6 +97,51 @@ func TestECHHides(t *testing.T) {
 		}
 	}
 	equal(t, "different sizes of the hello", len(sizes), 1)
+}
+
+// The outer hello's made-up ticket is as long as the true one, which holds the name.
+func TestECHHidesTheNamesLengthOnResumption(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	server.EncryptedClientHelloKeys = useECH(client)
+	client.InsecureSkipVerify, client.ClientSessionCache = true, tls.NewLRUClientSessionCache(4)
+	sizes := make(map[int]bool)
+	for _, name := range []string{"", "a.example", "ab.example", strings.Repeat("b", 50) + ".example"} {
+		client.ServerName = name
+		wantResumed(t, client, server, false)
+		c, _ := wantResumed(t, client, server, true)
+		sizes[c.report().Messages[0].Bytes] = true
+	}
+	equal(t, "different sizes of the hello", len(sizes), 1)
+}
+
+func TestECHRejectionCallbackLiftsNoOption(t *testing.T) {
+	h := falconPKI()
+	public := testpki.Leaf(testpki.PublicName, falcon.Falcon512(), h.Issuer())
+	strangers := testpki.Leaf(testpki.PublicName, falcon.Falcon512(), nil)
+	requireAll := tlsext.WithPolicy(tlsext.RequireAll)
+	for name, test := range map[string]struct {
+		cert   tls.Certificate
+		option tlsext.Option
+		want   string
+	}{
+		"no option":            {strangers, nil, "rejected ECH"},
+		"policy that is met":   {public, requireAll, "rejected ECH"},
+		"policy that is not":   {strangers, requireAll, "unknown authority"},
+		"list that lacks it":   {public, tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour)), "rejected ECH"},
+		"list that revokes it": {public, tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour, public.Leaf)), "revoked"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			client, server := sides(h)
+			useECH(client)
+			client.with(test.option)
+			server.Certificates = []tls.Certificate{test.cert}
+			asked := false
+			client.EncryptedClientHelloRejectionVerify = func(tls.ConnectionState) error { asked = true; return nil }
+			c, _ := try(t, client, server)
+			wantError(t, c.err, test.want)
+			equal(t, "asked", asked, test.want == "rejected ECH")
+		})
+	}
 }
 
 func TestECHRejected(t *testing.T) {

@@ -115,7 +115,7 @@ func (c *Client) resumeSession(index uint16) error {
 
 // considerEarlyData offers 0-RTT if QUIC wants it and the session's protocol is still ours.
 func (c *Client) considerEarlyData() {
-	if c.offer != nil && c.quic != nil {
+	if c.offer != nil && c.quic != nil && c.settings.Policy.AllowsEarlyData() {
 		c.offer.earlyData = c.offer.state.EarlyData && slices.Contains(c.settings.Config.NextProtos, c.offer.session.ALPN)
 	}
 }

@@ -69,6 +69,7 @@ type Server struct {
 
 	wantFinished keysched.Value // the client's, once the transcript before it is known
 	helloSize    int            // without pre-shared keys, if the client can use a ticket
+	hiddenName   bool           // we have answered an inner hello
 	ticketSent   bool
 }
 
@@ -241,7 +242,7 @@ func (s *Server) accept(m wire.Message) (state, error) {
 	}
 	s.keys.transcript.Write(s.firstRound)
 	s.keys.transcript.Write(m)
-	s.message = m
+	s.message, s.hiddenName = m, s.hasInnerHello()
 	return s.pauseOnQUIC(s.sendFlight)
 }
 

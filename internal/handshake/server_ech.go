@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"slices"
+	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
 	"github.com/hybridtls/hybridtls/internal/sealed"
@@ -95,3 +96,12 @@ func (s *Server) confirmInRetry(firstHash []byte, retry wire.Message) {
 		copy(retry[len(retry)-wire.ConfirmationSize:], proof.Bytes())
 	}
 }
+
+// padName gives every name the same length for a ticket. The client's next outer hello
+// shows the length of that (Section 6.1.2). No name in a hello ends in a dot.
+func padName(name string) string {
+	const longest = 255
+	return name + strings.Repeat(".", max(0, longest-len(name)))
+}
+
+func unpadName(padded string) string { return strings.TrimRight(padded, ".") }

@@ -62,7 +62,7 @@ func (s *Server) findSession(m wire.Message) error {
 			return err
 		}
 		stored := session.From(s.settings.Options.Set(), state)
-		if stored == nil || stored.Suite.HashSize != suite.HashSize || !strings.EqualFold(stored.ServerName, s.facts.ServerName) {
+		if stored == nil || stored.Suite.HashSize != suite.HashSize || !strings.EqualFold(unpadName(stored.ServerName), s.facts.ServerName) {
 			continue
 		}
 		auth, ok := stored.Resume(s.settings)
@@ -88,7 +88,7 @@ func (s *Server) findSession(m wire.Message) error {
 // ticket was issued (RFC 8446, Section 4.2.10). The transcript holds just the hello.
 func (s *Server) considerEarlyData() error {
 	a := s.accepted
-	if s.quic == nil || !s.hello.EarlyData || a == nil || !a.state.EarlyData ||
+	if s.quic == nil || !s.hello.EarlyData || a == nil || !a.state.EarlyData || !s.settings.Policy.AllowsEarlyData() ||
 		a.index != 0 || a.session.Suite != s.keys.suite || a.session.ALPN != s.facts.ALPN {
 		return nil
 	}
@@ -131,7 +131,11 @@ func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	if !s.issuesTickets() {
 		return nil
 	}
+	earlyData = earlyData && s.settings.Policy.AllowsEarlyData()
 	stored := session.New(s.settings, &s.facts)
+	if s.hiddenName {
+		stored.ServerName = padName(stored.ServerName)
+	}
 	stored.Key = s.keys.suite.TicketKey(s.keys.resumption, nil) // one ticket needs no nonce
 	s.keys.resumption = keysched.Value{}
 	if err := s.settings.Random(s.scratch[:4]); err != nil {

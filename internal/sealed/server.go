@@ -20,6 +20,7 @@ type key struct {
 	source  tls.EncryptedClientHelloKey // a copy
 	config  wire.ECHConfig
 	private hpke.PrivateKey // nil if the config is of another version
+	foreign bool            // the config has another key's public half
 }
 
 // Parsing a private key costs as much as using it, so that is done once.
@@ -49,10 +50,14 @@ func (k *key) parse() error {
 	}
 	k.config = configs[0]
 	kem, err := hpke.NewKEM(k.config.KEM)
-	if err == nil {
-		k.private, err = kem.NewPrivateKey(k.source.PrivateKey)
+	if err != nil {
+		return err
 	}
-	return err
+	if k.private, err = kem.NewPrivateKey(k.source.PrivateKey); err != nil {
+		return err
+	}
+	k.foreign = !bytes.Equal(k.private.PublicKey().Bytes(), k.config.PublicKey)
+	return nil
 }
 
 // CheckKeys fails if one of the keys could never decrypt a hello.
@@ -62,7 +67,7 @@ func CheckKeys(list []tls.EncryptedClientHelloKey) error {
 		if err != nil {
 			return err
 		}
-		if k.private != nil && !bytes.Equal(k.private.PublicKey().Bytes(), k.config.PublicKey) {
+		if k.foreign {
 			return fmt.Errorf("tls: the private key of EncryptedClientHelloKeys[%d] does not match its config", i)
 		}
 	}

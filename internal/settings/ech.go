@@ -38,8 +38,9 @@ func (s *Settings) ForPublicName() *Settings {
 	public.Host, public.Config, public.Announced = s.ECH.PublicName, config, nil
 	config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
 
-	// As in crypto/tls, this callback takes the place of every other check.
+	// As in crypto/tls, this callback takes the place of every other check of the
+	// config's. It lifts neither the policy nor the revocation lists, which need a verified chain.
 	config.VerifyPeerCertificate, config.VerifyConnection = nil, config.EncryptedClientHelloRejectionVerify
-	config.InsecureSkipVerify = config.VerifyConnection != nil
+	config.InsecureSkipVerify = config.VerifyConnection != nil && s.Policy < RequireAll && !s.Options.ChecksRevocation()
 	return &public
 }

@@ -33,6 +33,10 @@ func (p Policy) AllowsGroup(group hybrid.Group) bool {
 	return p < RequireKeyExchange || PostQuantum(group) && (p < RequireCNSA2 || group.ID == CNSA2Group.ID)
 }
 
+// AllowsEarlyData reports whether a session may carry 0-RTT data, which has no fresh
+// key exchange. The CNSA profiles of TLS forbid it.
+func (p Policy) AllowsEarlyData() bool { return p < RequireCNSA2 }
+
 // ErrPolicy is in the chain of every error that a policy causes.
 var ErrPolicy = errors.New("policy requires post-quantum cryptography")
 
