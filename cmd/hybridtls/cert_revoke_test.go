@@ -85,6 +85,7 @@ func BenchmarkRevoke(b *testing.B) {
 	list = orPanic(pki.Builtin().CreateCRL(list, root.Leaf, root.PrivateKey.(crypto.Signer)))
 	content := pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list.Raw})
 	var peak float64
+	var cpu time.Duration
 	for b.Loop() {
 		b.StopTimer()
 		writeFile(b, ca.file("root.crl"), content)
@@ -95,7 +96,9 @@ func BenchmarkRevoke(b *testing.B) {
 			b.Fatalf("%v: %s", err, out)
 		}
 		peak = max(peak, readPeak(ca.file("peak")))
+		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
+	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
 	if peak > 0 {
 		b.ReportMetric(peak, "peak-MB")
 	}
