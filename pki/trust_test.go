@@ -9,6 +9,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 // trustSettings takes at most one OID for each list.
@@ -26,7 +27,7 @@ func trustSettings(trusted, rejected string) element {
 func TestTrustSettings(t *testing.T) {
 	const email = "1.3.6.1.5.5.7.3.4"
 	unrelated := read("mldsa65/root.pem")
-	for _, scheme := range []sig.Scheme{sig.Ed25519(), falcon.Falcon512()} {
+	for _, scheme := range []sig.Scheme{sig.Ed25519(), falcon.Falcon512(), mldsa.MLDSA44()} {
 		h := hierarchy(scheme)
 		root, ca := h.Root.Leaf.Raw, h.Intermediate.Leaf.Raw
 		trusted := func(der []byte, yes, no string) []byte { return asPEM(labelTrusted, der, trustSettings(yes, no)) }
