@@ -10,7 +10,9 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -40,8 +42,13 @@ type algorithms []*algorithm
 
 func installAlgorithms() (list algorithms) {
 	x509Package := any((*x509.CertPool)(nil)).(patchedPool)
+	var known algorithms // the release has these, but cannot write our private keys for them
 	for _, scheme := range pki.Builtin().AllSchemes() {
-		if s, ok := scheme.(sig.X509Scheme); ok && !x509Package.HybridTLSKnows(s.OIDs()[0]) {
+		switch s, ok := scheme.(sig.X509Scheme); {
+		case !ok:
+		case x509Package.HybridTLSKnows(s.OIDs()[0]):
+			known = append(known, &algorithm{s, s.OIDs()})
+		default:
 			list = append(list, &algorithm{s, s.OIDs()})
 		}
 	}
@@ -49,9 +56,22 @@ func installAlgorithms() (list algorithms) {
 		if a := list.find(what); a != nil {
 			return a
 		}
+		if isOurPrivateKey(what) {
+			if a := known.find(what); a != nil {
+				return a
+			}
+		}
 		return nil
 	})
 	return list
+}
+
+func isOurPrivateKey(what any) bool {
+	if _, ok := what.(crypto.Signer); !ok {
+		return false
+	}
+	t := reflect.TypeOf(what)
+	return t.Kind() == reflect.Pointer && strings.HasPrefix(t.Elem().PkgPath(), reflect.TypeFor[sig.Scheme]().PkgPath())
 }
 
 // find takes a number, an OID, a public key or a private key.
