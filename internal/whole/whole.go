@@ -82,18 +82,33 @@ func (h *hooks) OpenQUIC(config *tls.QUICConfig, isClient bool) any {
 
 // KeyPair leaves to crypto/tls every pair whose key it knows, and so its errors too.
 func (h *hooks) KeyPair(certPEM, keyPEM []byte) (pair tls.Certificate, ours bool, err error) {
-	block, rest := pem.Decode(certPEM)
-	for block != nil && block.Type != "CERTIFICATE" {
-		block, rest = pem.Decode(rest)
-	}
-	if block == nil {
-		return pair, false, nil
-	}
-	if leaf, err := x509.ParseCertificate(block.Bytes); err != nil || h.algorithms.find(int(leaf.PublicKeyAlgorithm)) == nil {
+	leaf, err := x509.ParseCertificate(firstBlock(certPEM, "CERTIFICATE"))
+	if err != nil || h.algorithms.find(int(leaf.PublicKeyAlgorithm)) == nil && !hasExpandedKey(leaf, keyPEM) {
 		return pair, false, nil
 	}
 	pair, err = pki.KeyPair(certPEM, keyPEM)
 	return pair, true, err
+}
+
+// hasExpandedKey reports whether a post-quantum leaf's key is in a form that crypto/x509
+// refuses. Go 1.27 reads only ML-DSA's seed, and OpenSSL writes the expanded key too.
+func hasExpandedKey(leaf *x509.Certificate, keyPEM []byte) bool {
+	if scheme := pki.Builtin().SchemeOf(leaf.PublicKey); scheme == nil || !scheme.PostQuantum() {
+		return false
+	}
+	der := firstBlock(keyPEM, "PRIVATE KEY")
+	_, err := x509.ParsePKCS8PrivateKey(der)
+	return der != nil && err != nil
+}
+
+// firstBlock returns the content of the first PEM block with the label, or nil.
+func firstBlock(text []byte, label string) []byte {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == label {
+			return block.Bytes
+		}
+	}
+	return nil
 }
 
 // Schemes is behind both SupportsCertificate methods. It returns nil for a key that crypto/tls knows.

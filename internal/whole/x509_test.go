@@ -87,6 +87,18 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	wantError(t, err, "match")
 }
 
+// OpenSSL writes an ML-DSA key with both its seed and its expanded form, which Go 1.27 refuses.
+func TestKeyPairsFromOpenSSL(t *testing.T) {
+	needAll(t)
+	const dir = "../../testdata/pki/mldsa65/"
+	for _, key := range []string{"server.key", "server.seed.key"} {
+		_, err := tls.LoadX509KeyPair(dir+"server.pem", dir+key)
+		equal(t, "the error for "+key, err, nil)
+	}
+	_, err := tls.LoadX509KeyPair(dir+"server.pem", dir+"client.key")
+	wantError(t, err, "match")
+}
+
 // Anybody can encode a signed object anew, and so change its hash. pki refuses the results.
 func TestX509TakesOneEncoding(t *testing.T) {
 	needAll(t)
