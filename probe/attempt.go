@@ -1,10 +1,12 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -12,57 +14,169 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/wire"
 	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// A hello is one way of greeting the server.
-type hello struct {
-	options    []tlsext.Option
-	curves     []tls.CurveID
-	maxVersion uint16
-	split      func(record []byte) [][]byte // into separate writes
+// try sends one hello. While this machine lacks the means to, it waits.
+func (p *prober) try(h hello) (a answer) {
+	for range p.backOff() {
+		if a = p.tryOnce(h); a.fate != ours || !exhausted(a.err) {
+			break
+		}
+	}
+	return a
 }
 
-// An answer is what came of a hello.
-type answer struct {
-	ok       bool // the server got as far as showing its chain
-	untested bool // this build cannot send such a hello
-	report   tlsext.Report
-	chain    []*x509.Certificate
-	err      error
-}
-
-// try runs one handshake, without verification. One that fails only because the
-// server wants a client certificate still counts.
-func (p *prober) try(h hello) answer {
+func (p *prober) tryOnce(h hello) (a answer) {
+	if err := p.pace.Wait(p.ctx); err != nil {
+		return answer{fate: ours, err: err}
+	}
 	ctx, cancel := context.WithTimeout(p.ctx, p.Timeout)
 	defer cancel()
-	var mu sync.Mutex // QUIC's callbacks run on its own goroutine
-	var a answer
-	config := &tls.Config{
-		ServerName: p.ServerName, NextProtos: p.ALPN, CurvePreferences: h.curves, MaxVersion: h.maxVersion, InsecureSkipVerify: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			mu.Lock()
-			defer mu.Unlock()
-			a.ok, a.chain = true, state.PeerCertificates
-			return nil
-		},
+	if p.target.quic {
+		a = p.shake(h, func(config *tls.Config, options []tlsext.Option) error { return p.dialQUIC(ctx, config, options) })
+	} else {
+		a = p.tryTCP(ctx, h)
 	}
-	options := append(slices.Clip(h.options), tlsext.WithObserver(func(r tlsext.Report) {
+	switch {
+	case p.ctx.Err() != nil:
+		return answer{fate: ours, err: p.ctx.Err()}
+	case a.fate == dropped && a.timedOut():
+		a.err = silence(p.Timeout)
+	case a.fate == dropped && (errors.Is(a.err, io.EOF) || errors.Is(a.err, io.ErrUnexpectedEOF)):
+		a.err = errors.New("the server closed the connection")
+	case a.fate == accepted && a.version == tls.VersionTLS13 && a.group != 0 && settings.FindGroup(h.groups, a.group) == nil:
+		return answer{fate: declined, err: fmt.Errorf("the server chose %s, which was not offered", p.groupName(a.group))}
+	}
+	return a
+}
+
+type silence time.Duration
+
+func (s silence) Error() string { return fmt.Sprintf("no answer came within %v", time.Duration(s)) }
+func (s silence) Unwrap() error { return context.DeadlineExceeded }
+
+// address is the machine that answered first, so that a name with several gives one picture.
+func (p *prober) address() string { return cmp.Or(p.result.Address, p.target.addr()) }
+
+// connect returns a connection on which the next byte is the hello.
+func (p *prober) connect(ctx context.Context) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.address())
+	if err != nil {
+		return nil, err
+	}
+	p.result.Address = conn.RemoteAddr().String()
+	if p.target.startTLS != nil {
+		if err := p.target.startTLS.Upgrade(ctx, conn); err != nil {
+			conn.Close()
+			return nil, err
+		}
+	}
+	return conn, nil
+}
+
+func (p *prober) tryTCP(ctx context.Context, h hello) answer {
+	conn, err := p.connect(ctx)
+	switch {
+	case isOurs(err):
+		return answer{fate: ours, err: err}
+	case err != nil:
+		return answer{fate: unsent, err: err}
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.SetDeadline(time.Unix(1, 0)) })()
+	if h.schemes == nil {
+		return p.sound(conn, h)
+	}
+	return p.shake(h, func(config *tls.Config, options []tlsext.Option) error {
+		client := tlsext.Client(conn, config, options...)
+		defer client.Close()
+		return client.Handshake()
+	})
+}
+
+// segmentGap keeps the pieces of a hello from arriving together.
+const segmentGap = 100 * time.Millisecond
+
+// sound sends a hello, reads the server's choice, and goes no further.
+func (p *prober) sound(conn net.Conn, h hello) answer {
+	whole, err := p.write(h)
+	if err != nil {
+		return answer{fate: ours, err: err}
+	}
+	pieces := [][]byte{whole}
+	if h.split != nil {
+		pieces = h.split(whole)
+	}
+	for i, piece := range pieces {
+		if i > 0 {
+			time.Sleep(min(segmentGap, p.Timeout/4))
+		}
+		conn.Write(piece) // if this fails, what the server has said tells more
+	}
+	return readFlight(conn)
+}
+
+// shake runs a whole handshake of TLS 1.3, without verification.
+func (p *prober) shake(h hello, run func(*tls.Config, []tlsext.Option) error) answer {
+	var mu sync.Mutex // QUIC's callbacks run on its own goroutine
+	var seen answer
+	note := func(change func()) {
 		mu.Lock()
 		defer mu.Unlock()
-		a.report = r
-	}))
-	var err error
-	if p.QUIC {
-		err = p.dialQUIC(ctx, config, options)
-	} else {
-		err = p.dialTCP(ctx, config, options, h.split)
+		change()
 	}
+	config := &tls.Config{
+		ServerName: p.ServerName, NextProtos: p.ALPN, MinVersion: tls.VersionTLS13, InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			note(func() {
+				seen.group = state.CurveID
+				for _, cert := range state.PeerCertificates {
+					seen.chain = append(seen.chain, cert.Raw)
+				}
+			})
+			return nil
+		},
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			note(func() { seen.asksForCertificate = true })
+			return new(tls.Certificate), nil
+		},
+	}
+	var observed report.Report
+	options := []tlsext.Option{tlsext.WithGroups(h.groups...), tlsext.WithObserver(func(r report.Report) { note(func() { observed = r }) })}
+	schemes := p.Schemes
+	if h.schemes != nil {
+		schemes = h.schemes
+	}
+	if p.canName() {
+		options = append(options, tlsext.WithSchemes(schemes...))
+		if h.shares != nil { // and none for a retry that the client remembers
+			options = append(options, tlsext.WithKeyShares(h.shares...))
+		}
+	}
+	err := run(config, options)
+
 	mu.Lock()
 	defer mu.Unlock()
-	a.err, a.untested = err, errors.Is(err, quicext.ErrNotHooked)
+	a := seen
+	if i := slices.IndexFunc(h.groups, func(g hybrid.Group) bool { return g.Name == observed.Group }); i >= 0 {
+		a.group = h.groups[i].ID
+	}
+	if i := slices.IndexFunc(schemes, func(s sig.Scheme) bool { return s.Name() == observed.Signature }); i >= 0 {
+		a.scheme = schemes[i].CodePoint()
+	}
+	// A server may say no after its own hello, as when it has no certificate to suit.
+	showed := a.chain != nil || slices.ContainsFunc(observed.Messages, func(m report.Message) bool { return m.Name == wire.TypeCertificate.String() })
+	if err != nil && (a.group == 0 || h.schemes != nil && !showed) {
+		return failure(err)
+	}
+	a.fate, a.version, a.retried, a.err = accepted, tls.VersionTLS13, observed.Retried, err
 	return a
 }
 
@@ -75,60 +189,24 @@ func (p *prober) dialQUIC(ctx context.Context, config *tls.Config, options []tls
 	if err != nil {
 		return err
 	}
-	conn, err := quic.DialAddr(ctx, p.addr, config, &quic.Config{HandshakeIdleTimeout: p.Timeout, InitialPacketSize: smallestDatagram})
+	conn, err := quic.DialAddr(ctx, p.address(), config, &quic.Config{HandshakeIdleTimeout: p.Timeout, InitialPacketSize: smallestDatagram})
 	if err != nil {
 		return err
 	}
+	p.result.Address = conn.RemoteAddr().String()
 	const http3NoError = 0x100
-	return conn.CloseWithError(http3NoError, "")
-}
-
-func (p *prober) dialTCP(ctx context.Context, config *tls.Config, options []tlsext.Option, split func([]byte) [][]byte) error {
-	dialer := tlsext.Dialer{Config: config, Options: options}
-	dialer.NetDialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, addr)
-		return &splitConn{conn, split}, err
-	}
-	conn, err := dialer.DialContext(ctx, "tcp", p.addr)
-	if err != nil {
-		return err
-	}
-	conn.Close()
+	conn.CloseWithError(http3NoError, "")
 	return nil
 }
 
-// A splitConn sends its first write in pieces, with a pause so that they arrive apart.
-type splitConn struct {
-	net.Conn
-	split func([]byte) [][]byte
-}
+// canName reports whether hellos may name what crypto/tls lacks.
+func (p *prober) canName() bool { return !p.target.quic || quicext.Hooked() }
 
-func (c *splitConn) Write(p []byte) (int, error) {
-	split := c.split
-	if split == nil {
-		return c.Conn.Write(p)
+// canOffer reports whether a hello to this target may have the group.
+func (p *prober) canOffer(g hybrid.Group) bool {
+	if p.canName() {
+		return true
 	}
-	c.split = nil
-	for i, piece := range split(p) {
-		if i > 0 {
-			time.Sleep(100 * time.Millisecond)
-		}
-		if _, err := c.Conn.Write(piece); err != nil {
-			return 0, err
-		}
-	}
-	return len(p), nil
-}
-
-// inSegments cuts a record as TCP does on a path with a small MTU.
-func inSegments(record []byte) [][]byte { return slices.Collect(slices.Chunk(record, 1200)) }
-
-// inRecords turns one record into two, and sends them together.
-func inRecords(record []byte) [][]byte {
-	header, payload := record[:3], record[5:]
-	var out []byte
-	for half := range slices.Chunk(payload, len(payload)/2+1) {
-		out = slices.Concat(out, header, []byte{byte(len(half) >> 8), byte(len(half))}, half)
-	}
-	return [][]byte{out}
+	_, err := quicext.ClientConfig(&tls.Config{ServerName: p.ServerName}, tlsext.WithGroups(g))
+	return err == nil
 }

@@ -3,8 +3,8 @@
 //	result := probe.Probe(ctx, "example.com:443", probe.Options{})
 //	fmt.Println(result.Verdict, result.NextStep)
 //
-// A probe is some sixty handshakes, four at a time, that carry no data. It asks
-// for each group by name, so it also finds a server that accepts SIKE, which is broken.
+// A probe is some twenty connections, one at a time, that carry no data. It offers
+// every group, so it also finds a server that accepts SIKE, which is broken.
 package probe
 
 import (
@@ -13,103 +13,56 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 // Options adjust a probe. The zero value probes over TCP with the system's roots.
 type Options struct {
-	QUIC       bool
-	ServerName string                 // the host of the address if empty
+	QUIC       bool                   // for a target that is HOST:PORT or an https URL
+	ServerName string                 // the target's host if empty
 	ALPN       []string               // none on TCP and "h3" on QUIC if empty
 	Roots      *x509.CertPool         // for Result.Trusted only
 	CRLs       []*x509.RevocationList // likewise; they apply as in pki.VerifyOptions
 	Timeout    time.Duration          // of each handshake; 10 seconds if zero
-	Groups     []hybrid.Group         // to try one by one; all of this module's if nil
-	Schemes    []sig.Scheme           // likewise
+	Groups     []hybrid.Group         // to look for; if nil, this module's and the other classical ones
+	Schemes    []sig.Scheme           // to look for; this module's if nil
+	Rate       float64                // connections a second, to all targets together; no limit if zero
 }
 
-// A Verdict judges a server's key exchange alone.
-type Verdict string
-
-// The verdicts.
-const (
-	PostQuantum Verdict = "post-quantum"
-	Classical   Verdict = "classical"
-	Intolerant  Verdict = "intolerant" // a small hello passes, and a large one does not
-	Unreachable Verdict = "unreachable"
-)
-
-// A Result is what a probe has found. Its text can contain the server's own.
-type Result struct {
-	Host      string  `json:"host"`
-	Transport string  `json:"transport"`
-	Verdict   Verdict `json:"verdict"`
-	Summary   string  `json:"summary"`   // the verdict's cause, in plain words
-	NextStep  string  `json:"next_step"` // what to do about it
-
-	// What the server picks when it is offered everything.
-	Version      string        `json:"version,omitempty"`
-	Group        string        `json:"group,omitempty"`
-	Signature    string        `json:"signature,omitempty"`
-	Retried      bool          `json:"retried"`
-	WhyClassical report.Reason `json:"why_classical,omitempty"`
-
-	// What it accepts in TLS 1.3 when that is all it is offered, and what could
-	// not be tried: on QUIC without the hook, or on a path that drops large hellos.
-	Groups     []string `json:"groups"`
-	Signatures []string `json:"signatures"`
-	Untested   []string `json:"untested,omitempty"`
-
-	// Hellos tells, for each shape of hello that was tried, whether it got
-	// through: "small", "large", and on TCP "split_segments" and "split_records".
-	Hellos map[string]bool `json:"hellos"`
-
-	Chain      []Certificate `json:"chain"`
-	ChainBytes int           `json:"chain_bytes"`
-	Trusted    bool          `json:"trusted"`
-
-	// Findings are worth knowing, and do not change the verdict.
-	Findings []string `json:"findings"`
-}
-
-// A Certificate is one link of the chain that the server sent.
-type Certificate struct {
-	Subject     string    `json:"subject"`
-	Key         string    `json:"key"`
-	Signature   string    `json:"signature"`
-	PostQuantum bool      `json:"post_quantum"` // both the key and the signature
-	Bytes       int       `json:"bytes"`
-	NotAfter    time.Time `json:"not_after"`
-}
-
-// Probe examines the server at addr, which is a host and a port.
-func Probe(ctx context.Context, addr string, opts Options) Result {
-	return newProber(ctx, addr, opts).run()
+// Probe examines the server at addr, which is HOST:PORT or a URL whose scheme is
+// https, tls, quic, smtp, imap, pop3, ldap, postgres or mysql. The last six ask for
+// TLS in plain text first. If ctx ends early, the verdict is [Inconclusive].
+func Probe(ctx context.Context, addr string, opts Options) (result Result) {
+	All(ctx, []string{addr}, opts, 1, func(_ int, r Result) { result = r })
+	return result
 }
 
 // All probes each address, at most concurrency at once. It calls found for each
 // as it finishes, one call at a time, with the address's index.
 func All(ctx context.Context, addrs []string, opts Options, concurrency int, found func(index int, result Result)) {
+	pace := rate.NewLimiter(rate.Inf, 1)
+	if opts.Rate > 0 {
+		pace.SetLimit(rate.Limit(opts.Rate))
+	}
+	if opts.Roots == nil {
+		// crypto/x509 reads the roots once, and must not find the descriptors used up then.
+		// Should it fail anyway, each result says why its chain is not trusted.
+		x509.SystemCertPool()
+	}
 	var mu sync.Mutex
-	each(len(addrs), concurrency, func(i int) {
-		result := Probe(ctx, addrs[i], opts)
-		mu.Lock()
-		defer mu.Unlock()
-		found(i, result)
-	})
-}
-
-// each calls do for 0 to n-1, at most concurrency at once.
-func each(n, concurrency int, do func(int)) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, max(1, concurrency))
-	for i := range n {
+	for i, addr := range addrs {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			do(i)
+			result := examine(ctx, addr, opts, pace)
+			mu.Lock()
+			defer mu.Unlock()
+			found(i, result)
 		})
 	}
 	running.Wait()

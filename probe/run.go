@@ -4,202 +4,167 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"net"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
 	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/kex/classical"
+	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/pki"
-	"github.com/hybridtls/hybridtls/quicext"
-	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// perHost is how many handshakes one server sees at once.
-const perHost = 4
-
+// A prober examines one target.
 type prober struct {
 	Options
-	ctx    context.Context
-	addr   string
+	ctx     context.Context
+	pace    *rate.Limiter
+	target  target
+	offered []hybrid.Group // all that a hello to this target can have, in our order
+
+	control  hello // a small one that the server accepts
+	silences int   // while looking for that
+	obstacle error // why the server is asked nothing more
+
+	groups map[tls.CurveID]bool // that it has chosen in TLS 1.3
+	shown  []answer             // one for each of its chains, the preferred one first
 	result Result
 }
 
-func newProber(ctx context.Context, addr string, opts Options) *prober {
-	p := &prober{Options: opts, ctx: ctx, addr: addr}
-	p.result = Result{
-		Host: addr, Transport: "tcp", Hellos: make(map[string]bool),
-		Groups: []string{}, Signatures: []string{}, Chain: []Certificate{}, Findings: []string{},
+func examine(ctx context.Context, addr string, opts Options, pace *rate.Limiter) Result {
+	t, err := parseTarget(addr, opts.QUIC)
+	if err != nil {
+		p := prober{result: newResult(strings.Trim(quote(addr), `"`))}
+		p.conclude(Unreachable, "No handshake was possible: "+err.Error(), "Correct the target.")
+		return p.result
 	}
+	p := &prober{Options: opts, ctx: ctx, pace: pace, target: t, groups: make(map[tls.CurveID]bool), result: newResult(t.label)}
+	p.result.ServerName = opts.ServerName
+	p.fillDefaults()
+	p.run()
+	if ctx.Err() != nil {
+		p.unfinished(ctx.Err())
+	}
+	return p.result
+}
+
+func (p *prober) fillDefaults() {
 	p.Timeout = cmp.Or(p.Timeout, 10*time.Second)
-	if p.ServerName == "" {
-		p.ServerName, _, _ = net.SplitHostPort(addr)
-	}
-	if p.QUIC {
+	host, _, _ := strings.Cut(p.target.host, "%")
+	p.ServerName = cmp.Or(p.ServerName, host)
+	if p.target.quic {
 		p.result.Transport = "quic"
 		if len(p.ALPN) == 0 {
 			p.ALPN = []string{"h3"}
 		}
 	}
 	if p.Groups == nil {
-		p.Groups = catalog.Groups()
+		if p.Groups = catalog.Groups(); !p.target.quic {
+			p.Groups = append(p.Groups, otherGroups...)
+		}
 	}
 	if p.Schemes == nil {
 		p.Schemes = pki.Builtin().Schemes()
 	}
-	return p
+	p.offered = settings.Filter(append(kex.All(), without(p.Groups, kex.All())...), p.canOffer)
 }
 
-// canName reports whether hellos may name what crypto/tls lacks.
-func (p *prober) canName() bool { return !p.QUIC || quicext.Hooked() }
-
-// anyScheme offers every signature scheme that it can, and then the given options.
-func (p *prober) anyScheme(options ...tlsext.Option) []tlsext.Option {
-	if !p.canName() {
-		return options
-	}
-	return append([]tlsext.Option{tlsext.WithSchemes(p.Schemes...)}, options...)
+func without(groups, unwanted []hybrid.Group) []hybrid.Group {
+	return settings.Filter(groups, func(g hybrid.Group) bool { return settings.FindGroup(unwanted, g.ID) == nil })
 }
 
-// everything offers every sound group, with the usual key shares.
-func (p *prober) everything() hello {
-	if !p.canName() {
-		return hello{}
-	}
-	groups := kex.All()
-	for _, g := range p.Groups {
-		if g.Class != hybrid.Broken && settings.FindGroup(groups, g.ID) == nil {
-			groups = append(groups, g)
-		}
-	}
-	return hello{options: p.anyScheme(tlsext.WithGroups(groups...))}
+func ofClass(groups []hybrid.Group, classes ...hybrid.Class) []hybrid.Group {
+	return settings.Filter(groups, func(g hybrid.Group) bool { return slices.Contains(classes, g.Class) })
 }
 
-func (p *prober) tryAll(hellos ...hello) []answer {
-	answers := make([]answer, len(hellos))
-	each(len(hellos), perHost, func(i int) { answers[i] = p.try(hellos[i]) })
-	return answers
+// small is a classical client's hello.
+func (p *prober) small() hello {
+	return hello{groups: ofClass(p.offered, hybrid.Classical), shares: []hybrid.Group{classical.X25519()}}
 }
 
-func (p *prober) run() Result {
-	// Sent together, these take one timeout to tell a dead host from an intolerant one.
-	classical := []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
-	first := p.tryAll(p.everything(), hello{}, hello{curves: classical})
-	full, usual, small := first[0], first[1], first[2]
-	if !full.ok && !usual.ok && !small.ok && !p.QUIC && spoke(small) {
-		small = p.try(hello{curves: classical, maxVersion: tls.VersionTLS12})
-	}
-	large := usual
-	if full.ok {
-		large = full
-	}
-	p.result.Hellos["small"], p.result.Hellos["large"] = small.ok || alerted(small) && large.ok, large.ok
-
-	switch {
-	case !large.ok && small.ok:
-		p.describe(small)
-		p.scan(false)
-		p.intolerant("A small hello gets through, and one with a post-quantum key share does not: " + large.err.Error())
-	case !large.ok && !alerted(usual):
-		p.unreachable(usual.err)
-	case !large.ok:
-		if alone, ok := p.scan(true); ok { // a server that has only groups which no client offers unasked
-			p.judge(alone)
-		} else {
-			p.refused(usual.err)
-		}
-	default:
-		p.scan(true)
-		p.judge(large)
-		if p.result.Verdict == PostQuantum && usual.ok && usual.report.WhyClassical != "" {
-			p.find("A client with the default groups gets " + usual.report.Group + ", which is classical.")
-			p.result.NextStep = "Enable X25519MLKEM768 on the server too: it is the one that most clients have."
-		}
-		p.trySplits(full.ok)
-	}
-	if p.ctx.Err() != nil {
-		p.unreachable(p.ctx.Err()) // an unfinished probe must not pass for a verdict
-	}
-	return p.result
+// large is a post-quantum client's hello, with these groups.
+func large(groups []hybrid.Group) hello {
+	return hello{groups: groups, shares: []hybrid.Group{x25519kyber.X25519MLKEM768(), classical.X25519()}}
 }
 
-// scan tries each group and scheme alone. It returns an answer that succeeded, if any did.
-func (p *prober) scan(largePasses bool) (best answer, ok bool) {
-	groups := p.Groups
-	if !largePasses {
-		groups = settings.Filter(groups, func(g hybrid.Group) bool { return g.Class == hybrid.Classical })
-		for _, g := range p.Groups {
-			if g.Class != hybrid.Classical {
-				p.result.Untested = append(p.result.Untested, g.Name)
-			}
-		}
-	}
-	var hellos []hello
-	for _, g := range groups {
-		hellos = append(hellos, hello{options: p.anyScheme(tlsext.WithGroups(g))})
-	}
-	var working hybrid.Group
-	for i, a := range p.tryAll(hellos...) {
-		if a.untested {
-			p.result.Untested = append(p.result.Untested, groups[i].Name)
-		} else if a.ok && a.report.Version == "TLS 1.3" {
-			p.result.Groups = append(p.result.Groups, groups[i].Name)
-			if !ok {
-				best, working, ok = a, groups[i], true
-			}
-		}
-	}
-	if ok {
-		p.scanSchemes(working)
-	}
-	return best, ok
-}
-
-func (p *prober) scanSchemes(group hybrid.Group) {
-	var hellos []hello
-	for _, s := range p.Schemes {
-		if p.canName() {
-			hellos = append(hellos, hello{options: []tlsext.Option{tlsext.WithGroups(group), tlsext.WithSchemes(s)}})
-		} else {
-			p.result.Untested = append(p.result.Untested, s.Name())
-		}
-	}
-	for i, a := range p.tryAll(hellos...) {
-		if a.ok {
-			p.result.Signatures = append(p.result.Signatures, p.Schemes[i].Name())
-		}
-	}
-}
-
-// trySplits sends the large hello that has worked again, in pieces.
-func (p *prober) trySplits(offerEverything bool) {
-	if p.QUIC {
+// run asks first what decides the verdict, in case the server soon stops answering.
+func (p *prober) run() {
+	first, ok := p.open()
+	if !ok {
 		return
 	}
-	var segments hello
-	if offerEverything {
-		segments = p.everything()
+	p.result.Hellos["small"] = true
+	choice, working, fault := p.choice(first)
+	if p.obstacle != nil {
+		p.unfinished(p.obstacle)
+		return
 	}
-	records := segments
-	segments.split, records.split = inSegments, inRecords
-	answers := p.tryAll(segments, records)
-	p.result.Hellos["split_segments"], p.result.Hellos["split_records"] = answers[0].ok, answers[1].ok
-	if !answers[1].ok {
-		p.find("A hello that is split over two TLS records fails: " + answers[1].err.Error())
+	if p.result.Hellos["large"] && !p.target.quic {
+		fault = p.trySplits(working)
 	}
-	if !answers[0].ok {
-		p.intolerant("A large hello gets through in one piece, and not when it is split over two TCP segments, as it is on most networks: " + answers[0].err.Error())
+	if choice.version == tls.VersionTLS13 {
+		p.listGroups(choice, first)
+		p.listSchemes(choice)
 	}
+	p.listVersions(choice)
+	p.describe(choice)
+	p.judge(choice, fault)
 }
 
-// accepted returns the names of the accepted groups of one class.
-func (p *prober) accepted(class hybrid.Class) (names []string) {
-	for _, g := range p.Groups {
-		if g.Class == class && slices.Contains(p.result.Groups, g.Name) {
-			names = append(names, g.Name)
+// choice returns what the server picks when it is offered all that gets through,
+// and the hello that did. A fault is what makes the server intolerant.
+func (p *prober) choice(first answer) (a answer, working hello, fault string) {
+	sound := ofClass(p.offered, hybrid.PostQuantum, hybrid.Classical)
+	candidates := []hello{large(sound), large(settings.Filter(kex.Default(), p.canOffer))}
+	if settings.FindGroup(sound, first.group) == nil && first.version == tls.VersionTLS13 { // it has only a broken one
+		candidates = []hello{large(p.offered)}
+	}
+	if a, _ = p.insist(candidates[0]); a.fate == accepted {
+		p.result.Hellos["large"] = true
+		return a, candidates[0], ""
+	}
+	if last := candidates[len(candidates)-1]; p.obstacle == nil && !a.timedOut() { // perhaps it only minds a rare group
+		if usual := p.try(last); usual.fate == accepted {
+			p.result.Hellos["large"] = true
+			p.find("A hello that offers every group fails: " + a.err.Error())
+			return usual, last, ""
 		}
 	}
-	return names
+	if p.obstacle != nil {
+		return first, working, ""
+	}
+	p.result.Hellos["large"] = false
+	if p.control.newest != 0 {
+		if small, _ := p.insist(p.small()); small.fate != accepted {
+			p.find("It fails on any hello that offers TLS 1.3, so current clients cannot connect: " + a.err.Error())
+			return first, working, ""
+		}
+	}
+	return first, working, "A small hello gets through, and one with a post-quantum key share does not: " + a.err.Error()
+}
+
+// trySplits sends a large hello that has worked again, in pieces.
+func (p *prober) trySplits(h hello) (fault string) {
+	fails := func(shape string, a answer, established bool) bool {
+		if !established {
+			p.result.Untested = append(p.result.Untested, shape)
+			return false
+		}
+		p.result.Hellos[shape] = a.fate == accepted
+		return a.fate != accepted
+	}
+	h.split = inSegments
+	if a, established := p.insist(h); fails("split_segments", a, established) {
+		fault = "A large hello gets through in one piece, and not when it is split over two TCP segments, as it is on most networks: " + a.err.Error()
+	}
+	h.split = inRecords
+	if a, established := p.ask(h); fails("split_records", a, established) {
+		p.find("A hello that is split over two TLS records fails: " + a.err.Error())
+	}
+	return fault
 }

@@ -35,10 +35,7 @@ func (r *record) add(name string, value any, known bool) {
 	case float64:
 		text = strconv.FormatFloat(value, 'f', -1, 64)
 	default:
-		text = safetext.Line(fmt.Sprint(value))
-		if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
-			text = "'" + text
-		}
+		text = safetext.Cell(fmt.Sprint(value))
 	}
 	if !known {
 		text = ""

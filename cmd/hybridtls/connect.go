@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/starttls"
 	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -27,6 +28,7 @@ type connectFlags struct {
 	daemonFlags
 	ca                          []string
 	serverName, echConfig       string
+	startTLS                    string
 	helloSize                   int
 	insecure, reconnect, asJSON bool
 }
@@ -44,6 +46,7 @@ With --json it ends after the handshake and prints the report. With --listen it 
 the near end of a tunnel to "hybridtls serve --forward": SIGHUP then reloads the
 certificates, and SIGTERM lets open connections finish.`,
 		Example: `  hybridtls connect example.com:443 --json
+  hybridtls connect mail.example:25 --starttls smtp
   hybridtls connect localhost:8443 --ca root.pem --require all
   hybridtls connect db.example:8443 --ca root.pem --cert client.pem --key client.key --listen 127.0.0.1:5432`,
 		Args: arguments("HOST:PORT"),
@@ -56,6 +59,7 @@ certificates, and SIGTERM lets open connections finish.`,
 	flags.StringVar(&f.serverName, "servername", "", "`NAME` to ask for and to verify, in place of HOST")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the server's certificate")
 	flags.BoolVar(&f.quic, "quic", false, "connect over QUIC")
+	flags.StringVar(&f.startTLS, "starttls", "", "ask for TLS in `PROTOCOL` first: smtp, imap, pop3, ldap, postgres or mysql")
 	flags.IntVar(&f.helloSize, "hello-size", 0, "pad the hello on QUIC to `BYTES`, so that a large chain needs no second round trip")
 	flags.StringVar(&f.echConfig, "ech-config", "", "encrypt the hello to the config in `FILE`, which hides the server's name")
 	flags.BoolVar(&f.reconnect, "reconnect", false, "connect again with the first connection's ticket, and report the second")
@@ -63,6 +67,7 @@ certificates, and SIGTERM lets open connections finish.`,
 	for _, verifying := range []string{"ca", "crl", "crl-all"} {
 		cmd.MarkFlagsMutuallyExclusive(verifying, "insecure")
 	}
+	cmd.MarkFlagsMutuallyExclusive("starttls", "quic")
 	cmd.MarkFlagsMutuallyExclusive("listen", "json")
 	cmd.MarkFlagsMutuallyExclusive("listen", "reconnect")
 	return cmd
@@ -95,6 +100,18 @@ func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*tunnel.So
 	return source, nil
 }
 
+func (f *connectFlags) dialer(cmd *cobra.Command, addr string) (d tunnel.Dialer, err error) {
+	d = tunnel.Dialer{Addr: addr, QUIC: f.quic, Timeout: f.timeout}
+	if !cmd.Flags().Changed("starttls") {
+		return d, nil
+	}
+	d.StartTLS, err = lookupName("protocol", f.startTLS, starttls.Protocols, func(p *starttls.Protocol) string { return p.Name })
+	if err == nil && d.StartTLS.Greets && f.listen != "" {
+		err = usageErrorf("--listen cannot carry %s: its clients wait for a greeting, which comes unprotected and is never passed on", d.StartTLS.Name)
+	}
+	return d, err
+}
+
 func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if err := checkAddress(args[0]); err != nil {
 		return err
@@ -102,7 +119,10 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if len(f.certs) > 1 {
 		return usageErrorf("connect takes one --cert")
 	}
-	server := tunnel.Dialer{Addr: args[0], QUIC: f.quic, Timeout: f.timeout}
+	server, err := f.dialer(cmd, args[0])
+	if err != nil {
+		return err
+	}
 	if f.listen != "" {
 		return f.runTunnel(cmd, server)
 	}

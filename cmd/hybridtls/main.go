@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 		newCertCommand(),
 		newECHCommand(),
 		newProbeCommand(),
+		newSummaryCommand(),
 		newBenchCommand(),
 	)
 	root.Version = version()

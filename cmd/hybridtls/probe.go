@@ -1,130 +1,213 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/signal"
-	"strings"
+	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/probe"
+	"github.com/hybridtls/hybridtls/probe/render"
 )
 
 type probeFlags struct {
 	probe.Options
-	ca          []string
-	concurrency int
-	asJSON      bool
+	probeOutput
+	ca, hosts         []string
+	require, baseline string
+	concurrency       int
 }
 
 func newProbeCommand() *cobra.Command {
 	f := new(probeFlags)
 	cmd := &cobra.Command{
-		Use:   "probe HOST:PORT...",
+		Use:   "probe TARGET...",
 		Short: "Find out whether servers are post-quantum, and if not, why",
-		Long: `Try each group and signature scheme on each server, and hellos that are large or split.
+		Long: `List each server's versions, groups, signature schemes and chains, and try hellos that are
+large or split. A target is HOST:PORT, or a URL whose scheme is https, tls, quic, smtp, imap,
+pop3, ldap, postgres or mysql.
 
-The verdict judges the key exchange alone: post-quantum, classical, intolerant (a small
-hello passes and a large one does not) or unreachable. The status is 0 only if every
-verdict is post-quantum. An untrusted certificate is a finding, not a failure.`,
-		Example: `  hybridtls probe example.com:443
-  hybridtls probe --quic example.com:443
-  xargs hybridtls probe --json <hosts.txt | jq 'select(.verdict != "post-quantum")'`,
-		Args: arguments("HOST:PORT..."),
+The verdict judges the key exchange alone: post-quantum, classical, intolerant (small hellos
+pass and large ones do not), unreachable or inconclusive. The status is 0 only if every
+verdict is post-quantum. With --require all, each chain must be post-quantum and trusted too.
+With --baseline and no --require, it is 0 unless a server became weaker or is inconclusive.`,
+		Example: `  hybridtls probe example.com:443 smtp://mail.example.com
+  hybridtls probe --hosts hosts.txt --html audit.html --json >today.jsonl
+  hybridtls probe --hosts hosts.txt --baseline today.jsonl`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&f.QUIC, "quic", false, "probe over QUIC")
-	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object for each host, one to a line")
+	f.probeOutput.add(flags)
+	flags.StringArrayVar(&f.hosts, "hosts", nil, "`FILE` with one target on each line, or - for stdin")
+	flags.StringVar(&f.require, "require", "kex", "`WHAT` must be post-quantum: kex, or all for a trusted chain too")
+	flags.StringVar(&f.baseline, "baseline", "", "compare with the --json output in `FILE`")
+	flags.BoolVar(&f.QUIC, "quic", false, "probe HOST:PORT and https targets over QUIC")
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
 	flags.StringVar(&f.ServerName, "servername", "", "`NAME` to ask for, in place of HOST")
 	flags.StringSliceVar(&f.ALPN, "alpn", nil, "application `PROTOCOLS` (default h3 on QUIC)")
 	flags.IntVar(&f.concurrency, "concurrency", 8, "how many hosts to probe at once")
+	flags.Float64Var(&f.Rate, "rate", 0, "open at most `N` connections a second, to all hosts together")
 	addTimeoutFlag(cmd, &f.Timeout)
 	return cmd
 }
 
-func (f *probeFlags) run(cmd *cobra.Command, hosts []string) (err error) {
-	for _, host := range hosts {
-		if err := checkAddress(host); err != nil {
-			return err
+func (f *probeFlags) check(cmd *cobra.Command, targets []string) (err error) {
+	if len(targets) == 0 && len(f.hosts) == 0 {
+		return usageErrorf("missing the argument TARGET, or --hosts")
+	}
+	for _, target := range targets {
+		if err := probe.CheckTarget(target); err != nil {
+			return usageError{err}
 		}
 	}
 	if f.concurrency < 1 {
 		return usageErrorf("--concurrency must be at least 1, not %d", f.concurrency)
 	}
+	if cmd.Flags().Changed("rate") && (f.Rate <= 0 || math.IsNaN(f.Rate)) {
+		return usageErrorf("--rate must be above zero, not %v", f.Rate)
+	}
+	if f.require, err = lookupName("requirement", f.require, []string{"kex", "all"}, func(name string) string { return name }); err != nil {
+		return err
+	}
 	if err := checkPositive("timeout", f.Timeout); err != nil {
+		return err
+	}
+	return checkReports(f.files(), f.asJSON, slices.Concat(f.hosts, f.ca, []string{f.baseline}))
+}
+
+// readHosts reports each bad line, and counts them.
+func (f *probeFlags) readHosts(cmd *cobra.Command) (targets []string, bad int, err error) {
+	for _, name := range f.hosts {
+		var list []byte
+		if name == "-" {
+			list, err = io.ReadAll(cmd.InOrStdin())
+		} else {
+			list, err = os.ReadFile(name)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		listed, badLines := probe.ParseHosts(list)
+		for _, err := range badLines {
+			fmt.Fprintln(cmd.ErrOrStderr(), safetext.Line(fmt.Sprintf("hybridtls: %s: %v", name, err)))
+		}
+		targets, bad = append(targets, listed...), bad+len(badLines)
+	}
+	return targets, bad, nil
+}
+
+func (f *probeFlags) readBaseline(cmd *cobra.Command) (*probe.Baseline, error) {
+	if !cmd.Flags().Changed("baseline") {
+		return nil, nil
+	}
+	data, err := os.ReadFile(f.baseline)
+	if err != nil {
+		return nil, err
+	}
+	baseline, err := probe.ParseBaseline(data)
+	if err != nil {
+		return nil, fmt.Errorf("the baseline %s: %w", f.baseline, err)
+	}
+	return baseline, nil
+}
+
+func (f *probeFlags) run(cmd *cobra.Command, targets []string) (err error) {
+	if err := f.check(cmd, targets); err != nil {
 		return err
 	}
 	if f.Roots, f.CRLs, err = loadTrust(f.ca); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+	baseline, err := f.readBaseline(cmd)
+	if err != nil {
+		return err
+	}
+	listed, badLines, err := f.readHosts(cmd)
+	if err != nil {
+		return err
+	}
+	if targets = append(targets, listed...); len(targets) == 0 {
+		return errors.New("--hosts has no target")
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	// Results are printed in the order of the arguments, as soon as that allows.
-	results, finished, printed := make([]*probe.Result, len(hosts)), 0, 0
-	stderr := cmd.ErrOrStderr()
-	bar := newProgressBar(stderr, "hosts", len(hosts), 0)
-	bar.RenderBlank()
-	probe.All(ctx, hosts, f.Options, f.concurrency, func(i int, result probe.Result) {
-		if ctx.Err() != nil {
-			return
-		}
-		bar.Clear()
-		results[i] = &result
-		for ; printed < len(hosts) && results[printed] != nil; printed++ {
-			if printErr := f.print(cmd.OutOrStdout(), results[printed], printed > 0); printErr != nil {
-				err = printErr
-			}
-		}
-		if result.Verdict != probe.PostQuantum && err == nil {
-			err = errReported
-		}
-		finished++
-		bar.Set(finished)
-		if len(hosts) > 1 && !isTerminal(stderr) {
-			fmt.Fprintf(stderr, "probed %d of %d\n", finished, len(hosts))
-		}
+	failed := badLines > 0
+	results, err := f.probeAll(ctx, cmd, targets, func(r *probe.Result) {
+		weaker := baseline != nil && baseline.Compare(r)
+		falls := (baseline == nil || cmd.Flags().Changed("require")) && !f.meets(cmd, r)
+		failed = failed || weaker || falls || r.Verdict == probe.Inconclusive
 	})
-	bar.Clear()
-	if ctx.Err() != nil {
-		return fmt.Errorf("interrupted after %d of %d hosts", printed, len(hosts))
+	err = errors.Join(err, f.save(cmd, render.Audit{Results: results, Skipped: badLines + len(targets) - len(results)}))
+	if len(results) < len(targets) {
+		return errors.Join(err, fmt.Errorf("interrupted after %d of %d hosts", len(results), len(targets)))
+	}
+	if baseline != nil {
+		for _, host := range baseline.Missing(results) {
+			fmt.Fprintln(cmd.ErrOrStderr(), "note:", safetext.Line(host), "is in the baseline, and was not probed")
+		}
+	}
+	if err == nil && failed {
+		return errReported
 	}
 	return err
 }
 
-func (f *probeFlags) print(w io.Writer, r *probe.Result, separate bool) error {
-	if f.asJSON {
-		return printJSON(w, r)
+// meets applies --require, and explains a failure that the verdict does not.
+func (f *probeFlags) meets(cmd *cobra.Command, r *probe.Result) bool {
+	if r.Verdict != probe.PostQuantum || f.require != "all" || r.PostQuantumAuthentication && r.Trusted {
+		return r.Verdict == probe.PostQuantum
 	}
-	var rows [][]string
-	if separate {
-		rows = append(rows, nil)
+	lacks := "post-quantum"
+	if r.PostQuantumAuthentication {
+		lacks = "trusted"
 	}
-	add := func(label string, values ...string) {
-		if text := strings.Join(values, ", "); strings.Trim(text, ", ") != "" {
-			rows = append(rows, []string{label, text})
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s fails --require all: it has shown no %s chain\n", safetext.Line(r.Host), lacks)
+	return false
+}
+
+// probeAll prints results in the order of the targets, as soon as that allows.
+// If ctx ends early, it prints and returns those that were finished.
+func (f *probeFlags) probeAll(ctx context.Context, cmd *cobra.Command, targets []string, judge func(*probe.Result)) (results []probe.Result, err error) {
+	waiting, next, finished := make(map[int]*probe.Result), 0, 0
+	release := func() {
+		if r := waiting[next]; r != nil {
+			err = cmp.Or(err, f.print(cmd.OutOrStdout(), r, len(results) > 0))
+			results = append(results, *r)
 		}
+		delete(waiting, next)
+		next++
 	}
-	add("host", r.Host+" over "+strings.ToUpper(r.Transport))
-	add("verdict", string(r.Verdict)+". "+r.Summary)
-	add("next step", r.NextStep)
-	add("chooses", r.Version, r.Group, r.Signature)
-	add("groups", r.Groups...)
-	add("signatures", r.Signatures...)
-	for _, c := range r.Chain {
-		add("certificate", fmt.Sprintf("%s: %s key, signed with %s, %d bytes", c.Subject, c.Key, c.Signature, c.Bytes))
+	stderr := cmd.ErrOrStderr()
+	bar := newProgressBar(stderr, "hosts", len(targets), 0)
+	bar.RenderBlank()
+	probe.All(ctx, targets, f.Options, f.concurrency, func(i int, result probe.Result) {
+		if ctx.Err() != nil {
+			return
+		}
+		bar.Clear()
+		judge(&result)
+		for waiting[i] = &result; waiting[next] != nil; {
+			release()
+		}
+		finished++
+		bar.Set(finished)
+		if len(targets) > 1 && !isTerminal(stderr) {
+			fmt.Fprintf(stderr, "probed %d of %d\n", finished, len(targets))
+		}
+	})
+	bar.Clear()
+	for len(waiting) > 0 {
+		release()
 	}
-	for _, finding := range r.Findings {
-		add("finding", finding)
-	}
-	if n := len(r.Untested); n > 0 && r.Verdict == probe.Intolerant {
-		add("untested", fmt.Sprintf("%d algorithms, which need a hello that gets through", n))
-	} else if n > 0 {
-		add("untested", fmt.Sprintf("%d algorithms, which need a build by go tool hybridgo", n))
-	}
-	return printTable(w, rows)
+	return results, err
 }

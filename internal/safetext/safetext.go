@@ -27,6 +27,14 @@ func Line(s string) string {
 	return b.String()
 }
 
+// Cell is [Line] for CSV. What a spreadsheet would take for a formula gets an apostrophe in front.
+func Cell(s string) string {
+	if s = Line(s); strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
+		return "'" + s
+	}
+	return s
+}
+
 // Cut returns s, or its start and "..." if it has more than limit bytes.
 func Cut(s string, limit int) string {
 	if len(s) <= limit {

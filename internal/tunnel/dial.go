@@ -15,6 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/starttls"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -25,6 +26,8 @@ type Dialer struct {
 	Addr    string
 	QUIC    bool
 	Timeout time.Duration
+
+	StartTLS *starttls.Protocol // on TCP, what leads up to the handshake, if anything
 }
 
 // A Link is a connection whose handshake has ended. One of TCP and QUIC is set if that succeeded.
@@ -58,7 +61,7 @@ func (d Dialer) dialOnce(ctx context.Context, config *tls.Config, options []tlse
 	if d.QUIC {
 		l.QUIC, err = d.dialQUIC(ctx, config, options)
 	} else {
-		conn, dialErr := (&tlsext.Dialer{Config: config, Options: options, NetDialContext: dialSocket}).DialContext(ctx, "tcp", d.Addr)
+		conn, dialErr := (&tlsext.Dialer{Config: config, Options: options, NetDialContext: d.dialSocket}).DialContext(ctx, "tcp", d.Addr)
 		l.TCP, _ = conn.(*tlsext.Conn)
 		err = dialErr
 	}
@@ -108,10 +111,16 @@ func (d Dialer) dialQUIC(ctx context.Context, config *tls.Config, options []tlse
 	return quic.DialAddr(ctx, d.Addr, config, quicConfig(d.Timeout, slices.Contains(config.NextProtos, Protocol)))
 }
 
-func dialSocket(ctx context.Context, network, addr string) (net.Conn, error) {
+func (d Dialer) dialSocket(ctx context.Context, network, addr string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 	if err != nil {
 		return nil, err
+	}
+	if d.StartTLS != nil {
+		if err := d.StartTLS.Upgrade(ctx, conn); err != nil {
+			conn.Close()
+			return nil, err
+		}
 	}
 	return newSocket(conn), nil
 }

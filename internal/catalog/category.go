@@ -1,0 +1,27 @@
+package catalog
+
+import "strings"
+
+// categories has the security category that NIST or the authors give each
+// post-quantum parameter set, by the part of an algorithm's name that stands for it.
+var categories = map[string]int{
+	"mlkem512": 1, "mlkem768": 3, "mlkem1024": 5,
+	"kyber512": 1, "kyber768": 3,
+	"mldsa44": 2, "mldsa65": 3, "mldsa87": 5,
+	"falcon512": 1, "falconpadded512": 1, "falcon1024": 5, "falconpadded1024": 5,
+	"slhdsa_sha2_128": 1, "slhdsa_sha2_192": 3, "slhdsa_sha2_256": 5,
+	"slhdsa_shake_128": 1, "slhdsa_shake_192": 3, "slhdsa_shake_256": 5,
+}
+
+// Category returns the security category, from 1 to 5, of the group or scheme of
+// that name, or 0 if it is not known to be post-quantum. It is for comparing stored
+// results, which hold only names. No connection's verdict depends on it.
+func Category(name string) (category int) {
+	name = strings.ToLower(name)
+	for part, c := range categories {
+		if strings.Contains(name, part) {
+			category = max(category, c)
+		}
+	}
+	return category
+}

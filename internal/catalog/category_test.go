@@ -1,0 +1,23 @@
+package catalog
+
+import (
+	"testing"
+
+	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+func TestExactlyThePostQuantumHaveACategory(t *testing.T) {
+	isPostQuantum := make(map[string]bool)
+	for _, g := range Groups() {
+		isPostQuantum[g.Name] = g.Class == hybrid.PostQuantum
+	}
+	for _, s := range pki.Builtin().AllSchemes() {
+		isPostQuantum[s.Name()] = s.PostQuantum()
+	}
+	for name, want := range isPostQuantum {
+		if got := Category(name); (got > 0) != want {
+			t.Errorf("%s has category %d", name, got)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package render
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/probe"
+)
+
+//go:embed audit.html
+var pageSource string
+
+var page = template.Must(template.New("").Funcs(template.FuncMap{
+	"line": safetext.Line, "key": keyOf, "time": timestamp, "chains": chains,
+	"list": func(items []string) string { return safetext.Line(strings.Join(items, ", ")) },
+}).Parse(pageSource))
+
+// A section has the endpoints of one verdict.
+type section struct {
+	Verdict probe.Verdict
+	Meaning string
+	Results []probe.Result
+}
+
+// HTML writes one page that needs no other file. It gives the share of endpoints
+// that are post-quantum, and then each endpoint with its next step, the worst first.
+func HTML(w io.Writer, audit Audit) error {
+	sections := []section{
+		{Verdict: probe.Intolerant, Meaning: "Post-quantum clients cannot connect to these."},
+		{Verdict: probe.Classical, Meaning: "Traffic to these can be recorded now, and read once a quantum computer exists."},
+		{Verdict: probe.Unreachable, Meaning: "Nothing speaks TLS at these addresses."},
+		{Verdict: probe.Inconclusive, Meaning: "The probe could not judge these."},
+		{Verdict: probe.PostQuantum, Meaning: "These choose a post-quantum key exchange."},
+	}
+	var authenticated, weaker int
+	for _, r := range slices.SortedStableFunc(slices.Values(audit.Results), worstFirst) {
+		i := slices.IndexFunc(sections, func(s section) bool { return s.Verdict == r.Verdict })
+		if i < 0 {
+			return fmt.Errorf("%q has the unknown verdict %q", r.Host, r.Verdict)
+		}
+		sections[i].Results = append(sections[i].Results, r)
+		authenticated += count(r.Verdict == probe.PostQuantum && r.PostQuantumAuthentication && r.Trusted)
+		weaker += count(becameWeaker(r))
+	}
+	postQuantum := len(sections[len(sections)-1].Results)
+	began, version := audit.began()
+	return page.Execute(w, map[string]any{
+		"Total": len(audit.Results), "PostQuantum": postQuantum, "Authenticated": authenticated, "Weaker": weaker,
+		"Percent": 100 * postQuantum / max(1, len(audit.Results)), // rounded down, so that 100 means all
+		"Skipped": audit.Skipped, "Began": began, "Version": version,
+		"Sections": slices.DeleteFunc(sections, func(s section) bool { return len(s.Results) == 0 }),
+	})
+}
+
+func becameWeaker(r probe.Result) bool {
+	return slices.ContainsFunc(r.Changes, func(c probe.Change) bool { return c.Weaker })
+}
+
+// worstFirst orders the endpoints of one verdict.
+func worstFirst(a, b probe.Result) int {
+	return cmp.Or(
+		count(becameWeaker(b))-count(becameWeaker(a)),
+		strings.Compare(a.Version, b.Version),
+		count(a.Trusted)-count(b.Trusted),
+		count(a.PostQuantumAuthentication)-count(b.PostQuantumAuthentication),
+		len(b.Findings)-len(a.Findings),
+	)
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,114 @@
+package probe
+
+import (
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/hybridtls/hybridtls/report"
+)
+
+// A Verdict judges a server's key exchange alone.
+type Verdict string
+
+// The verdicts.
+const (
+	PostQuantum  Verdict = "post-quantum"
+	Classical    Verdict = "classical"
+	Intolerant   Verdict = "intolerant"   // small hellos pass just before and after large ones fail
+	Unreachable  Verdict = "unreachable"  // nothing there speaks TLS
+	Inconclusive Verdict = "inconclusive" // the probe could not tell, even after waiting
+)
+
+// A Result is what a probe has found. Its text can contain the server's own.
+type Result struct {
+	Host      string  `json:"host"` // the target, without any path or credentials
+	Transport string  `json:"transport"`
+	Verdict   Verdict `json:"verdict"`
+	Summary   string  `json:"summary"`   // the verdict's cause, in plain words
+	NextStep  string  `json:"next_step"` // what to do about it
+
+	// What the server picks when it is offered everything. Before TLS 1.3, Group
+	// may also be "dhe" or "rsa".
+	Version      string        `json:"version,omitempty"`
+	Group        string        `json:"group,omitempty"`
+	Signature    string        `json:"signature,omitempty"`
+	Retried      bool          `json:"retried"`
+	WhyClassical report.Reason `json:"why_classical,omitempty"`
+
+	// Groups and Signatures are what it accepts in TLS 1.3. Untested names the
+	// groups, schemes, versions and shapes of hello about which nothing is known.
+	Groups     []string `json:"groups"`
+	Signatures []string `json:"signatures"`
+	Untested   []string `json:"untested,omitempty"`
+
+	// Hellos tells, for each shape of hello that is known, whether it gets
+	// through: "small", "large", and on TCP "split_segments" and "split_records".
+	Hellos map[string]bool `json:"hellos"`
+
+	// Chain is the one that the server presents when it is offered everything.
+	Chain      []Certificate `json:"chain"`
+	ChainBytes int           `json:"chain_bytes"`
+	Trusted    bool          `json:"trusted"`
+
+	// Findings are worth knowing, and do not change the verdict.
+	Findings []string `json:"findings"`
+
+	Time        time.Time `json:"time,omitzero"` // at which the probe began
+	ToolVersion string    `json:"tool_version"`
+	Address     string    `json:"address,omitempty"`     // of the one machine that was probed
+	ServerName  string    `json:"server_name,omitempty"` // if the options named one
+
+	// Versions are all that it accepts, the newest first, as in "TLS 1.2".
+	Versions []string `json:"versions"`
+
+	ClientCertificateRequested bool `json:"client_certificate_requested"`
+
+	// PostQuantumAuthentication reports whether the server signed a handshake with
+	// the key of Chain, and that signature and those of the chain were post-quantum.
+	// Whether the chain is trusted is a separate matter.
+	PostQuantumAuthentication bool `json:"post_quantum_authentication"`
+
+	// OtherChains are those that it presents to clients that offer less.
+	OtherChains [][]Certificate `json:"other_chains"`
+
+	// Changes is nil until [Baseline.Compare] fills it.
+	Changes []Change `json:"changes,omitzero"`
+}
+
+// A Certificate is one link of a chain that the server sent.
+type Certificate struct {
+	Subject     string    `json:"subject"`
+	Key         string    `json:"key"`
+	Signature   string    `json:"signature"`
+	PostQuantum bool      `json:"post_quantum"` // both the key and the signature
+	Bytes       int       `json:"bytes"`
+	NotAfter    time.Time `json:"not_after"`
+
+	NotBefore time.Time `json:"not_before,omitzero"`
+	KeyBits   int       `json:"key_bits,omitempty"` // of an RSA or ECDSA key
+	SHA256    string    `json:"sha256"`             // of the whole certificate, in lower-case hexadecimal
+	Serial    string    `json:"serial"`             // in hexadecimal, as OpenSSL prints it
+	Issuer    string    `json:"issuer"`
+	Names     []string  `json:"names"` // the alternative names
+}
+
+func newResult(host string) Result {
+	return Result{
+		Host: host, Transport: "tcp", Time: time.Now().UTC().Truncate(time.Second), ToolVersion: toolVersion(),
+		Groups: []string{}, Signatures: []string{}, Versions: []string{}, Findings: []string{},
+		Hellos: make(map[string]bool), Chain: []Certificate{}, OtherChains: [][]Certificate{},
+	}
+}
+
+// toolVersion returns what the go command recorded of this module.
+var toolVersion = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/hybridtls/hybridtls" && module.Version != "" {
+				return module.Version
+			}
+		}
+	}
+	return "(unknown)"
+})
