@@ -270,17 +270,3 @@ func TestFullFileTableAndSlowClients(t *testing.T) {
 		expect(t, "group", connectJSON(t, []string{"connect", addr, "--insecure"}).Group, "X25519MLKEM768")
 	}
 }
-
-func TestProbeCommand(t *testing.T) {
-	_, hybrid := listen(t, "serve")
-	_, classical := listen(t, "serve", "--groups", "x25519")
-	stdout, _, status := command(t, "", "probe", hybrid)
-	expect(t, "status", status, 0)
-	expect(t, "names the finding", strings.Contains(stdout, "not trusted"), true)
-
-	stdout, stderr, status := command(t, "", "probe", classical, hybrid, "--json")
-	lines := strings.Split(stdout, "\n")
-	expect(t, "status", status, 1)
-	expect(t, "verdicts", strings.Contains(lines[0], `"verdict":"classical"`) && strings.Contains(lines[1], `"verdict":"post-quantum"`), true)
-	expect(t, "progress", stderr, "probed 1 of 2\nprobed 2 of 2\n")
-}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bytes"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/testenv"
+)
+
+func TestProbeCommand(t *testing.T) {
+	_, hybrid := listen(t, "serve")
+	_, classical := listen(t, "serve", "--groups", "x25519")
+	stdout, _, status := command(t, "", "probe", hybrid)
+	expect(t, "status", status, 0)
+	expect(t, "names the finding", strings.Contains(stdout, "not trusted"), true)
+
+	stdout, stderr, status := command(t, "", "probe", classical, hybrid, "--json")
+	lines := strings.Split(stdout, "\n")
+	expect(t, "status", status, 1)
+	expect(t, "verdicts", strings.Contains(lines[0], `"verdict":"classical"`) && strings.Contains(lines[1], `"verdict":"post-quantum"`), true)
+	expect(t, "progress", stderr, "probed 1 of 2\nprobed 2 of 2\n")
+}
+
+func TestProbeRequireAll(t *testing.T) {
+	for scheme, want := range map[string]int{"falcon512": 0, "ecdsa_secp256r1_sha256": 1} {
+		dir, server, _ := newPKI(t, scheme)
+		_, addr := listen(t, server...)
+		_, stderr, status := command(t, "", "probe", addr, "--require", "all", "--ca", filepath.Join(dir, "root.pem"))
+		expect(t, "status with "+scheme, status, want)
+		expect(t, "says why", strings.Contains(stderr, "no post-quantum chain"), want == 1)
+		_, _, status = command(t, "", "probe", addr, "--require", "all")
+		expect(t, "status without its root", status, 1)
+	}
+}
+
+func TestAuditOfAList(t *testing.T) {
+	server, hybrid := listen(t, "serve")
+	_, classical := listen(t, "serve", "--groups", "x25519")
+	in := func(name string) string { return filepath.Join(filepath.Dir(t.TempDir()), name) }
+	list := "# ours\nhttps://" + hybrid + "/path\nnonsense\n" + classical + "\n"
+	first, stderr, status := command(t, list, "probe", "--hosts", "-", "--json", "--csv", in("csv"), "--html", in("html"), "--cbom", in("cbom"))
+	expect(t, "status", status, 1)
+	expect(t, "names the bad line", strings.Contains(stderr, `line 3: "nonsense"`), true)
+	expect(t, "results", strings.Count(first, "\n"), 2)
+	for name, text := range map[string]string{"csv": ",classical,", "html": "50% of endpoints", "cbom": `"specVersion": "1.6"`} {
+		expect(t, name+" has "+text, bytes.Contains(orPanic(os.ReadFile(in(name))), []byte(text)), true)
+	}
+
+	os.WriteFile(in("same"), []byte(first), 0o600)
+	stdout, _, status := command(t, "", "probe", hybrid, classical, "--baseline", in("same"), "--json")
+	expect(t, "status when nothing has changed", status, 0)
+	expect(t, "empty lists of changes", strings.Count(stdout, `"changes":[]`), 2)
+	_, _, status = command(t, "", "probe", hybrid, classical, "--baseline", in("same"), "--require", "kex")
+	expect(t, "status with a requirement too", status, 1)
+	_, _, status = command(t, "", "probe", hybrid, "--baseline", in("same"), "--csv", in("same"))
+	expect(t, "status when an output would replace the baseline", status, 2)
+
+	os.WriteFile(in("swapped"), []byte(strings.NewReplacer(hybrid, classical, classical, hybrid).Replace(first)), 0o600)
+	stdout, stderr, status = command(t, "", "probe", classical, "--baseline", in("swapped"))
+	expect(t, "status when a server is weaker", status, 1)
+	expect(t, "lists the change", strings.Contains(stdout, "verdict: was post-quantum, is classical, which is weaker"), true)
+	expect(t, "notes the host that is gone", strings.Contains(stderr, hybrid+" is in the baseline"), true)
+
+	stdout, _, status = command(t, server.Output(), "summary", "-")
+	expect(t, "status of summary", status, 0)
+	expect(t, "counts the probe's handshakes", regexp.MustCompile(`key exchange +[1-9]\d* post-quantum`).MatchString(stdout), true)
+}
+
+func TestSummaryCommand(t *testing.T) {
+	const line = `{"role":"server","remote_addr":"192.0.2.1:9","post_quantum_key_exchange":true,"why_classical_authentication":"peer_certificate"}`
+	stdout, _, status := command(t, line, "summary", "-", "--require", "kex")
+	expect(t, "status for kex", status, 0)
+	expect(t, "names the peer", strings.Contains(stdout, "1 with 192.0.2.1\n"), true)
+	_, _, status = command(t, line, "summary", "-", "--require", "all")
+	expect(t, "status for all", status, 1)
+	_, _, status = command(t, "no report\n", "summary", "-")
+	expect(t, "status without a report", status, 1)
+}
+
+func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
+	_, addr := listen(t, "serve")
+	mute := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+	defer mute.Close()
+	file := filepath.Join(t.TempDir(), "audit.html")
+	probe := testenv.Start(t, exec.Command("hybridtls", "probe", mute.Addr().String(), addr, "--json", "--html", file, "--timeout", "1m"))
+	probe.Await("probed 1 of 2")
+	probe.Process.Signal(os.Interrupt)
+	expect(t, "status", probe.Status(), 1)
+	expect(t, "results", strings.Count(probe.Output(), `"verdict"`), 1)
+	page := string(orPanic(os.ReadFile(file)))
+	expect(t, "the page has the host, and says what is missing", strings.Contains(page, addr) && strings.Contains(page, "incomplete: 1"), true)
+}
