@@ -43,6 +43,10 @@ var rows = []row{
 	{"Client handshake, the same", "crypto/tls with X25519 and P-256", "Handshake/falcon512-beside-classical client-ratio", ""},
 	{"Server handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "newer Handshake/falcon512-beside-mldsa44 server-ratio", ""},
 	{"Client handshake, the same", "Go 1.27's crypto/tls with ML-DSA-44", "newer Handshake/falcon512-beside-mldsa44 client-ratio", ""},
+	{"Server handshake with Encrypted Client Hello, X-Wing", "crypto/tls, the same", "ECH/xwing server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls, the same", "ECH/xwing client-ratio", ""},
+	{"Server handshake with Encrypted Client Hello, X25519", "crypto/tls, the same", "ECH/x25519 server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls, the same", "ECH/x25519 client-ratio", ""},
 	{"Server handshake under `hybridgo -all`, P-256 certificate", "tlsext", "Unmodified server-ratio", ""},
 	{"Client handshake, the same", "tlsext", "Unmodified client-ratio", ""},
 	{"Allocations in a server handshake", "(a count)", "ServerFlight/tlsext allocs/op", ""},
@@ -70,7 +74,7 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"test", "Handshake|ServerFlight|Bulk", "./tlsext", false},
+	{"test", "Handshake|ECH|ServerFlight|Bulk", "./tlsext", false},
 	{"test", "Handshake/mldsa44", "./tlsext", true},
 	{"tool hybridgo test -all", "Unmodified", "./tlsext", false},
 	{"test", "Requests", "./httpext", false},
