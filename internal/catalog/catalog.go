@@ -1,12 +1,19 @@
-// Package catalog lists every group that the module has, SIKE included, for the
-// programs that look one up by name. SIKE is broken, and tlsext never imports this.
+// Package catalog lists the groups that the module has, SIKE included, for the programs
+// that look one up by name. SIKE is broken, and tlsext never imports this.
 package catalog
 
 import (
+	"slices"
+
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/kex/newhope"
+	"github.com/hybridtls/hybridtls/kex/ntruplus"
 	"github.com/hybridtls/hybridtls/kex/x448sike"
 )
 
 // Groups returns the default groups, then the other sound ones, then the broken ones.
-func Groups() []hybrid.Group { return append(kex.All(), x448sike.All()...) }
+// It leaves out the group of kex/mceliece, which needs the server's key beforehand.
+func Groups() []hybrid.Group {
+	return slices.Concat(kex.All(), newhope.All(), ntruplus.All(), x448sike.All())
+}
