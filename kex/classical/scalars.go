@@ -4,9 +4,8 @@ import (
 	"crypto/ecdh"
 	"crypto/rand"
 
-	"github.com/cloudflare/circl/dh/x448"
-
 	"github.com/hybridtls/hybridtls/kex/internal/x25519"
+	"github.com/hybridtls/hybridtls/kex/internal/x448"
 )
 
 type x25519Scalar struct{ private, public [32]byte }
@@ -25,20 +24,20 @@ func (s *x25519Scalar) times(point []byte) ([]byte, bool) {
 	return secret[:], x25519.Multiply(&secret, &s.private, (*[32]byte)(point))
 }
 
-type x448Scalar struct{ private, public x448.Key }
+type x448Scalar struct{ private, public [x448.Size]byte }
 
 func generateX448() (scalar, error) {
 	s := new(x448Scalar)
 	rand.Read(s.private[:])
-	x448.KeyGen(&s.public, &s.private)
+	x448.Base(&s.public, &s.private)
 	return s, nil
 }
 
 func (s *x448Scalar) point() []byte { return s.public[:] }
 
 func (s *x448Scalar) times(point []byte) ([]byte, bool) {
-	var secret x448.Key
-	return secret[:], x448.Shared(&secret, &s.private, (*x448.Key)(point))
+	var secret [x448.Size]byte
+	return secret[:], x448.Multiply(&secret, &s.private, (*[x448.Size]byte)(point))
 }
 
 type nistScalar struct{ key *ecdh.PrivateKey }

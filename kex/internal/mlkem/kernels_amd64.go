@@ -2,14 +2,12 @@
 
 package mlkem
 
-import (
-	"sync"
-
-	"golang.org/x/sys/cpu"
-)
+import "golang.org/x/sys/cpu"
 
 // Accelerated reports whether this machine has kernels of its own.
 var Accelerated = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
+
+const ways = 4
 
 var hasAVX512 = cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
 
@@ -110,17 +108,3 @@ func rejectVarTime(out *[perBlock]int16, in *block) int {
 	}
 	return rejectGenericVarTime(out, in)
 }
-
-// shuffles has, for each subset of eight words, the VPSHUFB mask that gathers it.
-var shuffles = sync.OnceValue(func() *[256][16]byte {
-	table := new([256][16]byte)
-	for subset := range table {
-		mask := table[subset][:0]
-		for word := range byte(8) {
-			if subset>>word&1 == 1 {
-				mask = append(mask, 2*word, 2*word+1)
-			}
-		}
-	}
-	return table
-})

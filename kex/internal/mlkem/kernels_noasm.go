@@ -1,9 +1,11 @@
-//go:build !amd64 || purego
+//go:build (!amd64 && !arm64) || purego
 
 package mlkem
 
 // Accelerated reports whether this machine has kernels of its own.
 const Accelerated = false
+
+const ways = 1
 
 func permute(s *states)                                 { permuteGeneric(s) }
 func ntt(f *poly)                                       { nttGeneric(f) }

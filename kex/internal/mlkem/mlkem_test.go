@@ -60,7 +60,7 @@ func (s *Scheme) parseExpanded(dk []byte) *privateKey {
 // There are enough rounds to meet entries of Â that need a fourth block of SHAKE128.
 func TestAgreesWithCircl(t *testing.T) {
 	rounds := 10
-	if Accelerated {
+	if Accelerated && !testing.Short() {
 		rounds = 500
 	}
 	for s, oracle := range oracles {

@@ -3,8 +3,6 @@ package mlkem
 import "encoding/binary"
 
 const (
-	ways = 4 // how many sponges one permutation serves
-
 	// The rates of SHAKE128, and of SHAKE256 and SHA3-256, in bytes.
 	rate128 = 168
 	rate256 = 136
@@ -19,7 +17,7 @@ const (
 // A block has room for the larger rate, and for a vector that reaches past its end.
 type block = [rate128 + 8]byte
 
-// states are Keccak states, interleaved lane by lane.
+// states are as many Keccak states as one permutation serves, interleaved lane by lane.
 type states struct{ lanes, scratch [25][ways]uint64 }
 
 // A task is one use of a hash function of Section 4.1. It fills out or entry.

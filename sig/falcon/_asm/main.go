@@ -12,7 +12,7 @@ import (
 
 //go:generate go run . -pkg fft -out ../internal/fft/avx2_amd64.s
 //go:generate go run . -pkg gauss -out ../internal/gauss/avx2_amd64.s -stubs ../internal/gauss/avx2_amd64.go
-//go:generate go run . -pkg modq -out ../internal/modq/avx2_amd64.s -stubs ../internal/modq/avx2_amd64.go
+//go:generate go run . -pkg modq -out ../internal/modq/avx2_amd64.s
 //go:generate go run . -pkg ntru -out ../internal/ntru/avx2_amd64.s -stubs ../internal/ntru/avx2_amd64.go
 
 func main() {

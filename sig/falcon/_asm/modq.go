@@ -17,7 +17,7 @@ func modq() {
 	// (Pease's constant geometry), so one loop serves for all of them.
 	// Magnitudes stay below 1.5q.
 	const layer = "func(dst, src []uint16, roots [][2][16]int16)"
-	kernel("layerAVX2", layer, func() {
+	kernel("layerVector", layer, func() {
 		f := newField()
 		eachButterfly("src", "dst", func(low, high, pairs, root Mem) {
 			x, y := f.reduce(load(low)), f.times(load(high), root)
@@ -31,7 +31,7 @@ func modq() {
 		})
 	})
 	// Here magnitudes stay below q.
-	kernel("inverseLayerAVX2", layer, func() {
+	kernel("inverseLayerVector", layer, func() {
 		f := newField()
 		eachButterfly("dst", "src", func(low, high, pairs, root Mem) {
 			highWords := func(a, b VecVirtual) VecVirtual {
@@ -45,8 +45,8 @@ func modq() {
 		})
 	})
 
-	// scaleAVX2 multiplies by a constant, and brings the result into [0, q).
-	kernel("scaleAVX2", "func(dst, src []uint16, by *[2][16]int16)", func() {
+	// scaleVector multiplies by a constant, and brings the result into [0, q).
+	kernel("scaleVector", "func(dst, src []uint16, by *[2][16]int16)", func() {
 		f, dst, src, by := newField(), base("dst"), base("src"), pointer("by")
 		loop("next", U8(ymmSize), size("dst", 1), func(i Register) {
 			x := f.times(load(src.Idx(i, 1)), by)
@@ -54,8 +54,8 @@ func modq() {
 		})
 	})
 
-	// montgomeryAVX2 sets p to p·b/2¹⁶.
-	kernel("montgomeryAVX2", "func(p, b []uint16)", func() {
+	// montgomeryVector sets p to p·b/2¹⁶.
+	kernel("montgomeryVector", "func(p, b []uint16)", func() {
 		q, inverse, p, b := words(modulus), words(modulusInverse), base("p"), base("b")
 		loop("next", U8(ymmSize), size("p", 1), func(i Register) {
 			x, y := load(p.Idx(i, 1)), load(b.Idx(i, 1))
@@ -64,8 +64,8 @@ func modq() {
 		})
 	})
 
-	// distanceAVX2 leaves the centred squared distance as four partial sums.
-	kernel("distanceAVX2", "func(sums *[4]int64, a, b []uint16)", func() {
+	// distanceVector leaves the centred squared distance as four partial sums.
+	kernel("distanceVector", "func(sums *[4]int64, a, b []uint16)", func() {
 		q, zero, sum, a, b := words(modulus), words(0), words(0), base("a"), base("b")
 		loop("next", U8(ymmSize), size("a", 1), func(i Register) {
 			d := op(VPSUBW, load(a.Idx(i, 1)), b.Idx(i, 1))

@@ -105,13 +105,13 @@ func (t Term[F]) evaluate(z *Element[F]) load {
 	return first.minus(second)
 }
 
-func lazyAdd[F Fp](z, x, y *Element[F]) {
+func lazyAddGeneric[F Fp](z, x, y *Element[F]) {
 	addLimbs(&z.re, &x.re, &y.re)
 	addLimbs(&z.im, &x.im, &y.im)
 }
 
-// lazySub sets z to x − y + 4p.
-func lazySub[F Fp](z, x, y *Element[F]) {
+// lazySubGeneric sets z to x − y + 4p.
+func lazySubGeneric[F Fp](z, x, y *Element[F]) {
 	p4 := &modulusOf[F]().p4
 	z.re, z.im = subOffset(&x.re, &y.re, p4), subOffset(&x.im, &y.im, p4)
 }

@@ -4,7 +4,17 @@ package x25519
 
 import "golang.org/x/sys/cpu"
 
-var hasIFMA = cpu.X86.HasAVX512IFMA && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512BW
+var (
+	hasKernels = cpu.X86.HasADX && cpu.X86.HasBMI2 && cpu.X86.HasAVX2
+	hasIFMA    = cpu.X86.HasAVX512IFMA && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512BW
+)
+
+func fastestLadder(k *[32]byte, u *element) (x, z element) {
+	if hasIFMA {
+		return wideLadder(k, u)
+	}
+	return ladder(k, u)
+}
 
 // A quad is four elements side by side, in five limbs of about 51 bits.
 type quad = [5][4]uint64

@@ -1,4 +1,4 @@
-//go:build !purego
+//go:build (amd64 || arm64) && !purego
 
 package x25519
 
@@ -8,10 +8,7 @@ import (
 
 	"filippo.io/edwards25519"
 	"filippo.io/edwards25519/field"
-	"golang.org/x/sys/cpu"
 )
-
-var hasKernels = cpu.X86.HasADX && cpu.X86.HasBMI2 && cpu.X86.HasAVX2
 
 // ladderStep doubles (x2 : z2), or (x3 : z3) if swap is 1, into the first, and
 // puts their sum into the second. The state is x1, x2, z2, x3, z3, all tight.
@@ -45,12 +42,7 @@ func Multiply(product, private, point *[32]byte) bool {
 		return multiplyPortable(product, private, point)
 	}
 	k, u := clamp(private), decode(point[:])
-	var x, z element
-	if hasIFMA {
-		x, z = wideLadder(&k, &u)
-	} else {
-		x, z = ladder(&k, &u)
-	}
+	x, z := fastestLadder(&k, &u)
 	encodeQuotient(product, &x, &z)
 	return subtle.ConstantTimeCompare(product[:], make([]byte, 32)) == 0
 }

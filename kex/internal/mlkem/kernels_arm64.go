@@ -1,0 +1,61 @@
+//go:build !purego
+
+package mlkem
+
+import "golang.org/x/sys/cpu"
+
+// Accelerated reports whether this machine has kernels of its own.
+const Accelerated = true
+
+const ways = 2
+
+func permute(s *states) {
+	if cpu.ARM64.HasSHA3 {
+		permuteSHA3(&s.lanes, &roundConstants)
+	} else {
+		permuteNEON(&s.lanes, &roundConstants)
+	}
+}
+
+func innerProduct(h *poly, f, g []poly) { innerProductNEON(h, &f[0], &g[:len(f)][0], len(f)) }
+
+func rejectVarTime(out *[perBlock]int16, in *block) int { return rejectNEON(out, in, shuffles()) }
+
+//go:noescape
+func permuteNEON(state *[25][ways]uint64, constants *[24]uint64)
+
+//go:noescape
+func permuteSHA3(state *[25][ways]uint64, constants *[24]uint64)
+
+//go:noescape
+func ntt(f *poly)
+
+//go:noescape
+func inverseNTT(f *poly)
+
+//go:noescape
+func innerProductNEON(h, f, other *poly, k int)
+
+//go:noescape
+func add(f, other *poly)
+
+//go:noescape
+func sub(f, other *poly)
+
+//go:noescape
+func compress(f *poly, d int)
+
+//go:noescape
+func decompress(f *poly, d int)
+
+//go:noescape
+func pack(out *packed, f *poly, d int)
+
+//go:noescape
+func unpack(f *poly, in *packed, d int)
+
+//go:noescape
+func binomial(f *poly, eta int)
+
+//go:noescape
+func rejectNEON(out *[perBlock]int16, in *block, shuffles *[256][16]byte) int

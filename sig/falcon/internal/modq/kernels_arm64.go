@@ -1,0 +1,5 @@
+//go:build !purego
+
+package modq
+
+const hasVectors = true
