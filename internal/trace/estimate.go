@@ -1,0 +1,47 @@
+package trace
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"testing"
+)
+
+var totalCycles = regexp.MustCompile(`Total Cycles: +(\d+)`)
+
+// cycles gives the path to llvm-mca as straight code. That assumes that every branch
+// is predicted and every load hits the cache, and that no load waits for a store.
+// A short path is repeated, so that filling the pipeline does not count.
+func (p path) cycles(t *testing.T, model string) int {
+	const call, callMask, indirectCall, indirectMask, jump = 0x94000000, 0xFC000000, 0xD63F0000, 0xFFFFFC1F, 0x14000000
+	text := new(bytes.Buffer)
+	for _, b := range p {
+		for _, word := range b.code {
+			if word&callMask == call || word&indirectMask == indirectCall {
+				word = jump // llvm-mca would charge 100 cycles for an unknown callee
+			}
+			fmt.Fprintln(text, byte(word), byte(word>>8), byte(word>>16), byte(word>>24))
+		}
+	}
+	repeats := 1 + 20_000/p.instructions()
+	for _, command := range [][]string{
+		{"llvm-mc-19", "-triple=aarch64", "-disassemble"},
+		{"llvm-mca-19", "-mtriple=aarch64", "-all-views=false", "-summary-view", fmt.Sprint("-iterations=", repeats)},
+	} {
+		cmd := exec.Command(command[0], append(command[1:], "-mcpu="+model, "-mattr=+aes,+sha2,+sha3")...)
+		var out, complaints bytes.Buffer
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = text, &out, &complaints
+		if err := cmd.Run(); err != nil || bytes.Contains(complaints.Bytes(), []byte("invalid")) {
+			t.Fatalf("%v: %v\n%.1000s", cmd.Args, err, &complaints)
+		}
+		text = &out
+	}
+	match := totalCycles.FindSubmatch(text.Bytes())
+	if match == nil {
+		t.Fatalf("llvm-mca printed no total:\n%s", text)
+	}
+	total, _ := strconv.Atoi(string(match[1]))
+	return total / repeats
+}

@@ -1,0 +1,146 @@
+// Package trace runs a test's cases on an emulated arm64 machine, and records each
+// instruction. That shows whether the path depends on a secret, and what the code costs.
+//
+// It needs qemu-aarch64, so the tests run only on request:
+//
+//	HYBRIDTLS_ARM64=count go test -v -run Trace ./...
+//
+// With the value "estimate", llvm-mca also works out the cycles of each case that has
+// a twin. With -short, only the cases that have a secret run, without their twins.
+package trace
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"slices"
+	"testing"
+)
+
+// A Case is an operation to trace. It is run once beforehand, so it may build tables.
+type Case struct {
+	Name string
+	Run  func()
+
+	// Secret, if set, makes the secret input of Run from the bytes that fill gives.
+	// Run must then execute the same instructions, whatever they are.
+	Secret func(fill func([]byte))
+
+	// Twin, if set, is what would run without our kernels.
+	Twin func()
+}
+
+// A core is a model in llvm-mca, and the CPU in qemu that has its features.
+type core struct{ model, cpu string }
+
+var cores = []core{{"neoverse-n1", "neoverse-n1"}, {"neoverse-v2", "max"}}
+
+const (
+	modeVariable = "HYBRIDTLS_ARM64"
+	emulated     = "emulated" // the mode of the copy that is traced
+)
+
+// Check traces the cases that list returns, which must be the same on every
+// machine. It logs their costs.
+func Check(t *testing.T, list func() []Case) {
+	mode := os.Getenv(modeVariable)
+	if mode == "" {
+		t.Skipf("set %s=count to trace arm64 code", modeVariable)
+	}
+	cases := list()
+	if testing.Short() {
+		cases = slices.DeleteFunc(cases, func(c Case) bool { return c.Secret == nil })
+		for i := range cases {
+			cases[i].Twin = nil
+		}
+	}
+	if mode == emulated {
+		runtime.LockOSThread()
+		for _, c := range cases {
+			c.perform()
+		}
+		return
+	}
+	if mode != "count" && mode != "estimate" {
+		t.Fatalf("%s is %q, want count or estimate", modeVariable, mode)
+	}
+	binary := build(t)
+	for _, core := range cores {
+		paths := record(t, binary, core.cpu)
+		next := func() (p path) {
+			if len(paths) == 0 {
+				t.Fatal("the trace ends early")
+			}
+			p, paths = paths[0], paths[1:]
+			return p
+		}
+		for _, c := range cases {
+			c.judge(t, core, next, mode == "estimate")
+		}
+	}
+}
+
+// secrets returns the ways to fill a secret: zeros, ones, and two random streams.
+func secrets() []func([]byte) {
+	constant := func(value byte) func([]byte) {
+		return func(b []byte) { copy(b, slices.Repeat([]byte{value}, len(b))) }
+	}
+	random := func(seed byte) func([]byte) {
+		stream := rand.NewChaCha8([32]byte{seed})
+		return func(b []byte) { stream.Read(b) }
+	}
+	return []func([]byte){random(1), random(2), constant(0), constant(0xFF)}
+}
+
+func (c Case) perform() {
+	traced := func(run func()) {
+		mark()
+		run()
+		mark()
+	}
+	if c.Run(); c.Secret == nil {
+		traced(c.Run)
+	} else {
+		for _, fill := range secrets() {
+			c.Secret(fill)
+			traced(c.Run)
+		}
+	}
+	if c.Twin != nil {
+		c.Twin()
+		traced(c.Twin)
+	}
+}
+
+// mark shows in the trace where a path starts and ends.
+//
+//go:noinline
+func mark() {}
+
+// judge takes the paths that perform has left.
+func (c Case) judge(t *testing.T, core core, next func() path, estimate bool) {
+	ours := next()
+	if c.Secret != nil {
+		for range secrets()[1:] {
+			if where := ours.divergence(next()); where != "" {
+				fail(t, "%s on %s: the path depends on the secret, after %s", c.Name, core.model, where)
+			}
+		}
+	}
+	line := fmt.Sprintf("%s on %s: %d instructions", c.Name, core.model, ours.instructions())
+	if c.Twin != nil {
+		twin := next()
+		line += fmt.Sprintf(" (twin %d)", twin.instructions())
+		if estimate {
+			cycles, twinCycles := ours.cycles(t, core.model), twin.cycles(t, core.model)
+			if line += fmt.Sprintf(", %d cycles (twin %d)", cycles, twinCycles); cycles >= twinCycles {
+				fail(t, "%s on %s is no faster than its twin", c.Name, core.model)
+			}
+		}
+	}
+	t.Log(line)
+}
+
+// fail is a variable for this package's own test, which must see a leak being caught.
+var fail = (*testing.T).Errorf

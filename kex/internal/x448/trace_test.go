@@ -1,0 +1,32 @@
+package x448
+
+import (
+	"testing"
+
+	circl "github.com/cloudflare/circl/dh/x448"
+	"github.com/cloudflare/circl/math/fp448"
+
+	"github.com/hybridtls/hybridtls/internal/trace"
+)
+
+func TestTrace(t *testing.T) {
+	var z, x, y element
+	secret := func(fill func([]byte)) {
+		fill(x[:])
+		fill(y[:])
+	}
+	trace.Check(t, func() []trace.Case {
+		return []trace.Case{
+			{Name: "mul", Secret: secret, Run: func() { mul(&z, &x, &y) }, Twin: func() { fp448.Mul(&z, &x, &y) }},
+			{Name: "square", Secret: secret, Run: func() { square(&z, &x) }, Twin: func() { fp448.Sqr(&z, &x) }},
+			{Name: "add", Secret: secret, Run: func() { add(&z, &x, &y) }, Twin: func() { fp448.Add(&z, &x, &y) }},
+			{Name: "sub", Secret: secret, Run: func() { sub(&z, &x, &y) }, Twin: func() { fp448.Sub(&z, &x, &y) }},
+			{Name: "base", Secret: secret,
+				Run:  func() { Base((*[Size]byte)(&z), (*[Size]byte)(&x)) },
+				Twin: func() { circl.KeyGen((*circl.Key)(&z), (*circl.Key)(&x)) }},
+			{Name: "multiply", Secret: secret,
+				Run:  func() { Multiply((*[Size]byte)(&z), (*[Size]byte)(&x), (*[Size]byte)(&y)) },
+				Twin: func() { circl.Shared((*circl.Key)(&z), (*circl.Key)(&x), (*circl.Key)(&y)) }},
+		}
+	})
+}

@@ -1,0 +1,48 @@
+package tlsext_test
+
+import (
+	"bytes"
+	"iter"
+	"net"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// A coroutineConn is one end of an in-memory link. Both ends take turns on one thread.
+type coroutineConn struct {
+	net.Conn
+	in, out *bytes.Buffer
+	other   func()
+}
+
+func (c *coroutineConn) Read(p []byte) (int, error) {
+	if c.in.Len() == 0 {
+		c.other()
+	}
+	return c.in.Read(p)
+}
+
+func (c *coroutineConn) Write(p []byte) (int, error) { return c.out.Write(p) }
+func (c *coroutineConn) RemoteAddr() net.Addr        { return nil }
+
+// TestTrace counts both sides of a handshake with X25519MLKEM768 and P-256.
+func TestTrace(t *testing.T) {
+	handshake := func(std bool) func() {
+		c := newContender(sig.ECDSAP256(), false)
+		c.client.std, c.server.std = std, std
+		return func() {
+			up, down := new(bytes.Buffer), new(bytes.Buffer)
+			serve, _ := iter.Pull(func(yield func(struct{}) bool) {
+				conn := &coroutineConn{in: up, out: down, other: func() { yield(struct{}{}) }}
+				must(0, c.server.wrap(conn, false).Handshake())
+			})
+			must(0, c.client.wrap(&coroutineConn{in: down, out: up, other: func() { serve() }}, true).Handshake())
+			serve()
+		}
+	}
+	trace.Check(t, func() []trace.Case {
+		return []trace.Case{{Name: "tlsext", Run: handshake(false)}, {Name: "crypto/tls", Run: handshake(true)}}
+	})
+}
