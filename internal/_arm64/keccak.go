@@ -6,33 +6,22 @@ import (
 	. "github.com/hybridtls/hybridtls/internal/_arm64/asm"
 )
 
-// keccakSteps are the operations of a round that the SHA3 extension has instructions for.
-type keccakSteps interface {
-	parity(column [5]V) V
-	effect(left, right V) V           // left XOR (right rotated by 1)
-	rotate(into, a, d V, by int)      // (a XOR d) rotated left; it may spoil a
-	chi(into, a, next, afterNext V) V // a XOR (afterNext AND NOT next)
+// keccakSteps are the operations of a round that depend on the SHA3 extension.
+type keccakSteps struct {
+	effect func(left, right V) V      // left XOR (right rotated by 1)
+	rotate func(into, a, d V, by int) // (a XOR d) rotated left; it may spoil a
 }
 
-type sha3Keccak struct{}
-
-func (sha3Keccak) parity(c [5]V) V {
-	sum := EOR3(NewV(), c[0], c[1], c[2])
-	return EOR3(sum, sum, c[3], c[4])
+var plainKeccak = keccakSteps{
+	effect: func(left, right V) V { return EOR.Of(B, left, D.RotateInto(NewV(), right, 1)) },
+	rotate: func(into, a, d V, by int) { D.RotateInto(into, EOR.Into(a, B, a, d), by) },
 }
-func (sha3Keccak) effect(left, right V) V           { return RAX1.Of(D, left, right) }
-func (sha3Keccak) rotate(into, a, d V, by int)      { XAR(into, a, d, 64-by) }
-func (sha3Keccak) chi(into, a, next, afterNext V) V { return BCAX(into, a, afterNext, next) }
 
-type plainKeccak struct{}
-
-func (plainKeccak) parity(c [5]V) V {
-	return EOR.Of(B, EOR.Of(B, EOR.Of(B, c[0], c[1]), EOR.Of(B, c[2], c[3])), c[4])
-}
-func (plainKeccak) effect(left, right V) V      { return EOR.Of(B, left, D.RotateInto(NewV(), right, 1)) }
-func (plainKeccak) rotate(into, a, d V, by int) { D.RotateInto(into, EOR.Into(a, B, a, d), by) }
-func (plainKeccak) chi(into, a, next, afterNext V) V {
-	return EOR.Into(into, B, a, BIC.Of(B, afterNext, next))
+// Neoverse cores run the extension on one pipe of four, so using all its instructions
+// is slower than using none. It gets only the rotations, where it saves most.
+var sha3Keccak = keccakSteps{
+	effect: func(left, right V) V { return RAX1.Of(D, left, right) },
+	rotate: func(into, a, d V, by int) { XAR(into, a, d, 64-by) },
 }
 
 // A move is ρ and π for one lane (FIPS 202, Algorithms 2 and 3). Lane (x, y) has the index x + 5y.
@@ -61,15 +50,15 @@ func keccak(steps keccakSteps) {
 	Repeat(24, func() {
 		var c, d [5]V
 		for x := range c {
-			c[x] = steps.parity([5]V{a[x], a[x+5], a[x+10], a[x+15], a[x+20]})
+			c[x] = EOR.Of(B, EOR.Of(B, EOR.Of(B, EOR.Of(B, a[x], a[x+5]), a[x+10]), a[x+15]), a[x+20])
 		}
 		for _, x := range []int{1, 3, 0, 2, 4} { // this order frees the parities soonest
 			d[x] = steps.effect(c[(x+4)%5], c[(x+1)%5])
 		}
 		b := rhoPi(steps, a, d)
 		for lane := range a {
-			row := lane - lane%5
-			steps.chi(a[lane], b[place(lane)], b[place(row+(lane+1)%5)], b[place(row+(lane+2)%5)])
+			along := func(x int) V { return b[place(lane-lane%5+(lane+x)%5)] }
+			EOR.Into(a[lane], B, along(0), BIC.Of(B, along(2), along(1)))
 		}
 		EOR.Into(a[0], B, a[0], D.Spread(MOVD.Of(constants.At(0))))
 		ADD.Update(constants, 8)

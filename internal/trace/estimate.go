@@ -13,7 +13,8 @@ var totalCycles = regexp.MustCompile(`Total Cycles: +(\d+)`)
 
 // cycles gives the path to llvm-mca as straight code. That assumes that every branch
 // is predicted and every load hits the cache, and that no load waits for a store.
-// A short path is repeated, so that filling the pipeline does not count.
+// It skips the few atomic instructions that a model lacks. A short path is repeated,
+// so that filling the pipeline does not count.
 func (p path) cycles(t *testing.T, model string) int {
 	const call, callMask, indirectCall, indirectMask, jump = 0x94000000, 0xFC000000, 0xD63F0000, 0xFFFFFC1F, 0x14000000
 	text := new(bytes.Buffer)
@@ -28,7 +29,8 @@ func (p path) cycles(t *testing.T, model string) int {
 	repeats := 1 + 20_000/p.instructions()
 	for _, command := range [][]string{
 		{"llvm-mc-19", "-triple=aarch64", "-disassemble"},
-		{"llvm-mca-19", "-mtriple=aarch64", "-all-views=false", "-summary-view", fmt.Sprint("-iterations=", repeats)},
+		{"llvm-mca-19", "-mtriple=aarch64", "-all-views=false", "-summary-view", "-skip-unsupported-instructions=lack-sched",
+			fmt.Sprint("-iterations=", repeats)},
 	} {
 		cmd := exec.Command(command[0], append(command[1:], "-mcpu="+model, "-mattr=+aes,+sha2,+sha3")...)
 		var out, complaints bytes.Buffer

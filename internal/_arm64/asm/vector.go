@@ -25,13 +25,13 @@ const (
 func (l Lanes) String() string { return [...]string{"16b", "8h", "4s", "2d"}[l] }
 func (l Lanes) bits() int      { return 8 << l }
 
-// word emits code with registers in the fields Rd, Rn, Rm and Ra, and returns the
+// word emits code with registers in the fields Rd, Rn and Rm, and returns the
 // first. The mnemonic has a %d for each.
 func word(code uint32, mnemonic string, registers ...*register) V {
 	emit(func() string {
 		var numbers []any
 		for i, r := range registers {
-			code |= r.number << [...]int{0, 5, 16, 10}[i]
+			code |= r.number << [...]int{0, 5, 16}[i]
 			numbers = append(numbers, r.number)
 		}
 		return fmt.Sprintf("WORD $%#08x // ", code) + fmt.Sprintf(mnemonic, numbers...)
@@ -186,13 +186,7 @@ func (w Wide) Add(a, b V) {
 	word(0x4E608000, "smlal2 v%d.4s, v%d.8h, v%d.8h", w[1].register, a.register, b.register)
 }
 
-// EOR3 sets d to a XOR b XOR c. It needs the SHA3 extension, as do the next two.
-func EOR3(d, a, b, c V) V { return B.same("eor3", 0xCE000000, "", d, a, b, c) }
-
-// BCAX sets d to a XOR (b AND NOT c).
-func BCAX(d, a, b, c V) V { return B.same("bcax", 0xCE200000, "", d, a, b, c) }
-
-// XAR sets d to a XOR b, with each lane D rotated right.
+// XAR sets d to a XOR b, with each lane D rotated right. It needs the SHA3 extension.
 func XAR(d, a, b V, n int) V { return D.same("xar", 0xCE800000|uint32(n)<<10, immediate(n), d, a, b) }
 
 // Load returns the n vectors at m.

@@ -24,24 +24,24 @@ TEXT ·permuteNEON(SB), NOSPLIT, $0-16
 
 loop16:
 	WORD $0x6e251c19 // eor v25.16b, v0.16b, v5.16b
-	WORD $0x6e2f1d5a // eor v26.16b, v10.16b, v15.16b
-	WORD $0x6e3a1f39 // eor v25.16b, v25.16b, v26.16b
+	WORD $0x6e2a1f39 // eor v25.16b, v25.16b, v10.16b
+	WORD $0x6e2f1f39 // eor v25.16b, v25.16b, v15.16b
 	WORD $0x6e341f39 // eor v25.16b, v25.16b, v20.16b
 	WORD $0x6e261c3a // eor v26.16b, v1.16b, v6.16b
-	WORD $0x6e301d7b // eor v27.16b, v11.16b, v16.16b
-	WORD $0x6e3b1f5a // eor v26.16b, v26.16b, v27.16b
+	WORD $0x6e2b1f5a // eor v26.16b, v26.16b, v11.16b
+	WORD $0x6e301f5a // eor v26.16b, v26.16b, v16.16b
 	WORD $0x6e351f5a // eor v26.16b, v26.16b, v21.16b
 	WORD $0x6e271c5b // eor v27.16b, v2.16b, v7.16b
-	WORD $0x6e311d9c // eor v28.16b, v12.16b, v17.16b
-	WORD $0x6e3c1f7b // eor v27.16b, v27.16b, v28.16b
+	WORD $0x6e2c1f7b // eor v27.16b, v27.16b, v12.16b
+	WORD $0x6e311f7b // eor v27.16b, v27.16b, v17.16b
 	WORD $0x6e361f7b // eor v27.16b, v27.16b, v22.16b
 	WORD $0x6e281c7c // eor v28.16b, v3.16b, v8.16b
-	WORD $0x6e321dbd // eor v29.16b, v13.16b, v18.16b
-	WORD $0x6e3d1f9c // eor v28.16b, v28.16b, v29.16b
+	WORD $0x6e2d1f9c // eor v28.16b, v28.16b, v13.16b
+	WORD $0x6e321f9c // eor v28.16b, v28.16b, v18.16b
 	WORD $0x6e371f9c // eor v28.16b, v28.16b, v23.16b
 	WORD $0x6e291c9d // eor v29.16b, v4.16b, v9.16b
-	WORD $0x6e331dde // eor v30.16b, v14.16b, v19.16b
-	WORD $0x6e3e1fbd // eor v29.16b, v29.16b, v30.16b
+	WORD $0x6e2e1fbd // eor v29.16b, v29.16b, v14.16b
+	WORD $0x6e331fbd // eor v29.16b, v29.16b, v19.16b
 	WORD $0x6e381fbd // eor v29.16b, v29.16b, v24.16b
 	WORD $0x4efb877e // add v30.2d, v27.2d, v27.2d
 	WORD $0x6f41477e // sri v30.2d, v27.2d, #63
@@ -222,16 +222,26 @@ TEXT ·permuteSHA3(SB), NOSPLIT, $0-16
 	MOVD $0x18, R2
 
 loop16:
-	WORD $0xce052819 // eor3 v25.16b, v0.16b, v5.16b, v10.16b
-	WORD $0xce0f5339 // eor3 v25.16b, v25.16b, v15.16b, v20.16b
-	WORD $0xce062c3a // eor3 v26.16b, v1.16b, v6.16b, v11.16b
-	WORD $0xce10575a // eor3 v26.16b, v26.16b, v16.16b, v21.16b
-	WORD $0xce07305b // eor3 v27.16b, v2.16b, v7.16b, v12.16b
-	WORD $0xce115b7b // eor3 v27.16b, v27.16b, v17.16b, v22.16b
-	WORD $0xce08347c // eor3 v28.16b, v3.16b, v8.16b, v13.16b
-	WORD $0xce125f9c // eor3 v28.16b, v28.16b, v18.16b, v23.16b
-	WORD $0xce09389d // eor3 v29.16b, v4.16b, v9.16b, v14.16b
-	WORD $0xce1363bd // eor3 v29.16b, v29.16b, v19.16b, v24.16b
+	WORD $0x6e251c19 // eor v25.16b, v0.16b, v5.16b
+	WORD $0x6e2a1f39 // eor v25.16b, v25.16b, v10.16b
+	WORD $0x6e2f1f39 // eor v25.16b, v25.16b, v15.16b
+	WORD $0x6e341f39 // eor v25.16b, v25.16b, v20.16b
+	WORD $0x6e261c3a // eor v26.16b, v1.16b, v6.16b
+	WORD $0x6e2b1f5a // eor v26.16b, v26.16b, v11.16b
+	WORD $0x6e301f5a // eor v26.16b, v26.16b, v16.16b
+	WORD $0x6e351f5a // eor v26.16b, v26.16b, v21.16b
+	WORD $0x6e271c5b // eor v27.16b, v2.16b, v7.16b
+	WORD $0x6e2c1f7b // eor v27.16b, v27.16b, v12.16b
+	WORD $0x6e311f7b // eor v27.16b, v27.16b, v17.16b
+	WORD $0x6e361f7b // eor v27.16b, v27.16b, v22.16b
+	WORD $0x6e281c7c // eor v28.16b, v3.16b, v8.16b
+	WORD $0x6e2d1f9c // eor v28.16b, v28.16b, v13.16b
+	WORD $0x6e321f9c // eor v28.16b, v28.16b, v18.16b
+	WORD $0x6e371f9c // eor v28.16b, v28.16b, v23.16b
+	WORD $0x6e291c9d // eor v29.16b, v4.16b, v9.16b
+	WORD $0x6e2e1fbd // eor v29.16b, v29.16b, v14.16b
+	WORD $0x6e331fbd // eor v29.16b, v29.16b, v19.16b
+	WORD $0x6e381fbd // eor v29.16b, v29.16b, v24.16b
 	WORD $0xce7b8f3e // rax1 v30.2d, v25.2d, v27.2d
 	WORD $0xce7d8f7b // rax1 v27.2d, v27.2d, v29.2d
 	WORD $0xce7a8fbd // rax1 v29.2d, v29.2d, v26.2d
@@ -263,31 +273,56 @@ loop16:
 	WORD $0x6e3d1c05 // eor v5.16b, v0.16b, v29.16b
 	WORD $0x4ea61cc0 // orr v0.16b, v6.16b, v6.16b
 	WORD $0xce9e5006 // xar v6.2d, v0.2d, v30.2d, #20
-	WORD $0xce2218a0 // bcax v0.16b, v5.16b, v2.16b, v6.16b
-	WORD $0xce2308c1 // bcax v1.16b, v6.16b, v3.16b, v2.16b
-	WORD $0xce240c42 // bcax v2.16b, v2.16b, v4.16b, v3.16b
-	WORD $0xce251063 // bcax v3.16b, v3.16b, v5.16b, v4.16b
-	WORD $0xce261484 // bcax v4.16b, v4.16b, v6.16b, v5.16b
-	WORD $0xce272d45 // bcax v5.16b, v10.16b, v7.16b, v11.16b
-	WORD $0xce281d66 // bcax v6.16b, v11.16b, v8.16b, v7.16b
-	WORD $0xce2920e7 // bcax v7.16b, v7.16b, v9.16b, v8.16b
-	WORD $0xce2a2508 // bcax v8.16b, v8.16b, v10.16b, v9.16b
-	WORD $0xce2b2929 // bcax v9.16b, v9.16b, v11.16b, v10.16b
-	WORD $0xce2c41ea // bcax v10.16b, v15.16b, v12.16b, v16.16b
-	WORD $0xce2d320b // bcax v11.16b, v16.16b, v13.16b, v12.16b
-	WORD $0xce2e358c // bcax v12.16b, v12.16b, v14.16b, v13.16b
-	WORD $0xce2f39ad // bcax v13.16b, v13.16b, v15.16b, v14.16b
-	WORD $0xce303dce // bcax v14.16b, v14.16b, v16.16b, v15.16b
-	WORD $0xce31568f // bcax v15.16b, v20.16b, v17.16b, v21.16b
-	WORD $0xce3246b0 // bcax v16.16b, v21.16b, v18.16b, v17.16b
-	WORD $0xce334a31 // bcax v17.16b, v17.16b, v19.16b, v18.16b
-	WORD $0xce344e52 // bcax v18.16b, v18.16b, v20.16b, v19.16b
-	WORD $0xce355273 // bcax v19.16b, v19.16b, v21.16b, v20.16b
-	WORD $0xce3673f4 // bcax v20.16b, v31.16b, v22.16b, v28.16b
-	WORD $0xce375b95 // bcax v21.16b, v28.16b, v23.16b, v22.16b
-	WORD $0xce385ed6 // bcax v22.16b, v22.16b, v24.16b, v23.16b
-	WORD $0xce3f62f7 // bcax v23.16b, v23.16b, v31.16b, v24.16b
-	WORD $0xce3c7f18 // bcax v24.16b, v24.16b, v28.16b, v31.16b
+	WORD $0x4e661c59 // bic v25.16b, v2.16b, v6.16b
+	WORD $0x6e391ca0 // eor v0.16b, v5.16b, v25.16b
+	WORD $0x4e621c79 // bic v25.16b, v3.16b, v2.16b
+	WORD $0x6e391cc1 // eor v1.16b, v6.16b, v25.16b
+	WORD $0x4e631c99 // bic v25.16b, v4.16b, v3.16b
+	WORD $0x6e391c42 // eor v2.16b, v2.16b, v25.16b
+	WORD $0x4e641cb9 // bic v25.16b, v5.16b, v4.16b
+	WORD $0x6e391c63 // eor v3.16b, v3.16b, v25.16b
+	WORD $0x4e651cd9 // bic v25.16b, v6.16b, v5.16b
+	WORD $0x6e391c84 // eor v4.16b, v4.16b, v25.16b
+	WORD $0x4e6b1cf9 // bic v25.16b, v7.16b, v11.16b
+	WORD $0x6e391d45 // eor v5.16b, v10.16b, v25.16b
+	WORD $0x4e671d19 // bic v25.16b, v8.16b, v7.16b
+	WORD $0x6e391d66 // eor v6.16b, v11.16b, v25.16b
+	WORD $0x4e681d39 // bic v25.16b, v9.16b, v8.16b
+	WORD $0x6e391ce7 // eor v7.16b, v7.16b, v25.16b
+	WORD $0x4e691d59 // bic v25.16b, v10.16b, v9.16b
+	WORD $0x6e391d08 // eor v8.16b, v8.16b, v25.16b
+	WORD $0x4e6a1d79 // bic v25.16b, v11.16b, v10.16b
+	WORD $0x6e391d29 // eor v9.16b, v9.16b, v25.16b
+	WORD $0x4e701d99 // bic v25.16b, v12.16b, v16.16b
+	WORD $0x6e391dea // eor v10.16b, v15.16b, v25.16b
+	WORD $0x4e6c1db9 // bic v25.16b, v13.16b, v12.16b
+	WORD $0x6e391e0b // eor v11.16b, v16.16b, v25.16b
+	WORD $0x4e6d1dd9 // bic v25.16b, v14.16b, v13.16b
+	WORD $0x6e391d8c // eor v12.16b, v12.16b, v25.16b
+	WORD $0x4e6e1df9 // bic v25.16b, v15.16b, v14.16b
+	WORD $0x6e391dad // eor v13.16b, v13.16b, v25.16b
+	WORD $0x4e6f1e19 // bic v25.16b, v16.16b, v15.16b
+	WORD $0x6e391dce // eor v14.16b, v14.16b, v25.16b
+	WORD $0x4e751e39 // bic v25.16b, v17.16b, v21.16b
+	WORD $0x6e391e8f // eor v15.16b, v20.16b, v25.16b
+	WORD $0x4e711e59 // bic v25.16b, v18.16b, v17.16b
+	WORD $0x6e391eb0 // eor v16.16b, v21.16b, v25.16b
+	WORD $0x4e721e79 // bic v25.16b, v19.16b, v18.16b
+	WORD $0x6e391e31 // eor v17.16b, v17.16b, v25.16b
+	WORD $0x4e731e99 // bic v25.16b, v20.16b, v19.16b
+	WORD $0x6e391e52 // eor v18.16b, v18.16b, v25.16b
+	WORD $0x4e741eb9 // bic v25.16b, v21.16b, v20.16b
+	WORD $0x6e391e73 // eor v19.16b, v19.16b, v25.16b
+	WORD $0x4e7c1ed9 // bic v25.16b, v22.16b, v28.16b
+	WORD $0x6e391ff4 // eor v20.16b, v31.16b, v25.16b
+	WORD $0x4e761ef9 // bic v25.16b, v23.16b, v22.16b
+	WORD $0x6e391f95 // eor v21.16b, v28.16b, v25.16b
+	WORD $0x4e771f19 // bic v25.16b, v24.16b, v23.16b
+	WORD $0x6e391ed6 // eor v22.16b, v22.16b, v25.16b
+	WORD $0x4e781ff9 // bic v25.16b, v31.16b, v24.16b
+	WORD $0x6e391ef7 // eor v23.16b, v23.16b, v25.16b
+	WORD $0x4e7f1f99 // bic v25.16b, v28.16b, v31.16b
+	WORD $0x6e391f18 // eor v24.16b, v24.16b, v25.16b
 	MOVD 0(R1), R3
 	WORD $0x4e080c79 // dup v25.2d, x3
 	WORD $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
