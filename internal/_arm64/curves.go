@@ -165,13 +165,4 @@ func x448() {
 		return c.fold(sum.Plus(swapped.Operand()))
 	}
 	c.kernels()
-	for _, k := range []struct {
-		name  string
-		apply func(Limbs, Operand) Limbs
-	}{{"add", c.add}, {"sub", c.sub}} {
-		Kernel(k.name, "z x y", func() {
-			z := k.apply(c.load(Pointer("x")), c.at(Pointer("y")))
-			z.Store(Pointer("z"))
-		})
-	}
 }

@@ -6,7 +6,8 @@
 //	HYBRIDTLS_ARM64=count go test -v -run Trace ./...
 //
 // With the value "estimate", llvm-mca also works out the cycles of each case that has
-// a twin. With -short, only the cases that have a secret run, without their twins.
+// a twin, unless that is very long. With -short, only the cases that have a secret run,
+// without their twins.
 package trace
 
 import (
@@ -118,6 +119,9 @@ func (c Case) perform() {
 //go:noinline
 func mark() {}
 
+// longestEstimate is the length of a path on which llvm-mca spends about a minute.
+const longestEstimate = 800_000
+
 // judge takes the paths that perform has left.
 func (c Case) judge(t *testing.T, core core, next func() path, estimate bool) {
 	ours := next()
@@ -132,7 +136,7 @@ func (c Case) judge(t *testing.T, core core, next func() path, estimate bool) {
 	if c.Twin != nil {
 		twin := next()
 		line += fmt.Sprintf(" (twin %d)", twin.instructions())
-		if estimate {
+		if estimate && twin.instructions() <= longestEstimate {
 			cycles, twinCycles := ours.cycles(t, core.model), twin.cycles(t, core.model)
 			if line += fmt.Sprintf(", %d cycles (twin %d)", cycles, twinCycles); cycles >= twinCycles {
 				fail(t, "%s on %s is no faster than its twin", c.Name, core.model)

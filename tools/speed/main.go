@@ -56,6 +56,8 @@ var rows = []row{
 	{"HTTP/1.1 request", "net/http on crypto/tls", "Requests/HTTP1.1 ratio", ""},
 	{"HTTP/2 request", "net/http on crypto/tls", "Requests/HTTP2.0 ratio", ""},
 	{"QUIC handshake, both sides", "stock quic-go", "QUICHandshake ratio", ""},
+	{"X448: a new key", "circl", "X448/base ns/op", "X448/base-circl ns/op"},
+	{"X448: the shared secret", "circl", "X448/multiply ns/op", "X448/multiply-circl ns/op"},
 	{"SIKEp434: key generation, encapsulation, decapsulation", "circl, same prime", "SIKE/SIKEp434 x-circl", ""},
 	{"SIKEp503, the same", "circl, same prime", "SIKE/SIKEp503 x-circl", ""},
 	{"SIKEp751, the same", "circl, same prime", "SIKE/SIKEp751 x-circl", ""},
@@ -79,6 +81,7 @@ var suites = []suite{
 	{"tool hybridgo test -all", "Unmodified", "./tlsext", false},
 	{"test", "Requests", "./httpext", false},
 	{"tool hybridgo test", "QUICHandshake", "./quicext", false},
+	{"test", "X448", "./kex/internal/x448", false},
 	{"test", "SIKE/p(434|503|751)", "./kex/sike", false},
 	{"test", "Falcon/(p256|falcon512)/^(sign|verify|keygen)$", "./sig/falcon", false},
 }

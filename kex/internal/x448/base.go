@@ -57,8 +57,18 @@ func (p *point) times16() {
 // it is passed four times, with a multiplication by 16 in between.
 const digits, passes = 2 * Size, 4
 
-// A row has 1 to 8 times a point.
-type row [8]affine
+const multiples = 8
+
+// A row has 1 to 8 times a point. It is indexed by coordinate, by word and then by multiple.
+type row [len(affine{})][Size / 8][multiples]uint64
+
+func (r *row) set(j int, q *affine) {
+	for c := range r {
+		for i := range r[c] {
+			r[c][i][j] = binary.LittleEndian.Uint64(q[c][8*i:])
+		}
+	}
+}
 
 type table struct {
 	rows  [digits / passes]row // row i is for 16^(4i) times the base point
@@ -99,10 +109,9 @@ func (r *row) lookup(digit int8) (q affine) {
 	is := func(n uint64) uint64 { return uint64(int64((magnitude^n)-1) >> 63) }
 	m1, m2, m3, m4, m5, m6, m7, m8 := is(1), is(2), is(3), is(4), is(5), is(6), is(7), is(8)
 	for c := range q {
-		for i := 0; i <= Size-8; i += 8 {
-			word := func(j int) uint64 { return binary.LittleEndian.Uint64(r[j][c][i : i+8]) }
-			binary.LittleEndian.PutUint64(q[c][i:i+8],
-				word(0)&m1|word(1)&m2|word(2)&m3|word(3)&m4|word(4)&m5|word(5)&m6|word(6)&m7|word(7)&m8)
+		for i := range r[c] {
+			w := &r[c][i]
+			binary.LittleEndian.PutUint64(q[c][8*i:8*i+8], w[0]&m1|w[1]&m2|w[2]&m3|w[3]&m4|w[4]&m5|w[5]&m6|w[6]&m7|w[7]&m8)
 		}
 	}
 	q[1][0] |= byte(is(0) & 1)
@@ -118,12 +127,12 @@ var baseTable = sync.OnceValue(func() *table {
 	t, unit := new(table), identity
 	unit.x, unit.y = goldilocks.Curve{}.Generator().ToAffine()
 	mul(&unit.t, &unit.x, &unit.y)
-	var multiples []point
+	var points []point
 	for range t.rows {
 		p := identity
-		for range len(row{}) {
+		for range multiples {
 			p.add(unit)
-			multiples = append(multiples, p)
+			points = append(points, p)
 		}
 		unit.times16()
 		t.start = unit
@@ -131,8 +140,8 @@ var baseTable = sync.OnceValue(func() *table {
 			unit.times16()
 		}
 	}
-	for i, q := range toAffine(multiples) {
-		t.rows[i/len(row{})][i%len(row{})] = q
+	for i, q := range toAffine(points) {
+		t.rows[i/multiples].set(i%multiples, &q)
 	}
 	return t
 })

@@ -8,12 +8,6 @@ func mul(z, x, y *element)
 //go:noescape
 func square(z, x *element)
 
-//go:noescape
-func add(z, x, y *element)
-
-//go:noescape
-func sub(z, x, y *element)
-
 // ladderStep doubles (x2 : z2), or (x3 : z3) if swap is 1, into the first, and
 // puts their sum into the second. The state is x1, x2, z2, x3, z3.
 //

@@ -9,8 +9,6 @@ import (
 
 func mul(z, x, y *element) { fp448.Mul(z, x, y) }
 func square(z, x *element) { fp448.Sqr(z, x) }
-func add(z, x, y *element) { fp448.Add(z, x, y) }
-func sub(z, x, y *element) { fp448.Sub(z, x, y) }
 
 // Multiply sets product to private times point, and reports whether that is not zero.
 func Multiply(product, private, point *[Size]byte) bool {

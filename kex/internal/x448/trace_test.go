@@ -19,8 +19,6 @@ func TestTrace(t *testing.T) {
 		return []trace.Case{
 			{Name: "mul", Secret: secret, Run: func() { mul(&z, &x, &y) }, Twin: func() { fp448.Mul(&z, &x, &y) }},
 			{Name: "square", Secret: secret, Run: func() { square(&z, &x) }, Twin: func() { fp448.Sqr(&z, &x) }},
-			{Name: "add", Secret: secret, Run: func() { add(&z, &x, &y) }, Twin: func() { fp448.Add(&z, &x, &y) }},
-			{Name: "sub", Secret: secret, Run: func() { sub(&z, &x, &y) }, Twin: func() { fp448.Sub(&z, &x, &y) }},
 			{Name: "base", Secret: secret,
 				Run:  func() { Base((*[Size]byte)(&z), (*[Size]byte)(&x)) },
 				Twin: func() { circl.KeyGen((*circl.Key)(&z), (*circl.Key)(&x)) }},

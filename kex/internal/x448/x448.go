@@ -15,6 +15,11 @@ const Size = 56
 // An element is any 448-bit number, modulo p = 2^448 - 2^224 - 1, low byte first.
 type element = fp448.Elt
 
+// Outside the ladder, kernels for sums and differences would be no faster than circl.
+
+func add(z, x, y *element) { fp448.Add(z, x, y) }
+func sub(z, x, y *element) { fp448.Sub(z, x, y) }
+
 func clamp(private *[Size]byte) [Size]byte {
 	k := *private
 	k[0] &^= 3

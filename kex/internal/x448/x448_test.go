@@ -115,7 +115,6 @@ func TestTiming(t *testing.T) {
 	experiment.WantLeak(t)
 }
 
-// BenchmarkX448 is one side of an exchange.
 func BenchmarkX448(b *testing.B) {
 	var out, private, point [Size]byte
 	point[0] = 5
