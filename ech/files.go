@@ -13,11 +13,9 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
-	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/internal/pemfile"
 	"github.com/hybridtls/hybridtls/internal/sealed"
 	"github.com/hybridtls/hybridtls/internal/wire"
 )
@@ -98,7 +96,7 @@ func parseKey(der []byte) ([]byte, error) {
 // SendAsRetry set. Clear that on a key which is being retired.
 func LoadKeys(files ...string) (keys []tls.EncryptedClientHelloKey, err error) {
 	for _, name := range files {
-		more, err := load(name, decodeKeys)
+		more, err := pemfile.Load("ech", name, maxFileSize, decodeKeys)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +107,7 @@ func LoadKeys(files ...string) (keys []tls.EncryptedClientHelloKey, err error) {
 
 // decodeKeys pairs the file's one private key with each config that is for it.
 func decodeKeys(text []byte) (keys []tls.EncryptedClientHelloKey, err error) {
-	der, err := onlyBlock(text, keyLabel)
+	der, err := pemfile.OnlyBlock(text, keyLabel)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +115,7 @@ func decodeKeys(text []byte) (keys []tls.EncryptedClientHelloKey, err error) {
 	if err != nil {
 		return nil, err
 	}
-	list, err := onlyBlock(text, configLabel)
+	list, err := pemfile.OnlyBlock(text, configLabel)
 	if err != nil {
 		return nil, err
 	}
@@ -139,11 +137,13 @@ func decodeKeys(text []byte) (keys []tls.EncryptedClientHelloKey, err error) {
 
 // LoadConfigList reads an ECHConfigList in PEM, or in base64 as the DNS has it.
 // It fails unless a client could use one of the configs.
-func LoadConfigList(file string) ([]byte, error) { return load(file, decodeConfigList) }
+func LoadConfigList(file string) ([]byte, error) {
+	return pemfile.Load("ech", file, maxFileSize, decodeConfigList)
+}
 
 func decodeConfigList(text []byte) (list []byte, err error) {
 	if bytes.Contains(text, []byte("-----BEGIN")) {
-		list, err = onlyBlock(text, configLabel)
+		list, err = pemfile.OnlyBlock(text, configLabel)
 	} else if list, err = base64.StdEncoding.AppendDecode(nil, slices.Concat(bytes.Fields(text)...)); err != nil {
 		err = errors.New("it is neither PEM nor base64")
 	}
@@ -151,41 +151,4 @@ func decodeConfigList(text []byte) (list []byte, err error) {
 		_, err = sealed.Choose(list)
 	}
 	return list, err
-}
-
-func onlyBlock(text []byte, label string) (content []byte, err error) {
-	switch n := bytes.Count(text, []byte("-----BEGIN "+label+"-----")); {
-	case n == 0:
-		return nil, fmt.Errorf("it has no %s block", label)
-	case n > 1:
-		return nil, fmt.Errorf("it has %d %s blocks; give each a file of its own", n, label)
-	}
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == label {
-			return block.Bytes, nil
-		}
-	}
-	return nil, fmt.Errorf("its %s block is damaged", label)
-}
-
-func load[T any](name string, decode func([]byte) (T, error)) (result T, err error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return result, fmt.Errorf("ech: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err == nil && len(data) > maxFileSize {
-		err = fmt.Errorf("it is over the limit of %d bytes", maxFileSize)
-	}
-	if err == nil {
-		data, err = safetext.Decode(data)
-	}
-	if err == nil {
-		result, err = decode(data)
-	}
-	if err != nil {
-		return *new(T), fmt.Errorf("ech: %s: %w", name, err)
-	}
-	return result, nil
 }
