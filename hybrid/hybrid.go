@@ -37,6 +37,13 @@ type KEM interface {
 	Encapsulate(publicKey []byte) (sharedKey, ciphertext []byte, err error)
 }
 
+// A RefusalExplainer is a [KEM] whose key share a server may refuse for a reason
+// that no alert can tell, such as a key that both must have beforehand.
+type RefusalExplainer interface {
+	// ExplainRefusal returns the likely reason, for the client's error.
+	ExplainRefusal() string
+}
+
 // A PrivateKey is one ephemeral key of a [KEM]. TLS decapsulates with it at most once.
 type PrivateKey interface {
 	// PublicKey returns the encoded public key, which the caller must not change.

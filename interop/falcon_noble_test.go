@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -22,22 +21,8 @@ type nobleMessage struct {
 	SignatureByOurKey         []byte
 }
 
-// findNoble returns the folder of @noble/post-quantum. $HYBRIDTLS_NOBLE, or else
-// noble/, is a folder where npm has installed what noble/package.json lists.
-func findNoble(t *testing.T) string {
-	dir := os.Getenv("HYBRIDTLS_NOBLE")
-	if dir == "" {
-		dir = "noble"
-	}
-	dir = filepath.Join(dir, "node_modules", "@noble", "post-quantum")
-	if _, err := os.Stat(dir); err != nil {
-		missingPeer(t, "%v; run npm install in interop/noble, or set HYBRIDTLS_NOBLE", err)
-	}
-	return dir
-}
-
 func TestFalconWithNoble(t *testing.T) {
-	node, noble := findPeer(t, "HYBRIDTLS_NODE", "node"), findNoble(t)
+	node, noble := findPeer(t, "HYBRIDTLS_NODE", "node"), findNodePackage(t, "HYBRIDTLS_NOBLE", "noble", "@noble/post-quantum")
 	for name, scheme := range map[string]*falcon.Scheme{
 		"falcon512":        falcon.Falcon512(),
 		"falcon1024":       falcon.Falcon1024(),

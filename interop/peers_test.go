@@ -1,8 +1,10 @@
 package interop
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -26,4 +28,15 @@ func findPeer(t testing.TB, variable, program string) string {
 		missingPeer(t, "%v; install it or set %s", err, variable)
 	}
 	return path
+}
+
+// findNodePackage returns the folder of an npm package. npm has installed what
+// folder/package.json lists, either there or in the place that variable names.
+func findNodePackage(t testing.TB, variable, folder, name string) string {
+	t.Helper()
+	dir := filepath.Join(cmp.Or(os.Getenv(variable), folder), "node_modules", name)
+	if _, err := os.Stat(dir); err != nil {
+		missingPeer(t, "%v; run npm install in interop/%s, or set %s", err, folder, variable)
+	}
+	return dir
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
 	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -82,7 +83,7 @@ func visit(t *testing.T, client, server *tls.Config, option tlsext.Option) (firs
 
 // A group that is named alone is used, or is an error before dialling.
 func TestEveryGroup(t *testing.T) {
-	for _, group := range catalog.Groups() {
+	for _, group := range append(catalog.Groups(), mceliece.ServerGroup(mceliece.McEliece348864f().GenerateKey())) {
 		t.Run(group.Name, func(t *testing.T) {
 			client, server := configs(bestPKI())
 			client.Certificates = []tls.Certificate{bestPKI().Client}

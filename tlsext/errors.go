@@ -158,6 +158,15 @@ func (c *Conn) explainRefusal(err error) error {
 	return explained
 }
 
+// explainShare adds the likely reason why a server has refused a key share.
+func (c *Conn) explainShare(err error) error {
+	remote, ok := errors.Unwrap(err).(*net.OpError)
+	if _, ours := err.(*finalError); !ours || !ok || !c.isClient() || remote.Op != opRemote || remote.Err != tls.AlertError(alert.IllegalParameter) {
+		return err
+	}
+	return alertError(opRemote, c.settings().Options.ExplainRefusedShare(remote.Err))
+}
+
 func isTimeout(err error) bool {
 	timeout, ok := errors.AsType[net.Error](err)
 	return ok && timeout.Timeout()

@@ -118,7 +118,7 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 	}
 	if err != nil {
 		c.machine.Abandon()
-		err = c.explainRefusal(c.fail(err))
+		err = c.explainShare(c.explainRefusal(c.fail(err)))
 	}
 	c.outcome.Sent, c.outcome.Received = c.out.Produced-c.ticketBytes, c.in.Consumed
 	c.in.ExpectFlight, c.older = false, nil

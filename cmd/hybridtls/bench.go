@@ -15,11 +15,13 @@ import (
 	"github.com/hybridtls/hybridtls/bench"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 type benchFlags struct {
+	mcEliece                         mcElieceFlag
 	plan                             bench.Plan
 	transports, groups, certs, modes []string
 	cert, key                        repeatedFlag
@@ -58,7 +60,7 @@ a row of a transport that you named could not be run.`,
 	flags.SortFlags = false
 	flags.StringSliceVar(&f.transports, "transport", []string{"tcp", "quic"}, "`NAMES` of transports")
 	flags.StringSliceVar(&f.groups, "groups", []string{"X25519MLKEM768", "X25519Kyber768Draft00", "SecP384r1MLKEM1024"},
-		"key-exchange `NAMES` (see hybridtls list), or all, which leaves out SIKE")
+		"key-exchange `NAMES` (see hybridtls list), or all, which leaves out the research groups")
 	flags.StringSliceVar(&f.certs, "certs", []string{"ecdsa", "falcon512", "mldsa44", "mldsa65"}, "`NAMES` of signature schemes for generated chains, or all")
 	flags.Var(&f.cert, "cert", "`FILE` with your own server's chain, and a row for each if repeated; with --connect, the client's")
 	flags.Var(&f.key, "key", "`FILE` with the key of each --cert in turn, unless those hold their keys")
@@ -75,6 +77,7 @@ a row of a transport that you named could not be run.`,
 	flags.StringVar(&f.remote.Addr, "connect", "", "measure the real server at `HOST:PORT` instead")
 	flags.StringVar(&f.remote.ServerName, "servername", "", "`NAME` to ask that server for, in place of HOST")
 	flags.StringSliceVar(&f.remote.ALPN, "alpn", nil, "`PROTOCOLS` to offer that server (default http/1.1, or h3 on QUIC)")
+	f.mcEliece.addForClient(cmd)
 	flags.IntVar(&f.maxRoundTrips, "max-round-trips", 0, "fail if a handshake needs more than `N`, with TCP's own and those of the client's chain")
 	flags.IntVar(&f.maxBytes, "max-bytes", 0, "fail if a handshake sends and receives more than `N` in all")
 	f.output.add(flags)
@@ -147,7 +150,7 @@ func (f *benchFlags) check(flags *pflag.FlagSet) (err error) {
 			err = usageErrorf("--from measures nothing, so it does not go with --%s", name)
 		case f.remote.Addr != "" && slices.Contains(notRemote, name):
 			err = usageErrorf("--%s is for the emulated link, and does not go with --connect", name)
-		case f.remote.Addr == "" && (name == "servername" || name == "alpn"):
+		case f.remote.Addr == "" && (name == "servername" || name == "alpn" || name == "mceliece-key"):
 			err = usageErrorf("--%s needs --connect", name)
 		case f.cert == nil && (name == "key" || name == "password-file" || name == "ca" && f.remote.Addr == ""):
 			err = usageErrorf("--%s needs --cert", name)
@@ -208,8 +211,14 @@ func (f *benchFlags) makePlan(cmd *cobra.Command) (err error) {
 	}
 	if !cmd.Flags().Changed("groups") && (f.cert != nil || f.remote.Addr != "") {
 		f.groups = f.groups[:1]
+		if f.mcEliece.files != nil {
+			f.groups = []string{mceliece.GroupName}
+		}
 	}
 	if p.Groups, err = lookupAll("groups", expandAll(f.groups, kex.All(), hybrid.Group.String), lookupGroup, hybrid.Group.String); err != nil {
+		return err
+	}
+	if err := f.supplyMcEliece(); err != nil {
 		return err
 	}
 	schemes, err := lookupAll("certs", expandAll(f.certs, pki.Builtin().Schemes(), sig.Scheme.Name), lookupShortScheme, sig.Scheme.Name)

@@ -53,6 +53,7 @@ certificates, and SIGTERM lets open connections finish.`,
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.mcEliece.addForClient(cmd)
 	f.addTo(cmd, "take plain connections at `ADDR`, which may be unix:PATH, and tunnel each to the server")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's roots")

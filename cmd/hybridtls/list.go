@@ -44,7 +44,7 @@ type listing struct {
 }
 
 func newListing() (l listing) {
-	for _, g := range catalog.Groups() {
+	for _, g := range catalog.Named() {
 		l.Groups = append(l.Groups, listedAlgorithm{
 			Name: g.Name, CodePoint: uint16(g.ID), Class: g.Class.String(), PostQuantum: g.Class == hybrid.PostQuantum,
 			Default:     settings.FindGroup(kex.Default(), g.ID) != nil,

@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 		newConnectCommand(),
 		newCertCommand(),
 		newECHCommand(),
+		newMcElieceCommand(),
 		newProbeCommand(),
 		newSummaryCommand(),
 		newBenchCommand(),

@@ -48,6 +48,7 @@ An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.mcEliece.addForServer(cmd)
 	f.addTo(cmd, "`ADDR` to listen on; port 0 picks one")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.clientCA, "client-ca", nil, "require client certificates from the roots in `FILE`, which may hold revocation lists too")

@@ -31,7 +31,7 @@ func lookupGroup(name string) (hybrid.Group, error) {
 	if known, ok := groupAliases[strings.ToLower(name)]; ok {
 		name = known
 	}
-	return lookupName("group", name, catalog.Groups(), hybrid.Group.String)
+	return lookupName("group", name, catalog.Named(), hybrid.Group.String)
 }
 
 // lookupAll resolves a list of names, each of which may stand once.
@@ -88,6 +88,7 @@ type tlsFlags struct {
 	certs, keys           []string
 	groups, schemes, alpn []string
 	password              passwordFile
+	mcEliece              mcElieceFlag
 	require               string
 	quic                  bool
 	timeout, drain        time.Duration
@@ -146,6 +147,9 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 	}
 	groups, err := lookupAll("groups", f.groups, lookupGroup, hybrid.Group.String)
 	if err != nil {
+		return nil, err
+	}
+	if groups, err = f.mcEliece.apply(groups); err != nil {
 		return nil, err
 	}
 	if groups != nil {

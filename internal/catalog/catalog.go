@@ -7,6 +7,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/kex"
+	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/kex/newhope"
 	"github.com/hybridtls/hybridtls/kex/ntruplus"
 	"github.com/hybridtls/hybridtls/kex/x448sike"
@@ -16,4 +17,10 @@ import (
 // It leaves out the group of kex/mceliece, which needs the server's key beforehand.
 func Groups() []hybrid.Group {
 	return slices.Concat(kex.All(), newhope.All(), ntruplus.All(), x448sike.All())
+}
+
+// Named returns [Groups] and the group of kex/mceliece, for their names and sizes.
+// That one is for a key which no server has, so replace it before a handshake.
+func Named() []hybrid.Group {
+	return append(Groups(), mceliece.ClientGroup(new(mceliece.PublicKey)))
 }

@@ -9,7 +9,7 @@ import (
 
 func TestExactlyThePostQuantumHaveACategory(t *testing.T) {
 	isPostQuantum := make(map[string]bool)
-	for _, g := range Groups() {
+	for _, g := range Named() {
 		isPostQuantum[g.Name] = g.Class == hybrid.PostQuantum
 	}
 	for _, s := range pki.Builtin().AllSchemes() {

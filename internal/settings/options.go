@@ -88,6 +88,16 @@ func (o *Options) CurrentCRLs() ([]*x509.RevocationList, error) {
 	return crls, nil
 }
 
+// ExplainRefusedShare adds what the named groups can say about a server's illegal_parameter alert.
+func (o *Options) ExplainRefusedShare(err error) error {
+	for _, g := range o.Groups {
+		if kem, ok := g.KEM.(hybrid.RefusalExplainer); ok {
+			err = fmt.Errorf("%w (%s)", err, kem.ExplainRefusal())
+		}
+	}
+	return err
+}
+
 // CheckGroups returns an error if groups cannot stand in a hello.
 func CheckGroups(groups []hybrid.Group) error {
 	if len(groups) == 0 {

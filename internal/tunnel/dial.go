@@ -15,6 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/internal/starttls"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
@@ -40,6 +41,7 @@ type Link struct {
 // These are TLS alerts as QUIC's error codes (RFC 9001, Section 4.8).
 const (
 	handshakeFailure     = 0x100 + quic.TransportErrorCode(alert.HandshakeFailure)
+	illegalParameter     = 0x100 + quic.TransportErrorCode(alert.IllegalParameter)
 	insufficientSecurity = 0x100 + quic.TransportErrorCode(alert.InsufficientSecurity)
 )
 
@@ -82,6 +84,8 @@ func (d Dialer) dialOnce(ctx context.Context, config *tls.Config, options []tlse
 		err = fmt.Errorf("no handshake with %s within %v: %w", d.Addr, d.Timeout, err)
 	case overQUIC && fault.Remote && (fault.ErrorCode == handshakeFailure || fault.ErrorCode == insufficientSecurity):
 		err = fmt.Errorf("%s turned down our groups or signature schemes, and \"hybridtls probe --quic\" lists its own: %w", d.Addr, err)
+	case overQUIC && fault.Remote && fault.ErrorCode == illegalParameter:
+		err = settings.Build(options).ExplainRefusedShare(err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		err = fmt.Errorf("%s closed the connection during the handshake: %w", d.Addr, err)
 	}

@@ -74,7 +74,7 @@ func FuzzNewHope1024(f *testing.F) {
 	kemtest.Fuzz(f, newHope1024, newHope1024.exchange(kemtest.Fixed()))
 }
 
-func TestTiming(t *testing.T) { kemtest.Timing(t, 20000, newHope512.exchange) }
+func TestTiming(t *testing.T) { kemtest.Timing(t, 20000, 512, newHope512.exchange) }
 
 func BenchmarkKEM(b *testing.B) {
 	for _, s := range schemes {

@@ -100,7 +100,7 @@ func FuzzDegree4(f *testing.F) { kemtest.Fuzz(f, ntruPlus768, ntruPlus768.exchan
 
 func TestTiming(t *testing.T) {
 	for _, s := range sets[:2] {
-		t.Run(s.name, func(t *testing.T) { kemtest.Timing(t, 20000, s.exchange) })
+		t.Run(s.name, func(t *testing.T) { kemtest.Timing(t, 20000, 512, s.exchange) })
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/sha3"
 	"fmt"
 	"slices"
 	"strings"
@@ -137,7 +138,8 @@ func Fuzz(f *testing.F, kem hybrid.KEM, e Exchange) {
 func Fixed() Source { return testenv.NewDRBG(make([]byte, 48)).Bytes }
 
 // Timing compares decapsulation for one fixed exchange with random ones, and rejection with acceptance.
-func Timing(t *testing.T, samples int, exchange func(Source) Exchange) {
+// The control leaks the time that it takes to hash leak bytes.
+func Timing(t *testing.T, samples, leak int, exchange func(Source) Exchange) {
 	timing.ByHand(t)
 	secrets := func(fixed bool) Exchange {
 		seed := make([]byte, 48)
@@ -155,11 +157,9 @@ func Timing(t *testing.T, samples int, exchange func(Source) Exchange) {
 		return e
 	}
 	decapsulate := func(e Exchange) { Must(e.Key.Decapsulate(e.Ciphertext)) }
-
-	// The control hashes the public key on rejection alone, as code that branched might hash a secret.
 	leaky := func(e Exchange) {
 		if !bytes.Equal(Must(e.Key.Decapsulate(e.Ciphertext)), e.Secret) {
-			sha256.Sum256(e.Key.PublicKey())
+			sha3.Sum256(make([]byte, leak))
 		}
 	}
 	type experiment = timing.Experiment[Exchange]
@@ -175,14 +175,17 @@ func Benchmark(b *testing.B, kem hybrid.KEM) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	measure := func(name string, operation func()) {
-		b.Run(name, func(b *testing.B) {
+	Measure(b, func() { kem.GenerateKey() }, func() { kem.Encapsulate(key.PublicKey()) }, func() { key.Decapsulate(ciphertext) })
+}
+
+// Measure is [Benchmark] for a KEM of another shape.
+func Measure(b *testing.B, generate, encapsulate, decapsulate func()) {
+	names := []string{"keygen", "encapsulate", "decapsulate"}
+	for i, operation := range []func(){generate, encapsulate, decapsulate} {
+		b.Run(names[i], func(b *testing.B) {
 			for b.Loop() {
 				operation()
 			}
 		})
 	}
-	measure("keygen", func() { kem.GenerateKey() })
-	measure("encapsulate", func() { kem.Encapsulate(key.PublicKey()) })
-	measure("decapsulate", func() { key.Decapsulate(ciphertext) })
 }
