@@ -242,10 +242,7 @@ func TestPercentiles(t *testing.T) {
 
 // TestOwnKEM runs the example on both transports, which takes a hooked build.
 func TestOwnKEM(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds a program")
-	}
-	t.Parallel()
+	testenv.NeedAllBuilds(t)
 	out := testenv.Go(t, ".", "tool", "hybridgo", "run", "./examples/ownkem")
 	measured := 0
 	for line := range strings.Lines(out) {

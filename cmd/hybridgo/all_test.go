@@ -137,14 +137,8 @@ func TestEveryWayToX509IsKnown(t *testing.T) {
 	}
 }
 
-func needAllBuilds(t *testing.T) {
-	if os.Getenv("HYBRIDTLS_ALL_BUILDS") == "" {
-		t.Skip("compiles the standard library again; set HYBRIDTLS_ALL_BUILDS")
-	}
-}
-
 func TestAllInOtherBuildModes(t *testing.T) {
-	needAllBuilds(t)
+	testenv.NeedAllBuilds(t)
 	dir, tool := newApp(t), builtTool()
 	expect(t, dir, 0, onEngine, tool, "test", "-all", "-vet=off", "-v", "-coverpkg=crypto/tls,./...")
 	expect(t, dir, 0, onEngine, tool, "run", "-all", "-race", "-trimpath", ".")
@@ -183,7 +177,7 @@ func publish(t *testing.T, proxy, path, dir string, files []string) {
 
 // TestAllWithoutACheckout follows the README, with both modules from a proxy.
 func TestAllWithoutACheckout(t *testing.T) {
-	needAllBuilds(t)
+	testenv.NeedAllBuilds(t)
 	dir, proxy, bin := newApp(t), t.TempDir(), t.TempDir()
 	write(t, filepath.Join(dir, "go.mod"), "module example.com/app\ngo 1.20\n")
 	write(t, filepath.Join(dir, "main.go"), "package main\nimport \"example.com/app/a\"\nfunc main() { println(a.Result, `vendored`) }\n")
@@ -214,7 +208,7 @@ func TestAllWithoutACheckout(t *testing.T) {
 }
 
 func TestAllWithGosOwnTests(t *testing.T) {
-	needAllBuilds(t)
+	testenv.NeedAllBuilds(t)
 	test := []string{builtTool(), "test", "-all", "-vet=off", "-short"}
 	expect(t, ".", 0, "ok", append(test, "net/http", "net/http/httptest", "net/http/httputil", "net/smtp", "crypto/x509")...)
 

@@ -80,10 +80,11 @@ func connectJSON(t *testing.T, args []string, more ...string) (r tlsext.Report) 
 }
 
 func TestHookedCommand(t *testing.T) {
-	if testing.Short() || quicext.Hooked() {
-		t.Skip("builds everything again")
+	testenv.NeedAllBuilds(t)
+	if quicext.Hooked() {
+		t.Skip("is already hooked")
 	}
-	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-vet=off", "-count=1", "-v", "-run", "TestConnect|TestTunnel|TestDemo", ".")
+	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-vet=off", "-count=1", "-v", "-run", "TestConnect|TestTunnel|TestDemo|TestProbeOverQUIC", ".")
 	expect(t, "Falcon ran over QUIC", strings.Contains(out, "demo over QUIC with Falcon: true"), true)
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/quicext"
 )
 
 func TestProbeCommand(t *testing.T) {
@@ -95,4 +96,13 @@ func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 	expect(t, "results", strings.Count(probe.Output(), `"verdict"`), 1)
 	page := string(orPanic(os.ReadFile(file)))
 	expect(t, "the page has the host, and says what is missing", strings.Contains(page, addr) && strings.Contains(page, "incomplete: 1"), true)
+}
+
+func TestProbeOverQUIC(t *testing.T) {
+	_, addr := listen(t, "serve", "--quic", "--groups", "SecP256r1MLKEM768,x25519")
+	stdout, _, status := command(t, "", "probe", "quic://"+addr, "--json")
+	expect(t, "status", status, 0)
+	expect(t, "groups", strings.Contains(stdout, `"groups":["SecP256r1MLKEM768","x25519"]`), true)
+	expect(t, "saw Falcon", strings.Contains(stdout, `"signature":"falcon512"`), quicext.Hooked())
+	expect(t, "left something untested", strings.Contains(stdout, `"untested"`), !quicext.Hooked())
 }

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
 	"regexp"
 	"sync"
@@ -82,6 +83,15 @@ func (p *Process) Status() int {
 		p.t.Fatalf("%s has not ended:\n%s", p.Path, p.Output())
 	}
 	return p.ProcessState.ExitCode()
+}
+
+// NeedAllBuilds skips a test that compiles much of the module or of the standard
+// library again, unless HYBRIDTLS_ALL_BUILDS is set.
+func NeedAllBuilds(t testing.TB) {
+	t.Helper()
+	if os.Getenv("HYBRIDTLS_ALL_BUILDS") == "" {
+		t.Skip("compiles a great deal again; set HYBRIDTLS_ALL_BUILDS")
+	}
 }
 
 // Go runs the go command in dir, and returns what it printed.
