@@ -67,3 +67,26 @@ func CAOnly(scheme Scheme) bool {
 	s, ok := scheme.(interface{ CAOnly() bool })
 	return ok && s.CAOnly()
 }
+
+// Family returns the scheme that the OID of scheme stands for, which is usually
+// scheme itself. Where several parameter sets share an OID, and only a key tells them
+// apart, each has a method "Family() X509Scheme". That returns one scheme for
+// all of them, which parses and accepts the keys of any, and verifies with them.
+func Family(scheme X509Scheme) X509Scheme {
+	if s, ok := scheme.(interface{ Family() X509Scheme }); ok {
+		return s.Family()
+	}
+	return scheme
+}
+
+// WithProgress returns scheme with a GenerateKey that calls report as it goes, one
+// call at a time. A scheme whose keys take long to make offers that with a method
+// "WithProgress(func(done, total int)) Scheme". Any other is returned as it is.
+func WithProgress(scheme Scheme, report func(done, total int)) Scheme {
+	if s, ok := scheme.(interface {
+		WithProgress(func(done, total int)) Scheme
+	}); ok {
+		return s.WithProgress(report)
+	}
+	return scheme
+}

@@ -1,0 +1,298 @@
+package xmss
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+const quick = "xmssmt_sha2_20_4_256"
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func wantError[T any](_ T, err error) func(*testing.T, string) {
+	return func(t *testing.T, part string) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got error %v, want one with %q", err, part)
+		}
+	}
+}
+
+func paramsOf(name string) *params { return Named(name).(*scheme).sets[0] }
+
+func testKey(name string) *privateKey {
+	var seeds [3 * n]byte
+	for i := range seeds {
+		seeds[i] = byte(i)
+	}
+	return deriveKey(paramsOf(name), &seeds, nil)
+}
+
+// skipTo spends all the indexes below next, and leaves the trees as signing would have.
+func skipTo(k *privateKey, next uint64) {
+	k.store.Update(func(b []byte) ([]byte, error) {
+		s := must(k.decodeState(b))
+		k.public.advance(s.trees, &k.secret().seed, max(s.next, 1)-1, max(next, 1)-1)
+		return k.encodeState(state{next, s.trees}), nil
+	})
+}
+
+func TestExhaustion(t *testing.T) {
+	k := testKey(quick)
+	skipTo(k, 1<<20-2)
+	for left := uint64(2); left > 0; left-- {
+		if got := must(k.SignaturesLeft()); got != left {
+			t.Errorf("%d signatures left, want %d", got, left)
+		}
+		must(k.Sign(nil, nil, nil))
+	}
+	for range 2 {
+		if _, err := k.Sign(nil, nil, nil); !errors.Is(err, ErrExhausted) || must(k.SignaturesLeft()) != 0 {
+			t.Errorf("an exhausted key gives the error %v", err)
+		}
+	}
+}
+
+func TestSignAtOnce(t *testing.T) {
+	k := testKey(quick)
+	indexes := make([]byte, 40)
+	var signers sync.WaitGroup
+	for i := range indexes {
+		signers.Go(func() { indexes[i] = must(k.Sign(nil, nil, nil))[2] })
+	}
+	signers.Wait()
+	if slices.Sort(indexes); len(slices.Compact(indexes)) != 40 {
+		t.Errorf("the indexes are %v", indexes)
+	}
+}
+
+// A subtree's worth of signatures costs one more leaf each, and not a tree.
+func TestSigningDoesNotRebuildTheTree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a tree of 1,024 leaves")
+	}
+	k := testKey("xmss_sha2_10_256")
+	counted, hashes := *k.public.params, 0
+	counted.sum = func(b []byte) node { hashes++; return paramsOf(counted.name).sum(b) }
+	k.public.params = &counted
+	k.public.hasher().leaf(new(node), treeID{}, 0)
+	leaf := hashes
+	for range 64 {
+		must(k.Sign(nil, nil, nil))
+	}
+	if each := (hashes - leaf) / 64; each > 2*leaf {
+		t.Errorf("a signature takes %d hashes, and a leaf %d", each, leaf)
+	}
+}
+
+type failingStore struct{ memoryStore }
+
+func (f *failingStore) Update(change func([]byte) ([]byte, error)) error {
+	change(f.state)
+	return errors.New("disk full")
+}
+
+func TestOnlyTheHolderOfTheStateSigns(t *testing.T) {
+	s, k := Named(quick), testKey(quick)
+	parse := func(store sig.StateStore) sig.StatefulKey {
+		parsed := must(s.ParsePrivateKey(must(s.MarshalPrivateKey(k)))).(sig.StatefulKey)
+		if err := parsed.UseStore(store); err != nil {
+			t.Fatal(err)
+		}
+		return parsed
+	}
+	wantError(s.Sign(parse(nil), nil))(t, "no record")
+	wantError(parse(nil).SignaturesLeft())(t, "no record")
+	wantError(0, k.UseStore(new(memoryStore)))(t, "already has a state")
+	wantError(k.Sign(nil, make([]byte, 32), crypto.SHA256))(t, "digest")
+
+	first := must(k.TakeState())
+	wantError(k.TakeState())(t, "only once")
+	wantError(s.Sign(k, nil))(t, "no record")
+
+	failing := parse(&failingStore{memoryStore{first}})
+	wantError(s.Sign(failing, nil))(t, "disk full")
+	wantError(failing.TakeState())(t, "only a new key")
+
+	for _, i := range []int{0, 7, 8, len(first) / 2, len(first) - 1} {
+		altered := bytes.Clone(first)
+		altered[i] ^= 1
+		wantError(s.Sign(parse(&memoryStore{altered}), nil))(t, "altered")
+	}
+	wantError(s.Sign(parse(&memoryStore{must(must(s.GenerateKey()).(sig.StatefulKey).TakeState())}), nil))(t, "another key's")
+
+	store := &memoryStore{first}
+	loaded := parse(store)
+	must(s.Sign(loaded, nil))
+	store.state = first
+	wantError(s.Sign(loaded, nil))(t, "gone back")
+}
+
+func TestFaultySignatureIsWithheld(t *testing.T) {
+	k := testKey(quick)
+	s := must(k.decodeState(must(k.store.Load())))
+	s.trees[0].leaves[0][0] ^= 1
+	k.store = &memoryStore{k.encodeState(state{1, s.trees})}
+	wantError(k.Sign(nil, nil, nil))(t, "withheld")
+}
+
+func TestRejections(t *testing.T) {
+	s, k := Named(quick), testKey(quick)
+	signature := must(s.Sign(k, nil))
+	for i := 0; i < len(signature); i += 97 {
+		damaged := bytes.Clone(signature)
+		damaged[i] ^= 1
+		wantError(0, s.Verify(k.public, nil, damaged))(t, "invalid")
+	}
+	wantError(0, s.Verify(k.public, nil, signature[1:]))(t, "9250 bytes, want 9251")
+	wantError(0, s.Verify(k.public, nil, append(signature, 0)))(t, "9252 bytes")
+	signature[0] |= 0x10
+	wantError(0, s.Verify(k.public, nil, signature))(t, "the last is 1048575")
+
+	other := Named("xmssmt_sha2_20_2_256")
+	wantError(0, other.Verify(k.public, nil, signature))(t, "not a key for")
+	wantError(other.Sign(k, nil))(t, "not a key for")
+	wantError(other.ParsePublicKey(k.public.bytes()))(t, "set 0x2 is not supported")
+	wantError(s.ParsePublicKey(make([]byte, 132)))(t, "132 bytes, want 68")
+	wantError(s.ParsePrivateKey(make([]byte, 136)))(t, "not in our format")
+	for i := range privateKeySize {
+		damaged := k.bytes()
+		damaged[i] ^= 1
+		wantError(sig.Family(s).ParsePrivateKey(damaged))(t, "xmss: ")
+	}
+	if !sig.Family(other).Accepts(k.public) || sig.Family(Named("xmss_sha2_16_256")).Accepts(k.public) {
+		t.Error("the key is of the wrong family")
+	}
+	wantError(sig.Family(s).GenerateKey())(t, "needs a parameter set")
+	if text := fmt.Sprintf("%v %+v", k, k); strings.Contains(text, "1 2 3 4 5") {
+		t.Errorf("printing shows the seed: %s", text)
+	}
+}
+
+func TestProgress(t *testing.T) {
+	var steps []int
+	must(sig.WithProgress(Named(quick), func(done, total int) { steps = append(steps, 32*done/total) }).GenerateKey())
+	if len(steps) != 32 || !slices.IsSorted(steps) || steps[0] != 1 || steps[31] != 32 {
+		t.Errorf("the steps are %v", steps)
+	}
+}
+
+func FuzzKeys(f *testing.F) {
+	k := testKey(quick)
+	f.Add(k.bytes())
+	f.Add(k.public.bytes())
+	f.Fuzz(func(t *testing.T, b []byte) {
+		for _, s := range []sig.X509Scheme{sig.Family(Named("xmss_sha2_10_256")), sig.Family(Named(quick))} {
+			if key, err := s.ParsePublicKey(b); err == nil && !bytes.Equal(must(s.MarshalPublicKey(key)), b) {
+				t.Error("the public key changed when written")
+			}
+			if key, err := s.ParsePrivateKey(b); err == nil && !bytes.Equal(must(s.MarshalPrivateKey(key)), b) {
+				t.Error("the private key changed when written")
+			}
+		}
+	})
+}
+
+func FuzzVerify(f *testing.F) {
+	public, valid := sparseSignature(paramsOf("xmss_sha2_10_256"), 700, nil)
+	f.Add([]byte{}, valid)
+	f.Fuzz(func(t *testing.T, message, signature []byte) {
+		if err := public.verify(message, signature); (err == nil) != (len(message) == 0 && bytes.Equal(signature, valid)) {
+			t.Errorf("the error is %v", err)
+		}
+	})
+}
+
+func FuzzState(f *testing.F) {
+	k := testKey(quick)
+	valid := must(k.TakeState())
+	f.Add(valid)
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if s, err := k.decodeState(b); (err == nil) != bytes.Equal(b, valid) || err == nil && !bytes.Equal(k.encodeState(s), b) {
+			t.Errorf("the error is %v", err)
+		}
+	})
+}
+
+// The secret seed reaches nothing but wotsAt. The control lets it choose the lengths of the chains.
+func TestTiming(t *testing.T) {
+	timing.ByHand(t)
+	for _, name := range []string{"xmss_sha2_10_256", "xmss_shake256_10_256"} {
+		h := (&publicKey{params: paramsOf(name)}).hasher()
+		experiment := timing.Experiment[*node]{Samples: 5000, Prepare: func(fixed bool) *node {
+			secret := new(node)
+			if rand.Read(secret[:]); fixed {
+				clear(secret[:])
+			}
+			return secret
+		}}
+		t.Run(name, func(t *testing.T) {
+			experiment.Run = func(secret *node) { h.wotsAt(secret, treeID{}, 0, digits(node{0x5a, 0xff})) }
+			experiment.WantConstant(t)
+		})
+		t.Run(name+"/control", func(t *testing.T) {
+			experiment.Run = func(secret *node) { h.wotsAt(secret, treeID{}, 0, digits(node{0x5a, 0xff, secret[0]})) }
+			experiment.WantLeak(t)
+		})
+	}
+}
+
+func eachSet(b *testing.B, run func(*testing.B, *params)) {
+	for _, name := range []string{"xmss_sha2_10_256", "xmss_shake256_10_256", "xmssmt_sha2_20_2_256", "xmss_sha2_16_256"} {
+		b.Run(name, func(b *testing.B) { run(b, paramsOf(name)) })
+	}
+}
+
+func BenchmarkGenerateKey(b *testing.B) {
+	eachSet(b, func(b *testing.B, p *params) {
+		for b.Loop() {
+			testKey(p.name)
+		}
+	})
+}
+
+// BenchmarkSign keeps the state in memory, and includes the check of each signature.
+// A run of 1,024 signatures or more has its fair share of new subtrees.
+func BenchmarkSign(b *testing.B) {
+	eachSet(b, func(b *testing.B, p *params) {
+		k := testKey(p.name)
+		first := must(k.store.Load())
+		for b.Loop() {
+			if _, err := k.Sign(nil, make([]byte, 32), nil); errors.Is(err, ErrExhausted) {
+				k.store, k.floor = &memoryStore{first}, 0
+			} else if err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func BenchmarkVerify(b *testing.B) {
+	eachSet(b, func(b *testing.B, p *params) {
+		var public *publicKey
+		var signatures [32][]byte // since the time varies with the digest
+		for i := range signatures {
+			public, signatures[i] = sparseSignature(p, 0, []byte{byte(i)})
+		}
+		for i := 0; b.Loop(); i = (i + 1) % len(signatures) {
+			if err := public.verify([]byte{byte(i)}, signatures[i]); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
