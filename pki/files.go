@@ -25,6 +25,7 @@ func tooLarge(size int64) error {
 type File struct {
 	set    *Set
 	name   string
+	path   string         // empty unless the content came from a regular file
 	blocks func() []block // a function, because fmt cannot look inside one
 }
 
@@ -35,14 +36,20 @@ func (s *Set) ReadFile(name string) (*File, error) {
 		return nil, fmt.Errorf("pki: %w", err)
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
+	info, err := f.Stat()
+	if err == nil && info.Size() > MaxFileSize {
 		return nil, within(name, tooLarge(info.Size()))
 	}
+	regular := err == nil && info.Mode().IsRegular()
 	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1)) // a pipe has no size
 	if err != nil {
 		return nil, fmt.Errorf("pki: %w", err)
 	}
-	return s.ParseFile(name, data)
+	file, err := s.ParseFile(name, data)
+	if err == nil && regular {
+		file.path = name
+	}
+	return file, err
 }
 
 // ParseFile is [Set.ReadFile] for content in memory. The name is only for errors.
@@ -54,7 +61,7 @@ func (s *Set) ParseFile(name string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, within(name, err)
 	}
-	return &File{s, name, func() []block { return blocks }}, nil
+	return &File{s, name, "", func() []block { return blocks }}, nil
 }
 
 // A placedError says where an error arose, after the package's prefix.
@@ -97,7 +104,7 @@ func (f *File) Unlock(password []byte) (*File, error) {
 		return nil, within(f.name, err)
 	}
 	blocks := slices.Concat(all[:i], inner, all[i+1:])
-	return &File{f.set, f.name, func() []block { return blocks }}, nil
+	return &File{f.set, f.name, f.path, func() []block { return blocks }}, nil
 }
 
 func (f *File) has(kind string) bool {
@@ -162,13 +169,14 @@ func (f *File) Certificates() ([]*x509.Certificate, error) {
 }
 
 // PrivateKey returns the file's one private key: PKCS #8, plain or encrypted
-// with PBES2, or PKCS #1, SEC 1 or PKCS #12. The password may be nil.
+// with PBES2, or PKCS #1, SEC 1 or PKCS #12. The password may be nil. A key that
+// has a state signs only if the state is beside the file; see [StateSuffix].
 func (f *File) PrivateKey(password []byte) (crypto.Signer, error) {
 	f, err := f.Unlock(password)
 	if err != nil {
 		return nil, err
 	}
-	return decodeOne(f, labelKey, func(b block) (crypto.Signer, error) { return f.set.parseKeyBlock(b, password) })
+	return decodeOne(f, labelKey, func(b block) (crypto.Signer, error) { return f.privateKey(b, password) })
 }
 
 // PublicKey returns the file's one SubjectPublicKeyInfo.

@@ -264,7 +264,7 @@ func FuzzFile(f *testing.F) {
 			must(set.MarshalPKIXPublicKey(key))
 		}
 		if key, err := file.PrivateKey(password); err == nil {
-			if again := must(set.ParsePKCS8PrivateKey(must(set.MarshalPKCS8PrivateKey(key)))); !set.sameKey(again.Public(), key.Public()) {
+			if again := must(set.ParsePKCS8PrivateKey(must(set.marshalPKCS8(key)))); !set.sameKey(again.Public(), key.Public()) {
 				t.Error("the private key changed when written")
 			}
 		}

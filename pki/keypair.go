@@ -78,7 +78,7 @@ func (s *Set) pair(certFile, keyFile *File, password []byte) (tls.Certificate, e
 		}
 	}
 	// Of several keys, one that has a certificate is the one that was meant.
-	keys, err := decodeAll(keyFile, labelKey, func(b block) (crypto.Signer, error) { return s.parseKeyBlock(b, password) })
+	keys, err := decodeAll(keyFile, labelKey, func(b block) (crypto.Signer, error) { return keyFile.privateKey(b, password) })
 	if err != nil {
 		return tls.Certificate{}, err
 	}

@@ -11,6 +11,8 @@ import (
 	"math/big"
 
 	"golang.org/x/crypto/cryptobyte/asn1"
+
+	"github.com/hybridtls/hybridtls/sig"
 )
 
 // maxRSABits bounds the time that one signature check can take.
@@ -126,8 +128,16 @@ func asSigner(key any, err error) (crypto.Signer, error) {
 	return signer, nil
 }
 
-// MarshalPKCS8PrivateKey encodes key as unencrypted PKCS #8 in DER.
+// MarshalPKCS8PrivateKey encodes key as unencrypted PKCS #8 in DER. It refuses a
+// [sig.StatefulKey], for which there is [Set.EncodeStatefulKey].
 func (s *Set) MarshalPKCS8PrivateKey(key crypto.Signer) ([]byte, error) {
+	if _, ok := key.(sig.StatefulKey); ok {
+		return nil, fmt.Errorf("pki: a key of %s cannot be exported or copied, because it signs only with its one state file", s.describeKey(key.Public()))
+	}
+	return s.marshalPKCS8(key)
+}
+
+func (s *Set) marshalPKCS8(key crypto.Signer) ([]byte, error) {
 	scheme := s.encoderOf(key.Public())
 	if scheme == nil {
 		return x509.MarshalPKCS8PrivateKey(key)
@@ -147,15 +157,21 @@ func (s *Set) MarshalPKCS8PrivateKey(key crypto.Signer) ([]byte, error) {
 // it is encrypted, with PBKDF2-HMAC-SHA-256 and AES-256-CBC.
 func (s *Set) EncodePrivateKey(key crypto.Signer, password []byte) ([]byte, error) {
 	der, err := s.MarshalPKCS8PrivateKey(key)
-	label := labelKey
-	if err == nil && len(password) > 0 {
-		label = labelEncryptedKey
-		der, err = encryptKey(der, password)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}), nil
+	return encodeKeyBlock(der, password)
+}
+
+func encodeKeyBlock(der, password []byte) ([]byte, error) {
+	if len(password) == 0 {
+		return pem.EncodeToMemory(&pem.Block{Type: labelKey, Bytes: der}), nil
+	}
+	der, err := encryptKey(der, password)
+	if err != nil {
+		return nil, err
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: labelEncryptedKey, Bytes: der}), nil
 }
 
 // parseKeyBlock goes by the structure of the key, since labels are often wrong.

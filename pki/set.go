@@ -31,6 +31,7 @@ import (
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 	"github.com/hybridtls/hybridtls/sig/slhdsa"
+	"github.com/hybridtls/hybridtls/sig/xmss"
 )
 
 // A Set is the schemes whose keys and signatures are understood. It never
@@ -45,12 +46,12 @@ type Set struct {
 }
 
 // Builtin returns the set of ML-DSA, Falcon, ECDSA with Falcon, composite
-// ML-DSA, SLH-DSA, the schemes of [sig.Classical], and Ed448.
+// ML-DSA, SLH-DSA, XMSS, the schemes of [sig.Classical], and Ed448.
 func Builtin() *Set { return builtin() }
 
 var builtin = sync.OnceValue(func() *Set {
 	var standard []sig.Scheme
-	for _, scheme := range slices.Concat(composite.All(), slhdsa.All()) {
+	for _, scheme := range slices.Concat(composite.All(), slhdsa.All(), xmss.All()) {
 		standard = append(standard, scheme)
 	}
 	return newSet(slices.Concat([]sig.Scheme{
@@ -89,7 +90,7 @@ func newSet(schemes []sig.Scheme) *Set {
 			for _, oid := range x.OIDs() {
 				// An invalid OID is in no file, and is reported on writing one.
 				if der, err := asn1.Marshal(oid); err == nil && s.byOID[string(der)] == nil {
-					s.byOID[string(der)] = x
+					s.byOID[string(der)] = sig.Family(x)
 				}
 			}
 		}
@@ -115,6 +116,20 @@ func (s *Set) SchemeOf(key crypto.PublicKey) sig.Scheme {
 	return nil
 }
 
+// SchemeFor returns the scheme that has a code point, or nil. It also finds a
+// [sig.Family], which is all that [Set.SignedWith] can tell of some signatures.
+func (s *Set) SchemeFor(code tls.SignatureScheme) sig.Scheme {
+	for _, scheme := range s.all {
+		if scheme.CodePoint() == code {
+			return scheme
+		}
+		if x, ok := scheme.(sig.X509Scheme); ok && sig.Family(x).CodePoint() == code {
+			return sig.Family(x)
+		}
+	}
+	return nil
+}
+
 // encoderOf returns the scheme that encodes key, or nil to leave it to crypto/x509.
 func (s *Set) encoderOf(key crypto.PublicKey) sig.X509Scheme {
 	for _, scheme := range s.all {
@@ -127,7 +142,8 @@ func (s *Set) encoderOf(key crypto.PublicKey) sig.X509Scheme {
 
 // SignedWith returns the TLS code point of the algorithm with which cert was
 // signed, or 0 if it has none, and whether that algorithm is post-quantum. It
-// does not check the signature. ECDSA is named by its hash, whatever the curve.
+// does not check the signature. ECDSA is named by its hash, whatever the curve,
+// and XMSS by its [sig.Family], since only the issuer's key has the parameter set.
 func (s *Set) SignedWith(cert *x509.Certificate) (code tls.SignatureScheme, postQuantum bool) {
 	if code, ok := classicalCodes[cert.SignatureAlgorithm]; ok {
 		return code, false

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -61,6 +62,18 @@ func (f *issuerFlags) checkOut(out string, inputs ...string) error {
 func (f *issuerFlags) load() (*tls.Certificate, error) {
 	pair, err := f.password.loadKeyPair(f.ca, f.caKey)
 	return &pair, err
+}
+
+// fewSignatures is the number from which each command warns that a key is running out.
+const fewSignatures = 100
+
+// warnIfRunningOut is for a command that has just signed.
+func (f *issuerFlags) warnIfRunningOut(cmd *cobra.Command, ca *tls.Certificate) {
+	if key, ok := ca.PrivateKey.(sig.StatefulKey); ok {
+		if left, err := key.SignaturesLeft(); err == nil && left <= fewSignatures {
+			warner(cmd)(fmt.Errorf("%s has %d signatures left, and each revocation list takes one; replace this CA", f.caKey, left))
+		}
+	}
 }
 
 func checkNotInput(flag, output string, inputs ...string) error {

@@ -93,6 +93,10 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkEarly(filepath.Join(f.dir, "root.pem"), f.force); err != nil {
+		return err
+	}
+	opts.Scheme = showingProgress(cmd.ErrOrStderr(), opts.Scheme)
 	h, err := pki.NewHierarchy(opts)
 	if err != nil {
 		return err
@@ -112,13 +116,14 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 			continue
 		}
 		base := filepath.Join(f.dir, member.name)
-		key, err := keyFile(base+".key", member.pair.PrivateKey, member.password)
+		key, err := keyFiles(base+".key", member.pair.PrivateKey, member.password)
 		if err != nil {
 			return err
 		}
 		about := fmt.Sprintf("%s, %s, until %s", member.pair.Leaf.Subject.CommonName,
 			keyName(member.pair.Leaf.PublicKey), until(member.pair.Leaf.NotAfter))
-		files = append(files, outputFile{base + ".pem", about, pki.EncodeCertificates(member.pair.Certificate...), publicMode}, key)
+		files = append(files, outputFile{base + ".pem", about, pki.EncodeCertificates(member.pair.Certificate...), publicMode})
+		files = append(files, key...)
 	}
 	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o755); err != nil {
 		return err

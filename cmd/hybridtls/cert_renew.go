@@ -67,6 +67,9 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkEarly(f.out, f.force); err != nil {
+		return err
+	}
 	ca, err := f.issuer.load()
 	if err != nil {
 		return err
@@ -84,5 +87,6 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if len(opts.CRLs) == 0 && !pki.SelfIssued(old) {
 		notice(cmd, "did not check whether %s is revoked; give its CA's list with --crl", args[0])
 	}
+	f.issuer.warnIfRunningOut(cmd, ca)
 	return writeChain(cmd, f.out, f.force, chain, ca)
 }

@@ -150,6 +150,7 @@ func (f *listFlags) replace(cmd *cobra.Command, path string, ca *tls.Certificate
 	if err != nil {
 		return fmt.Errorf("%s was not changed: %w", f.path, err)
 	}
+	f.issuer.warnIfRunningOut(cmd, ca)
 	content := next.Raw
 	if asked := cmd.Flags().Changed("der"); asked && !f.der || !asked && !wasDER {
 		content = pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: next.Raw})

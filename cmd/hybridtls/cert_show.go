@@ -18,6 +18,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
 )
 
 func newCertShowCommand() *cobra.Command {
@@ -104,6 +105,7 @@ func (d *description) file(name string, passwordFile *passwordFile) error {
 	if privateErr == nil {
 		d.section(name, "private key")
 		d.key(private.Public())
+		d.state(private)
 	}
 	for _, err := range []error{certsErr, requestErr, crlsErr, publicErr, privateErr} {
 		if err != nil && !errors.Is(err, pki.ErrNotInFile) {
@@ -168,6 +170,18 @@ func (d *description) key(key crypto.PublicKey) {
 	}
 }
 
+func (d *description) state(key crypto.Signer) {
+	stateful, ok := key.(sig.StatefulKey)
+	if !ok {
+		return
+	}
+	if left, err := stateful.SignaturesLeft(); err != nil {
+		d.line("unusable", "%s", strings.TrimPrefix(err.Error(), "pki: "))
+	} else {
+		d.line("state", "%d signatures left", left)
+	}
+}
+
 func keyName(key crypto.PublicKey) string {
 	if k, ok := key.(*rsa.PublicKey); ok {
 		return fmt.Sprintf("RSA-%d", k.N.BitLen())
@@ -183,10 +197,8 @@ func signatureName(cert *x509.Certificate) string {
 	if cert.SignatureAlgorithm != x509.UnknownSignatureAlgorithm && !postQuantum {
 		return cert.SignatureAlgorithm.String()
 	}
-	for _, scheme := range pki.Builtin().AllSchemes() {
-		if scheme.CodePoint() == code {
-			return scheme.Name()
-		}
+	if scheme := pki.Builtin().SchemeFor(code); scheme != nil {
+		return scheme.Name()
 	}
 	_, oid := pki.AlgorithmOIDs(cert)
 	return "unknown algorithm " + oid

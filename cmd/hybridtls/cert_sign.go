@@ -58,7 +58,10 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	key, err := scheme.GenerateKey()
+	if err := cmp.Or(checkEarly(f.key, f.force), checkEarly(f.out, f.force)); err != nil {
+		return err
+	}
+	key, err := showingProgress(cmd.ErrOrStderr(), scheme).GenerateKey()
 	if err != nil {
 		return err
 	}
@@ -66,12 +69,12 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	private, err := keyFile(f.key, key, password)
+	private, err := keyFiles(f.key, key, password)
 	if err != nil {
 		return err
 	}
 	encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})
-	return writeResult(cmd, f.force, outputFile{f.out, "request for " + append(names, f.name)[0], encoded, publicMode}, private)
+	return writeResult(cmd, f.force, outputFile{f.out, "request for " + append(names, f.name)[0], encoded, publicMode}, private...)
 }
 
 type certSignFlags struct {
@@ -142,6 +145,9 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkEarly(f.out, f.force); err != nil {
+		return err
+	}
 	ca, err := f.issuer.load()
 	if err != nil {
 		return err
@@ -150,6 +156,7 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return fmt.Errorf("signing %s with %s: %w", args[0], f.issuer.ca, err)
 	}
+	f.issuer.warnIfRunningOut(cmd, ca)
 	if err := writeChain(cmd, f.out, f.force, chain, ca); err != nil {
 		return err
 	}

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
 )
 
 const (
@@ -32,13 +34,24 @@ func addForceFlag(cmd *cobra.Command, force *bool) {
 	cmd.Flags().BoolVar(force, "force", false, "replace files that exist")
 }
 
-func keyFile(path string, key crypto.PrivateKey, password []byte) (outputFile, error) {
+// keyFiles returns the file of a new key, and that of its state if it has one.
+func keyFiles(path string, key crypto.PrivateKey, password []byte) ([]outputFile, error) {
 	about := "private key"
 	if password != nil {
 		about += ", encrypted"
 	}
-	content, err := pki.Builtin().EncodePrivateKey(key.(crypto.Signer), password)
-	return outputFile{path, about, content, privateMode}, err
+	stateful, ok := key.(sig.StatefulKey)
+	if !ok {
+		content, err := pki.Builtin().EncodePrivateKey(key.(crypto.Signer), password)
+		return []outputFile{{path, about, content, privateMode}}, err
+	}
+	left, err := stateful.SignaturesLeft()
+	if err != nil {
+		return nil, err
+	}
+	content, state, err := pki.Builtin().EncodeStatefulKey(stateful, password)
+	warning := fmt.Sprintf("the key's state, %d signatures left; never copy it, or restore it from a backup", left)
+	return []outputFile{{path, about, content, privateMode}, {path + pki.StateSuffix, warning, state, privateMode}}, err
 }
 
 // writeResult writes result, to standard output if it has no path, and the other files.
@@ -99,6 +112,15 @@ func syncDirectory(name string) {
 	}
 }
 
+// checkEarly refuses a file, if one is named, before minutes go into a new key or
+// one of a key's few signatures is spent.
+func checkEarly(path string, force bool) error {
+	if path == "" {
+		return nil
+	}
+	return checkPaths([]outputFile{{path: path}}, force)
+}
+
 func checkPaths(files []outputFile, force bool) error {
 	seen := make(map[string]bool)
 	for _, file := range files {
@@ -114,11 +136,20 @@ func checkPaths(files []outputFile, force bool) error {
 		case err != nil: // absent, or a fault that writing will name
 		case !info.Mode().IsRegular():
 			return fmt.Errorf("%s exists and is not a regular file; nothing was written", file.path)
+		case isState(path) && !seen[strings.TrimSuffix(path, pki.StateSuffix)]:
+			return fmt.Errorf("%s is the state of a key, and is replaced only with that key; nothing was written", file.path)
 		case !force:
 			return fmt.Errorf("%s already exists; nothing was written (--force replaces it)", file.path)
 		}
 	}
 	return nil
+}
+
+// isState reports whether path has the name of the state of a file that exists.
+func isState(path string) bool {
+	key, ok := strings.CutSuffix(path, pki.StateSuffix)
+	_, err := os.Stat(key)
+	return ok && err == nil
 }
 
 // writeError names the file that the user asked for, not the temporary one.

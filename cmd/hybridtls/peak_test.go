@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 )
 
@@ -12,6 +13,7 @@ import (
 const peakVariable = "HYBRIDTLS_TEST_PEAK"
 
 func mainWithPeak() {
+	runtime.LockOSThread() // strace counts the calls of one thread
 	name := os.Getenv(peakVariable)
 	if name == "" {
 		main()

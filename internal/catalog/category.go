@@ -13,8 +13,8 @@ var categories = map[string]int{
 	"falcon512": 1, "falconpadded512": 1, "falcon1024": 5, "falconpadded1024": 5,
 	"slhdsa_sha2_128": 1, "slhdsa_sha2_192": 3, "slhdsa_sha2_256": 5,
 	"slhdsa_shake_128": 1, "slhdsa_shake_192": 3, "slhdsa_shake_256": 5,
-	"xmss_sha2_": 5, "xmss_shake256_": 5, "xmss_shake_": 2, // xmss_shake_ is on SHAKE128
-	"xmssmt_sha2_": 5, "xmssmt_shake256_": 5, "xmssmt_shake_": 2,
+	"xmss_sha2_": 5, "xmss_shake256_": 5, "xmssmt_sha2_": 5, "xmssmt_shake256_": 5,
+	"xmss": 1, // the sets on SHAKE128, and a signature whose set is not known
 }
 
 // Category returns the security category, from 1 to 5, of the group or scheme of

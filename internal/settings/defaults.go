@@ -114,7 +114,7 @@ func (o *Options) SchemeName(code tls.SignatureScheme) string {
 	if s := o.KnownScheme(code); s != nil {
 		return s.Name()
 	}
-	if s := FindScheme(o.Set().AllSchemes(), code); s != nil {
+	if s := o.Set().SchemeFor(code); s != nil {
 		return s.Name()
 	}
 	if name, ok := legacySchemeNames[code]; ok {

@@ -45,11 +45,11 @@ func installAlgorithms() (list algorithms) {
 	var known algorithms // the release has these, but cannot write our private keys for them
 	for _, scheme := range pki.Builtin().AllSchemes() {
 		switch s, ok := scheme.(sig.X509Scheme); {
-		case !ok:
+		case !ok || slices.ContainsFunc(list, func(a *algorithm) bool { return a.CodePoint() == sig.Family(s).CodePoint() }):
 		case x509Package.HybridTLSKnows(s.OIDs()[0]):
 			known = append(known, &algorithm{s, s.OIDs()})
 		default:
-			list = append(list, &algorithm{s, s.OIDs()})
+			list = append(list, &algorithm{sig.Family(s), s.OIDs()})
 		}
 	}
 	x509Package.SetHybridTLSAlgorithms(func(what any) x509Algorithm {
