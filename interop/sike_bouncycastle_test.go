@@ -56,15 +56,15 @@ func agreeOnSIKE(t *testing.T, scheme *sike.Scheme, peer sikePeer) {
 	}
 }
 
-// startSikeDriver runs bouncycastle/SikeDriver.java with the bcprov.jar that
+// startJavaDriver runs a program in bouncycastle/ with the bcprov.jar that
 // $HYBRIDTLS_BCPROV names, or else Debian's. It returns a function that makes one request.
-func startSikeDriver(t *testing.T) func(t *testing.T, format string, args ...any) [][]byte {
+func startJavaDriver(t *testing.T, program string) func(t *testing.T, format string, args ...any) [][]byte {
 	java := findPeer(t, "HYBRIDTLS_JAVA", "java")
 	jar := cmp.Or(os.Getenv("HYBRIDTLS_BCPROV"), "/usr/share/java/bcprov.jar")
 	if _, err := os.Stat(jar); err != nil {
 		missingPeer(t, "%v; install libbcprov-java, or set HYBRIDTLS_BCPROV to a bcprov.jar with SIKE, such as 1.72", err)
 	}
-	driver := exec.CommandContext(t.Context(), java, "-cp", jar, filepath.Join("bouncycastle", "SikeDriver.java"))
+	driver := exec.CommandContext(t.Context(), java, "-cp", jar, filepath.Join("bouncycastle", program))
 	var complaints bytes.Buffer
 	driver.Stderr = &complaints
 	requests, err := driver.StdinPipe()
@@ -104,7 +104,7 @@ func startSikeDriver(t *testing.T) func(t *testing.T, format string, args ...any
 }
 
 func TestSIKEWithBouncyCastle(t *testing.T) {
-	ask := startSikeDriver(t)
+	ask := startJavaDriver(t, "SikeDriver.java")
 	for _, scheme := range []*sike.Scheme{
 		sike.P434(), sike.P503(), sike.P610(), sike.P751(),
 		sike.P434Compressed(), sike.P503Compressed(), sike.P610Compressed(), sike.P751Compressed(),
