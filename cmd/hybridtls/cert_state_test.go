@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/x509"
 	"encoding/pem"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,8 +24,12 @@ type statefulCA struct {
 	serial int
 }
 
+func emptyStatefulCA(t *testing.T) *statefulCA {
+	return &statefulCA{testCA: testCA(t.TempDir()), t: t, spent: make(map[string]string)}
+}
+
 func newStatefulCA(t *testing.T) *statefulCA {
-	ca := &statefulCA{testCA: testCA(t.TempDir()), t: t, spent: make(map[string]string)}
+	ca := emptyStatefulCA(t)
 	for _, args := range []string{"new --scheme xmssmt_sha2_20_4_256", "request db.example.com --scheme ed25519 --key db.key --out db.csr"} {
 		if out, err := ca.command(strings.Fields(args)...).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
@@ -95,24 +100,23 @@ func TestStatefulKeyAtOnceAndKilled(t *testing.T) {
 	}
 }
 
+var everyCommand = flag.Bool("every-command", false, "kill each command that signs at each step, and not only the first")
+
 // strace kills each command, or fails its call, at each system call that locks or stores anything.
 func TestStatefulKeyKilledAtEachStep(t *testing.T) {
-	strace, err := exec.LookPath("strace")
-	if err != nil || testing.Short() {
-		t.Skip("needs strace, and runs many commands")
+	strace := needStrace(t)
+	commands := signingCommands[:1]
+	if *everyCommand {
+		commands = signingCommands
 	}
-	if out, err := exec.Command(strace, "-o", os.DevNull, "true").CombinedOutput(); err != nil {
-		t.Skipf("strace cannot trace here: %s", out)
-	}
-	for _, format := range signingCommands {
+	for _, format := range commands {
 		t.Run(strings.Fields(format)[0], func(t *testing.T) {
 			t.Parallel()
 			ca := newStatefulCA(t)
 			interrupt := func(call, fault string) (interrupted int) {
 				for ; ; interrupted++ {
 					cmd := ca.signing(format)
-					injection := fmt.Sprintf("inject=%s:%s:when=%d", call, fault, interrupted+1)
-					cmd.Path, cmd.Args = strace, append([]string{strace, "-o", os.DevNull, "-e", "trace=" + call, "-e", injection}, cmd.Args...)
+					inject(strace, cmd, call, fault, interrupted+1)
 					before := len(ca.spent)
 					err := cmd.Run()
 					ca.collect(cmd)
@@ -120,7 +124,7 @@ func TestStatefulKeyKilledAtEachStep(t *testing.T) {
 						return interrupted
 					}
 					if stateUnsynced := call == "pwrite64" || call == "fsync" && interrupted < 2; stateUnsynced && len(ca.spent) > before {
-						t.Fatalf("with %s, a signature left before the state was stored", injection)
+						t.Fatalf("with %s at %s, a signature left before the state was stored", fault, call)
 					}
 					if interrupted > 10 {
 						t.Fatalf("the key no longer signs: %s", cmd.Stderr)
@@ -140,6 +144,43 @@ func TestStatefulKeyKilledAtEachStep(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A new key has signed before its files exist. If it can sign at all after a kill, its state must count those signatures.
+func TestStatefulKeyKilledWhileNew(t *testing.T) {
+	strace := needStrace(t)
+	for step := 1; ; step++ {
+		ca := emptyStatefulCA(t)
+		cmd := ca.command("new", "--scheme", "xmssmt_sha2_20_4_256")
+		inject(strace, cmd, "linkat", "signal=KILL", step)
+		finished := cmd.Run() == nil
+		next := ca.signing(signingCommands[4])
+		err := next.Run()
+		ca.collect()
+		if hasState := step > 3; (err == nil) != hasState { // after root.pem and root.key
+			t.Fatalf("killed at file %d, the key gives %v: %s", step, err, next.Stderr)
+		}
+		if finished {
+			return
+		}
+	}
+}
+
+func needStrace(t *testing.T) string {
+	strace, err := exec.LookPath("strace")
+	if err != nil || testing.Short() {
+		t.Skip("needs strace, and runs many commands")
+	}
+	if out, err := exec.Command(strace, "-o", os.DevNull, "true").CombinedOutput(); err != nil {
+		t.Skipf("strace cannot trace here: %s", out)
+	}
+	return strace
+}
+
+// inject makes cmd meet a fault when it makes a system call for the nth time.
+func inject(strace string, cmd *exec.Cmd, call, fault string, n int) {
+	options := []string{strace, "-o", os.DevNull, "-e", "trace=" + call, "-e", fmt.Sprintf("inject=%s:%s:when=%d", call, fault, n)}
+	cmd.Path, cmd.Args = strace, append(options, cmd.Args...)
 }
 
 // A reporting scheme pretends to make a key in that many steps.

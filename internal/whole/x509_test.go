@@ -15,6 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/xmss"
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/cryptobyte/asn1"
 )
@@ -135,4 +136,17 @@ func reencode(der []byte, unusedBits uint, trailer []byte) []byte {
 		b.AddBytes(trailer)
 	})
 	return b.BytesOrPanic()
+}
+
+// The sets of XMSS^MT share an OID, so only a key tells which of them it is.
+func TestSetsThatShareAnOID(t *testing.T) {
+	needAll(t)
+	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
+	options := x509.VerifyOptions{DNSName: "localhost", Roots: x509.NewCertPool()}
+	options.Roots.AppendCertsFromPEM(pki.EncodeCertificates(h.Root.Leaf.Raw))
+	leaf := must(x509.ParseCertificate(h.Server.Leaf.Raw))
+	must(leaf.Verify(options))
+	equal(t, "the signature's algorithm", leaf.SignatureAlgorithm.String(), "xmssmt")
+	_, err := x509.MarshalPKCS8PrivateKey(h.Root.PrivateKey)
+	wantError(t, err, "cannot be exported")
 }

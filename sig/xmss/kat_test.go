@@ -16,11 +16,13 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testenv"
 )
 
-var height = flag.Int("height", 5, "reproduce the known answers of the sets whose trees are up to this high; 20 takes hours")
+var leaves = flag.Int("leaves", 128, "reproduce the known answers of the sets whose new keys have up to this many leaves")
 
-func skipIfTall(t *testing.T, p *params) {
-	if p.treeHeight() > *height && (p.name != "xmss_sha2_10_256" || testing.Short()) {
-		t.Skipf("needs -height %d", p.treeHeight())
+// skipIfLarge leaves in a single tree and an index of 60 bits, unless the tests are short.
+func skipIfLarge(t *testing.T, p *params) {
+	always := p.name == "xmss_sha2_10_256" || p.name == "xmssmt_sha2_60_12_256"
+	if p.firstLeaves() > *leaves && (!always || testing.Short()) {
+		t.Skipf("needs -leaves %d", p.firstLeaves())
 	}
 }
 
@@ -62,14 +64,14 @@ func TestKnownAnswers(t *testing.T) {
 		{"xmssmt_shake_60_6_256", "ad33a459fc8531de5a4384a164f248bb"},
 	} {
 		t.Run(v.name, func(t *testing.T) {
-			skipIfTall(t, paramsOf(v.name))
+			skipIfLarge(t, paramsOf(v.name))
 			k := deriveKey(paramsOf(v.name), (*[3 * n]byte)(seeds), nil)
 			wantDigest(t, append(k.public.bytes(), must(k.Sign(nil, message, nil))...), v.digest)
 		})
 	}
 }
 
-// Every file is verified, whatever its height. Those of SHAKE256 have seeds of
+// Every file is verified, whatever its size. Those of SHAKE256 have seeds of
 // their own, and so are reproduced here.
 func TestKnownAnswerFiles(t *testing.T) {
 	files := must(filepath.Glob(filepath.Join(testenv.Vectors(t, "xmss"), "*_256.rsp")))
@@ -87,7 +89,7 @@ func TestKnownAnswerFiles(t *testing.T) {
 			if err := s.Verify(must(s.ParsePublicKey(field("pk"))), field("msg"), field("sm")); err != nil {
 				t.Error(err)
 			}
-			if p.treeHeight() > *height || !strings.Contains(name, "shake256") {
+			if p.firstLeaves() > *leaves || !strings.Contains(name, "shake256") {
 				return
 			}
 			k := deriveKey(p, (*[3 * n]byte)(slices.Concat(field("sk")[4+p.indexSize():][:2*n], field("pk")[4+n:])), nil)
@@ -114,7 +116,7 @@ func TestLaterIndexes(t *testing.T) {
 		{"xmssmt_shake256_20_4_256", edges, "94e7d62f2fabeafce3aeee5a14b248f4"},
 	} {
 		t.Run(v.name, func(t *testing.T) {
-			skipIfTall(t, paramsOf(v.name))
+			skipIfLarge(t, paramsOf(v.name))
 			k := testKey(v.name)
 			all := k.public.bytes()
 			for _, index := range v.indexes {

@@ -28,6 +28,9 @@ type params struct {
 func (p *params) treeHeight() int  { return p.h / p.d }
 func (p *params) capacity() uint64 { return 1 << p.h }
 
+// firstLeaves is the work of making a key.
+func (p *params) firstLeaves() int { return p.d << p.treeHeight() }
+
 func (p *params) indexSize() int {
 	if p.d == 1 {
 		return 4

@@ -41,7 +41,7 @@ func deriveKey(p *params, seeds *[3 * n]byte, report func(done, total int)) *pri
 		defer mu.Unlock()
 		done += leaves
 		if report != nil {
-			report(done, p.d<<p.treeHeight())
+			report(done, p.firstLeaves())
 		}
 	}
 	trees := p.newTrees()
