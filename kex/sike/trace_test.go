@@ -11,3 +11,15 @@ func TestTrace(t *testing.T) {
 		return []trace.Case{{Name: schemes[0].name, Run: func() { exchange(schemes[0]) }}}
 	})
 }
+
+// The first key accepts the ciphertext, and the others reject it.
+func TestTraceDecapsulation(t *testing.T) {
+	trace.Check(t, func() []trace.Case {
+		s := schemes[0]
+		key := must(s.GenerateKey())
+		_, ciphertext, _ := s.Encapsulate(key.PublicKey())
+		next := key
+		secret := func(func([]byte)) { key, next = next, must(s.GenerateKey()) }
+		return []trace.Case{{Name: s.name, Secret: secret, Run: func() { must(key.Decapsulate(ciphertext)) }}}
+	})
+}

@@ -9,6 +9,13 @@ import (
 	"github.com/hybridtls/hybridtls/internal/trace"
 )
 
+// eight is about as many products as a point's addition or a step of the ladder has.
+func eight(product func()) {
+	for range 8 {
+		product()
+	}
+}
+
 func TestTrace(t *testing.T) {
 	var z, x, y element
 	secret := func(fill func([]byte)) {
@@ -17,8 +24,12 @@ func TestTrace(t *testing.T) {
 	}
 	trace.Check(t, func() []trace.Case {
 		return []trace.Case{
-			{Name: "mul", Secret: secret, Run: func() { mul(&z, &x, &y) }, Twin: func() { fp448.Mul(&z, &x, &y) }},
-			{Name: "square", Secret: secret, Run: func() { square(&z, &x) }, Twin: func() { fp448.Sqr(&z, &x) }},
+			{Name: "eight products", Secret: secret,
+				Run:  func() { eight(func() { mul(&z, &x, &y) }) },
+				Twin: func() { eight(func() { fp448.Mul(&z, &x, &y) }) }},
+			{Name: "eight squares", Secret: secret,
+				Run:  func() { eight(func() { square(&z, &x) }) },
+				Twin: func() { eight(func() { fp448.Sqr(&z, &x) }) }},
 			{Name: "base", Secret: secret,
 				Run:  func() { Base((*[Size]byte)(&z), (*[Size]byte)(&x)) },
 				Twin: func() { circl.KeyGen((*circl.Key)(&z), (*circl.Key)(&x)) }},
