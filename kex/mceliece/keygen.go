@@ -163,7 +163,15 @@ func (e *bitVector) bit(j int) uint64 { return -(e[j/64] >> (j % 64) & 1) }
 // addIf adds source to row if mask is all ones.
 func addIf(row, source []uint64, mask uint64) {
 	source = source[:len(row)]
-	for i := range row {
+	i := 0
+	for ; i <= len(row)-4; i += 4 { // the compiler does not unroll, and key generation spends its time here
+		r, s := (*[4]uint64)(row[i:i+4]), (*[4]uint64)(source[i:i+4])
+		r[0] ^= s[0] & mask
+		r[1] ^= s[1] & mask
+		r[2] ^= s[2] & mask
+		r[3] ^= s[3] & mask
+	}
+	for ; i < len(row); i++ {
 		row[i] ^= source[i] & mask
 	}
 }

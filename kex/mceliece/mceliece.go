@@ -201,12 +201,13 @@ func fixedWeight(random func(int) []byte) bitVector {
 // encode is Encode (Section 7.3).
 func (k *PublicKey) encode(e *bitVector) []byte {
 	syndrome, right := [syndromeWords]uint64(e[:]), (*[words - syndromeWords]uint64)(e[syndromeWords:])
-	for i := range k.matrix {
-		var sum uint64
-		for j, word := range &k.matrix[i] {
-			sum ^= word & right[j]
+	for i := 0; i < rows; i += 4 {
+		var s0, s1, s2, s3 uint64
+		four := k.matrix[i : i+4]
+		for j, word := range right {
+			s0, s1, s2, s3 = s0^four[0][j]&word, s1^four[1][j]&word, s2^four[2][j]&word, s3^four[3][j]&word
 		}
-		syndrome[i/64] ^= parity(sum) << (i % 64)
+		syndrome[i/64] ^= (parity(s0) | parity(s1)<<1 | parity(s2)<<2 | parity(s3)<<3) << (i % 64)
 	}
 	return appendWords(nil, syndrome[:], ciphertextSize)
 }

@@ -93,11 +93,15 @@ func (r *ring) ntt(p []uint32) {
 		t := r.sixth.times(high[i])
 		low[i], high[i] = low[i]+t, low[i]+high[i]+q-t
 	}
-	for _, l := range r.layers {
-		if l.radix == 2 {
-			l.split2(p)
-		} else {
+	for i := 0; i < len(r.layers); i++ {
+		switch l := &r.layers[i]; {
+		case l.radix == 3:
 			l.split3(p, r.omega)
+		case (len(r.layers)-i)%2 == 1:
+			l.split2(p)
+		default:
+			i++
+			l.split4(p, &r.layers[i])
 		}
 	}
 	for i := range p {
@@ -112,6 +116,21 @@ func (l *layer) split2(p []uint32) {
 		for i := range a {
 			t := alpha[0].times(b[i])
 			a[i], b[i] = a[i]+t, a[i]+q-t
+		}
+	}
+}
+
+// split4 is split2 of this layer and of the next, in one pass.
+func (l *layer) split4(p []uint32, next *layer) {
+	m := next.m
+	for k, alpha := range l.forward {
+		w, w0, w1 := alpha[0], next.forward[2*k][0], next.forward[2*k+1][0]
+		a, b, c, d := p[4*k*m:][:m], p[(4*k+1)*m:][:m], p[(4*k+2)*m:][:m], p[(4*k+3)*m:][:m]
+		for i := range a {
+			s, t := w.times(c[i]), w.times(d[i])
+			low, high := a[i]+s, a[i]+q-s
+			s, t = w0.times(b[i]+t), w1.times(b[i]+q-t)
+			a[i], b[i], c[i], d[i] = low+s, low+q-s, high+t, high+q-t
 		}
 	}
 }

@@ -6,12 +6,17 @@ package ntruplus
 func cbd(p []uint32, stream []byte) {
 	half := len(p) / 8
 	for i := range half {
-		plus, minus, out := uint32(stream[i]), uint32(stream[half+i]), p[8*i:][:8]
-		for j := range out {
-			out[j] = q + plus&1 - minus&1
-			plus, minus = plus>>1, minus>>1
-		}
+		difference, out := spread(stream[i])+lowBits-spread(stream[half+i]), p[8*i:][:8]
+		at := func(j int) uint32 { return q - 1 + uint32(uint8(difference>>(8*j))) }
+		out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)
 	}
+}
+
+const lowBits = 0x0101010101010101
+
+// spread moves bit j of b to the bottom of byte j.
+func spread(b byte) uint64 {
+	return (uint64(b)*lowBits&0x8040201008040201 + 0x7F*lowBits) >> 7 & lowBits
 }
 
 // unpad is Decode (Algorithm 5), for a small p. valid is 0 where that returns ⊥, and otherwise 1.
