@@ -187,7 +187,9 @@ func (r *rig) startAt(addr string) *rig {
 	return r
 }
 
-func (r *rig) dialer() Dialer { return Dialer{Addr: r.far.addr.String(), QUIC: r.quic, Timeout: patience} }
+func (r *rig) dialer() Dialer {
+	return Dialer{Addr: r.far.addr.String(), QUIC: r.quic, Timeout: patience}
+}
 
 func (r *rig) clientConfig(chain tls.Certificate) *tls.Config {
 	return &tls.Config{RootCAs: testpki.Pool(r.ca), Certificates: []tls.Certificate{chain}, NextProtos: []string{Protocol}}
