@@ -4,42 +4,83 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/textproto"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
 // askSMTP follows RFC 3207, Section 4.
 func askSMTP(d *dialogue) error {
-	for _, step := range []struct {
-		command string
-		success int
-		refusal error
-	}{
-		{"", 220, ErrTurnedAway},
-		{"EHLO " + addressLiteral(d.conn.LocalAddr()) + "\r\n", 250, ErrTurnedAway},
-		{"STARTTLS\r\n", 220, ErrNotOffered},
-	} {
-		if step.command != "" {
-			if err := d.say(step.command); err != nil {
-				return err
-			}
-		}
-		_, _, err := d.ReadResponse(step.success)
-		if reply, refused := errors.AsType[*textproto.Error](err); refused {
-			const temporary, unknownCommand, notImplemented = 4, 500, 502
-			switch {
-			case reply.Code/100 == temporary:
-				step.refusal = ErrTurnedAway
-			case reply.Code == unknownCommand || reply.Code == notImplemented:
-				step.refusal = ErrNotOffered
-			}
-			return saying(step.refusal, fmt.Sprint(reply.Code, " ", reply.Msg))
-		}
+	greeting, err := d.readReply()
+	if err != nil {
+		return err
+	}
+	if greeting.code != 220 {
+		return greeting.refusal(ErrTurnedAway)
+	}
+	extensions, err := d.command("EHLO " + addressLiteral(d.conn.LocalAddr()))
+	if err != nil {
+		return err
+	}
+	if extensions.code != 250 {
+		return extensions.refusal(ErrTurnedAway)
+	}
+	// A device on the path may hide the extension and pass the command, so ask in any case.
+	agreement, err := d.command("STARTTLS")
+	switch {
+	case err != nil || agreement.code == 220:
+		return err
+	case slices.ContainsFunc(extensions.lines, func(line string) bool { return beginsWith(line, "STARTTLS") }):
+		return agreement.refusal(ErrTurnedAway) // it has TLS, though not for us
+	}
+	return agreement.refusal(ErrNotOffered)
+}
+
+// A reply is that of an SMTP server.
+type reply struct {
+	code  int
+	lines []string
+}
+
+// replyLine lets a last line end after its code (RFC 5321, Section 4.2), which net/textproto does not.
+var replyLine = regexp.MustCompile(`^(\d{3})(?:([ -])(.*))?$`)
+
+func (d *dialogue) readReply() (r reply, err error) {
+	for {
+		line, err := d.ReadLine()
 		if err != nil {
-			return err
+			return r, err
+		}
+		parts := replyLine.FindStringSubmatch(line)
+		if parts == nil {
+			return r, saying(errors.New("the server's reply is not SMTP's"), line)
+		}
+		r.lines = append(r.lines, parts[3])
+		if parts[2] != "-" {
+			r.code, err = strconv.Atoi(parts[1])
+			return r, err
 		}
 	}
-	return nil
+}
+
+func (d *dialogue) command(line string) (reply, error) {
+	if err := d.say(line + "\r\n"); err != nil {
+		return reply{}, err
+	}
+	return d.readReply()
+}
+
+// refusal returns the meaning of a code that has one by itself, and otherwise the given one.
+func (r reply) refusal(meaning error) error {
+	const temporary, unknownCommand, notImplemented = 4, 500, 502
+	switch {
+	case r.code/100 == temporary:
+		meaning = ErrTurnedAway
+	case r.code == unknownCommand || r.code == notImplemented:
+		meaning = ErrNotOffered
+	}
+	return saying(meaning, fmt.Sprint(r.code, " ", strings.Join(r.lines, " ")))
 }
 
 // addressLiteral names a client that has no domain (RFC 5321, Section 4.1.3).
@@ -74,7 +115,7 @@ func askIMAP(d *dialogue) error {
 			return err
 		case beginsWith(line, "tls OK"):
 			return nil
-		case beginsWith(line, "* BYE"):
+		case beginsWith(line, "* BYE"), beginsWith(line, "tls NO [UNAVAILABLE]"):
 			return saying(ErrTurnedAway, line)
 		case !beginsWith(line, "*"):
 			return saying(ErrNotOffered, line)
@@ -86,10 +127,13 @@ func askIMAP(d *dialogue) error {
 func askPOP3(d *dialogue) error {
 	expectOK := func(refusal error) error {
 		line, err := d.ReadLine()
-		if err == nil && !beginsWith(line, "+OK") {
-			return saying(refusal, line)
+		switch {
+		case err != nil || beginsWith(line, "+OK"):
+			return err
+		case beginsWith(line, "-ERR [SYS/TEMP]"): // RFC 3206
+			return saying(ErrTurnedAway, line)
 		}
-		return err
+		return saying(refusal, line)
 	}
 	if err := expectOK(ErrTurnedAway); err != nil {
 		return err

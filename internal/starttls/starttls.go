@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/textproto"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
@@ -73,6 +74,9 @@ var (
 	// ErrTurnedAway means that the server speaks the protocol, and will not serve us now.
 	ErrTurnedAway = errors.New("the server turned us away")
 
+	// ErrBrokeOff means that the server greeted us, and then did not say whether it has TLS.
+	ErrBrokeOff = errors.New("the server greeted us, and did not finish the dialogue")
+
 	// ErrEarlyText means that the server agreed and then went on in plain text,
 	// which is what an injection looks like (RFC 7457, Section 2.2).
 	ErrEarlyText = errors.New("plain text came where the handshake should begin")
@@ -80,6 +84,9 @@ var (
 	// ErrTooLong means that the server has passed [MaxBytes].
 	ErrTooLong = fmt.Errorf("the server said more than %d bytes before the handshake", MaxBytes)
 )
+
+// answers are the errors that come from what a server has said.
+var answers = []error{ErrNotOffered, ErrTurnedAway, ErrEarlyText, ErrTooLong}
 
 // A ForeignError means that the server speaks some other protocol.
 type ForeignError struct{ Greeting []byte }
@@ -102,6 +109,9 @@ func (p *Protocol) Upgrade(ctx context.Context, conn net.Conn) error {
 		err = ErrTooLong
 	case err == nil && d.R.Buffered() > 0: // what comes later fails as a record
 		err = ErrEarlyText
+	}
+	if p.Greets && d.spoke && err != nil && !slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) }) {
+		err = fmt.Errorf("%w: %w", ErrBrokeOff, err)
 	}
 	if err != nil {
 		return fmt.Errorf("asking for TLS in %s: %w", p.Name, err)
@@ -126,11 +136,13 @@ func (p *Protocol) converse(d *dialogue) error {
 }
 
 type dialogue struct {
-	conn net.Conn
+	conn  net.Conn
+	spoke bool
 	*textproto.Reader
 }
 
 func (d *dialogue) say(text string) error {
+	d.spoke = true
 	_, err := io.WriteString(d.conn, text)
 	return err
 }
