@@ -56,6 +56,20 @@ func write(t *testing.T, format func(io.Writer, render.Audit) error, audit rende
 	return out.String()
 }
 
+func TestCSVSplitAtSemicolons(t *testing.T) {
+	leaf := probe.Certificate{Subject: `CN=a\;=1+1`, Issuer: `b;"@SUM(1)`, Names: []string{"c", "-2+3", "d;+4"}}
+	text := write(t, render.CSV, render.Audit{Results: []probe.Result{{Chain: []probe.Certificate{leaf}}}})
+	cells := strings.Split(text, ";")
+	if len(cells) != 6 {
+		t.Errorf("a semicolon was lost in %q", text)
+	}
+	for _, cell := range cells {
+		if strings.IndexAny(strings.TrimLeft(cell, `" `), "=+-@") == 0 {
+			t.Errorf("the cell %q", cell)
+		}
+	}
+}
+
 func TestCSV(t *testing.T) {
 	records, err := csv.NewReader(strings.NewReader(write(t, render.CSV, audit()))).ReadAll()
 	if err != nil || len(records) != 7 {
