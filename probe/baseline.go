@@ -89,6 +89,12 @@ func (b *Baseline) earlier(r Result) (e endpoint, ok bool) {
 	return e, ok && isFirstRelease(before)
 }
 
+// Has reports whether the baseline has a result for the same endpoint as r.
+func (b *Baseline) Has(r Result) bool {
+	_, ok := b.earlier(r)
+	return ok
+}
+
 // Missing returns the hosts of the baseline that are not among the results.
 func (b *Baseline) Missing(results []Result) (hosts []string) {
 	probed := make(map[endpoint]bool)

@@ -32,10 +32,18 @@ func TestBaseline(t *testing.T) {
 	for _, h := range []*pki.Hierarchy{ecdsaPKI, falconPKI, renewed, p384} {
 		pki.AddCert(roots, h.Root.Leaf)
 	}
+	edwards := issue(sig.Ed25519())
+	pki.AddCert(roots, edwards.Root.Leaf)
+	pki.AddCert(roots, rsaPKI().Root.Leaf)
+	besideFalcon := func(h *pki.Hierarchy) func(net.Conn) {
+		return ours(func(c *tls.Config) { c.Certificates = []tls.Certificate{falconPKI.Server, h.Server} })
+	}
 	servers := map[string]func(net.Conn){
 		"usual": std(nil), "classical": std(curves(tls.X25519)), "strict": std(curves(tls.X25519MLKEM768)), "old versions": std(versions(tls.VersionTLS10, 0)),
 		"renewed": std(serving(renewed)), "P-384": std(serving(p384)), "untrusted": std(serving(issue(sig.ECDSAP256()))),
 		"mutual": std(func(c *tls.Config) { c.ClientAuth = tls.RequireAnyClientCert }), "gone": smtp(silent, "SSH-2.0"),
+		"Ed25519": std(serving(edwards)), "RSA": std(serving(rsaPKI())),
+		"two chains": besideFalcon(ecdsaPKI), "second on P-384": besideFalcon(p384), "second untrusted": besideFalcon(issue(sig.ECDSAP256())),
 		"ours": ours(nil), "Falcon": ours(serving(falconPKI)), "SIKE": ours(nil, tlsext.WithGroups(append(kex.Default(), x448sike.All()[0])...)),
 	}
 	var names, addrs []string
@@ -57,6 +65,10 @@ func TestBaseline(t *testing.T) {
 		{"usual", "old versions", "versions", true},
 		{"usual", "renewed", "chain", false},
 		{"P-384", "usual", "chain", true},
+		{"P-384", "RSA", "chain", true},
+		{"P-384", "Ed25519", "chain", true},
+		{"second on P-384", "two chains", "other_chains", true},
+		{"two chains", "second untrusted", "other_chains_trusted", true},
 		{"usual", "untrusted", "trusted", true},
 		{"mutual", "usual", "client_certificate_requested", true},
 		{"Falcon", "ours", "post_quantum_authentication", true},

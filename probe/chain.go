@@ -25,6 +25,7 @@ func (p *prober) describeChains(choice answer) {
 		}
 		if i > 0 || a.version != choice.version { // not what a client gets that offers everything
 			r.OtherChains = append(r.OtherChains, chain)
+			r.OtherChainsTrusted = append(r.OtherChainsTrusted, err == nil)
 			if err != nil {
 				p.find(fmt.Sprintf("Its other certificate, with the %s key, is not trusted: %v", chain[0].Key, err))
 			}

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,9 +61,29 @@ func (c *comparison) run() {
 	if len(after.Chain) > 0 {
 		c.addLoss("client_certificate_requested", before.ClientCertificateRequested, after.ClientCertificateRequested)
 	}
+	c.compareOtherChains()
+}
+
+// compareOtherChains looks at what the clients get that offer less, which may be most of them.
+func (c *comparison) compareOtherChains() {
+	before, after := c.before, c.after
 	if slices.Equal(before.Untested, after.Untested) {
-		c.add("other_chains", c.identify(before.OtherChains...), c.identify(after.OtherChains...), false)
+		c.add("other_chains", c.identify(before.OtherChains...), c.identify(after.OtherChains...), weakestLeaf(after) < weakestLeaf(before))
 	}
+	wasTrusted, wasNot := tally(before.OtherChainsTrusted)
+	trusted, untrusted := tally(after.OtherChainsTrusted)
+	if lost := trusted < wasTrusted && untrusted > wasNot; lost || trusted > wasTrusted && untrusted < wasNot {
+		c.add("other_chains_trusted", fmt.Sprint(wasTrusted, " of ", wasTrusted+wasNot), fmt.Sprint(trusted, " of ", trusted+untrusted), lost)
+	}
+}
+
+func tally(flags []bool) (set, unset int) {
+	for _, flag := range flags {
+		if flag {
+			set++
+		}
+	}
+	return set, len(flags) - set
 }
 
 func (c *comparison) compareLists() {
@@ -119,7 +140,7 @@ func (c *comparison) identify(chains ...[]Certificate) string {
 	return strings.Join(all, "; ")
 }
 
-// hasWeakerKey reports whether the leaf's key is a shorter one of the same kind,
+// hasWeakerKey reports whether the leaf's key is a weaker classical one,
 // or any key is of a lower post-quantum category than the one in its place was.
 func hasWeakerKey(before, after []Certificate) bool {
 	for i := range min(len(before), len(after)) {
@@ -127,5 +148,40 @@ func hasWeakerKey(before, after []Certificate) bool {
 			return true
 		}
 	}
-	return len(after) > 0 && (before[0].Key == "RSA") == (after[0].Key == "RSA") && after[0].KeyBits > 0 && after[0].KeyBits < before[0].KeyBits
+	if len(after) == 0 {
+		return false
+	}
+	was, is := strength(before[0]), strength(after[0])
+	return is > 0 && (is < was || before[0].Key == after[0].Key && after[0].KeyBits < before[0].KeyBits)
+}
+
+// strength returns the bits of security of a classical key (NIST SP 800-57 Part 1,
+// Table 2). It returns 0 for any other key, and for one whose size was not recorded.
+func strength(c Certificate) int {
+	switch {
+	case c.Key == "ed25519":
+		return 128
+	case c.Key == "ed448":
+		return 224
+	case c.Key != "RSA" || c.KeyBits == 0:
+		return c.KeyBits / 2
+	case c.KeyBits < 2048:
+		return 80
+	case c.KeyBits < 3072:
+		return 112
+	case c.KeyBits < 7680:
+		return 128
+	}
+	return 192
+}
+
+// weakestLeaf returns the lowest strength among the classical keys that a server can use.
+func weakestLeaf(r Result) int {
+	weakest := math.MaxInt
+	for _, chain := range append([][]Certificate{r.Chain}, r.OtherChains...) {
+		if len(chain) > 0 && strength(chain[0]) > 0 {
+			weakest = min(weakest, strength(chain[0]))
+		}
+	}
+	return weakest
 }

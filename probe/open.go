@@ -27,7 +27,11 @@ func (p *prober) open() (a answer, ok bool) {
 				best = a
 			}
 			settled = settled && (a.saysNo() || !mayPass(a, round))
-			if _, foreign := errors.AsType[starttls.ForeignError](a.err); foreign || a.fate <= unsent || a.timedOut() && best.fate < declined && p.waited() {
+			if _, foreign := errors.AsType[starttls.ForeignError](a.err); foreign || a.fate <= unsent {
+				break
+			}
+			// QUIC repeats its hello by itself. On TCP, an old server may hang on all but the last opener.
+			if p.target.quic && a.timedOut() && best.fate < declined {
 				break
 			}
 		}
@@ -44,13 +48,6 @@ func (p *prober) open() (a answer, ok bool) {
 	}
 	p.explain(best)
 	return a, false
-}
-
-// waited counts a silence, and reports whether there have been enough. QUIC
-// repeats its hello by itself.
-func (p *prober) waited() bool {
-	p.silences++
-	return p.target.quic || p.silences >= 2
 }
 
 // openers are what a classical client sends, the same with every group, and what
@@ -140,6 +137,8 @@ func (p *prober) explain(a answer) {
 		p.conclude(Inconclusive, "It speaks TLS, and turned down every hello: "+cause, "Try the server name or the application protocol that it expects.")
 	case errors.Is(a.err, starttls.ErrTurnedAway), fault != nil:
 		p.unfinished(a.err)
+	case errors.Is(a.err, starttls.ErrBrokeOff):
+		p.conclude(Inconclusive, "It did not say whether it has TLS: "+cause, "Probe it again with a longer timeout, or from an address that it does not limit.")
 	case errors.Is(a.err, starttls.ErrEarlyText):
 		p.conclude(Inconclusive, "No handshake was safe to begin: "+cause, "Find what writes to the connection after the server has agreed to TLS.")
 	case errors.Is(a.err, starttls.ErrNotOffered):

@@ -52,7 +52,7 @@ func TestParseHosts(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(strings.ReplaceAll(list, "\n", "\r\n"))) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	for _, file := range []string{list, "\ufeff" + list + "\n", strings.ReplaceAll(list, "\n", "\r"), string(wide)} {
+	for _, file := range []string{list, "\ufeff" + list + "\n", strings.ReplaceAll(list, "\n", "\n\ufeff"), strings.ReplaceAll(list, "\n", "\r"), string(wide)} {
 		targets, bad := ParseHosts([]byte(file))
 		if !slices.Equal(targets, []string{"a.example:443", "https://b.example/x#y", "[::1]:25"}) ||
 			len(bad) != 2 || !strings.HasPrefix(bad[0].Error(), "line 4: ") || !strings.HasPrefix(bad[1].Error(), "line 6: ") {

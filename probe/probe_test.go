@@ -79,6 +79,9 @@ func TestVerdicts(t *testing.T) {
 		{"closes on TLS 1.3", closing(func(b []byte) bool { return !bytes.Contains(b, []byte("\x13\x01\x13\x02")) }, std(tls12)), probe.Classical, func(r probe.Result) bool {
 			return finds(r, "any hello that offers TLS 1.3")
 		}},
+		{"hangs on TLS 1.3", middlebox(func(b []byte) bool { return !bytes.Contains(b, []byte("\x13\x01\x13\x02")) }, std(tls12)), probe.Classical, func(r probe.Result) bool {
+			return finds(r, "any hello that offers TLS 1.3")
+		}},
 		{"closes on large hellos", closing(small, std(nil)), probe.Intolerant, nil},
 		{"Falcon", ours(func(c *tls.Config) { c.Certificates = append(c.Certificates, falconPKI.Server) }), probe.PostQuantum, func(r probe.Result) bool {
 			return r.Signature == "falcon512" && len(r.Signatures) == 2 && len(r.Chain) == 2 && r.Chain[1].PostQuantum && r.ChainBytes > 3500 && !r.Trusted &&
@@ -233,6 +236,7 @@ func TestStartTLS(t *testing.T) {
 		{smtp(std(curves(tls.X25519)), greeting, hello, "220 go"), probe.Classical, "x25519"},
 		{smtp(silent, greeting, hello, "502 no"), probe.Unreachable, "Enable TLS"},
 		{smtp(std(nil), greeting, hello, "220 go\r\n250 forged"), probe.Inconclusive, "plain text"},
+		{smtp(silent, greeting), probe.Inconclusive, "longer timeout"},
 		{smtp(silent, "421 busy"), probe.Inconclusive, "421 busy"},
 		{smtp(silent, "* OK IMAP"), probe.Inconclusive, "Probe imap://"},
 		{std(nil), probe.Inconclusive, "Probe tls://"},

@@ -72,6 +72,9 @@ type Result struct {
 	// OtherChains are those that it presents to clients that offer less.
 	OtherChains [][]Certificate `json:"other_chains"`
 
+	// OtherChainsTrusted is to each of OtherChains what Trusted is to Chain.
+	OtherChainsTrusted []bool `json:"other_chains_trusted,omitempty"`
+
 	// Changes is nil until [Baseline.Compare] fills it.
 	Changes []Change `json:"changes,omitzero"`
 }

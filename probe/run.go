@@ -28,7 +28,6 @@ type prober struct {
 	offered []hybrid.Group // all that a hello to this target can have, in our order
 
 	control  hello // a small one that the server accepts
-	silences int   // while looking for that
 	obstacle error // why the server is asked nothing more
 
 	groups map[tls.CurveID]bool // that it has chosen in TLS 1.3

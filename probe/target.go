@@ -107,6 +107,7 @@ func ParseHosts(list []byte) (targets []string, badLines []error) {
 		return nil, []error{err}
 	}
 	for i, line := range strings.Split(lineEnds.Replace(string(text)), "\n") {
+		line = strings.TrimPrefix(line, "\ufeff") // where two files were joined
 		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line == "" {
 			continue
 		}

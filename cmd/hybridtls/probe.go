@@ -38,8 +38,9 @@ pop3, ldap, postgres or mysql.
 
 The verdict judges the key exchange alone: post-quantum, classical, intolerant (small hellos
 pass and large ones do not), unreachable or inconclusive. The status is 0 only if every
-verdict is post-quantum. With --require all, each chain must be post-quantum and trusted too.
-With --baseline and no --require, it is 0 unless a server became weaker or is inconclusive.`,
+verdict is post-quantum. With --require all, the chain that each server prefers must be
+post-quantum and trusted too. With --baseline and no --require, a server that is in the
+baseline fails only if it became weaker or is inconclusive.`,
 		Example: `  hybridtls probe example.com:443 smtp://mail.example.com
   hybridtls probe --hosts hosts.txt --html audit.html --json >today.jsonl
   hybridtls probe --hosts hosts.txt --baseline today.jsonl`,
@@ -140,11 +141,15 @@ func (f *probeFlags) run(cmd *cobra.Command, targets []string) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if f.writesAFile() { // Ctrl-C also ends the reader of a pipe, and that must not cost the file
+		signal.Ignore(syscall.SIGPIPE)
+	}
 
 	failed := badLines > 0
 	results, err := f.probeAll(ctx, cmd, targets, func(r *probe.Result) {
 		weaker := baseline != nil && baseline.Compare(r)
-		falls := (baseline == nil || cmd.Flags().Changed("require")) && !f.meets(cmd, r)
+		isNew := baseline == nil || !baseline.Has(*r) // and so it cannot pass for being no weaker
+		falls := (isNew || cmd.Flags().Changed("require")) && !f.meets(cmd, r)
 		failed = failed || weaker || falls || r.Verdict == probe.Inconclusive
 	})
 	err = errors.Join(err, f.save(cmd, render.Audit{Results: results, Skipped: badLines + len(targets) - len(results)}))
@@ -167,11 +172,16 @@ func (f *probeFlags) meets(cmd *cobra.Command, r *probe.Result) bool {
 	if r.Verdict != probe.PostQuantum || f.require != "all" || r.PostQuantumAuthentication && r.Trusted {
 		return r.Verdict == probe.PostQuantum
 	}
-	lacks := "post-quantum"
-	if r.PostQuantumAuthentication {
-		lacks = "trusted"
+	why := "it has shown no post-quantum chain"
+	switch {
+	case r.PostQuantumAuthentication:
+		why = "its post-quantum chain is not trusted"
+	case len(r.Chain) == 0 || len(r.Signatures) == 0:
+		why = "its signatures could not be tested, as its findings explain"
+	case slices.ContainsFunc(r.OtherChains, func(chain []probe.Certificate) bool { return chain[0].PostQuantum }):
+		why = "it prefers a chain that is not post-quantum"
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s fails --require all: it has shown no %s chain\n", safetext.Line(r.Host), lacks)
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s fails --require all: %s\n", safetext.Line(r.Host), why)
 	return false
 }
 

@@ -29,6 +29,10 @@ func (o *probeOutput) add(flags *pflag.FlagSet) {
 
 func (o *probeOutput) files() []string { return []string{o.csv, o.html, o.cbom} }
 
+func (o *probeOutput) writesAFile() bool {
+	return slices.ContainsFunc(o.files(), func(name string) bool { return name != "" && name != "-" })
+}
+
 // save tries every file, so that one failure does not lose the results. An
 // audit without any leaves the earlier files alone.
 func (o *probeOutput) save(cmd *cobra.Command, audit render.Audit) error {

@@ -62,6 +62,12 @@ func TestAuditOfAList(t *testing.T) {
 	_, _, status = command(t, "", "probe", hybrid, "--baseline", in("same"), "--csv", in("same"))
 	expect(t, "status when an output would replace the baseline", status, 2)
 
+	for addr, want := range map[string]int{hybrid: 0, classical: 1} {
+		stdout, _, status = command(t, "", "probe", addr, "--baseline", in("same"), "--servername", "localhost")
+		expect(t, "says that the endpoint is new", strings.Contains(stdout, "not in the baseline"), true)
+		expect(t, "status of an endpoint that is not in the baseline", status, want)
+	}
+
 	os.WriteFile(in("swapped"), []byte(strings.NewReplacer(hybrid, classical, classical, hybrid).Replace(first)), 0o600)
 	stdout, stderr, status = command(t, "", "probe", classical, "--baseline", in("swapped"))
 	expect(t, "status when a server is weaker", status, 1)
@@ -96,6 +102,23 @@ func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 	expect(t, "results", strings.Count(probe.Output(), `"verdict"`), 1)
 	page := string(orPanic(os.ReadFile(file)))
 	expect(t, "the page has the host, and says what is missing", strings.Contains(page, addr) && strings.Contains(page, "incomplete: 1"), true)
+}
+
+func TestClosedPipeKeepsTheFiles(t *testing.T) {
+	_, addr := listen(t, "serve")
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	file := filepath.Join(t.TempDir(), "audit.csv")
+	probe := exec.Command("hybridtls", "probe", addr, "--json", "--csv", file)
+	probe.Stdout = writer
+	probe.Run()
+	expect(t, "status", probe.ProcessState.ExitCode(), 1)
+	saved, _ := os.ReadFile(file)
+	expect(t, "the file has the host", bytes.Contains(saved, []byte(addr)), true)
 }
 
 func TestProbeOverQUIC(t *testing.T) {
