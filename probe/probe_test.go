@@ -133,6 +133,19 @@ func TestQUIC(t *testing.T) {
 	}
 }
 
+func TestBadProtocolsAreNotBlamedOnTheServer(t *testing.T) {
+	listener := must(quic.ListenAddr("127.0.0.1:0", config(func(c *tls.Config) { c.NextProtos = []string{"h3"} }), nil))
+	defer listener.Close()
+	for _, target := range []string{serve(t, std(nil)), "quic://" + listener.Addr().String()} {
+		for _, name := range []string{"", strings.Repeat("x", 256)} {
+			r := probe.Probe(t.Context(), target, probe.Options{ALPN: []string{"h3", name}})
+			if r.Verdict != probe.Inconclusive || !strings.Contains(r.NextStep, "list of protocols") {
+				t.Errorf("%s with a name of %d bytes: %+v", target, len(name), r)
+			}
+		}
+	}
+}
+
 func TestAllIsBounded(t *testing.T) {
 	arrived, release := make(chan int, 64), make(chan struct{})
 	var addrs []string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,10 @@ func examine(ctx context.Context, addr string, opts Options, pace *rate.Limiter)
 	p := &prober{Options: opts, ctx: ctx, pace: pace, target: t, groups: make(map[tls.CurveID]bool), result: newResult(t.label)}
 	p.result.ServerName = opts.ServerName
 	p.fillDefaults()
+	if slices.ContainsFunc(p.ALPN, func(name string) bool { return name == "" || len(name) > math.MaxUint8 }) {
+		p.conclude(Inconclusive, "No hello could be written: an application protocol's name must have 1 to 255 bytes.", "Correct the list of protocols.")
+		return p.result
+	}
 	p.run()
 	if ctx.Err() != nil {
 		p.unfinished(ctx.Err())

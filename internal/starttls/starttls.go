@@ -85,8 +85,12 @@ var (
 	ErrTooLong = fmt.Errorf("the server said more than %d bytes before the handshake", MaxBytes)
 )
 
-// answers are the errors that come from what a server has said.
-var answers = []error{ErrNotOffered, ErrTurnedAway, ErrEarlyText, ErrTooLong}
+// isAnswer reports whether err tells what the server has said.
+func isAnswer(err error) bool {
+	_, foreign := errors.AsType[ForeignError](err)
+	answers := []error{ErrNotOffered, ErrTurnedAway, ErrEarlyText, ErrTooLong}
+	return foreign || slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) })
+}
 
 // A ForeignError means that the server speaks some other protocol.
 type ForeignError struct{ Greeting []byte }
@@ -110,7 +114,7 @@ func (p *Protocol) Upgrade(ctx context.Context, conn net.Conn) error {
 	case err == nil && d.R.Buffered() > 0: // what comes later fails as a record
 		err = ErrEarlyText
 	}
-	if p.Greets && d.spoke && err != nil && !slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) }) {
+	if d.greeted && err != nil && !isAnswer(err) {
 		err = fmt.Errorf("%w: %w", ErrBrokeOff, err)
 	}
 	if err != nil {
@@ -131,18 +135,18 @@ func (p *Protocol) converse(d *dialogue) error {
 		if !p.greeting.Match(d.unread()) {
 			return ForeignError{d.unread()}
 		}
+		d.greeted = true
 	}
 	return p.ask(d)
 }
 
 type dialogue struct {
-	conn  net.Conn
-	spoke bool
+	conn    net.Conn
+	greeted bool // in the right protocol, though perhaps not to the end
 	*textproto.Reader
 }
 
 func (d *dialogue) say(text string) error {
-	d.spoke = true
 	_, err := io.WriteString(d.conn, text)
 	return err
 }

@@ -91,6 +91,7 @@ func TestRefusals(t *testing.T) {
 		{"smtp", nil, []string{"220\r\n", "250-hello\r\n250-STARTTLS\r\n250\r\n", "220\r\n"}},
 		{"smtp", ErrTurnedAway, []string{"220 ESMTP\r\n", "250-hello\r\n250 StartTLS\r\n", "554 not for you\r\n"}},
 		{"smtp", ErrBrokeOff, []string{"220 ESMTP\r\n"}},
+		{"smtp", ErrBrokeOff, []string{"220-wait for it\r\n"}},
 		{"smtp", ErrBrokeOff, []string{"220 ESMTP\r\n", "250 hello\r\n", "2200\r\n"}},
 		{"imap", ErrTurnedAway, []string{"* OK ready\r\n", "tls NO [UNAVAILABLE] later\r\n"}},
 		{"pop3", ErrTurnedAway, []string{"+OK\r\n", "-ERR [SYS/TEMP] later\r\n"}},
