@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/quic-go/quic-go/testutils/simnet"
 
 	"github.com/hybridtls/hybridtls/bench/internal/link"
+	"github.com/hybridtls/hybridtls/internal/alert"
+	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/quicext"
 )
 
@@ -60,10 +63,19 @@ func quicConfig(ctx context.Context, mtu int) *quic.Config {
 func (s *setup) secureQUIC(ctx context.Context, t *quic.Transport, to net.Addr, config *quic.Config, x *exchange) (*quic.Conn, error) {
 	conn, err := t.Dial(ctx, to, s.client, config)
 	if err != nil {
-		return nil, err
+		return nil, s.explainRefusal(err)
 	}
 	x.secured, x.report = time.Now(), quicext.Report(conn)
 	return conn, s.check(conn.ConnectionState().TLS, x.priming)
+}
+
+// explainRefusal adds the likely reason why a server has refused the key share, as tlsext does on TCP.
+func (s *setup) explainRefusal(err error) error {
+	const illegalParameter = 0x100 + quic.TransportErrorCode(alert.IllegalParameter) // RFC 9001, Section 4.8
+	if fault, ok := errors.AsType[*quic.TransportError](err); ok && fault.Remote && fault.ErrorCode == illegalParameter {
+		return settings.Build(s.clientOptions).ExplainRefusedShare(err)
+	}
+	return err
 }
 
 // overQUIC makes one connection over l.

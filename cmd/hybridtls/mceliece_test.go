@@ -33,6 +33,11 @@ func TestConnectWithMcEliece(t *testing.T) {
 		_, _, status = command(t, "", "bench", "--connect", addr, "--mceliece-key", stored+".pem", "--groups", "x25519")
 		expect(t, "status of a benchmark that leaves the group out", status, 2)
 
+		name := map[string]string{"--quic=false": "tcp", "--quic": "quic"}[transport]
+		table, _, status := command(t, "", "bench", "--connect", addr, "--mceliece-key", fresh+".pem", "--transport", name, "-n", "1", "--no-baseline")
+		expect(t, "status of a benchmark with the wrong key", status, 1)
+		expect(t, "cause in "+table, strings.Contains(table, "does not have the McEliece key"), true)
+
 		_, addr = listen(t, "serve", transport, "--mceliece-key", stored+".key", "--mceliece-key", fresh+".key", "--groups", mceliece.GroupName+",x25519")
 		client[1] = addr
 		expect(t, "group with an older key", connectJSON(t, client, "--mceliece-key", fresh+".pem").Group, mceliece.GroupName)
