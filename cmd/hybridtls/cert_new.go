@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -81,6 +83,23 @@ func (f *certNewFlags) options(cmd *cobra.Command, hosts []string) (opts pki.Hie
 	return opts, err
 }
 
+// checkOutputs is checkEarly for a hierarchy, whose directory need not exist yet.
+func (f *certNewFlags) checkOutputs(intermediate bool) error {
+	var files []outputFile
+	for _, name := range []string{"root", "intermediate", "server", "client"} {
+		if base := filepath.Join(f.dir, name); intermediate || name != "intermediate" {
+			files = append(files, outputFile{path: base + ".pem"}, outputFile{path: base + ".key"})
+		}
+	}
+	first := files[0].path // or the first directory that is to be made
+	for parent := filepath.Dir(first); parent != first; first, parent = parent, filepath.Dir(parent) {
+		if _, err := os.Stat(parent); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return cmp.Or(checkPaths(files, f.force), checkWritable(first))
+}
+
 func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 	opts, err := f.options(cmd, hosts)
 	if err != nil {
@@ -93,7 +112,7 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkEarly(filepath.Join(f.dir, "root.pem"), f.force); err != nil {
+	if err := f.checkOutputs(opts.Intermediate); err != nil {
 		return err
 	}
 	opts.Scheme = showingProgress(cmd.ErrOrStderr(), opts.Scheme)

@@ -118,12 +118,29 @@ func checkEarly(path string, force bool) error {
 	if path == "" {
 		return nil
 	}
-	return checkPaths([]outputFile{{path: path}}, force)
+	return cmp.Or(checkPaths([]outputFile{{path: path}}, force), checkWritable(path))
+}
+
+// checkWritable tries to make a file in the directory of path.
+func checkWritable(path string) error {
+	f, err := createBeside(path)
+	if err != nil {
+		return writeError(path, err)
+	}
+	return cmp.Or(f.Close(), os.Remove(f.Name()))
+}
+
+// createBeside makes a temporary file, which has mode 0600 from the start.
+func createBeside(path string) (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(path), ".hybridtls-*")
 }
 
 func checkPaths(files []outputFile, force bool) error {
 	seen := make(map[string]bool)
 	for _, file := range files {
+		if file.path == "" {
+			return usageErrorf("the FILE has an empty name (%s)", file.about)
+		}
 		path, err := filepath.Abs(file.path)
 		if err != nil {
 			return err
@@ -162,7 +179,7 @@ func writeError(path string, err error) error {
 
 // stage writes the content beside its destination, and returns that file's name once it exists.
 func stage(file outputFile) (string, error) {
-	f, err := os.CreateTemp(filepath.Dir(file.path), ".hybridtls-*") // has mode 0600 from the start
+	f, err := createBeside(file.path)
 	if err != nil {
 		return "", err
 	}
