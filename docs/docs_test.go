@@ -34,7 +34,7 @@ func TestCodeComesFromTests(t *testing.T) {
 	for _, source := range read(t, "../*/example_test.go", "../examples/*/main.go", "../interop/prometheus_test.go") {
 		tested.WriteString(squeeze(source))
 	}
-	for page, text := range read(t, "../README.md", "choosing.md", "ech.md", "migration.md", "plugins.md") {
+	for page, text := range read(t, "../README.md", "choosing.md", "ech.md", "families.md", "migration.md", "plugins.md") {
 		blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s has no code", page)
