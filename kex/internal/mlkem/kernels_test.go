@@ -131,6 +131,29 @@ func TestSamplingKernels(t *testing.T) {
 	}
 }
 
+// Random blocks seldom have a candidate beside q, and never have all or none accepted.
+func TestRejectionAtItsEdges(t *testing.T) {
+	edges := []int16{0, q - 1, q, 1<<12 - 1}
+	for subset := range 256 {
+		for _, choice := range [][2]int{{0, 3}, {1, 2}} {
+			var candidates poly
+			var want []int16
+			for i := range perBlock {
+				if candidates[i] = edges[choice[subset>>(i%8)&1]]; candidates[i] < q {
+					want = append(want, candidates[i])
+				}
+			}
+			var encoded packed
+			packGeneric(&encoded, &candidates, 12)
+			var got struct{ accepted, beyond [perBlock]int16 }
+			count := rejectVarTime(&got.accepted, (*block)(encoded[:]))
+			if !slices.Equal(got.accepted[:count], want) || got.beyond != [perBlock]int16{} {
+				t.Fatalf("of %v, rejection keeps %d: %v", candidates[:8], count, got)
+			}
+		}
+	}
+}
+
 func TestSponges(t *testing.T) {
 	var tasks []task
 	var got, want [][]byte
