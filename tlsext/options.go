@@ -18,7 +18,7 @@ import (
 
 // An Option sets what a tls.Config cannot express. An invalid one is an error
 // from Listen or Dial, or else from the first Accept or Handshake.
-type Option func(*options)
+type Option func(*settings.Options)
 
 type options = settings.Options
 
