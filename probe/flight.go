@@ -130,7 +130,8 @@ func (a *answer) readOlder(m wire.Message) error {
 		}
 	case typeServerKeyExchange:
 		if slices.Contains(suitesDHE, a.suite) { // a modulus, a generator and a key
-			ok = s.ReadUint16LengthPrefixed(&item) && s.ReadUint16LengthPrefixed(&item) && s.ReadUint16LengthPrefixed(&item)
+			var p, g, key cryptobyte.String
+			ok = s.ReadUint16LengthPrefixed(&p) && s.ReadUint16LengthPrefixed(&g) && s.ReadUint16LengthPrefixed(&key)
 		} else { // a named curve and a point (RFC 8422, Section 5.4)
 			ok = s.Skip(1) && s.ReadUint16((*uint16)(&a.group)) && s.ReadUint8LengthPrefixed(&item)
 		}
