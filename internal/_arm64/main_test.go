@@ -55,3 +55,20 @@ func TestEncodings(t *testing.T) {
 		t.Error("found no WORD")
 	}
 }
+
+// The compiler fuses a product with a sum on arm64, unless a conversion rounds it first.
+// That changes a last bit, which Falcon's known answers would seldom show.
+func TestFalconFusesNothing(t *testing.T) {
+	if os.Getenv("HYBRIDTLS_ARM64") == "" {
+		t.Skip("set HYBRIDTLS_ARM64=count to compile for arm64")
+	}
+	cmd := exec.Command("go", "build", "-C", "../..", "-gcflags=-S", "./sig/falcon/...")
+	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH=arm64")
+	listing, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(listing), "\tFMULD\t") {
+		t.Fatalf("%v lists no product: %v\n%.2000s", cmd.Args, err, listing)
+	}
+	for _, fused := range regexp.MustCompile(`\(.*\)\tFN?M(ADD|SUB)[SD]\t.*`).FindAll(listing, -1) {
+		t.Errorf("%s", fused)
+	}
+}
