@@ -128,7 +128,6 @@ const (
 	running   state = iota
 	away            // in the runtime, which ends with gogo
 	returning       // through gogo, to a jump to the function's start
-	restarting
 )
 
 func (f *follower) visit(thread string, b *block) {
@@ -145,12 +144,12 @@ func (f *follower) visit(thread string, b *block) {
 		f.current = append(f.current, b)
 	case b.function == "gogo":
 		f.state = returning
-	case f.state == returning && b.function == f.current[len(f.current)-1].function:
-		f.state = restarting
-	case f.state == restarting:
-		for f.current[len(f.current)-1].address != b.address {
-			f.current = f.current[:len(f.current)-1]
+	case f.state == returning:
+		for i := len(f.current) - 1; i >= 0 && f.current[i].function == b.function; i-- {
+			if f.current[i].address == b.address {
+				f.current, f.state = f.current[:i+1], running
+				return
+			}
 		}
-		f.state = running
 	}
 }

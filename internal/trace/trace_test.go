@@ -38,3 +38,20 @@ func TestTraceControls(t *testing.T) {
 		t.Errorf("caught %q, want %q", caught, want)
 	}
 }
+
+// qemu ends a block at the end of a page, so the way back to a function's start may be two blocks.
+func TestRestart(t *testing.T) {
+	marker, caller := &block{address: 1, function: "internal/trace.mark"}, &block{address: 2, function: "caller"}
+	in := func(address uint64) *block { return &block{address: address, function: "f"} }
+	start, grow, body := in(10), in(11), in(12)
+	away := path{{address: 3, function: "runtime.morestack"}, {address: 4, function: "gogo"}, {address: 5, function: "runtime.save_g"}}
+	for _, back := range []path{{in(13)}, {in(13), in(14)}} {
+		var f follower
+		for _, b := range slices.Concat(path{marker, caller, start, grow}, away, back, path{start, body, marker}) {
+			f.visit("0", b)
+		}
+		if len(f.paths) != 1 || !slices.Equal(f.paths[0], path{caller, start, body}) {
+			t.Errorf("with %d blocks on the way back, the paths are %v", len(back), f.paths)
+		}
+	}
+}
