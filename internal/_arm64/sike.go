@@ -22,7 +22,6 @@ func sike() {
 			{"mul", "z x y", sikeKernel.mul},
 			{"square", "z x", sikeKernel.square},
 			{"fpMul", "z x y", sikeKernel.fpMul},
-			{"add", "z x y", sikeKernel.add},
 			{"sub", "z x y", sikeKernel.sub},
 		} {
 			bits := p.linear(1, 0).BitLen()
@@ -146,17 +145,11 @@ func (k sikeKernel) square() {
 	}
 }
 
-// eachPart sets each part of z to a function of those of x and y.
-func (k sikeKernel) eachPart(f func(x Limbs, y Operand) Limbs) {
-	z, x, y := Param("z"), Param("x"), Param("y")
-	for _, offset := range []int{0, 8 * k.n} {
-		f(k.load(x.At(offset)), k.at(y.At(offset))).Store(z.At(offset))
-	}
-}
-
-func (k sikeKernel) add() { k.eachPart(Limbs.Plus) }
-
+// sub has the formula of lazySubGeneric.
 func (k sikeKernel) sub() {
 	p4 := k.constant(4, 0, 0).Hold(k.room())
-	k.eachPart(func(x Limbs, y Operand) Limbs { return x.Plus(p4).Minus(y) })
+	z, x, y := Param("z"), Param("x"), Param("y")
+	for _, offset := range []int{0, 8 * k.n} {
+		k.load(x.At(offset)).Plus(p4).Minus(k.at(y.At(offset))).Store(z.At(offset))
+	}
 }

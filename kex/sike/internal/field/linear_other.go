@@ -2,5 +2,4 @@
 
 package field
 
-func lazyAdd[F Fp](z, x, y *Element[F]) { lazyAddGeneric(z, x, y) }
 func lazySub[F Fp](z, x, y *Element[F]) { lazySubGeneric(z, x, y) }

@@ -14,9 +14,6 @@ func square434(z, x *uint64)
 func fpMul434(z, x, y *uint64)
 
 //go:noescape
-func add434(z, x, y *uint64)
-
-//go:noescape
 func sub434(z, x, y *uint64)
 
 //go:noescape
@@ -27,9 +24,6 @@ func square503(z, x *uint64)
 
 //go:noescape
 func fpMul503(z, x, y *uint64)
-
-//go:noescape
-func add503(z, x, y *uint64)
 
 //go:noescape
 func sub503(z, x, y *uint64)
@@ -44,9 +38,6 @@ func square610(z, x *uint64)
 func fpMul610(z, x, y *uint64)
 
 //go:noescape
-func add610(z, x, y *uint64)
-
-//go:noescape
 func sub610(z, x, y *uint64)
 
 //go:noescape
@@ -57,9 +48,6 @@ func square751(z, x *uint64)
 
 //go:noescape
 func fpMul751(z, x, y *uint64)
-
-//go:noescape
-func add751(z, x, y *uint64)
 
 //go:noescape
 func sub751(z, x, y *uint64)
