@@ -64,6 +64,7 @@ func TestLogThatStalls(t *testing.T) {
 		l.add(report.Report{})
 		synctest.Wait()
 		writer.Close()
+		synctest.Wait()
 		if lines := strings.Count(read.String(), "\n"); lines != maxWaiting+1 {
 			t.Errorf("%d lines arrived, want the %d that were held, and one more", lines, maxWaiting)
 		}
