@@ -26,8 +26,11 @@ const vaes, vpclmulqdq = 1 << 9, 1 << 10
 
 var hasKernels = cpu.X86.HasAVX2 && cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ && ^extendedFeatures()&(vaes|vpclmulqdq) == 0
 
-// No CPU that has VAES lowers its clock much for 512-bit vectors.
-var wide = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW
+var hasWideKernel = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW
+
+// wideFrom is the size from which the 512-bit kernel runs. An Intel core stalls when
+// it takes up such vectors after a pause, which costs a handshake far more than they save.
+var wideFrom = 8 << 10
 
 // extendedFeatures returns ECX of CPUID's leaf 7.
 func extendedFeatures() (ecx uint32)
@@ -150,7 +153,7 @@ func (m *message) hash(data []byte) {
 func (m *message) encryptAndHash(offset int, dst, src, hashed []byte) {
 	switch batches := len(dst) / batchSize; {
 	case batches == 0:
-	case wide:
+	case hasWideKernel && len(dst) >= wideFrom:
 		encryptAndHash512(&m.keys, m.rounds, m.seek(offset), &dst[0], &src[0], &m.powers, &m.sum, &hashed[0], batches)
 	default:
 		encryptAndHash256(&m.keys, m.rounds, m.seek(offset), &dst[0], &src[0], &m.powers, &m.sum, &hashed[0], batches)
