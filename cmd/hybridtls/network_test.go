@@ -194,10 +194,16 @@ func startBackend(t *testing.T) net.Listener {
 
 // greeted connects to a tunnel, and waits for the backend's first words.
 func greeted(addr string) (*net.TCPConn, error) {
-	conn := orPanic(net.Dial("tcp", addr)).(*net.TCPConn)
+	conn, err := net.Dial("tcp", addr)
+	if err != nil { // a reset can come before the dial returns
+		return nil, err
+	}
 	conn.SetDeadline(time.Now().Add(time.Minute))
-	_, err := io.ReadFull(conn, make([]byte, 3))
-	return conn, err
+	if _, err := io.ReadFull(conn, make([]byte, 3)); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn.(*net.TCPConn), nil
 }
 
 func finishTalking(t *testing.T, conn *net.TCPConn) {
@@ -225,8 +231,7 @@ func TestTunnel(t *testing.T) {
 
 		open := orPanic(greeted(nearAddr))
 		backend.Close()
-		dead, err := greeted(nearAddr)
-		dead.Close()
+		_, err := greeted(nearAddr)
 		expect(t, "a dead backend is an error, not an end", err != nil && err != io.EOF, true)
 		far.Await("forwarding failed.*refused")
 
