@@ -4,6 +4,15 @@ package fft
 
 import "golang.org/x/sys/cpu"
 
+// An Intel core changes its voltage and clock when it takes up 256-bit floating point after
+// a pause. That costs a signature between other work four times what the kernels save.
+var useKernels = cpu.X86.HasAVX2 && vendor() != intel
+
+const intel = 'G' | 'e'<<8 | 'n'<<16 | 'u'<<24
+
+// vendor returns the first four letters of the maker's name, from CPUID's leaf 0.
+func vendor() (ebx uint32)
+
 //go:noescape
 func splitAVX2(p, a, roots Poly)
 
@@ -20,7 +29,7 @@ func addMulAVX2(p, a, b Poly)
 func addMulDiffAVX2(p, a, b, c Poly)
 
 // wide reports whether the kernels can walk p, whose length is a power of two.
-func wide(p Poly) bool { return cpu.X86.HasAVX2 && len(p) >= 2 }
+func wide(p Poly) bool { return useKernels && len(p) >= 2 }
 
 func split(p, a, roots Poly) {
 	if wide(roots) {
