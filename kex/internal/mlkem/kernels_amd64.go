@@ -11,6 +11,9 @@ const ways = 4
 
 var hasAVX512 = cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
 
+// states are as many Keccak states as one permutation serves, interleaved lane by lane.
+type states struct{ lanes, scratch [25][ways]uint64 }
+
 func permute(s *states) {
 	switch {
 	case hasAVX512:

@@ -9,6 +9,9 @@ const Accelerated = true
 
 const ways = 2
 
+// states are as many Keccak states as one permutation serves, interleaved lane by lane.
+type states struct{ lanes [25][ways]uint64 }
+
 func permute(s *states) {
 	if cpu.ARM64.HasSHA3 {
 		permuteSHA3(&s.lanes, &roundConstants)

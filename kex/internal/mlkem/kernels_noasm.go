@@ -7,6 +7,9 @@ const Accelerated = false
 
 const ways = 1
 
+// states are as many Keccak states as one permutation serves, interleaved lane by lane.
+type states struct{ lanes [25][ways]uint64 }
+
 func permute(s *states)                                 { permuteGeneric(s) }
 func ntt(f *poly)                                       { nttGeneric(f) }
 func inverseNTT(f *poly)                                { inverseNTTGeneric(f) }

@@ -17,9 +17,6 @@ const (
 // A block has room for the larger rate, and for a vector that reaches past its end.
 type block = [rate128 + 8]byte
 
-// states are as many Keccak states as one permutation serves, interleaved lane by lane.
-type states struct{ lanes, scratch [25][ways]uint64 }
-
 // A task is one use of a hash function of Section 4.1. It fills out or entry.
 type task struct {
 	rate   int
