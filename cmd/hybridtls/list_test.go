@@ -1,0 +1,23 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A code point is on the wire and in stored sessions, so none may change by accident.
+func TestCodePoints(t *testing.T) {
+	var lines []string
+	l := newListing()
+	for _, a := range slices.Concat(l.Groups, l.Signatures) {
+		lines = append(lines, fmt.Sprintf("%s 0x%04X\n", a.Name, a.CodePoint))
+	}
+	slices.Sort(lines)
+	const file = "testdata/codepoints.txt"
+	if got := strings.Join(lines, ""); got != string(orPanic(os.ReadFile(file))) {
+		t.Errorf("the code points differ from %s; they are now\n%s", file, got)
+	}
+}
