@@ -11,8 +11,8 @@ import (
 	"github.com/quic-go/quic-go/testutils/simnet"
 
 	"github.com/hybridtls/hybridtls/bench/internal/link"
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/quicext"
 )
 

@@ -3,7 +3,7 @@ package bench
 import (
 	"context"
 
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 )
 
 // Savings are the settings that can save a large chain's round trip.

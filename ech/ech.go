@@ -12,8 +12,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hybridtls/hybridtls/internal/sealed"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/sealed"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
 
 // hiddenLength is the length to which clients pad the name that they hide.

@@ -15,9 +15,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hybridtls/hybridtls/internal/engine/sealed"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/pemfile"
-	"github.com/hybridtls/hybridtls/internal/sealed"
-	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
 // A key's file has these two blocks, as OpenSSL's does. A client's has only the second.

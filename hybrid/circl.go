@@ -5,7 +5,7 @@ import (
 
 	"github.com/cloudflare/circl/kem"
 
-	"github.com/hybridtls/hybridtls/internal/avx"
+	"github.com/hybridtls/hybridtls/internal/asm/avx"
 )
 
 // FromCircl adapts any of circl's key encapsulation mechanisms.

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/ech"
-	"github.com/hybridtls/hybridtls/internal/testenv"
-	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"

@@ -22,7 +22,7 @@ import (
 	"golang.org/x/crypto/acme/autocert"
 
 	"github.com/hybridtls/hybridtls/httpext"
-	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/ed448"

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/x448sike"
 	"github.com/hybridtls/hybridtls/pki"

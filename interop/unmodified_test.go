@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"

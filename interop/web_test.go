@@ -16,7 +16,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	"github.com/hybridtls/hybridtls/httpext"
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
 func inUTF16(order binary.ByteOrder, text string) string {

@@ -17,7 +17,7 @@ import (
 	"github.com/cloudflare/circl/sign/mldsa/mldsa87"
 	"golang.org/x/crypto/cryptobyte/asn1"
 
-	"github.com/hybridtls/hybridtls/internal/avx"
+	"github.com/hybridtls/hybridtls/internal/asm/avx"
 )
 
 const (

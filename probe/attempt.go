@@ -15,8 +15,8 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/safetext"
-	"github.com/hybridtls/hybridtls/internal/settings"
 	"github.com/hybridtls/hybridtls/pki"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/crypto/cryptobyte"
 
-	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/starttls"
-	"github.com/hybridtls/hybridtls/internal/wire"
 )
 
 // The messages that only the versions before TLS 1.3 have (RFC 5246, Section 7.4).

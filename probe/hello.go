@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/sig"
 )
 

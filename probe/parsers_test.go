@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
 
 func TestTargets(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"

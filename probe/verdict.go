@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/report"
 )

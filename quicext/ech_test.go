@@ -7,7 +7,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"

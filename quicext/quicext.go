@@ -18,9 +18,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/quictls"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/quictls"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 

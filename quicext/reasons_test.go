@@ -14,7 +14,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"

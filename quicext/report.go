@@ -5,7 +5,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 

@@ -4,8 +4,8 @@ import (
 	"crypto/tls"
 	"log/slog"
 
-	"github.com/hybridtls/hybridtls/internal/identity"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	circl "github.com/cloudflare/circl/sign"
 
-	"github.com/hybridtls/hybridtls/internal/avx"
+	"github.com/hybridtls/hybridtls/internal/asm/avx"
 )
 
 // An Identity is what TLS and X.509 need to know about a scheme beyond its mathematics.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/pki"

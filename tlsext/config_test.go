@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/pki"

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/handshake"
-	"github.com/hybridtls/hybridtls/internal/outcome"
-	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/handshake"
+	"github.com/hybridtls/hybridtls/internal/engine/outcome"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 )
 
 // A Conn is a secured connection that behaves as a *tls.Conn does. The first

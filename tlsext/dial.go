@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/internal/stock"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
 // Dial is tls.Dial with options. See [Dialer] for servers without TLS 1.3.

@@ -7,10 +7,10 @@ import (
 	"io"
 	"net"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/handshake"
-	"github.com/hybridtls/hybridtls/internal/settings"
-	"github.com/hybridtls/hybridtls/internal/stock"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/handshake"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	"github.com/hybridtls/hybridtls/report"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
 
 func FuzzClient(f *testing.F) { fuzzConn(f, true) }

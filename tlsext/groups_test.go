@@ -11,7 +11,7 @@ import (
 	"github.com/cloudflare/circl/kem/frodo/frodo640shake"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/mlkem"

@@ -5,10 +5,10 @@ import (
 	"crypto/tls"
 	"net"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/handshake"
-	"github.com/hybridtls/hybridtls/internal/stock"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/handshake"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
 // A takeover is the terms on which crypto/tls gets a connection.

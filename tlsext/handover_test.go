@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/testpki"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/report"

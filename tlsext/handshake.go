@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/handshake"
-	"github.com/hybridtls/hybridtls/internal/identity"
-	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/handshake"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 )
 
 // Handshake runs the handshake if it has not yet been run. Read and Write call it.

@@ -4,7 +4,7 @@ import (
 	"crypto/tls"
 	"net"
 
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 )
 
 // Listen is tls.Listen with options. It fails if no handshake could succeed

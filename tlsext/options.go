@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/outcome"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/engine/outcome"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"

@@ -4,8 +4,8 @@ import (
 	"crypto/tls"
 	"io"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
 )
 
 // Read reads application data. It returns io.EOF once the peer has closed its side.

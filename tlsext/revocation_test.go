@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/handover"
-	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"

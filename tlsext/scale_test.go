@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/testpki"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )

@@ -4,9 +4,9 @@ import (
 	"crypto/tls"
 	"net"
 
-	"github.com/hybridtls/hybridtls/internal/handshake"
-	"github.com/hybridtls/hybridtls/internal/keysched"
-	"github.com/hybridtls/hybridtls/internal/record"
+	"github.com/hybridtls/hybridtls/internal/engine/handshake"
+	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
 )
 
 // A stream is a Conn as the handshake sees it: a [handshake.Stream].

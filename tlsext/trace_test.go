@@ -6,7 +6,7 @@ import (
 	"net"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/internal/testing/trace"
 	"github.com/hybridtls/hybridtls/sig"
 )
 

@@ -7,9 +7,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/alert"
-	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/wire"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
 
 var errShutdown = errors.New("tls: protocol is shutdown")

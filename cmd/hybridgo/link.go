@@ -11,7 +11,7 @@ import (
 
 const (
 	enginePackage = module + "/tlsext"
-	hooksPackage  = module + "/internal/whole"
+	hooksPackage  = module + "/internal/stdtls/rebuilt"
 )
 
 // engineStub starts the engine. It compiles only against one that knows this patch.
@@ -20,7 +20,7 @@ const engineStub = `package stub
 import _ "` + enginePackage + `"
 import "` + hooksPackage + `"
 
-const _ = whole.KnowsPatch1
+const _ = rebuilt.KnowsPatch1
 `
 
 // idleStub is for a program that cannot use TLS.

@@ -17,9 +17,9 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/spf13/cobra"
 
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/starttls"
-	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hybridtls/hybridtls/internal/tunnel"
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 )
 
 // daemonFlags are what serve and connect --listen have in common.

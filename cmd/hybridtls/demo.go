@@ -13,8 +13,8 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hybridtls/hybridtls/internal/summary"
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/summary"
 )
 
 func newSummaryCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
-	"github.com/hybridtls/hybridtls/internal/testpki"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/identity"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"

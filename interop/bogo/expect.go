@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/hybridtls/hybridtls/internal/outcome"
+	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 )
 
 // expect fails the case unless got and want print alike.

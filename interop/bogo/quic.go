@@ -10,9 +10,9 @@ import (
 	"io"
 	"net"
 
-	"github.com/hybridtls/hybridtls/internal/quictls"
-	"github.com/hybridtls/hybridtls/internal/record"
-	"github.com/hybridtls/hybridtls/internal/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/quictls"
+	"github.com/hybridtls/hybridtls/internal/engine/record"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
 var schemes = []*Scheme{

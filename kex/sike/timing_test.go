@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/field"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa87"
 
-	"github.com/hybridtls/hybridtls/internal/avx"
+	"github.com/hybridtls/hybridtls/internal/asm/avx"
 )
 
 const seedSize = 32

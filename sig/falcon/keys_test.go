@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/gauss"
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/ntru"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 // TestTimingSign compares one key with many. Each sample loads its key afresh,

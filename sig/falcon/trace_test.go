@@ -3,7 +3,7 @@ package falcon
 import (
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
 // The cost of a signature varies with its random input by about 1%.

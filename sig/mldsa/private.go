@@ -11,7 +11,7 @@ import (
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/cryptobyte/asn1"
 
-	"github.com/hybridtls/hybridtls/internal/avx"
+	"github.com/hybridtls/hybridtls/internal/asm/avx"
 )
 
 const seedSize = 32

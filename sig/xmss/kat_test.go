@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
 var leaves = flag.Int("leaves", 128, "reproduce the known answers of the sets whose new keys have up to this many leaves")

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/sig"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/testenv"
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 // Must returns value, and panics if there is an error.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 func agree(t *testing.T, private, point [32]byte) {

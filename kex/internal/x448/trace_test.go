@@ -6,7 +6,7 @@ import (
 	circl "github.com/cloudflare/circl/dh/x448"
 	"github.com/cloudflare/circl/math/fp448"
 
-	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
 // eight is about as many products as a point's addition or a step of the ladder has.

@@ -9,7 +9,7 @@ import (
 
 	circl "github.com/cloudflare/circl/dh/x448"
 
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 var (

@@ -3,7 +3,7 @@ package field
 import (
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 // TestTimingKernels compares operands of zero with random ones.

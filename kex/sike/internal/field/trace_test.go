@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
 func TestTrace(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/crypto/chacha20"
 
-	"github.com/hybridtls/hybridtls/internal/testenv"
-	"github.com/hybridtls/hybridtls/internal/timing"
+	"github.com/hybridtls/hybridtls/internal/testing/testenv"
+	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 const sigmaMin = 1.2778336969128337

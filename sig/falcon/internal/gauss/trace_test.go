@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
 func TestTrace(t *testing.T) {

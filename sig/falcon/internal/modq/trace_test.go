@@ -3,7 +3,7 @@ package modq
 import (
 	"testing"
 
-	"github.com/hybridtls/hybridtls/internal/trace"
+	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
 func TestTrace(t *testing.T) {

@@ -1,0 +1,231 @@
+package tunnel
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pires/go-proxyproto"
+
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// A visitor is a client of crypto/tls's that keeps its sessions.
+type visitor struct {
+	*rig
+	config *tls.Config
+}
+
+// eachHandshake runs test for the engine on TCP, and for crypto/tls on TLS 1.2 and QUIC.
+func eachHandshake(t *testing.T, test func(r *rig, as func(tls.Certificate) visitor)) {
+	together(t, map[string]uint16{"TLS 1.2": tls.VersionTLS12, "TLS 1.3": tls.VersionTLS13, "quic": 0}, func(t *testing.T, version uint16) {
+		r := newRig(t, version == 0)
+		r.proxy = true
+		go func() {
+			for {
+				conn, err := r.backend.Accept()
+				if err != nil {
+					return
+				}
+				io.Copy(conn, conn)
+				conn.Close()
+			}
+		}()
+		test(r, func(chain tls.Certificate) visitor {
+			config := r.clientConfig(chain)
+			config.MaxVersion, config.ClientSessionCache = version, tls.NewLRUClientSessionCache(1)
+			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &chain, nil }
+			return visitor{r, config}
+		})
+	})
+}
+
+// expect fails unless the backend hears of the visitor by name, or not at all if that is empty.
+func (v visitor) expect(name string) (resumed bool) {
+	v.t.Helper()
+	var echo bytes.Buffer
+	link, err := v.dialer().Dial(v.t.Context(), v.config)
+	if err == nil {
+		err = link.Pipe(v.t.Context(), Stdio{In: strings.NewReader(""), Out: &echo})
+	}
+	if (err == nil) != (name != "") || name == "" && echo.Len() > 0 {
+		v.t.Errorf("a visit as %q gives %v, and %d bytes", name, err, echo.Len())
+	} else if name != "" && clientName(&echo) != name {
+		v.t.Errorf("the backend did not hear of %q", name)
+	}
+	return link.Report.Resumed
+}
+
+func clientName(header io.Reader) string {
+	for _, field := range must(must(proxyproto.Read(bufio.NewReader(header))).TLVs()) {
+		if field.Type == typeClientName {
+			return string(field.Value)
+		}
+	}
+	return ""
+}
+
+func TestNoHandshakeGetsPastTheChecks(t *testing.T) {
+	for _, listsFromTheStart := range []bool{false, true} {
+		eachHandshake(t, func(r *rig, as func(tls.Certificate) visitor) {
+			if listsFromTheStart {
+				r.crls = append(r.crls, testpki.CRL(r.ca, time.Hour))
+			}
+			r.allow = []string{"a", "b"}
+			r.start()
+			revoked := r.leaf("a")
+			a, b := as(revoked), as(r.leaf("b"))
+			for name, v := range map[string]visitor{"a": a, "b": b} {
+				eventually(r.t, "a resumption", func() bool { return v.expect(name) })
+			}
+			for _, v := range []visitor{as(r.leaf("c")), as(tls.Certificate{})} {
+				v.expect("")
+				v.expect("") // with any ticket that the refusal has left it
+			}
+			r.far.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, revoked.Leaf))
+			r.far.Reload()
+			a.expect("")
+			b.expect("b")
+			another := testpki.CA("another", sig.ECDSAP256(), nil)
+			r.far.writeTrust(another, testpki.CRL(another, time.Hour))
+			r.far.Reload()
+			b.expect("")
+		})
+	}
+}
+
+func TestRootsWhoseNamesFillARequest(t *testing.T) {
+	t.Run("large", func(t *testing.T) { testManyRoots(t, 30) })
+	t.Run("too large", func(t *testing.T) { testManyRoots(t, 40) })
+}
+
+func testManyRoots(t *testing.T, count int) {
+	var bundle []byte
+	for i := range count {
+		bundle = append(bundle, pki.EncodeCertificates(testpki.CA(fmt.Sprint(i, strings.Repeat("x", 2000)), sig.ECDSAP256(), nil).Leaf.Raw)...)
+	}
+	eachHandshake(t, func(r *rig, as func(tls.Certificate) visitor) {
+		revoked := r.leaf("revoked")
+		for _, r.crls = range [][]*x509.RevocationList{nil, {testpki.CRL(r.ca, time.Hour, revoked.Leaf)}} {
+			r.start()
+			os.WriteFile(r.far.trust, append(must(os.ReadFile(r.far.trust)), bundle...), 0o600)
+			if err := r.far.keeper.Reload(); err != nil {
+				r.t.Fatal(err)
+			}
+			good := as(r.leaf("good"))
+			good.expect("good")
+			good.expect("good")
+			r.far.await("INFO.*peer_names=.good")
+			as(tls.Certificate{}).expect("")
+			as(r.leaf("expired", testpki.Expired)).expect("")
+			as(testpki.Leaf("stranger", sig.ECDSAP256(), testpki.CA("root", sig.ECDSAP256(), nil))).expect("")
+			r.far.await("WARN.*peer_names=.stranger.*unknown authority")
+		}
+		as(revoked).expect("")
+	})
+}
+
+func damaged(crl *x509.RevocationList) *x509.RevocationList {
+	crl.Raw[len(crl.Raw)-1] ^= 1
+	return crl
+}
+
+func TestBadListsAreFoundBeforeAnyPeer(t *testing.T) {
+	r := newRig(t, false).start()
+	namesake := testpki.CA("root", sig.ECDSAP256(), nil)
+	for cause, crl := range map[string]*x509.RevocationList{"signature": damaged(testpki.CRL(r.ca, time.Hour)), "another key": testpki.CRL(namesake, time.Hour)} {
+		r.far.writeTrust(r.ca, crl)
+		if err := r.far.keeper.Reload(); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("a reload gives %v, want %q", err, cause)
+		}
+		// A CA may keep a key for lists, whose certificate its clients show.
+		k, err := NewKeeper(r.far.keeper.source, r.far.log)
+		if err == nil {
+			err = k.Reload()
+		}
+		if (err == nil) != (cause == "another key") {
+			t.Errorf("%s: a start gives %v", cause, err)
+		}
+	}
+}
+
+func TestListsOfAnIntermediateAreTriedOnAPeer(t *testing.T) {
+	r := newRig(t, false)
+	r.crls = append(r.crls, testpki.CRL(r.ca, time.Hour))
+	issuer := testpki.CA("issuer", sig.ECDSAP256(), r.ca)
+	chain := testpki.Leaf("client", sig.ECDSAP256(), issuer)
+	client, backend := r.pair(r.start().near(chain).addr)
+	ping(t, client, backend)
+	for _, named := range [][]*x509.Certificate{nil, {chain.Leaf}} {
+		r.far.writeTrust(r.ca, r.crls[0], damaged(testpki.CRL(issuer, time.Hour, named...)))
+		if r.far.keeper.Reload() == nil {
+			t.Fatal("a list with a bad signature was loaded")
+		}
+	}
+
+	// The client does not show the certificate of the CA's new key, and must not stop its own revocation by that.
+	r.far.writeTrust(r.ca, r.crls[0], testpki.CRL(testpki.CA("issuer", sig.ECDSAP256(), r.ca), time.Hour, chain.Leaf))
+	r.far.Reload()
+	if log := r.far.output(); strings.Contains(log, "reload failed") {
+		t.Fatal(log)
+	}
+	expectReset(t, client)
+}
+
+func TestOddNamesCannotPassForOthers(t *testing.T) {
+	header := func(leaf *x509.Certificate, host string) *bytes.Buffer {
+		out, addr := new(bytes.Buffer), &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
+		state := &tls.ConnectionState{ServerName: host, PeerCertificates: []*x509.Certificate{leaf}}
+		if err := writeProxyHeader(out, addr, addr, state, nil); err != nil {
+			t.Fatal(err)
+		}
+		return out
+	}
+	wildcard := must(ParseAllowList([]string{"*.prod.example"}))
+	for _, label := range []string{"admin\x00", "admin\r\nRole: x", "spiffe://admin/", "admin@x", "admin "} {
+		leaf := &x509.Certificate{DNSNames: []string{label + ".prod.example"}}
+		if name := wildcard.match(leaf) + clientName(header(leaf, "")); name != "" {
+			t.Errorf("a DNS name that is none passes as %q", name)
+		}
+	}
+	for _, leaf := range []*x509.Certificate{{URIs: []*url.URL{{Path: "admin.example"}}}, {EmailAddresses: []string{"admin.example"}}} {
+		if name := clientName(header(leaf, "")); name != "" {
+			t.Errorf("a name of another kind passes as %q", name)
+		}
+	}
+	for _, text := range []string{"admin\x00.example", "admin\r\nRole: x", "admin\xff"} {
+		leaf := &x509.Certificate{Subject: pkix.Name{CommonName: text}, EmailAddresses: []string{text + "@example.org", "admin"}}
+		if got := header(leaf, text).String(); strings.Contains(got, "admin") {
+			t.Errorf("the header is %q", got)
+		}
+	}
+}
+
+func TestAllowTakesAURN(t *testing.T) {
+	const urn = "urn:uuid:f81d4fae-7dec-11d0-a765-00a0c91e6bf6"
+	leaf := &x509.Certificate{URIs: []*url.URL{must(url.Parse(urn))}}
+	if list, err := ParseAllowList([]string{urn + "0", urn}); err != nil || list[:1].match(leaf) != "" || list.match(leaf) != urn {
+		t.Errorf("the URN is not matched exactly: %v", err)
+	}
+}
+
+func TestLogCutsLongLists(t *testing.T) {
+	var out bytes.Buffer
+	NewLogger(&out, false).Warn("connection", "offered_groups", slices.Repeat([]string{"0x1234"}, 30_000))
+	if out.Len() > 1000 {
+		t.Errorf("the line has %d bytes", out.Len())
+	}
+}

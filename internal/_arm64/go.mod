@@ -1,3 +1,0 @@
-module github.com/hybridtls/hybridtls/internal/_arm64
-
-go 1.26.0

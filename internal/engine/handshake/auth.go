@@ -1,0 +1,232 @@
+package handshake
+
+import (
+	"crypto/tls"
+	"slices"
+	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+var classicalChainSchemes = wire.Encode(settings.ClassicalChainSchemes)
+
+// acceptable returns what we tell the peer about the certificates that we accept.
+func (c *core) acceptable() wire.Acceptable {
+	s := c.settings
+	a := wire.Acceptable{Schemes: make(wire.Codes, 0, 2*(len(s.PeerSchemes)+len(settings.PKCS1Schemes))), OCSP: true, SCT: true}
+	for _, scheme := range s.PeerSchemes {
+		a.Schemes = a.Schemes.With(uint16(scheme.CodePoint()))
+	}
+	if s.Announced != nil {
+		a.Authorities, a.Held = s.Announced.Names, s.Announced.Held
+	}
+	if s.ClassicalRoots {
+		a.CertSchemes = classicalChainSchemes
+	}
+	forChains := &a.Schemes
+	more, pkcs1 := schemesForChainsOnly(s)
+	if len(more) > 0 {
+		a.CertSchemes, forChains = slices.Clone(a.Schemes), &a.CertSchemes
+		for _, scheme := range more {
+			a.CertSchemes = a.CertSchemes.With(uint16(scheme.CodePoint()))
+		}
+	}
+	for _, code := range pkcs1 {
+		*forChains = forChains.With(uint16(code))
+	}
+	return a
+}
+
+// schemesForChainsOnly returns those that signature_algorithms_cert should add, and
+// the codes of PKCS #1, which need no such extension. The schemes option limits the
+// handshake's signature, and not the chain's.
+//
+// Some firewalls reset a hello that has ML-DSA in that extension. A server that
+// has no chain within the list sends another all the same (RFC 8446, Section
+// 4.4.2.2). So a client adds schemes only where their absence could make the
+// server pass over a post-quantum chain for a classical one.
+func schemesForChainsOnly(s *settings.Settings) (more []sig.Scheme, pkcs1 []tls.SignatureScheme) {
+	if s.Policy < settings.RequireAll {
+		pkcs1 = settings.PKCS1Schemes
+	}
+	if s.Options.Schemes == nil {
+		return nil, pkcs1
+	}
+	more = settings.Filter(s.VerifiableSchemes(), func(scheme sig.Scheme) bool {
+		return settings.FindScheme(s.PeerSchemes, scheme.CodePoint()) == nil && s.Policy.AllowsScheme(scheme)
+	})
+	switch postQuantum := len(settings.Filter(s.PeerSchemes, sig.Scheme.PostQuantum)); {
+	case !s.IsClient:
+	case postQuantum == 0 || !slices.ContainsFunc(more, sig.Scheme.PostQuantum):
+		return nil, pkcs1
+	case postQuantum == len(s.PeerSchemes):
+		return nil, nil // so that no classical chain is within the list either
+	}
+	return more, pkcs1
+}
+
+// approveOwnChain fails unless the peer can check own's signature and the policy
+// allows its chain. It then records that this is the chain we present.
+func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
+	if own.Scheme == nil {
+		return c.noCommonScheme(peer.Schemes)
+	}
+	if c.settings.Policy >= settings.RequireAll && !own.PostQuantum {
+		return settings.RefuseAuthentication(report.OwnCertificate)
+	}
+	if s := c.settings; s.Policy >= settings.RequireCNSA2 && !identity.CNSA2Chain(s.Options.Set(), own.Cert.Certificate) {
+		return settings.RefuseAuthentication(report.NotCNSA2)
+	}
+	c.facts.OwnChain, c.facts.Auth.OwnPostQuantum = own.Cert.Certificate, own.PostQuantum
+	*c.facts.Auth.Scheme(c.isClient) = own.Scheme.CodePoint()
+	return nil
+}
+
+// noCommonScheme is the error for a certificate that the peer could not check.
+func (c *core) noCommonScheme(offered wire.Codes) error {
+	known := c.settings.Options
+	postQuantum := func(s sig.Scheme) bool { return s.PostQuantum() && offered.Has(uint16(s.CodePoint())) }
+	if c.settings.Policy >= settings.RequireAll && !slices.ContainsFunc(known.Set().Schemes(), postQuantum) {
+		return settings.RefuseAuthentication(report.PeerNoSignature)
+	}
+	if c.settings.Policy >= settings.RequireCNSA2 {
+		return settings.RefuseAuthentication(report.NotCNSA2)
+	}
+	var names []string
+	for i := range min(offered.Len(), 32) {
+		names = append(names, known.SchemeName(tls.SignatureScheme(offered.At(i))))
+	}
+	return alert.Errorf(alert.HandshakeFailure, "peer doesn't support any of the certificate's signature algorithms; it offers %s", strings.Join(names, ", "))
+}
+
+// sendCertificate writes our Certificate, with the staples that the peer has asked for.
+func (c *core) sendCertificate(own identity.Own, peer *wire.Acceptable) (err error) {
+	var certificate wire.Certificate
+	certificate.Chain, certificate.Omitted = shorten(own.Cert.Certificate, peer.Held)
+	if peer.OCSP {
+		certificate.OCSP = own.Cert.OCSPStaple
+	}
+	if peer.SCT {
+		certificate.SCTs, err = wire.NewStrings(2, own.Cert.SignedCertificateTimestamps)
+	}
+	c.wrote(certificate.Append(c.builder()))
+	return err
+}
+
+// shorten leaves out the end of a chain, as far as the peer holds those very
+// certificates. The name of a CA is never enough: it may stand for two keys, and other
+// stacks list names of which they have no certificate.
+func shorten(chain [][]byte, held wire.Digests) (sent [][]byte, omitted wire.Digests) {
+	for held != nil && len(chain) > 1 && len(chain) <= wire.MaxCertificates {
+		last := wire.DigestOf(chain[len(chain)-1])
+		if !held.Has(last) {
+			break
+		}
+		chain, omitted = chain[:len(chain)-1], append(last[:], omitted...)
+	}
+	return chain, omitted
+}
+
+// restore undoes [shorten], so that the chain is judged exactly as if it had all been sent.
+func (c *core) restore(certificate *wire.Certificate) error {
+	announced := c.settings.Announced
+	for digest := range certificate.Omitted.All() {
+		if announced == nil {
+			return wire.Unsolicited(wire.ExtHeldCertificates, wire.TypeCertificate)
+		}
+		der := announced.Certificate(digest)
+		if der == nil {
+			return alert.Errorf(alert.IllegalParameter, "peer left out a certificate that we have not announced")
+		}
+		certificate.Chain = append(certificate.Chain, der)
+	}
+	return nil
+}
+
+// sendCertificateVerify signs the transcript so far.
+func (c *core) sendCertificateVerify(own identity.Own) error {
+	signature, err := own.Scheme.Sign(own.Signer, c.signedContent(c.isClient))
+	if err != nil {
+		return alert.Errorf(alert.InternalError, "failed to sign handshake: %w", err)
+	}
+	verify := wire.CertificateVerify{Scheme: own.Scheme.CodePoint(), Signature: signature}
+	c.wrote(verify.Append(c.builder()))
+	return nil
+}
+
+var signaturePadding = strings.Repeat(" ", 64)
+
+// signedContent returns what a CertificateVerify covers (Section 4.4.3).
+func (c *core) signedContent(byClient bool) []byte {
+	context := "TLS 1.3, server CertificateVerify\x00"
+	if byClient {
+		context = "TLS 1.3, client CertificateVerify\x00"
+	}
+	return c.keys.transcript.Sum(append(append(c.scratch[:0], signaturePadding...), context...))
+}
+
+// checkChain judges the peer's chain, which is not empty, as far as the config
+// asks. The peer has proved nothing yet.
+func (c *core) checkChain(certificate *wire.Certificate) error {
+	if err := c.restore(certificate); err != nil {
+		return err
+	}
+	auth := &c.facts.Auth
+	auth.OCSP, auth.SCTs = append(auth.OCSP, certificate.OCSP...), certificate.SCTs.Clone()
+	certs, err := identity.ParsePeer(c.settings, certificate.Chain)
+	if err != nil {
+		return err
+	}
+	c.facts.Claimed = certs[0]
+	chains, err := identity.VerifyPeer(c.settings, certs)
+	if err != nil {
+		return err
+	}
+	if certs[0].PublicKey == nil {
+		return alert.Errorf(alert.UnsupportedCert, "the peer's certificate has a key of an unknown algorithm")
+	}
+	auth.Peer, auth.Chains = certs, chains
+	return identity.AskCaller(c.settings, certs, chains)
+}
+
+// checkProof checks that the peer holds the key of its chain.
+func (c *core) checkProof(verify *wire.CertificateVerify) error {
+	auth := &c.facts.Auth
+	scheme, key := settings.FindScheme(c.settings.PeerSchemes, verify.Scheme), auth.Peer[0].PublicKey
+	if scheme == nil {
+		return alert.Errorf(alert.IllegalParameter, "peer signed with %s, which we did not offer", c.settings.Options.SchemeName(verify.Scheme))
+	}
+	if !scheme.Accepts(key) {
+		return alert.Errorf(alert.IllegalParameter, "peer signed with %s, which does not suit its key", scheme.Name())
+	}
+	if err := scheme.Verify(key, c.signedContent(!c.isClient), verify.Signature); err != nil {
+		return alert.Errorf(alert.DecryptError, "invalid signature by the peer's certificate: %w", err)
+	}
+	*auth.Scheme(!c.isClient) = verify.Scheme
+	auth.PeerPostQuantum = scheme.PostQuantum() && identity.AnyPostQuantum(c.settings, auth.Chains)
+	return nil
+}
+
+// approve lets the policy and then the config's VerifyConnection judge the
+// handshake. Every path to a connection leads through it.
+func (c *core) approve() error {
+	if err := policy.Enforce(c.settings, &c.facts); err != nil {
+		return err
+	}
+	verify := c.settings.Config.VerifyConnection
+	if verify == nil {
+		return nil
+	}
+	if err := verify(c.transport.ConnectionState()); err != nil {
+		return alert.Wrap(alert.BadCertificate, err)
+	}
+	// The callback of a config that has options of its own overwrites the chains that fail those.
+	identity.Reassess(c.settings, &c.facts.Auth)
+	return nil
+}

@@ -1,0 +1,136 @@
+package identity
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var (
+	edwards, lattice       = sig.Ed25519(), mldsa.MLDSA44()
+	classicalCA, latticeCA = testpki.CA("classical", edwards, nil), testpki.CA("lattice", lattice, nil)
+	both                   = wire.Encode([]tls.SignatureScheme{lattice.CodePoint(), tls.Ed25519})
+)
+
+func server(policy settings.Policy, certs ...tls.Certificate) *settings.Settings {
+	return must(Resolve(settings.Endpoint{Options: &settings.Options{Policy: policy}}, &tls.Config{Certificates: certs}))
+}
+
+func TestOrderOfMerits(t *testing.T) {
+	classical, postQuantum := testpki.Leaf("a.test", edwards, classicalCA), testpki.Leaf("a.test", lattice, latticeCA)
+	expired := testpki.Leaf("a.test", lattice, latticeCA, testpki.Expired)
+	anyone := wire.Acceptable{Schemes: both}
+	for name, test := range map[string]struct {
+		better, worse tls.Certificate
+		peer          wire.Acceptable
+		policy        settings.Policy
+	}{
+		"post-quantum":            {better: postQuantum, worse: classical, peer: anyone},
+		"a whole chain":           {better: postQuantum, worse: testpki.Leaf("a.test", lattice, classicalCA), peer: anyone},
+		"current":                 {better: classical, worse: expired, peer: anyone},
+		"current of one kind":     {better: postQuantum, worse: expired, peer: anyone},
+		"allowed, though expired": {better: expired, worse: classical, peer: anyone, policy: settings.RequireAll},
+		"the name":                {better: classical, worse: testpki.Leaf("b.test", lattice, latticeCA), peer: anyone},
+		"a wildcard":              {better: testpki.Leaf("*.TEST", edwards, classicalCA), worse: testpki.Leaf("test", lattice, latticeCA), peer: anyone},
+		"the peer's signatures":   {better: classical, worse: postQuantum, peer: wire.Acceptable{Schemes: both[2:]}},
+		"its list for chains":     {better: classical, worse: postQuantum, peer: wire.Acceptable{Schemes: both, CertSchemes: both[2:]}},
+		"its CAs": {better: classical, worse: postQuantum,
+			peer: wire.Acceptable{Schemes: both, Authorities: must(wire.NewStrings(2, [][]byte{classicalCA.Leaf.RawSubject}))}},
+	} {
+		for _, list := range [][]tls.Certificate{{test.better, test.worse}, {test.worse, test.better}} {
+			own := must(Choose(server(test.policy, list...), "A.test", &test.peer))
+			if own.Cert.Leaf != test.better.Leaf {
+				t.Errorf("%s: the worse one is chosen", name)
+			}
+		}
+	}
+}
+
+func TestClientShowsOnlyAChainThatWasAskedFor(t *testing.T) {
+	other := testpki.CA("other", edwards, nil)
+	wanted := testpki.Leaf("c", edwards, classicalCA, testpki.Expired)
+	s := must(Resolve(settings.Endpoint{Options: new(settings.Options), IsClient: true},
+		&tls.Config{Certificates: []tls.Certificate{testpki.Leaf("c", edwards, other), wanted}}))
+	asking := func(ca *tls.Certificate) Own {
+		return must(Choose(s, "", &wire.Acceptable{Schemes: both, Authorities: must(wire.NewStrings(2, [][]byte{ca.Leaf.RawSubject}))}))
+	}
+	if asking(classicalCA).Cert.Leaf != wanted.Leaf || asking(latticeCA).Cert != nil {
+		t.Error("the wrong chain is shown")
+	}
+}
+
+func TestIndexIsMadeOnceAndFollowsAReplacement(t *testing.T) {
+	var list []tls.Certificate
+	for i := range 50 {
+		list = append(list, testpki.Leaf(fmt.Sprint(i, ".test"), edwards, classicalCA))
+	}
+	s := server(settings.Prefer, list...)
+	ofClone := must(Resolve(s.Endpoint, s.Config.Clone()))
+	if indexOf(s) != indexOf(ofClone) || len(OneOfEachKind(s)) != 1 {
+		t.Errorf("the index is not shared, or has %d kinds", len(OneOfEachKind(s)))
+	}
+	list[7] = testpki.Leaf("new.test", lattice, latticeCA)
+	if own := must(Choose(s, "new.test", &wire.Acceptable{Schemes: both})); own.Cert != &list[7] || !own.PostQuantum {
+		t.Error("the replacement is not seen")
+	}
+}
+
+func TestOnlyPassingChainsAreReturned(t *testing.T) {
+	fork := testpki.NewFork(lattice, edwards)
+	config := &tls.Config{RootCAs: fork.Roots}
+	client := func(options settings.Options) *settings.Settings {
+		return must(Resolve(settings.Endpoint{Options: &options, IsClient: true, Host: "localhost"}, config))
+	}
+	lax := client(settings.Options{})
+	certs := must(ParsePeer(lax, fork.Leaf.Certificate))
+	all := must(VerifyPeer(lax, certs))
+	if len(all) != 2 {
+		t.Fatalf("%d chains", len(all))
+	}
+	bad := settings.Filter(all, func(chain []*x509.Certificate) bool { return chain[2].Equal(fork.Bad.Leaf) })
+	for name, s := range map[string]*settings.Settings{
+		"policy": client(settings.Options{Policy: settings.RequireAll}), "lists": client(settings.Options{CRLs: fork.CRLs}),
+	} {
+		if !fork.OnlyGood(must(VerifyPeer(s, certs))) || !fork.OnlyGood(must(Recheck(s, certs, all))) || !fork.OnlyGood(StillValid(s, certs, all)) {
+			t.Errorf("%s: the bad chain is returned", name)
+		}
+		if _, err := Recheck(s, certs, bad); err == nil || StillValid(s, certs, bad) != nil {
+			t.Errorf("%s: the bad chain passes by itself", name)
+		}
+	}
+	config.RootCAs = testpki.Pool(fork.Bad)
+	if _, err := VerifyPeer(client(settings.Options{CRLs: fork.CRLs}), certs); !errors.As(err, new(pki.RevokedError)) {
+		t.Errorf("error is %v", err)
+	}
+	if !slices.EqualFunc(StillValid(lax, certs, all), bad, slices.Equal) {
+		t.Error("a chain outlives its root")
+	}
+}
+
+func TestIndexFollowsANewIntermediate(t *testing.T) {
+	fork := testpki.NewFork(lattice, edwards)
+	leaf, crossed, middle := fork.Leaf.Certificate[0], fork.Leaf.Certificate[1], fork.Leaf.Certificate[2]
+	list := []tls.Certificate{{Certificate: [][]byte{leaf, middle}, PrivateKey: fork.Leaf.PrivateKey}, testpki.Leaf("localhost", lattice, latticeCA)}
+	s := server(settings.Prefer, list...)
+	list[0].Certificate[1] = crossed
+	if own := must(Choose(s, "localhost", &wire.Acceptable{Schemes: both})); own.Cert != &list[1] {
+		t.Error("the chain that is no longer post-quantum is chosen")
+	}
+}

@@ -1,0 +1,169 @@
+package identity
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/report"
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// Own is one of our certificates, with the scheme that will prove it.
+type Own struct {
+	Cert        *tls.Certificate
+	Signer      crypto.Signer
+	Scheme      sig.Scheme
+	PostQuantum bool // the scheme, and the chain
+}
+
+// ErrNoCertificates is crypto/tls's error for a server with nothing to present.
+var ErrNoCertificates = errors.New("tls: no certificates configured")
+
+// Use prepares cert for a peer that accepts the given schemes. The result's
+// Scheme is nil if the key can make none of them.
+func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own, error) {
+	signer, ok := cert.PrivateKey.(crypto.Signer)
+	if !ok || len(cert.Certificate) == 0 {
+		return Own{}, fmt.Errorf("tls: a certificate needs a chain and a crypto.Signer, but has %d certificates and a %T",
+			len(cert.Certificate), cert.PrivateKey)
+	}
+	key, allowed := signer.Public(), cert.SupportedSignatureAlgorithms
+	for _, scheme := range s.Options.SigningSchemes() {
+		code := scheme.CodePoint()
+		if scheme.Accepts(key) && (allowed == nil || slices.Contains(allowed, code)) && accepted.Has(uint16(code)) {
+			postQuantum := scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
+			return Own{Cert: cert, Signer: signer, Scheme: scheme, PostQuantum: postQuantum}, nil
+		}
+	}
+	return Own{Cert: cert, Signer: signer}, nil
+}
+
+// PostQuantumChain is pki's test of that name, for a chain in DER.
+func PostQuantumChain(set *pki.Set, chain [][]byte) bool {
+	certs, err := parseChain(set, make([]*x509.Certificate, 0, 4), chain)
+	return err == nil && set.PostQuantumChain(certs)
+}
+
+// parseChain appends the parsed chain to certs.
+func parseChain(set *pki.Set, certs []*x509.Certificate, chain [][]byte) ([]*x509.Certificate, error) {
+	for _, der := range chain {
+		cert, err := Parse(set, der)
+		if err != nil {
+			return nil, err
+		}
+		certs = append(certs, cert)
+	}
+	return certs, nil
+}
+
+// PublicKey returns the public half of cert's private key, or nil.
+func PublicKey(cert *tls.Certificate) crypto.PublicKey {
+	if key, ok := cert.PrivateKey.(interface{ Public() crypto.PublicKey }); ok {
+		return key.Public()
+	}
+	return nil
+}
+
+// SchemeFor returns the first of schemes that accepts key, or nil.
+func SchemeFor(schemes []sig.Scheme, key crypto.PublicKey) sig.Scheme {
+	for _, scheme := range schemes {
+		if scheme.Accepts(key) {
+			return scheme
+		}
+	}
+	return nil
+}
+
+// Resolve is [settings.Endpoint.Resolve], and also fails if the config has a
+// certificate that could never be presented, or is a server's and has none that
+// could meet the policy.
+func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error) {
+	s, err := e.Resolve(config)
+	if err != nil {
+		return nil, err
+	}
+	meetsPolicy, meetsCNSA2 := s.Policy < settings.RequireAll, s.Policy < settings.RequireCNSA2
+	for _, i := range OneOfEachKind(s) {
+		cert := &config.Certificates[i]
+		key := PublicKey(cert)
+		scheme := SchemeFor(s.Options.SigningSchemes(), key)
+		if scheme == nil && !s.Options.Unmodified && !leftToStd(s, key) {
+			if known := s.Options.Set().SchemeOf(key); sig.CAOnly(known) {
+				return nil, fmt.Errorf("tls: the key of Certificates[%d] is %s, which is for CAs only and cannot sign a handshake", i, known.Name())
+			}
+			return nil, fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
+		}
+		meetsPolicy = meetsPolicy || scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
+		meetsCNSA2 = meetsCNSA2 || CNSA2Chain(s.Options.Set(), cert.Certificate)
+	}
+	switch {
+	case s.IsClient || config.GetCertificate != nil || config.GetConfigForClient != nil:
+	case len(config.Certificates) == 0:
+		return nil, alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
+	case !meetsPolicy:
+		return nil, settings.RefuseAuthentication(report.OwnCertificate)
+	case !meetsCNSA2:
+		return nil, settings.RefuseAuthentication(report.NotCNSA2)
+	}
+	return s, nil
+}
+
+// leftToStd reports whether key is one that crypto/tls would put up with in a
+// config, such as an RSA key that is too small for TLS 1.3.
+func leftToStd(s *settings.Settings, key crypto.PublicKey) bool {
+	switch key.(type) {
+	case *rsa.PublicKey, *ecdsa.PublicKey, nil:
+		return s.Options.Schemes == nil
+	}
+	return false
+}
+
+// PostQuantumKeysRefused reports whether the config has post-quantum keys, and
+// none of them is for one of the accepted schemes.
+func PostQuantumKeysRefused(s *settings.Settings, accepted wire.Codes) (refused bool) {
+	for _, i := range OneOfEachKind(s) {
+		key := PublicKey(&s.Config.Certificates[i])
+		for _, scheme := range s.Options.SigningSchemes() {
+			if scheme.PostQuantum() && scheme.Accepts(key) {
+				if accepted.Has(uint16(scheme.CodePoint())) {
+					return false
+				}
+				refused = true
+			}
+		}
+	}
+	return refused
+}
+
+// ByName looks host up in the config's NameToCertificate, exactly and then as a wildcard.
+func ByName(config *tls.Config, host string) *tls.Certificate {
+	//lint:ignore SA1019 Deprecated, but crypto/tls still honours it.
+	table := config.NameToCertificate
+	if table == nil || len(config.Certificates) < 2 {
+		return nil
+	}
+	host = strings.ToLower(host)
+	if cert := table[host]; cert != nil || host == "" {
+		return cert
+	}
+	return table[wildcardFor(host)]
+}
+
+// wildcardFor returns host with a star for its first label.
+func wildcardFor(host string) string {
+	if _, parent, ok := strings.Cut(host, "."); ok {
+		return "*." + parent
+	}
+	return "*"
+}

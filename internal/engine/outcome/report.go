@@ -1,0 +1,180 @@
+package outcome
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+
+	"github.com/hybridtls/hybridtls/internal/engine/facts"
+	"github.com/hybridtls/hybridtls/internal/engine/sealed"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/report"
+)
+
+// Report returns the outcome so far.
+func (o *Outcome) Report() report.Report {
+	s, h := o.Progress()
+	r := report.Report{
+		Transport:     "tcp",
+		Role:          side(o.Endpoint.IsClient),
+		Engine:        "hybridtls",
+		ALPN:          h.ALPN,
+		ServerName:    h.ServerName,
+		Resumed:       h.Resumed,
+		Retried:       h.Retried,
+		EarlyData:     h.EarlyData,
+		ECHAccepted:   h.ECHAccepted,
+		Redialed:      o.Redialed,
+		BytesSent:     o.Sent,
+		BytesReceived: o.Received,
+		DurationMS:    float64(o.duration.Microseconds()) / 1000,
+	}
+	if o.Endpoint.QUIC {
+		r.Transport = "quic"
+	}
+	if h.HandedOver {
+		r.Engine = "crypto/tls"
+	}
+	if o.Conn != nil && o.Conn.RemoteAddr() != nil {
+		r.RemoteAddr = o.Conn.RemoteAddr().String()
+	}
+	if o.Err != nil {
+		r.Err, r.Error = o.Err, o.Err.Error()
+	}
+	if h.ECHKEM != 0 {
+		r.ECHKEM, r.PostQuantumECH = sealed.DescribeKEM(h.ECHKEM)
+		r.PostQuantumECH = r.PostQuantumECH && o.Complete
+	}
+	if h.Claimed != nil {
+		NamePeer(&r, h.Claimed)
+	}
+	if s != nil {
+		o.judge(&r, s, h)
+	}
+	if refusal, ok := errors.AsType[*settings.Refusal](o.Err); ok {
+		r.WhyClassical = cmp.Or(refusal.KeyExchange, r.WhyClassical)
+		r.WhyClassicalAuthentication = refusal.Authentication
+	}
+	nameChoices(&r, o.Endpoint.Options, h)
+	o.nameOffers(&r, s, h)
+	nameMessages(&r, h)
+	cutPeerText(&r)
+	return r
+}
+
+// judge gives the verdicts. Only a handshake that has finished is post-quantum.
+func (o *Outcome) judge(r *report.Report, s *settings.Settings, h *facts.Handshake) {
+	r.WhyClassical = cmp.Or(o.ServerLacks, policy.WhyClassical(s, h))
+	if !o.Complete {
+		return
+	}
+	r.WhyClassicalAuthentication = policy.WhyClassicalAuthentication(s, h)
+	if o.Unconfirmed {
+		r.WhyClassical = cmp.Or(r.WhyClassical, report.Unconfirmed)
+		r.WhyClassicalAuthentication = cmp.Or(r.WhyClassicalAuthentication, report.Unconfirmed)
+		return
+	}
+	r.PostQuantumKeyExchange = policy.PostQuantumKeyExchange(s, h)
+	r.PostQuantumAuthentication = r.WhyClassicalAuthentication == ""
+}
+
+func side(isClient bool) string {
+	if isClient {
+		return "client"
+	}
+	return "server"
+}
+
+// maxPeerNames bounds what a stranger's certificate can add to a report.
+const maxPeerNames = 16
+
+// maxPeerText is the length of the longest SPIFFE ID, and more than any other real name needs.
+const maxPeerText = 2048
+
+func cutPeerText(r *report.Report) {
+	for _, text := range []*string{&r.ServerName, &r.PeerSubject, &r.PeerSerial, &r.Error} {
+		*text = safetext.Cut(*text, maxPeerText)
+	}
+	for i, name := range r.PeerNames {
+		r.PeerNames[i] = safetext.Cut(name, maxPeerText)
+	}
+}
+
+// NamePeer describes leaf in r.
+func NamePeer(r *report.Report, leaf *x509.Certificate) {
+	r.PeerSubject, r.PeerSerial = leaf.Subject.String(), fmt.Sprintf("%X", leaf.SerialNumber)
+	add := func(name string) {
+		if len(r.PeerNames) < maxPeerNames {
+			r.PeerNames = append(r.PeerNames, name)
+		}
+	}
+	for _, uri := range leaf.URIs {
+		add(uri.String())
+	}
+	for _, name := range leaf.DNSNames {
+		add(name)
+	}
+	for _, address := range leaf.EmailAddresses {
+		add(address)
+	}
+	for _, address := range leaf.IPAddresses {
+		add(address.String())
+	}
+}
+
+func nameChoices(r *report.Report, names *settings.Options, h *facts.Handshake) {
+	if h.Version != 0 {
+		r.Version = tls.VersionName(h.Version)
+	}
+	if h.CipherSuite != 0 {
+		r.CipherSuite = tls.CipherSuiteName(h.CipherSuite)
+	}
+	if h.Group != 0 {
+		r.Group = names.GroupName(h.Group)
+	}
+	r.Signature = h.ServerKey
+	if code := h.Auth.ServerScheme; code != 0 {
+		r.Signature = names.SchemeName(code)
+	}
+	if code := h.Auth.ClientScheme; code != 0 && code != facts.UnknownScheme {
+		r.ClientSignature = names.SchemeName(code)
+	}
+}
+
+func (o *Outcome) nameOffers(r *report.Report, s *settings.Settings, h *facts.Handshake) {
+	names := o.Endpoint.Options
+	switch {
+	case !o.Endpoint.IsClient:
+		for _, id := range wire.Decode[tls.CurveID](h.Offer.Groups.List()) {
+			r.OfferedGroups = append(r.OfferedGroups, names.GroupName(id))
+		}
+		for _, code := range wire.Decode[tls.SignatureScheme](h.Offer.Schemes.List()) {
+			r.OfferedSignatures = append(r.OfferedSignatures, names.SchemeName(code))
+		}
+	case s != nil && !h.HandedOver:
+		for _, group := range s.Groups {
+			r.OfferedGroups = append(r.OfferedGroups, group.Name)
+		}
+		for _, scheme := range s.PeerSchemes {
+			r.OfferedSignatures = append(r.OfferedSignatures, scheme.Name())
+		}
+	}
+}
+
+func nameMessages(r *report.Report, h *facts.Handshake) {
+	if h.HandedOver {
+		return
+	}
+	for i, m := range h.Messages.List() {
+		name := m.Type.String()
+		if h.Retried && i == 1 && m.Type == wire.TypeServerHello {
+			name = "HelloRetryRequest"
+		}
+		r.Messages = append(r.Messages, report.Message{Name: name, From: side(m.ByClient), Bytes: int(m.Size)})
+	}
+}

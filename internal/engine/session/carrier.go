@@ -1,0 +1,75 @@
+package session
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/tls"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// blank is a SessionState that survives Bytes and ParseSessionState, which a
+// literal does not. Its protocol version is zero and nobody keeps its secret,
+// so crypto/tls cannot resume it.
+var blank = sync.OnceValues(func() (*tls.SessionState, error) {
+	var b wire.Builder
+	b.Uint16(0)              // version
+	b.Uint8(1)               // a server's, which needs no certificate
+	b.Uint16(0)              // cipher suite
+	b.Uint64(0)              // time of creation
+	b.String(1, rand.Text()) // secret
+	b.Bytes(3, nil)          // Extra
+	b.Uint8(0)               // extended master secret
+	b.Uint8(0)               // early data
+	b.Bytes(3, nil)          // certificates
+	b.Bytes(3, nil)          // verified chains
+	b.Uint16(0)              // group
+	state, err := tls.ParseSessionState(b.Buf)
+	if err != nil {
+		return nil, fmt.Errorf("tls: this version of hybridtls does not know this Go release's sessions; upgrade hybridtls: %w", err)
+	}
+	return state, nil
+})
+
+// State returns the session inside a SessionState, beside any extra entries.
+func (s *Session) State(earlyData bool, extra [][]byte) (*tls.SessionState, error) {
+	template, err := blank()
+	if err != nil {
+		return nil, err
+	}
+	data, err := s.marshal()
+	if err != nil {
+		return nil, err
+	}
+	state := *template
+	state.EarlyData = earlyData
+	state.Extra = append(append(make([][]byte, 0, len(extra)+2), extra...), data)
+	return &state, nil
+}
+
+// From returns the session inside state, or nil if it has none of ours.
+//
+// A program may put a peer's bytes into Extra, and those could be made to look
+// like a session. So state must be a carrier, with one entry that claims to be ours.
+func From(set *pki.Set, state *tls.SessionState) *Session {
+	if state == nil {
+		return nil
+	}
+	claims := func(entry []byte) bool { return bytes.HasPrefix(entry, []byte(magic)) }
+	i := slices.IndexFunc(state.Extra, claims)
+	if i < 0 || slices.ContainsFunc(state.Extra[i+1:], claims) || !isCarrier(*state) {
+		return nil
+	}
+	return parse(set, state.Extra[i])
+}
+
+// isCarrier reports whether state has the protocol version of [blank].
+func isCarrier(state tls.SessionState) bool {
+	state.Extra = nil // which is most of the work of Bytes
+	encoded, err := state.Bytes()
+	return err == nil && bytes.HasPrefix(encoded, []byte{0, 0})
+}

@@ -1,0 +1,217 @@
+// Package session stores what resumption needs inside crypto/tls's own
+// SessionState, so that session caches, ticket keys and WrapSession work unchanged.
+package session
+
+import (
+	"bytes"
+	"crypto/x509"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/cryptobyte"
+
+	"github.com/hybridtls/hybridtls/internal/engine/facts"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// MaxAge is how long a signature vouches for a peer, through any number of
+// resumptions (RFC 8446, Section 4.6.1).
+const MaxAge = 7 * 24 * time.Hour
+
+// A Session is what one side remembers about a ticket.
+type Session struct {
+	IsClient   bool
+	QUIC       bool
+	Suite      *keysched.Suite
+	Key        keysched.Value
+	Issued     time.Time
+	Lifetime   time.Duration
+	AgeAdd     uint32
+	ServerName string
+	ALPN       string
+	facts.Auth
+}
+
+// New returns the part of a session that the finished handshake determines.
+func New(under *settings.Settings, h *facts.Handshake) Session {
+	s := Session{
+		IsClient:   under.IsClient,
+		QUIC:       under.QUIC,
+		Suite:      keysched.SuiteByID(h.CipherSuite),
+		Issued:     under.Now(),
+		ServerName: h.ServerName,
+		ALPN:       h.ALPN,
+		Auth:       h.Auth,
+	}
+	s.Lifetime = max(0, min(MaxAge, s.At.Add(MaxAge).Sub(s.Issued)))
+	s.ClassicalPast = s.ClassicalPast || !policy.PostQuantumKeyExchange(under, h)
+	s.MetCNSA2 = under.Policy >= settings.RequireCNSA2 // which resumes no other session
+	return s
+}
+
+// Resume reports whether the session would pass under the given settings now,
+// and returns what is left of its proofs. Chains that would fail are dropped.
+func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
+	now := under.Now()
+	if s.IsClient != under.IsClient || s.QUIC != under.QUIC || now.Sub(s.Issued) > s.Lifetime || now.Sub(s.At).Abs() > MaxAge {
+		return auth, false
+	}
+	auth = s.Auth
+	if own := *auth.Scheme(s.IsClient); own != 0 && settings.FindScheme(under.Options.SigningSchemes(), own) == nil {
+		return auth, false
+	}
+	switch {
+	case len(auth.Peer) == 0:
+		ok = !under.NeedsCertificate()
+	case !under.ExpectsCertificate() || settings.FindScheme(under.PeerSchemes, *auth.Scheme(!s.IsClient)) == nil:
+		ok = false
+	case under.Verifies():
+		auth.Chains = identity.StillValid(under, auth.Peer, auth.Chains)
+		ok = len(auth.Chains) > 0
+	default:
+		auth.Chains = nil
+		ok = !now.After(auth.Peer[0].NotAfter)
+	}
+	identity.Reassess(under, &auth)
+	return auth, ok && policy.AllowsSession(under, &auth)
+}
+
+// magic marks our entry in a SessionState's Extra. Its last byte is the version
+// of the format below. Tickets outlive a process, so a change needs a new version.
+const magic = "hybridtls\x01"
+
+// flags lists the booleans in the order of their bits.
+func (s *Session) flags() [6]*bool {
+	return [...]*bool{&s.IsClient, &s.QUIC, &s.OwnPostQuantum, &s.PeerPostQuantum, &s.ClassicalPast, &s.MetCNSA2}
+}
+
+func (s *Session) marshal() ([]byte, error) {
+	b := wire.Builder{Buf: append(make([]byte, 0, 192), magic...)}
+	var flags uint8
+	for i, flag := range s.flags() {
+		if *flag {
+			flags |= 1 << i
+		}
+	}
+	b.Uint8(flags)
+	b.Uint16(s.Suite.ID)
+	b.Bytes(1, s.Key.Bytes())
+	b.Uint64(uint64(s.Issued.UnixMilli()))
+	b.Uint64(uint64(s.At.UnixMilli()))
+	b.Uint32(uint32(s.Lifetime / time.Second))
+	b.Uint32(s.AgeAdd)
+	b.Uint16(uint16(s.ServerScheme))
+	b.Uint16(uint16(s.ClientScheme))
+	b.String(2, s.ServerName)
+	b.String(1, s.ALPN)
+	b.Bytes(3, s.OCSP)
+	scts := b.Open(3)
+	for _, sct := range s.SCTs {
+		b.Bytes(2, sct)
+	}
+	b.Close(scts)
+
+	// Paths come last: first the peer's chain as sent, then each verified one.
+	// A certificate is written out once, and after that named by its position.
+	var written []*x509.Certificate
+	for i := -1; i < len(s.Chains); i++ {
+		path := s.Peer
+		if i >= 0 {
+			path = s.Chains[i]
+		}
+		vector := b.Open(3)
+		for _, cert := range path {
+			position := slices.IndexFunc(written, cert.Equal)
+			b.Uint16(uint16(position + 1))
+			if position < 0 {
+				b.Bytes(3, cert.Raw)
+				written = append(written, cert)
+			}
+		}
+		b.Close(vector)
+	}
+	return b.Buf, b.Err
+}
+
+// parse returns nil for anything but a whole session.
+func parse(set *pki.Set, data []byte) *Session {
+	data, ok := bytes.CutPrefix(data, []byte(magic))
+	var (
+		s                     Session
+		in                    = cryptobyte.String(data)
+		flags                 uint8
+		suite                 uint16
+		issued, at            uint64
+		lifetime              uint32
+		key, name, alpn, ocsp cryptobyte.String
+		scts                  cryptobyte.String
+	)
+	if !ok || !in.ReadUint8(&flags) || !in.ReadUint16(&suite) || !in.ReadUint8LengthPrefixed(&key) ||
+		!in.ReadUint64(&issued) || !in.ReadUint64(&at) || !in.ReadUint32(&lifetime) || !in.ReadUint32(&s.AgeAdd) ||
+		!in.ReadUint16((*uint16)(&s.ServerScheme)) || !in.ReadUint16((*uint16)(&s.ClientScheme)) ||
+		!in.ReadUint16LengthPrefixed(&name) || !in.ReadUint8LengthPrefixed(&alpn) ||
+		!in.ReadUint24LengthPrefixed(&ocsp) || !in.ReadUint24LengthPrefixed(&scts) {
+		return nil
+	}
+	if s.Suite = keysched.SuiteByID(suite); s.Suite == nil || len(key) != s.Suite.HashSize {
+		return nil
+	}
+	for i, flag := range s.flags() {
+		*flag = flags>>i&1 == 1
+	}
+	s.Key, s.ServerName, s.ALPN = keysched.NewValue(key), string(name), string(alpn)
+	s.Issued, s.At = time.UnixMilli(int64(issued)), time.UnixMilli(int64(at))
+	s.Lifetime = time.Duration(lifetime) * time.Second
+	s.OCSP = append(s.OCSP, ocsp...)
+	for !scts.Empty() {
+		var sct cryptobyte.String
+		if !scts.ReadUint16LengthPrefixed(&sct) {
+			return nil
+		}
+		s.SCTs = append(s.SCTs, bytes.Clone(sct))
+	}
+	if !s.readPaths(set, in) {
+		return nil
+	}
+	return &s
+}
+
+func (s *Session) readPaths(set *pki.Set, in cryptobyte.String) bool {
+	var known []*x509.Certificate
+	for first := true; first || !in.Empty(); first = false {
+		var entries, der cryptobyte.String
+		if !in.ReadUint24LengthPrefixed(&entries) || !first && (entries.Empty() || s.Peer == nil) {
+			return false
+		}
+		var path []*x509.Certificate
+		for !entries.Empty() {
+			var position uint16
+			if !entries.ReadUint16(&position) || int(position) > len(known) {
+				return false
+			}
+			if position > 0 {
+				path = append(path, known[position-1])
+				continue
+			}
+			if !entries.ReadUint24LengthPrefixed(&der) {
+				return false
+			}
+			cert, err := identity.Parse(set, der)
+			if err != nil {
+				return false
+			}
+			known, path = append(known, cert), append(path, cert)
+		}
+		if first {
+			s.Peer = path
+		} else {
+			s.Chains = append(s.Chains, path)
+		}
+	}
+	return true
+}

@@ -1,0 +1,209 @@
+package handover
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/facts"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/outcome"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
+)
+
+// Shared guards a config that serves many handshakes.
+type Shared struct {
+	Options *settings.Options
+	Role    Role
+	QUIC    bool // what the config is meant for; it is held to the policy on either transport
+
+	// Lacks makes the error for naming what crypto/tls does not have. If it is nil,
+	// our engine is to run the handshakes. The config then keeps all that it
+	// offers, and crypto/tls, should it be used after all, is only judged.
+	Lacks func(what string) error
+}
+
+func (g Shared) narrowed() bool { return g.Lacks != nil }
+
+// Config returns a guarded copy of config.
+func (g Shared) Config(config *tls.Config) (*tls.Config, error) {
+	if config == nil {
+		config = new(tls.Config)
+	}
+	if stock.Replaced() {
+		g.Lacks = nil
+	}
+	guarded, err := g.guardAll(config)
+	if err == nil {
+		err = identity.CheckCRLs(g.Options, config)
+	}
+	if err != nil {
+		return nil, alert.From(err).Cause
+	}
+	if stock.Replaced() {
+		stock.SetOptions(guarded, g.Options)
+	}
+	return guarded, nil
+}
+
+// guardAll guards config, and each one that its GetConfigForClient chooses.
+func (g Shared) guardAll(config *tls.Config) (*tls.Config, error) {
+	guarded := config.Clone()
+	config = config.Clone() // the caller is free to change its own
+	e := settings.Endpoint{Options: g.Options, IsClient: g.Role.configIsClient(config), QUIC: g.QUIC, Origin: guarded}
+	err := g.guard(e, config, guarded)
+	if g.Role == Client {
+		guarded.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, g.Role.Check(false) }
+		return guarded, err
+	}
+	choose, watches := config.GetConfigForClient, g.narrowed() && len(g.Options.Observers) > 0
+	if choose == nil && (!watches || err != nil) {
+		return guarded, err
+	}
+	e.IsClient = false
+	watched := func(hello *tls.ClientHelloInfo) (chosen *tls.Config, err error) {
+		if choose != nil {
+			chosen, err = choose(hello)
+		}
+		if watches && err == nil {
+			reportMismatch(e, cmp.Or(chosen, config), hello)
+		}
+		return chosen, err
+	}
+	return guarded, guardChoice(e, guarded, err, watched, func(chosen *tls.Config) (*tls.Config, error) {
+		guarded, server := chosen.Clone(), g
+		guarded.GetConfigForClient, server.Role = nil, Server
+		return guarded, server.guard(e, chosen, guarded)
+	})
+}
+
+func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
+	s, err := identity.Resolve(e, config)
+	if err != nil {
+		return err
+	}
+	chosen := guarded != e.Origin // by GetConfigForClient, for one hello
+	if g.narrowed() {
+		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client, alone: chosen, mayHide: chosen && g.QUIC}
+		if g.Role != Server && g.Options.KeyShares != nil {
+			return g.Lacks(keyShares)
+		}
+		if err := n.apply(guarded); err != nil {
+			return err
+		}
+	}
+	sessions := sessionGuard{settings: s, narrowed: g.narrowed(), everyChain: true}
+	sessions.guardCache(guarded)
+
+	// The config that is passed around lasts, and so do its automatic ticket keys.
+	// It needs our callbacks only to judge sessions, or to learn of a QUIC handshake's end.
+	w := newWatcher(s)
+	if g.Role != Client && (chosen || judgesSessions(s) || w != nil && g.QUIC) {
+		sessions.guardTickets(guarded)
+	}
+	w.install(g.Role, guarded)
+	takeVerification(s, guarded, func(state tls.ConnectionState) error { return g.verify(s, w, state) })
+	if s.HidesClientCAs {
+		verifyEarlyToo(s, guarded)
+	}
+	return nil
+}
+
+func (g Shared) verify(s *settings.Settings, w *watcher, state tls.ConnectionState) error {
+	if ran := outcome.Of(&state); ran != nil {
+		return g.verifyOurs(s, ran, state)
+	}
+	s, err := g.inRole(s, stateIsClient(g.Role, s.Config, &state))
+	if err != nil {
+		return err
+	}
+	record := &outcome.Still{Settings: s}
+	all := state.VerifiedChains
+	err = approve(s, &record.Facts, &state, g.narrowed())
+	if err == nil {
+		err = askCallerAndHide(s, state, all)
+		identity.Reassess(s, &record.Facts.Auth)
+	}
+	return w.judged(record, err)
+}
+
+// inRole returns the settings for the role that a handshake turns out to have, if that is allowed.
+func (g Shared) inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
+	if err := g.Role.Check(isClient); err != nil {
+		return nil, err
+	}
+	return inRole(s, isClient)
+}
+
+func inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
+	if s.IsClient == isClient {
+		return s, nil
+	}
+	e := s.Endpoint
+	e.IsClient = isClient
+	return e.Resolve(s.Config)
+}
+
+// askCallerAndHide is [askCaller], and then hides the chains that failed from all,
+// which is the list in the connection's own state. That list cannot be shortened,
+// so it repeats those that passed. The caller comes first because its callback may
+// be another guard, which hides chains in the same way.
+func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]*x509.Certificate) error {
+	chains := passed.VerifiedChains
+	if passed.DidResume { // the list may be a shared session's, and is not ours to change
+		if len(chains) < len(all) {
+			return errors.New("tls: one of the chains of the resumed session no longer passes; connect again")
+		}
+		return askCaller(s, passed)
+	}
+	err := askCaller(s, passed)
+	for i := range all {
+		if chain := chains[i%len(chains)]; !slices.Equal(all[i], chain) {
+			all[i] = chain
+		}
+	}
+	return err
+}
+
+// verifyOurs judges a handshake of our own engine. That has done the judging
+// itself, unless it runs under other options, as when tlsext gets a QUIC config,
+// or a narrowing has left the verifying to us.
+func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls.ConnectionState) error {
+	under, h := ran.Progress()
+	s, err := g.inRole(s, under.IsClient)
+	if err != nil {
+		return err
+	}
+	all := state.VerifiedChains
+	if under.Options != s.Options || !under.Verifies() && s.HidesClientCAs {
+		if err := judgeAgain(s, under, *h, &state); err != nil {
+			return err
+		}
+	}
+	return askCallerAndHide(s, state, all)
+}
+
+// judgeAgain holds to s a handshake that ran under other settings. It takes the
+// chains that fail out of state.
+func judgeAgain(s, under *settings.Settings, h facts.Handshake, state *tls.ConnectionState) error {
+	// A client is judged before it has chosen its certificate.
+	mayPresent := s.IsClient && (len(under.Config.Certificates) > 0 || under.Config.GetClientCertificate != nil)
+	if mayPresent && s.Policy >= settings.RequireAll && under.Policy < s.Policy {
+		return fmt.Errorf("tls: the %w in this config, so a client with a certificate must be given that policy too", settings.ErrPolicy)
+	}
+	if err := dropFailedChains(s, state); err != nil {
+		return err
+	}
+	h.Auth.Chains = state.VerifiedChains
+	identity.Reassess(under, &h.Auth)
+	if err := policy.Enforce(s, &h); err != nil {
+		return err
+	}
+	return checkNamed(s, &h, false)
+}

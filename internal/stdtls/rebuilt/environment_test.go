@@ -1,0 +1,49 @@
+package rebuilt
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestEnvironment(t *testing.T) {
+	for _, test := range []struct {
+		variables string
+		fips      bool
+		want      string
+	}{
+		{"", false, "policy 0, 0 groups, 0 schemes, off false"},
+		{"HYBRIDTLS_POLICY= Require-All ;HYBRIDTLS=on", false, "policy 2,"},
+		{"HYBRIDTLS_GROUPS=x25519mlkem768, x25519,X25519;HYBRIDTLS_SCHEMES=falcon512", false, "2 groups, 1 schemes"},
+		{"HYBRIDTLS_POLICY=require", false, `"require"; the valid ones are prefer, require-kex, require-all`},
+		{"HYBRIDTLS_POLICY=prefer,require-all", false, "take one value each"},
+		{"HYBRIDTLS_HELLO_SIZE=4k", false, "numbers from 0 to 16384"},
+		{"HYBRIDTLS_HELLO_SIZE=16385", false, "numbers from 0 to 16384"},
+		{"HYBRIDTLS_ANNOUNCE_CA=yes", false, "the valid ones are on, off"},
+		{"HYBRIDTLS_POLICY=require-cnsa2;HYBRIDTLS_GROUPS=X25519MLKEM768", false, "group that it allows"},
+		{"HYBRIDTLS=0", false, "the valid ones are on, off"},
+		{"HYBRIDTLS_GROUPS=x25519,", false, `unknown value ""; the valid ones are X25519MLKEM768`},
+		{"HYBRIDTLS_SCHEMES=falcon", false, "falcon512"},
+		{"HYBRIDTLS_POLICY=require-kex;HYBRIDTLS_GROUPS=x25519", false, "has no post-quantum group"},
+		{"HYBRIDTLS_POLICY=require-all;HYBRIDTLS_SCHEMES=ed25519", false, "has no post-quantum scheme"},
+		{"HYBRIDTLS=off;HYBRIDTLS_POLICY=prefer", false, "off true"},
+		{"HYBRIDTLS=off;HYBRIDTLS_POLICY=require-kex", false, "cannot be enforced"},
+		{"HYBRIDTLS=off;HYBRIDTLS_REPORT=stderr", false, "have no effect"},
+		{"", true, "off true"},
+		{"HYBRIDTLS_POLICY=require-all", true, "FIPS 140 mode leaves TLS to crypto/tls"},
+	} {
+		values := make(map[string]string)
+		for pair := range strings.SplitSeq(test.variables, ";") {
+			name, value, _ := strings.Cut(pair, "=")
+			values[name] = value
+		}
+		env, err := readEnvironment(func(name string) string { return values[name] }, test.fips)
+		got := fmt.Sprint(err)
+		if a := env.ambient; err == nil {
+			got = fmt.Sprintf("policy %d, %d groups, %d schemes, off %v %s", a.Policy, len(a.Groups), len(a.Schemes), env.off, env.warning)
+		}
+		if !strings.Contains(got, test.want) {
+			t.Errorf("%s: got %q, want %q", test.variables, got, test.want)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package rebuilt
+
+import (
+	"cmp"
+	"crypto/x509"
+	"sync"
+
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/sidecar"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// A survey is what has been found in a pool so far. Pools only grow.
+type survey struct {
+	mu           sync.Mutex
+	roots        []*x509.Certificate
+	postQuantum  bool
+	announcement *settings.Announcement
+	announced    int // how many of the roots that was made for
+}
+
+var (
+	surveys sidecar.Map[x509.CertPool, survey]
+
+	systemRoots = sync.OnceValue(func() *x509.CertPool {
+		pool, _ := x509.SystemCertPool() // without one, verification will give the reason
+		return cmp.Or(pool, x509.NewCertPool())
+	})
+)
+
+// surveyOf returns the survey of a pool, or of the system's roots if that is nil, locked and up to date.
+func surveyOf(pool *x509.CertPool) *survey {
+	if pool == nil {
+		pool = systemRoots()
+	}
+	s := surveys.Of(pool)
+	s.mu.Lock()
+	for {
+		root := any(pool).(patchedPool).HybridTLSCert(len(s.roots))
+		if root == nil {
+			return s
+		}
+		scheme := pki.Builtin().SchemeOf(root.PublicKey)
+		s.roots, s.postQuantum = append(s.roots, root), s.postQuantum || scheme != nil && scheme.PostQuantum()
+	}
+}
+
+func hasPostQuantumRoot(pool *x509.CertPool) bool {
+	s := surveyOf(pool)
+	defer s.mu.Unlock()
+	return s.postQuantum
+}
+
+// announce returns nil for a pool that is too large, as the public roots are. The
+// variable is meant for a program's private CAs, and must not break its other connections.
+func announce(pool *x509.CertPool) *settings.Announcement {
+	s := surveyOf(pool)
+	defer s.mu.Unlock()
+	if s.announced < len(s.roots) {
+		s.announcement, _ = settings.Announce(s.roots)
+		s.announced = len(s.roots)
+	}
+	return s.announcement
+}

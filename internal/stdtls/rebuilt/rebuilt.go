@@ -1,0 +1,121 @@
+// Package rebuilt puts the engine under the crypto/tls and crypto/x509 of a program
+// that hybridgo -all has built. In any other program it does nothing.
+package rebuilt
+
+import (
+	"crypto/fips140"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/hybridtls/hybridtls/internal/engine/quictls"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// KnowsPatch1 is named by the code that hybridgo links in, so that a patch and an
+// engine that do not belong together fail the build. A change to what the two
+// call of each other needs a new name.
+const KnowsPatch1 = true
+
+// An Opener returns a tlsext.Conn.
+type Opener func(conn net.Conn, config *tls.Config, options *settings.Options, isClient bool) any
+
+// Install runs while tlsext is initialised. It ends the program if the environment
+// asks for something that cannot be done.
+func Install(open Opener) {
+	if !stock.Patched() {
+		return
+	}
+	env, err := readEnvironment(os.Getenv, fips140.Enabled())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hybridtls:", err)
+		os.Exit(2)
+	}
+	if env.warning != "" {
+		fmt.Fprintln(os.Stderr, "hybridtls:", env.warning)
+	}
+	if env.off {
+		return
+	}
+	h := &hooks{open: open, algorithms: installAlgorithms()}
+	env.ambient.HasPostQuantumRoot = hasPostQuantumRoot
+	if env.announce {
+		env.ambient.Announce = announce
+	}
+	if env.report != "" {
+		env.ambient.Log = newLog(env.report, os.Stderr).add
+	}
+	settings.Ambient = env.ambient
+	h.options = settings.Build([]func(*settings.Options){func(o *settings.Options) { o.Unmodified = true }})
+	stock.Replace(h)
+}
+
+// hooks is what the patched crypto/tls calls.
+type hooks struct {
+	open       Opener
+	options    *settings.Options
+	algorithms algorithms
+}
+
+// optionsFor returns those that tlsext or quicext have given to config, or else the environment's.
+func (h *hooks) optionsFor(config *tls.Config) *settings.Options {
+	if config != nil {
+		if own, ok := stock.Options(config).(*settings.Options); ok {
+			return own
+		}
+	}
+	return h.options
+}
+
+func (h *hooks) Open(conn net.Conn, config *tls.Config, isClient bool) any {
+	return h.open(conn, config, h.optionsFor(config), isClient)
+}
+
+func (h *hooks) OpenQUIC(config *tls.QUICConfig, isClient bool) any {
+	return quictls.New(config, h.optionsFor(config.TLSConfig), config.TLSConfig, isClient)
+}
+
+// KeyPair leaves to crypto/tls every pair whose key it knows, and so its errors too.
+func (h *hooks) KeyPair(certPEM, keyPEM []byte) (pair tls.Certificate, ours bool, err error) {
+	leaf, err := x509.ParseCertificate(firstBlock(certPEM, "CERTIFICATE"))
+	if err != nil || h.algorithms.find(int(leaf.PublicKeyAlgorithm)) == nil && !hasExpandedKey(leaf, keyPEM) {
+		return pair, false, nil
+	}
+	pair, err = pki.KeyPair(certPEM, keyPEM)
+	return pair, true, err
+}
+
+// hasExpandedKey reports whether a post-quantum leaf's key is in a form that crypto/x509
+// refuses. Go 1.27 reads only ML-DSA's seed, and OpenSSL writes the expanded key too.
+func hasExpandedKey(leaf *x509.Certificate, keyPEM []byte) bool {
+	if scheme := pki.Builtin().SchemeOf(leaf.PublicKey); scheme == nil || !scheme.PostQuantum() {
+		return false
+	}
+	der := firstBlock(keyPEM, "PRIVATE KEY")
+	_, err := x509.ParsePKCS8PrivateKey(der)
+	return der != nil && err != nil
+}
+
+// firstBlock returns the content of the first PEM block with the label, or nil.
+func firstBlock(text []byte, label string) []byte {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == label {
+			return block.Bytes
+		}
+	}
+	return nil
+}
+
+// Schemes is behind both SupportsCertificate methods. It returns nil for a key that crypto/tls knows.
+func (h *hooks) Schemes(version uint16, key any) []tls.SignatureScheme {
+	a := h.algorithms.find(key)
+	if a == nil || version < tls.VersionTLS13 {
+		return nil
+	}
+	return []tls.SignatureScheme{a.CodePoint()}
+}

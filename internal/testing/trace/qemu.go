@@ -1,0 +1,155 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// A block is instructions that qemu runs from the first to the last.
+type block struct {
+	address  uint64
+	function string
+	code     []uint32
+}
+
+// A path is the blocks that one thread ran.
+type path []*block
+
+func (p path) instructions() (n int) {
+	for _, b := range p {
+		n += len(b.code)
+	}
+	return n
+}
+
+// divergence names the last block that two paths have in common, unless they are the
+// same. It leaves out the management of memory, which depends on what ran before.
+func (p path) divergence(other path) string {
+	managing := func(b *block) bool {
+		pkg, name, _ := strings.Cut(b.function, ".")
+		return pkg == "runtime" && !strings.HasPrefix(name, "memequal") || pkg == "sync" ||
+			strings.HasPrefix(pkg, "internal/runtime/") || pkg == "gosave_systemstack_switch"
+	}
+	p, other = slices.DeleteFunc(slices.Clone(p), managing), slices.DeleteFunc(slices.Clone(other), managing)
+	for i, b := range p {
+		if i == len(other) || b.address != other[i].address {
+			return fmt.Sprintf("%#x in %s", p[i-1].address, p[i-1].function)
+		}
+	}
+	return ""
+}
+
+// build compiles the current package's tests for arm64.
+func build(t *testing.T) (binary string) {
+	binary = filepath.Join(t.TempDir(), "arm64.test")
+	cmd := exec.Command("go", "test", "-c", "-vet=off", "-o", binary)
+	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH=arm64")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd.Args, err, out)
+	}
+	return binary
+}
+
+// record runs this test under qemu, and returns the paths between its marks.
+func record(t *testing.T, binary, cpu string) []path {
+	cmd := exec.Command("qemu-aarch64", "-cpu", cpu, "-d", "in_asm,exec,nochain",
+		binary, "-test.run=^"+t.Name()+"$", fmt.Sprint("-test.short=", testing.Short()))
+	cmd.Env = append(os.Environ(), modeVariable+"="+emulated, "GOMAXPROCS=1", "GOGC=off", "GODEBUG=asyncpreemptoff=1")
+	var output bytes.Buffer
+	cmd.Stdout = &output
+	log, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cmd.Process.Kill()
+	paths := parse(log)
+	if err := cmd.Wait(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd.Args, err, &output)
+	}
+	return paths
+}
+
+// parse reads qemu's log. That lists a block's code when it is first reached, and has a line for each visit:
+//
+//	IN: main.f
+//	0x0007fe40:  f94003e0  ldr      x0, [sp]
+//	Trace 0: 0x7f6be8000200 [0000000001009331/000000000007fe40/00000001/00000200] main.f
+func parse(log io.Reader) []path {
+	var f follower
+	var listed *block
+	blocks := make(map[uint64]*block)
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		line := lines.Text()
+		if function, ok := strings.CutPrefix(line, "IN: "); ok {
+			listed = &block{function: function}
+		} else if address, code, ok := strings.Cut(line, ":  "); ok && listed != nil {
+			if len(listed.code) == 0 {
+				listed.address, _ = strconv.ParseUint(address, 0, 64)
+				blocks[listed.address] = listed
+			}
+			word, _ := strconv.ParseUint(code[:8], 16, 32)
+			listed.code = append(listed.code, uint32(word))
+		} else if visit, ok := strings.CutPrefix(line, "Trace "); ok {
+			thread, rest, _ := strings.Cut(visit, ":")
+			_, rest, _ = strings.Cut(rest, "/")
+			rest, _, _ = strings.Cut(rest, "/")
+			address, _ := strconv.ParseUint(rest, 16, 64)
+			f.visit(thread, blocks[address])
+		}
+	}
+	return f.paths
+}
+
+// A follower collects the paths between marks.
+type follower struct {
+	paths   []path
+	thread  string // empty between paths
+	current path
+	state   state
+}
+
+// A function that grows its stack or is preempted starts again afterwards. That can
+// happen at any time, so a path keeps only the last start.
+type state int
+
+const (
+	running   state = iota
+	away            // in the runtime, which ends with gogo
+	returning       // through gogo, to a jump to the function's start
+)
+
+func (f *follower) visit(thread string, b *block) {
+	marked := strings.HasSuffix(b.function, "internal/testing/trace.mark")
+	switch {
+	case f.thread == "" && marked:
+		f.thread = thread
+	case thread != f.thread:
+	case marked:
+		f.paths, f.current, f.thread = append(f.paths, f.current), nil, ""
+	case strings.HasPrefix(b.function, "runtime.morestack"):
+		f.state = away
+	case f.state == running:
+		f.current = append(f.current, b)
+	case b.function == "gogo":
+		f.state = returning
+	case f.state == returning:
+		for i := len(f.current) - 1; i >= 0 && f.current[i].function == b.function; i-- {
+			if f.current[i].address == b.address {
+				f.current, f.state = f.current[:i+1], running
+				return
+			}
+		}
+	}
+}
