@@ -13,8 +13,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -40,7 +40,7 @@ func TestWrongProofs(t *testing.T) {
 
 // The peer has a trusted chain and a sound transcript, and lacks only the key.
 func TestStolenChain(t *testing.T) {
-	other := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.Ed25519()}))
+	other := must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
 	for _, client := range []bool{true, false} {
 		tested, peer := flow{mutual: true}.begin(client)
 		peer.config.Certificates[0].PrivateKey = other.Server.PrivateKey

@@ -13,8 +13,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/kex/classical"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -25,7 +25,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var ca = must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.Ed25519()}))
+var ca = must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
 
 // A party is a machine, on a transport that only takes notes.
 type party struct {

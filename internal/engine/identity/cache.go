@@ -7,7 +7,7 @@ import (
 	"crypto/x509"
 	"sync"
 
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // The same few certificates come back in handshake after handshake. The cache
@@ -18,7 +18,7 @@ const (
 )
 
 type parsed struct {
-	set  *pki.Set // which decided how the key was parsed
+	set  *certpath.Set // which decided how the key was parsed
 	cert *x509.Certificate
 }
 
@@ -29,7 +29,7 @@ var cache = struct {
 
 // Parse returns the certificate that der encodes. The result is shared, and
 // does not point into der.
-func Parse(set *pki.Set, der []byte) (*x509.Certificate, error) {
+func Parse(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 	cache.RLock()
 	hit := cache.byDER[string(der)]
 	cache.RUnlock()

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // CNSA2Path reports whether every key of a verified path is of ML-DSA-87, and so every signature that was checked.
@@ -14,12 +14,12 @@ func CNSA2Path(path []*x509.Certificate) bool {
 }
 
 // CNSA2Chain is [CNSA2Path] for a chain in DER as we present it, which may lack its root.
-func CNSA2Chain(set *pki.Set, chain [][]byte) bool {
+func CNSA2Chain(set *certpath.Set, chain [][]byte) bool {
 	certs, err := parseChain(set, nil, chain)
 	return err == nil && cnsa2Chain(set, certs)
 }
 
-func cnsa2Chain(set *pki.Set, chain []*x509.Certificate) bool {
+func cnsa2Chain(set *certpath.Set, chain []*x509.Certificate) bool {
 	return len(chain) > 0 && CNSA2Path(chain) && !slices.ContainsFunc(chain, func(cert *x509.Certificate) bool {
 		code, _ := set.SignedWith(cert)
 		return code != settings.CNSA2Scheme.CodePoint()

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
@@ -116,7 +116,7 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 		}
 	}
 	config.RootCAs = testpki.Pool(fork.Bad)
-	if _, err := VerifyPeer(client(settings.Options{CRLs: fork.CRLs}), certs); !errors.As(err, new(pki.RevokedError)) {
+	if _, err := VerifyPeer(client(settings.Options{CRLs: fork.CRLs}), certs); !errors.As(err, new(certpath.RevokedError)) {
 		t.Errorf("error is %v", err)
 	}
 	if !slices.EqualFunc(StillValid(lax, certs, all), bad, slices.Equal) {

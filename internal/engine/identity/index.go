@@ -10,15 +10,15 @@ import (
 	"sync/atomic"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 // An index holds all that choosing needs to know about a config's Certificates,
 // so that a handshake with a thousand of them costs little more than with one.
 // It names them by position, and keeps no key and no part of the config alive.
 type index struct {
-	set      *pki.Set
+	set      *certpath.Set
 	entries  []entry
 	kinds    []kind
 	examples []int            // the first entry of each kind
@@ -62,7 +62,7 @@ func indexOf(s *settings.Settings) *index {
 
 // describes guards against a program that replaces certificates in place.
 // crypto/tls forbids that, but lets it work.
-func (x *index) describes(set *pki.Set, list []tls.Certificate) bool {
+func (x *index) describes(set *certpath.Set, list []tls.Certificate) bool {
 	if x.set != set || len(x.entries) != len(list) {
 		return false
 	}
@@ -81,7 +81,7 @@ func start(der []byte) *byte {
 	return &der[0]
 }
 
-func newIndex(set *pki.Set, list []tls.Certificate) *index {
+func newIndex(set *certpath.Set, list []tls.Certificate) *index {
 	x := &index{set: set, byName: make(map[string][]int), issuers: make(map[string]int)}
 	numbers := make(map[string]int) // of the kinds
 	schemes := set.Schemes()
@@ -135,7 +135,7 @@ func (x *index) describe(i int, chain []*x509.Certificate) (e entry, k kind) {
 		e.issuers = append(e.issuers, number)
 
 		// The peer has its own copy of a root, and checks no signature on that.
-		isRoot := j == len(chain)-1 && pki.SelfIssued(cert)
+		isRoot := j == len(chain)-1 && certpath.SelfIssued(cert)
 		if code, _ := x.set.SignedWith(cert); !isRoot && !slices.Contains(k.chainSchemes, code) {
 			k.chainSchemes = append(k.chainSchemes, code)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -50,13 +50,13 @@ func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own,
 }
 
 // PostQuantumChain is pki's test of that name, for a chain in DER.
-func PostQuantumChain(set *pki.Set, chain [][]byte) bool {
+func PostQuantumChain(set *certpath.Set, chain [][]byte) bool {
 	certs, err := parseChain(set, make([]*x509.Certificate, 0, 4), chain)
 	return err == nil && set.PostQuantumChain(certs)
 }
 
 // parseChain appends the parsed chain to certs.
-func parseChain(set *pki.Set, certs []*x509.Certificate, chain [][]byte) ([]*x509.Certificate, error) {
+func parseChain(set *certpath.Set, certs []*x509.Certificate, chain [][]byte) ([]*x509.Certificate, error) {
 	for _, der := range chain {
 		cert, err := Parse(set, der)
 		if err != nil {

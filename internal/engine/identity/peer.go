@@ -11,7 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -45,7 +45,7 @@ func VerifyPeer(s *settings.Settings, certs []*x509.Certificate) ([][]*x509.Cert
 	if err != nil {
 		return nil, err
 	}
-	opts := pki.VerifyOptions{Roots: s.Roots(), Intermediates: certs[1:], CurrentTime: s.Now(), CRLs: crls, RequireCRLs: s.Options.RequireCRLs}
+	opts := certpath.VerifyOptions{Roots: s.Roots(), Intermediates: certs[1:], CurrentTime: s.Now(), CRLs: crls, RequireCRLs: s.Options.RequireCRLs}
 	if s.IsClient {
 		opts.DNSName = s.Host
 	} else {
@@ -64,7 +64,7 @@ func alertFor(err error) tls.AlertError {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return alert.CertificateExpired
 	}
-	if _, ok := errors.AsType[pki.RevokedError](err); ok {
+	if _, ok := errors.AsType[certpath.RevokedError](err); ok {
 		return alert.CertificateRevoked
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
@@ -126,7 +126,7 @@ func StillValid(s *settings.Settings, certs []*x509.Certificate, chains [][]*x50
 	outOfDate := func(cert *x509.Certificate) bool { return now.Before(cert.NotBefore) || now.After(cert.NotAfter) }
 	chains = settings.Filter(chains, func(chain []*x509.Certificate) bool {
 		return !slices.ContainsFunc(chain, outOfDate) && s.Options.Set().Trusts(s.Roots(), chain[len(chain)-1], now) &&
-			pki.CheckTrustSettings(s.Roots(), chain, usages...) == nil
+			certpath.CheckTrustSettings(s.Roots(), chain, usages...) == nil
 	})
 	if len(chains) == 0 {
 		return nil
@@ -175,5 +175,5 @@ func CheckCRLs(options *settings.Options, config *tls.Config) error {
 	if config.Time != nil {
 		now = config.Time
 	}
-	return pki.CheckCRLs(crls, now())
+	return certpath.CheckCRLs(crls, now())
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // blank is a SessionState that survives Bytes and ParseSessionState, which a
@@ -55,7 +55,7 @@ func (s *Session) State(earlyData bool, extra [][]byte) (*tls.SessionState, erro
 //
 // A program may put a peer's bytes into Extra, and those could be made to look
 // like a session. So state must be a carrier, with one entry that claims to be ours.
-func From(set *pki.Set, state *tls.SessionState) *Session {
+func From(set *certpath.Set, state *tls.SessionState) *Session {
 	if state == nil {
 		return nil
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/policy"
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 // MaxAge is how long a signature vouches for a peer, through any number of
@@ -139,7 +139,7 @@ func (s *Session) marshal() ([]byte, error) {
 }
 
 // parse returns nil for anything but a whole session.
-func parse(set *pki.Set, data []byte) *Session {
+func parse(set *certpath.Set, data []byte) *Session {
 	data, ok := bytes.CutPrefix(data, []byte(magic))
 	var (
 		s                     Session
@@ -181,7 +181,7 @@ func parse(set *pki.Set, data []byte) *Session {
 	return &s
 }
 
-func (s *Session) readPaths(set *pki.Set, in cryptobyte.String) bool {
+func (s *Session) readPaths(set *certpath.Set, in cryptobyte.String) bool {
 	var known []*x509.Certificate
 	for first := true; first || !in.Empty(); first = false {
 		var entries, der cryptobyte.String

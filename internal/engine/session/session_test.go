@@ -11,7 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -22,8 +22,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newCA() *pki.Hierarchy {
-	return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
+func newCA() *certpath.Hierarchy {
+	return must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
 }
 
 var ca = newCA()
@@ -65,12 +65,12 @@ func TestRoundTripThroughATicket(t *testing.T) {
 // A WrapSession may store what a peer has sent, such as its server name.
 func TestPeersBytesInExtraAreNoSession(t *testing.T) {
 	forged := must(example().marshal())
-	if From(pki.Builtin(), must(example().State(false, [][]byte{forged}))) != nil {
+	if From(certpath.Builtin(), must(example().State(false, [][]byte{forged}))) != nil {
 		t.Error("a second entry in a carrier is taken")
 	}
 	encoded := must(must(example().State(false, nil)).Bytes())
 	encoded[0], encoded[1] = 3, 3 // a session that crypto/tls has made for TLS 1.2
-	if From(pki.Builtin(), must(tls.ParseSessionState(encoded))) != nil {
+	if From(certpath.Builtin(), must(tls.ParseSessionState(encoded))) != nil {
 		t.Error("an entry in a session of crypto/tls's is taken")
 	}
 }
@@ -112,11 +112,11 @@ func FuzzParse(f *testing.F) {
 	f.Add(must(example().marshal()))
 	under := serverSettings(&tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: ca.Roots}, settings.Prefer)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s := parse(pki.Builtin(), data)
+		s := parse(certpath.Builtin(), data)
 		if s == nil {
 			return
 		}
-		if again := parse(pki.Builtin(), must(s.marshal())); !reflect.DeepEqual(again, s) {
+		if again := parse(certpath.Builtin(), must(s.marshal())); !reflect.DeepEqual(again, s) {
 			t.Errorf("%+v comes back as %+v", s, again)
 		}
 		if auth, ok := s.Resume(under); ok && len(auth.Peer) > 0 && len(auth.Chains) == 0 {

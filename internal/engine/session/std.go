@@ -7,13 +7,13 @@ import (
 	"golang.org/x/crypto/cryptobyte"
 
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // PeerOf returns the peer's certificates and verified chains in a session of
 // crypto/tls's. Those fields are private, so they are read from the encoding that
 // SessionState documents, to which a Go release may only append.
-func PeerOf(set *pki.Set, state *tls.SessionState) (peer []*x509.Certificate, chains [][]*x509.Certificate, ok bool) {
+func PeerOf(set *certpath.Set, state *tls.SessionState) (peer []*x509.Certificate, chains [][]*x509.Certificate, ok bool) {
 	encoded, err := state.Bytes()
 	defer clear(encoded) // it has the session's secret
 	const (
@@ -53,7 +53,7 @@ func PeerOf(set *pki.Set, state *tls.SessionState) (peer []*x509.Certificate, ch
 }
 
 // readCertificate returns nil unless in starts with a certificate and its length.
-func readCertificate(set *pki.Set, in *cryptobyte.String) *x509.Certificate {
+func readCertificate(set *certpath.Set, in *cryptobyte.String) *x509.Certificate {
 	var der cryptobyte.String
 	if !in.ReadUint24LengthPrefixed(&der) {
 		return nil

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/kex"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -17,7 +17,7 @@ import (
 var (
 	defaultGroups = kex.Default()
 	allGroups     = kex.All()
-	allSchemes    = sync.OnceValue(func() []sig.Scheme { return pki.Builtin().Schemes() })
+	allSchemes    = sync.OnceValue(func() []sig.Scheme { return certpath.Builtin().Schemes() })
 )
 
 // defaultSchemes lists what a peer may sign with when no scheme is named, in the

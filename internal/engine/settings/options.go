@@ -11,8 +11,8 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -23,7 +23,7 @@ type Options struct {
 	KeyShares []tls.CurveID     // nil unless named
 	Schemes   []sig.Scheme      // nil unless named
 	Suites    []*keysched.Suite // nil unless named
-	PKI       *pki.Set          // nil unless there are plug-ins
+	PKI       *certpath.Set     // nil unless there are plug-ins
 	Policy    Policy
 	Observers []func(report.Report)
 
@@ -62,11 +62,11 @@ func Build[Option ~func(*Options)](options []Option) *Options {
 func (o *Options) Fail(err error) { o.Err = errors.Join(o.Err, err) }
 
 // Set returns every scheme that certificates may use.
-func (o *Options) Set() *pki.Set {
+func (o *Options) Set() *certpath.Set {
 	if o.PKI != nil {
 		return o.PKI
 	}
-	return pki.Builtin()
+	return certpath.Builtin()
 }
 
 // ChecksRevocation reports whether the peer's chain is held to revocation lists.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/record"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	"github.com/hybridtls/hybridtls/kex"
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 var stdHellos sync.Map // the value of GODEBUG to *wire.ClientHello
@@ -68,7 +68,7 @@ func hasKey(key crypto.PublicKey) bool {
 	case *ecdsa.PublicKey, *rsa.PublicKey, ed25519.PublicKey:
 		return true
 	}
-	if scheme := pki.Builtin().SchemeOf(key); scheme != nil { // a patched crypto/x509 has more than crypto/tls
+	if scheme := certpath.Builtin().SchemeOf(key); scheme != nil { // a patched crypto/x509 has more than crypto/tls
 		return HasScheme(scheme.CodePoint())
 	}
 	_, err := x509.MarshalPKIXPublicKey(key)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/kex"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -54,7 +54,7 @@ func readEnvironment(getenv func(string) string, fips bool) (env environment, er
 	if a.Groups, err = lookUp(getenv, "HYBRIDTLS_GROUPS", kex.All(), func(g hybrid.Group) string { return g.Name }); err != nil {
 		return env, err
 	}
-	if a.Schemes, err = lookUp(getenv, "HYBRIDTLS_SCHEMES", pki.Builtin().Schemes(), sig.Scheme.Name); err != nil {
+	if a.Schemes, err = lookUp(getenv, "HYBRIDTLS_SCHEMES", certpath.Builtin().Schemes(), sig.Scheme.Name); err != nil {
 		return env, err
 	}
 	env.report = getenv("HYBRIDTLS_REPORT")

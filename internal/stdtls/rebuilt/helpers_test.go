@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -75,17 +75,17 @@ func wantError(t testing.TB, err error, text string) {
 	}
 }
 
-func hierarchy(scheme sig.Scheme) *pki.Hierarchy {
-	return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, Intermediate: true}))
+func hierarchy(scheme sig.Scheme) *certpath.Hierarchy {
+	return must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }
 
 var (
-	ecdsaPKI  = sync.OnceValue(func() *pki.Hierarchy { return hierarchy(sig.ECDSAP256()) })
-	falconPKI = sync.OnceValue(func() *pki.Hierarchy { return hierarchy(falcon.Falcon512()) })
+	ecdsaPKI  = sync.OnceValue(func() *certpath.Hierarchy { return hierarchy(sig.ECDSAP256()) })
+	falconPKI = sync.OnceValue(func() *certpath.Hierarchy { return hierarchy(falcon.Falcon512()) })
 )
 
 // configs returns those of a client and a server that ask for each other's certificates.
-func configs(h *pki.Hierarchy) (client, server *tls.Config) {
+func configs(h *certpath.Hierarchy) (client, server *tls.Config) {
 	protocols := []string{"test"}
 	return &tls.Config{Certificates: []tls.Certificate{h.Client}, NextProtos: protocols, RootCAs: h.Roots, ServerName: "localhost"},
 		&tls.Config{Certificates: []tls.Certificate{h.Server}, NextProtos: protocols, ClientCAs: h.Roots, ClientAuth: tls.RequireAndVerifyClientCert}

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 // A survey is what has been found in a pool so far. Pools only grow.
@@ -40,7 +40,7 @@ func surveyOf(pool *x509.CertPool) *survey {
 		if root == nil {
 			return s
 		}
-		scheme := pki.Builtin().SchemeOf(root.PublicKey)
+		scheme := certpath.Builtin().SchemeOf(root.PublicKey)
 		s.roots, s.postQuantum = append(s.roots, root), s.postQuantum || scheme != nil && scheme.PostQuantum()
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/quictls"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 // KnowsPatch1 is named by the code that hybridgo links in, so that a patch and an
@@ -86,14 +86,14 @@ func (h *hooks) KeyPair(certPEM, keyPEM []byte) (pair tls.Certificate, ours bool
 	if err != nil || h.algorithms.find(int(leaf.PublicKeyAlgorithm)) == nil && !hasExpandedKey(leaf, keyPEM) {
 		return pair, false, nil
 	}
-	pair, err = pki.KeyPair(certPEM, keyPEM)
+	pair, err = certpath.KeyPair(certPEM, keyPEM)
 	return pair, true, err
 }
 
 // hasExpandedKey reports whether a post-quantum leaf's key is in a form that crypto/x509
 // refuses. Go 1.27 reads only ML-DSA's seed, and OpenSSL writes the expanded key too.
 func hasExpandedKey(leaf *x509.Certificate, keyPEM []byte) bool {
-	if scheme := pki.Builtin().SchemeOf(leaf.PublicKey); scheme == nil || !scheme.PostQuantum() {
+	if scheme := certpath.Builtin().SchemeOf(leaf.PublicKey); scheme == nil || !scheme.PostQuantum() {
 		return false
 	}
 	der := firstBlock(keyPEM, "PRIVATE KEY")

@@ -16,9 +16,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -238,9 +238,9 @@ func TestLeftToCryptoTLS(t *testing.T) {
 func TestSystemRoots(t *testing.T) {
 	needAll(t)
 	dir, h := t.TempDir(), falconPKI()
-	key := must(pki.Builtin().EncodePrivateKey(h.Server.PrivateKey.(crypto.Signer), nil))
-	os.WriteFile(filepath.Join(dir, "root.pem"), pki.EncodeCertificates(h.Root.Certificate...), 0o600)
-	os.WriteFile(filepath.Join(dir, "server"), append(pki.EncodeCertificates(h.Server.Certificate...), key...), 0o600)
+	key := must(certpath.Builtin().EncodePrivateKey(h.Server.PrivateKey.(crypto.Signer), nil))
+	os.WriteFile(filepath.Join(dir, "root.pem"), certpath.EncodeCertificates(h.Root.Certificate...), 0o600)
+	os.WriteFile(filepath.Join(dir, "server"), append(certpath.EncodeCertificates(h.Server.Certificate...), key...), 0o600)
 	offersFalcon := func(c end) bool { return slices.Contains(c.report().OfferedSignatures, "falcon512") }
 	if !inProcessWith(t, "SSL_CERT_FILE="+filepath.Join(dir, "root.pem"), "SSL_CERT_DIR="+t.TempDir()) {
 		client, server := configs(ecdsaPKI())

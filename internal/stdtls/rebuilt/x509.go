@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -43,7 +43,7 @@ type algorithms []*algorithm
 func installAlgorithms() (list algorithms) {
 	x509Package := any((*x509.CertPool)(nil)).(patchedPool)
 	var known algorithms // the release has these, but cannot write our private keys for them
-	for _, scheme := range pki.Builtin().AllSchemes() {
+	for _, scheme := range certpath.Builtin().AllSchemes() {
 		switch s, ok := scheme.(sig.X509Scheme); {
 		case !ok || slices.ContainsFunc(list, func(a *algorithm) bool { return a.CodePoint() == sig.Family(s).CodePoint() }):
 		case x509Package.HybridTLSKnows(s.OIDs()[0]):
@@ -127,7 +127,7 @@ func (a *algorithm) ParsePublic(parameters []byte, key asn1.BitString) (any, err
 }
 
 func (a *algorithm) ParsePKCS8(der []byte) (any, error) {
-	return pki.Builtin().ParsePKCS8PrivateKey(der)
+	return certpath.Builtin().ParsePKCS8PrivateKey(der)
 }
 
 func (a *algorithm) MarshalPKCS8(key any) ([]byte, error) {
@@ -135,5 +135,5 @@ func (a *algorithm) MarshalPKCS8(key any) ([]byte, error) {
 	if !ok {
 		return nil, fmt.Errorf("x509: a %T is not a private key", key)
 	}
-	return pki.Builtin().MarshalPKCS8PrivateKey(signer)
+	return certpath.Builtin().MarshalPKCS8PrivateKey(signer)
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/xmss"
 	"golang.org/x/crypto/cryptobyte"
@@ -23,7 +23,7 @@ import (
 // TestX509 uses nothing of ours but the keys, and lets pki check what comes out.
 func TestX509(t *testing.T) {
 	needAll(t)
-	for _, scheme := range pki.Builtin().AllSchemes() {
+	for _, scheme := range certpath.Builtin().AllSchemes() {
 		if _, ours := scheme.(sig.X509Scheme); ours && !testpki.Slow(scheme) {
 			t.Run(scheme.Name(), func(t *testing.T) {
 				t.Parallel()
@@ -35,14 +35,14 @@ func TestX509(t *testing.T) {
 
 func testX509(t *testing.T, scheme sig.Scheme) {
 	keyDER := must(x509.MarshalPKCS8PrivateKey(must(scheme.GenerateKey())))
-	must(pki.Builtin().ParsePKCS8PrivateKey(keyDER))
+	must(certpath.Builtin().ParsePKCS8PrivateKey(keyDER))
 	key := must(x509.ParsePKCS8PrivateKey(keyDER)).(crypto.Signer)
 	public := must(x509.ParsePKIXPublicKey(must(x509.MarshalPKIXPublicKey(key.Public()))))
 	equal(t, "accepted", scheme.Accepts(public), true)
 
 	request := must(x509.ParseCertificateRequest(must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: []string{"a"}}, key))))
 	equal(t, "the request's error", request.CheckSignature(), nil)
-	must(pki.Builtin().ParseRequest(request.Raw))
+	must(certpath.Builtin().ParseRequest(request.Raw))
 
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	root := &x509.Certificate{
@@ -53,9 +53,9 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	leaf := &x509.Certificate{DNSNames: request.DNSNames, NotBefore: from, NotAfter: until}
 	leaf = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, leaf, root, request.PublicKey, key))))
 	options := x509.VerifyOptions{DNSName: "a", Roots: x509.NewCertPool()}
-	options.Roots.AppendCertsFromPEM(pki.EncodeCertificates(root.Raw))
+	options.Roots.AppendCertsFromPEM(certpath.EncodeCertificates(root.Raw))
 	must(leaf.Verify(options))
-	equal(t, "pki's error", pki.Builtin().CheckSignature(leaf, root), nil)
+	equal(t, "pki's error", certpath.Builtin().CheckSignature(leaf, root), nil)
 
 	damaged := *leaf
 	damaged.RawTBSCertificate = append(slices.Clone(leaf.RawTBSCertificate), 0)
@@ -72,11 +72,11 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: leaf.SerialNumber, RevocationTime: from}}
 	list = must(x509.ParseRevocationList(must(x509.CreateRevocationList(rand.Reader, list, root, key))))
 	equal(t, "the list's error", list.CheckSignatureFrom(root), nil)
-	_, err = pki.Verify(leaf, pki.VerifyOptions{Roots: options.Roots, CRLs: []*x509.RevocationList{list}})
+	_, err = certpath.Verify(leaf, certpath.VerifyOptions{Roots: options.Roots, CRLs: []*x509.RevocationList{list}})
 	wantError(t, err, "revoked")
 
 	keyPEM := func(der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}) }
-	pair := must(tls.X509KeyPair(pki.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
+	pair := must(tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
 	if sig.CAOnly(scheme) {
 		return
 	}
@@ -84,7 +84,7 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	equal(t, "SupportsCertificate", hello.SupportsCertificate(&pair), nil)
 	hello.SignatureSchemes = []tls.SignatureScheme{tls.Ed25519}
 	equal(t, "suits another scheme", hello.SupportsCertificate(&pair) == nil, false)
-	_, err = tls.X509KeyPair(pki.EncodeCertificates(leaf.Raw), keyPEM(must(x509.MarshalPKCS8PrivateKey(must(scheme.GenerateKey())))))
+	_, err = tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(must(x509.MarshalPKCS8PrivateKey(must(scheme.GenerateKey())))))
 	wantError(t, err, "match")
 }
 
@@ -141,9 +141,9 @@ func reencode(der []byte, unusedBits uint, trailer []byte) []byte {
 // The sets of XMSS^MT share an OID, so only a key tells which of them it is.
 func TestSetsThatShareAnOID(t *testing.T) {
 	needAll(t)
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
+	h := must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
 	options := x509.VerifyOptions{DNSName: "localhost", Roots: x509.NewCertPool()}
-	options.Roots.AppendCertsFromPEM(pki.EncodeCertificates(h.Root.Leaf.Raw))
+	options.Roots.AppendCertsFromPEM(certpath.EncodeCertificates(h.Root.Leaf.Raw))
 	leaf := must(x509.ParseCertificate(h.Server.Leaf.Raw))
 	must(leaf.Verify(options))
 	equal(t, "the signature's algorithm", leaf.SignatureAlgorithm.String(), "xmssmt")

@@ -10,7 +10,7 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -36,7 +36,7 @@ func caTemplate(name string) *x509.Certificate {
 
 // CA returns a CA under issuer, or a root if that is nil.
 func CA(name string, scheme sig.Scheme, issuer *tls.Certificate) *tls.Certificate {
-	return new(must(pki.Builtin().Issue(caTemplate(name), scheme, issuer)))
+	return new(must(certpath.Builtin().Issue(caTemplate(name), scheme, issuer)))
 }
 
 // Leaf returns a certificate for host that suits both roles, after the edits have had their way.
@@ -46,7 +46,7 @@ func Leaf(host string, scheme sig.Scheme, issuer *tls.Certificate, edits ...func
 	for _, edit := range edits {
 		edit(c)
 	}
-	return must(pki.Builtin().Issue(c, scheme, issuer))
+	return must(certpath.Builtin().Issue(c, scheme, issuer))
 }
 
 // Expired is an edit for [Leaf].
@@ -56,7 +56,7 @@ func Expired(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }
 func Pool(cas ...*tls.Certificate) *x509.CertPool {
 	pool := x509.NewCertPool()
 	for _, ca := range cas {
-		pki.AddCert(pool, ca.Leaf)
+		certpath.AddCert(pool, ca.Leaf)
 	}
 	return pool
 }
@@ -67,7 +67,7 @@ func CRL(ca *tls.Certificate, validFor time.Duration, revoked ...*x509.Certifica
 	for _, cert := range revoked {
 		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: cert.SerialNumber, RevocationTime: list.ThisUpdate})
 	}
-	return must(pki.Builtin().CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))
+	return must(certpath.Builtin().CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))
 }
 
 // A Fork is a leaf for localhost whose CA has been certified by two roots.
@@ -82,7 +82,7 @@ type Fork struct {
 func NewFork(scheme, ofBad sig.Scheme) *Fork {
 	f := &Fork{Good: CA("good", scheme, nil), Bad: CA("bad", ofBad, nil)}
 	middle := CA("middle", scheme, f.Good)
-	crossed := must(pki.Builtin().CreateCertificate(caTemplate("middle"), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
+	crossed := must(certpath.Builtin().CreateCertificate(caTemplate("middle"), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
 	f.Leaf = Leaf("localhost", scheme, middle)
 	f.Leaf.Certificate = [][]byte{f.Leaf.Certificate[0], crossed.Raw, middle.Leaf.Raw}
 	f.Roots = Pool(f.Good, f.Bad)

@@ -1,0 +1,250 @@
+package certpath
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/crypto/cryptobyte"
+	"golang.org/x/crypto/cryptobyte/asn1"
+)
+
+// PEM labels (RFC 7468, and OpenSSL's older ones).
+const (
+	labelCertificate  = "CERTIFICATE"
+	labelRequest      = "CERTIFICATE REQUEST"
+	labelCRL          = "X509 CRL"
+	labelPublicKey    = "PUBLIC KEY"
+	labelKey          = "PRIVATE KEY"
+	labelEncryptedKey = "ENCRYPTED PRIVATE KEY"
+	labelRSAKey       = "RSA PRIVATE KEY"
+	labelECKey        = "EC PRIVATE KEY"
+	labelPKCS7        = "PKCS7"
+	labelPKCS12       = "PKCS12"
+	labelTrusted      = "TRUSTED CERTIFICATE"
+	labelUnknown      = "UNKNOWN DER"
+)
+
+const (
+	dashes    = "-----"
+	beginMark = dashes + "BEGIN"
+	endMark   = dashes + "END"
+)
+
+// A block is one object in a file. In a DER file its label is inferred.
+type block struct {
+	label           string
+	der             []byte
+	legacyEncrypted bool               // RFC 1421 headers say that der is ciphertext
+	withheld        []x509.ExtKeyUsage // see Entry
+}
+
+// kind is the label, with the variants of one kind of object merged.
+func (b block) kind() string {
+	switch {
+	case strings.HasSuffix(b.label, labelKey):
+		return labelKey
+	case b.label == "X509 CERTIFICATE":
+		return labelCertificate
+	case b.label == "NEW CERTIFICATE REQUEST":
+		return labelRequest
+	}
+	return b.label
+}
+
+// splitBlocks finds the objects in a file.
+func splitBlocks(data []byte) ([]block, error) {
+	if len(data) > MaxFileSize {
+		return nil, tooLarge(int64(len(data)))
+	}
+	if blocks, ok := splitDER(data); ok {
+		return blocks, nil
+	}
+	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] >= 0x80 && data[1] <= 0x84 {
+		der, err := toDER(data)
+		if label := sniff(der); err == nil && (label == labelPKCS7 || label == labelPKCS12) {
+			return []block{{label: label, der: der}}, nil
+		}
+		// A SEQUENCE with a long length is not how any text begins.
+		return nil, errors.New("pki: the DER is cut off or has stray bytes after it")
+	}
+	if bytes.HasPrefix(data, []byte("\xfe\xed\xfe\xed")) || bytes.HasPrefix(data, []byte("\xce\xce\xce\xce")) {
+		return nil, errors.New("pki: it is a Java key store in the old JKS or JCEKS format; " +
+			"convert it with keytool -importkeystore -srckeystore FILE -destkeystore NEW.p12")
+	}
+	if holdsSignedDER(data) {
+		return nil, errors.New("pki: DER is mixed with text; convert it to PEM before joining files")
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	// A shell may append to a file in another encoding than it began in, and no
+	// decoder reads all of that. The blocks, being ASCII, differ only in zeros.
+	joined := bytes.ReplaceAll(data, []byte{0}, nil)
+	if bytes.Count(joined, []byte(dashes)) > bytes.Count(text, []byte(dashes)) {
+		text = joined
+	}
+	return splitPEM(string(text))
+}
+
+// unwrap replaces the blocks that wrap certificates without a password by what they hold.
+func unwrap(blocks []block) (plain []block, err error) {
+	for i, b := range blocks {
+		inner := []block{b}
+		switch {
+		case b.label == labelTrusted:
+			inner[0], err = openTrusted(b.der)
+		case b.label == labelPKCS7 || b.label == "CMS" || b.label == "PKCS #7 SIGNED DATA" || b.kind() == labelCertificate && isPKCS7(b.der):
+			inner, err = openPKCS7(b.der)
+		}
+		if err != nil {
+			return nil, within(fmt.Sprintf("block %d", i+1), err)
+		}
+		plain = append(plain, inner...)
+	}
+	return plain, nil
+}
+
+// isPKCS7 finds what Windows labels as a certificate.
+func isPKCS7(ber []byte) bool {
+	_, _, content, ok := berHeader(ber)
+	return ok && bytes.HasPrefix(content, encodeOID(oidSignedData))
+}
+
+func openTrusted(der []byte) (block, error) {
+	var cert cryptobyte.String
+	var withheld []x509.ExtKeyUsage
+	settings := cryptobyte.String(der)
+	ok := settings.ReadASN1Element(&cert, asn1.SEQUENCE)
+	if ok && !settings.Empty() {
+		withheld, ok = parseTrustSettings(settings)
+	}
+	if !ok {
+		return block{}, errors.New("pki: a certificate or the trust settings after it are damaged")
+	}
+	return block{label: labelCertificate, der: cert, withheld: withheld}, nil
+}
+
+func splitDER(data []byte) (blocks []block, ok bool) {
+	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0; {
+		var der cryptobyte.String
+		if !in.ReadASN1Element(&der, asn1.SEQUENCE) || len(fields(der)) == 0 {
+			return nil, false
+		}
+		if last := len(blocks) - 1; last >= 0 && blocks[last].label == labelCertificate && sniff(der) == labelUnknown {
+			blocks[last] = block{label: labelTrusted, der: slices.Concat(blocks[last].der, der)}
+			continue
+		}
+		blocks = append(blocks, block{label: sniff(der), der: der})
+	}
+	return blocks, true
+}
+
+// holdsSignedDER reports whether a certificate or a CRL in DER is somewhere in
+// data, where it would pass for the text around the blocks.
+func holdsSignedDER(data []byte) bool {
+	for i := range len(data) - 1 {
+		if data[i] != byte(asn1.SEQUENCE) || data[i+1] <= 0x80 {
+			continue
+		}
+		var der cryptobyte.String
+		if in := cryptobyte.String(data[i:]); in.ReadASN1Element(&der, asn1.SEQUENCE) {
+			if _, err := splitSigned(der); err == nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// splitPEM gives encoding/pem one block at a time. Given a whole file, it would
+// skip a block that is indented or damaged, and so would shorten a chain.
+func splitPEM(text string) (blocks []block, err error) {
+	for {
+		outside, rest, found := strings.Cut(text, beginMark)
+		if strings.Contains(outside, endMark) {
+			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no BEGIN line", len(blocks)+1)
+		}
+		if endsInBeginMark(outside, !found) {
+			return nil, fmt.Errorf("pki: PEM block %d is cut off in its BEGIN line", len(blocks)+1)
+		}
+		if !found {
+			return blocks, nil
+		}
+		label, rest, _ := strings.Cut(rest, dashes)
+		body, rest, _ := strings.Cut(rest, dashes)
+		var closed bool
+		if text, closed = strings.CutPrefix(rest, "END"+label+dashes); !closed || len(label) > 80 {
+			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no matching END line", len(blocks)+1)
+		}
+		label = strings.TrimSpace(label)
+		decoded, _ := pem.Decode(fmt.Appendf(nil, "-----BEGIN X-----\n%s\n-----END X-----", plainLines(body)))
+		// The only headers in use are those of RFC 1421's encryption.
+		if decoded == nil || len(decoded.Headers) > 0 && decoded.Headers["Proc-Type"] == "" {
+			return nil, fmt.Errorf("pki: PEM block %d (%q) is damaged: it is not valid base64", len(blocks)+1, label)
+		}
+		blocks = append(blocks, block{label: label, der: decoded.Bytes, legacyEncrypted: len(decoded.Headers) > 0})
+	}
+}
+
+// endsInBeginMark reports whether text was cut inside the first word of a block.
+// Dashes alone may be a rule, unless the file ends in the middle of their line.
+func endsInBeginMark(text string, endOfFile bool) bool {
+	last := strings.TrimSpace(text)
+	last = strings.TrimSpace(last[strings.LastIndexAny(last, "\r\n")+1:])
+	if last == "" || !strings.HasPrefix(beginMark, last) {
+		return false
+	}
+	return len(last) > len(dashes) || (endOfFile && strings.HasSuffix(text, last))
+}
+
+// blanks spells line ends as encoding/pem wants them, and not as old Macs, JSON
+// and environment files do. It drops the zeros that pad some files.
+var blanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", `\r\n`, "\n", `\n`, "\n", `\r`, "\n", "\x00", "")
+
+// plainLines returns the body of a block with no white space but its line ends.
+func plainLines(body string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r != '\n' && unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}, blanks.Replace(body)))
+}
+
+// sniff returns the PEM label that the outline of der calls for.
+func sniff(der []byte) string {
+	const seq, integer = asn1.SEQUENCE, asn1.INTEGER
+	switch f := fields(der); {
+	case begins(f, seq, seq, asn1.BIT_STRING):
+		tbs := fields(f[0])
+		if slices.ContainsFunc(tbs, isTime) {
+			return labelCRL
+		}
+		if len(tbs) <= 4 {
+			return labelRequest
+		}
+		return labelCertificate
+	case begins(f, seq, asn1.BIT_STRING):
+		return labelPublicKey
+	case begins(f, seq, asn1.OCTET_STRING):
+		return labelEncryptedKey
+	case begins(f, integer, seq, asn1.OCTET_STRING):
+		return labelKey
+	case begins(f, integer, integer, integer):
+		return labelRSAKey
+	case begins(f, integer, asn1.OCTET_STRING):
+		return labelECKey
+	case begins(f, integer, seq):
+		return labelPKCS12
+	case begins(f, asn1.OBJECT_IDENTIFIER):
+		return labelPKCS7
+	}
+	return labelUnknown
+}

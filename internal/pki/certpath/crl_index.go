@@ -1,0 +1,146 @@
+package certpath
+
+import (
+	"cmp"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"fmt"
+	"math/big"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+	"unique"
+	"weak"
+)
+
+// A crlIndex is all the work that depends only on one revocation list. It is
+// done once, so that the cost of a handshake does not grow with the list.
+type crlIndex struct {
+	source    x509.RevocationList // a shallow copy, which does not keep the list itself alive
+	signature [64]byte            // how the signature begins, since a caller may read a new list into the old buffer
+	algorithm string              // the DER of the signature's OID
+
+	build    sync.Once
+	revoked  map[string]time.Time // by serialKey
+	scope    scope
+	unusable error
+
+	mu      sync.Mutex
+	signers []signerVerdict
+}
+
+// A signerVerdict says whether a key signed the list. It names the scheme, which
+// sets may differ on, and not the set, which may be made anew for each connection.
+type signerVerdict struct {
+	keyInfo unique.Handle[string] // one copy for all of a CA's lists
+	scheme  string
+	err     error
+}
+
+// maxSignerVerdicts is more keys than a CA has at one time.
+const maxSignerVerdicts = 16
+
+// crlIndexes maps a weak.Pointer[x509.RevocationList] to its *crlIndex, for as long as the list lives.
+var crlIndexes sync.Map
+
+func indexOf(crl *x509.RevocationList) *crlIndex {
+	key := weak.Make(crl)
+	stored, _ := crlIndexes.Load(key)
+	index, _ := stored.(*crlIndex)
+	if index == nil || !index.describes(crl) {
+		index = &crlIndex{source: *crl, signature: signatureStart(crl)}
+		if _, replaced := crlIndexes.Swap(key, index); !replaced {
+			runtime.AddCleanup(crl, crlIndexes.Delete, any(key))
+		}
+	}
+	index.build.Do(index.read)
+	return index
+}
+
+// describes reports whether crl still has the contents from which x was made.
+func (x *crlIndex) describes(crl *x509.RevocationList) bool {
+	return sameSlice(x.source.Raw, crl.Raw) && sameSlice(x.source.Extensions, crl.Extensions) &&
+		sameSlice(x.source.RevokedCertificateEntries, crl.RevokedCertificateEntries) && x.signature == signatureStart(crl)
+}
+
+func signatureStart(crl *x509.RevocationList) (start [64]byte) {
+	copy(start[:], crl.Signature)
+	return start
+}
+
+func sameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+func serialKey(serial *big.Int) string { return serial.Text(16) }
+
+var oidDeltaCRLIndicator = asn1.ObjectIdentifier{2, 5, 29, 27}
+
+// read follows RFC 5280, Sections 5.2 and 5.3. Refusing critical extensions
+// rules out entries for other issuers.
+func (x *crlIndex) read() {
+	crl := &x.source
+	if envelope, err := splitSigned(crl.Raw); err == nil {
+		if f := fields(envelope.algorithm); len(f) > 0 {
+			x.algorithm = string(f[0])
+		}
+	}
+	x.revoked = make(map[string]time.Time, len(crl.RevokedCertificateEntries))
+	for _, entry := range crl.RevokedCertificateEntries {
+		x.revoked[serialKey(entry.SerialNumber)] = entry.RevocationTime
+		for _, e := range entry.Extensions {
+			x.unusable = cmp.Or(x.unusable, refuseCritical(e))
+		}
+	}
+	x.scope = fullScope
+	for _, e := range crl.Extensions {
+		var err error
+		switch {
+		case e.Id.Equal(oidIssuingDistributionPoint):
+			x.scope, err = parseScope(e.Value, crl.RawIssuer)
+		case e.Id.Equal(oidDeltaCRLIndicator): // passing over it would miss the newest revocations
+			err = fmt.Errorf("it is a delta list (extension %v), and only complete lists are supported", e.Id)
+		default:
+			err = refuseCritical(e)
+		}
+		x.unusable = cmp.Or(x.unusable, err)
+	}
+}
+
+func refuseCritical(e pkix.Extension) error {
+	if e.Critical {
+		return fmt.Errorf("unsupported critical extension %v", e.Id)
+	}
+	return nil
+}
+
+// names reports whether the list's issuer and key identifier point to ca.
+func (x *crlIndex) names(ca *x509.Certificate) bool {
+	return namesIssuer(x.source.RawIssuer, x.source.AuthorityKeyId, ca)
+}
+
+// checkSignature returns nil if the key in ca signed the list.
+func (x *crlIndex) checkSignature(s *Set, ca *x509.Certificate) error {
+	var verdict signerVerdict
+	if scheme := s.byOID[x.algorithm]; scheme != nil {
+		verdict.scheme = scheme.Name()
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, known := range x.signers {
+		if known.scheme == verdict.scheme && known.keyInfo.Value() == string(ca.RawSubjectPublicKeyInfo) {
+			return known.err
+		}
+	}
+	key, err := s.publicKey(ca.RawSubjectPublicKeyInfo)
+	if err != nil {
+		return err
+	}
+	verdict.keyInfo = unique.Make(string(ca.RawSubjectPublicKeyInfo))
+	verdict.err = s.checkEnvelope(x.source.Raw, x.source.SignatureAlgorithm, key)
+	if len(x.signers) == maxSignerVerdicts {
+		x.signers = slices.Delete(x.signers, 0, 1)
+	}
+	x.signers = append(x.signers, verdict)
+	return verdict.err
+}

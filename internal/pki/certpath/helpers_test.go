@@ -1,0 +1,79 @@
+package certpath
+
+import (
+	"crypto"
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+var (
+	set      = Builtin()
+	password = []byte("hybridtls-test")
+	anyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
+)
+
+// must is for steps that set a test up.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// fixture returns the path of a file that OpenSSL's OQS provider made.
+func fixture(name string) string { return filepath.Join("..", "..", "..", "testdata", "pki", name) }
+
+func fixtureFolders() (folders []string) {
+	for _, root := range must(filepath.Glob(fixture("*/root.pem"))) {
+		folders = append(folders, filepath.Base(filepath.Dir(root)))
+	}
+	if len(folders) == 0 {
+		panic("no fixtures")
+	}
+	return folders
+}
+
+func read(name string) []byte                 { return must(os.ReadFile(fixture(name))) }
+func open(name string) *File                  { return must(set.ReadFile(fixture(name))) }
+func certsIn(name string) []*x509.Certificate { return must(open(name).Certificates()) }
+func derIn(name string) []byte                { return open(name).blocks()[0].der }
+
+func pairIn(name string) *tls.Certificate {
+	return new(must(LoadKeyPair(fixture(name+".pem"), fixture(name+".key"))))
+}
+
+func signerOf(pair *tls.Certificate) crypto.Signer { return pair.PrivateKey.(crypto.Signer) }
+
+func poolOf(roots ...*x509.Certificate) *x509.CertPool {
+	pool := x509.NewCertPool()
+	for _, root := range roots {
+		AddCert(pool, root)
+	}
+	return pool
+}
+
+func hierarchy(scheme sig.Scheme) *Hierarchy {
+	return must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
+}
+
+func (h *Hierarchy) options() VerifyOptions {
+	return VerifyOptions{Roots: h.Roots, Intermediates: []*x509.Certificate{h.Intermediate.Leaf}, DNSName: "localhost"}
+}
+
+// wantError checks that err's message has all the parts.
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got error %v, want one with %q", err, part)
+		}
+	}
+}
+
+func second[T any](_ T, err error) error { return err }

@@ -1,0 +1,112 @@
+package certpath
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// RenewOptions are the CA's decisions about a renewal.
+type RenewOptions struct {
+	Validity time.Duration // that of the old certificate if zero; never past the end of the issuer
+	CRLURLs  []string      // replace the addresses of revocation lists, if not empty
+
+	// From is the CA that issued the old certificate, if the new one is to be from
+	// another. What the old one says about its issuer, such as those addresses, is then dropped.
+	From *x509.Certificate
+
+	// CRLs are lists of the old certificate's issuer. If there are any, one must be
+	// current, and the certificate must not be on it.
+	CRLs []*x509.RevocationList
+}
+
+// ErrOtherIssuer is wrapped when a CA is asked to renew or revoke what it did not issue.
+var ErrOtherIssuer = errors.New("was not issued by")
+
+// Renew issues a certificate with the key, the subject and the extensions of old,
+// which may have expired, and with new dates and a new serial number. A root can
+// renew itself. The result is the chain to serve, as for [Set.SignRequest].
+func (s *Set) Renew(old *x509.Certificate, issuer *tls.Certificate, opts RenewOptions) ([]*x509.Certificate, error) {
+	old, err := s.usableCertificate(block{der: old.Raw})
+	if err != nil {
+		return nil, err
+	}
+	ca, err := s.issuingAuthority(issuer, opts.Validity)
+	if err != nil {
+		return nil, err
+	}
+	from := cmp.Or(opts.From, ca.chain[0])
+	if err := s.checkIssuedBy(old, from); err != nil {
+		return nil, err
+	}
+	revocation := revocationCheck{set: s, opts: VerifyOptions{CRLs: opts.CRLs, CurrentTime: time.Now()}}
+	if err := revocation.chain([]*x509.Certificate{old, from}); err != nil {
+		return nil, err
+	}
+	template, err := opts.template(old, sameSubjectAndKey(from, ca.chain[0]))
+	if err != nil {
+		return nil, err
+	}
+	if sameSubjectAndKey(old, ca.chain[0]) && SelfIssued(old) {
+		root, err := s.CreateCertificate(template, template, old.PublicKey, ca.key)
+		if err != nil {
+			return nil, err
+		}
+		return []*x509.Certificate{root}, nil
+	}
+	template.NotAfter = soonest(template.NotAfter, ca.chain[0].NotAfter)
+	return s.certifyValid(template, old.PublicKey, ca)
+}
+
+func sameSubjectAndKey(a, b *x509.Certificate) bool {
+	return bytes.Equal(a.RawSubject, b.RawSubject) && bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo)
+}
+
+func (s *Set) checkIssuedBy(cert, ca *x509.Certificate) error {
+	why := fmt.Sprintf("its issuer is %q", issuerOf(cert))
+	if sameName(cert.Issuer, ca.Subject) {
+		err := s.CheckSignature(cert, ca)
+		if err == nil {
+			return nil
+		}
+		why = unprefixed(err)
+	}
+	return fmt.Errorf("pki: %q %w %q: %s", subjectOf(cert), ErrOtherIssuer, subjectOf(ca), why)
+}
+
+func (opts RenewOptions) template(old *x509.Certificate, sameIssuer bool) (*x509.Certificate, error) {
+	now := time.Now()
+	template := &x509.Certificate{
+		RawSubject: old.RawSubject,
+		NotBefore:  now.Add(-clockSkew),
+		NotAfter:   now.Add(cmp.Or(opts.Validity, lifetime(old.NotBefore, old.NotAfter))),
+	}
+	for _, e := range old.Extensions {
+		keep := true
+		switch e.Id.String() {
+		case "2.5.29.35", "1.3.6.1.4.1.11129.2.4.2": // the issuer's key, which is written anew, and proofs that old was logged
+			keep = false
+		case oidCRLDistributionPoints.String():
+			keep = sameIssuer && len(opts.CRLURLs) == 0
+		case oidIssuerAltName.String(), "1.3.6.1.5.5.7.1.1", "2.5.29.46": // also authority information access, and delta lists
+			keep = sameIssuer
+		}
+		if keep {
+			template.ExtraExtensions = append(template.ExtraExtensions, e)
+		}
+	}
+	return template, setCRLURLs(template, opts.CRLURLs)
+}
+
+// lifetime is the length of a period, without the time by which we backdate its start.
+func lifetime(from, to time.Time) time.Duration {
+	period := to.Sub(from)
+	if period > clockSkew {
+		return period - clockSkew
+	}
+	return period
+}

@@ -1,0 +1,49 @@
+package certpath
+
+import (
+	"crypto/x509"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/hybridtls/hybridtls/sig"
+)
+
+// An earlier version wrote these files, and they are never rewritten.
+func TestStoredCA(t *testing.T) {
+	if testing.Short() {
+		t.Skip("derives three keys from a password")
+	}
+	const stored = "../../../testdata/stored/ca1-"
+	must(LoadKeyPair(stored+"root.pem", stored+"root.key"))
+	issuing := must(LoadKeyPair(stored+"issuing.pem", stored+"issuing.key"))
+	client := must(set.LoadKeyPairWithPassword(stored+"client.p12", stored+"client.p12", password))
+	opts := VerifyOptions{
+		Roots: must(LoadPool(stored + "root.pem")), Intermediates: []*x509.Certificate{must(ParseCertificate(client.Certificate[1]))},
+		CurrentTime: client.Leaf.NotBefore.Add(48 * time.Hour), KeyUsages: tlsUsages[1:],
+	}
+	must(Verify(client.Leaf, opts))
+	opts.CRLs = must(must(set.ReadFile(stored + "issuing.crl")).CRLs())
+	wantError(t, second(Verify(client.Leaf, opts)), "was revoked")
+	next := must(set.UpdateCRL(opts.CRLs[0], &issuing, CRLUpdate{}))
+	if entry := Revocation(next, client.Leaf.SerialNumber); next.Number.Int64() != 2 || entry == nil || Reason(entry.ReasonCode) != KeyCompromise {
+		t.Errorf("list number %v has the entry %v", next.Number, entry)
+	}
+}
+
+// Signing changes a state, so the test works on copies. Nobody may do that with a real key.
+func TestStoredStatefulKeys(t *testing.T) {
+	for name, left := range map[string]uint64{"xmss1-single": 1<<10 - 3, "xmss1-multi": 1<<20 - 3, "xmss1-last": 1} {
+		base := filepath.Join(t.TempDir(), name)
+		for _, suffix := range []string{".pem", ".key", ".key.state"} {
+			check(os.WriteFile(base+suffix, must(os.ReadFile("../../../testdata/stored/"+name+suffix)), 0o600))
+		}
+		ca := must(LoadKeyPair(base+".pem", base+".key"))
+		check(set.CheckSignature(ca.Leaf, ca.Leaf))
+		must(set.UpdateCRL(nil, &ca, CRLUpdate{}))
+		if got := must(ca.PrivateKey.(sig.StatefulKey).SignaturesLeft()); got != left-1 {
+			t.Errorf("%s has %d signatures left, want %d", name, got, left-1)
+		}
+	}
+}

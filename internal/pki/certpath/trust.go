@@ -1,0 +1,186 @@
+package certpath
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+)
+
+// AppendCertsFromPEM adds the certificates in pem, which may be in any format that
+// [Set.ReadFile] takes, to pool. It treats them as [Set.LoadPool] does, and adds
+// nothing if it returns an error.
+func (s *Set) AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
+	if pool == nil {
+		return errors.New("pki: cannot add roots to a nil pool; use x509.NewCertPool")
+	}
+	file, err := s.ParseFile("roots", pem)
+	if err != nil {
+		return err
+	}
+	return addRootsOnly(pool, file)
+}
+
+// LoadPool returns a new pool of the roots in the files, read as [Set.ReadTrust]
+// reads them. A pool cannot hold a revocation list, so a file that has one is an
+// error: use [Set.LoadTrust].
+func (s *Set) LoadPool(files ...string) (*x509.CertPool, error) {
+	opened, err := s.openAll(files, nil)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if err := addRootsOnly(pool, opened...); err != nil {
+		return nil, err
+	}
+	return pool, nil
+}
+
+// LoadTrust is [Set.LoadPool] for files that may hold revocation lists too. It
+// returns those for [VerifyOptions] or tlsext.WithCRLs.
+func (s *Set) LoadTrust(files ...string) (*x509.CertPool, []*x509.RevocationList, error) {
+	if len(files) == 0 {
+		return x509.NewCertPool(), nil, nil
+	}
+	trust, err := s.ReadTrust(TrustFiles{Roots: files})
+	return trust.Pool, trust.CRLs, err
+}
+
+// TrustFiles name the files by which peers are judged.
+type TrustFiles struct {
+	Roots    []string    // of roots, and perhaps revocation lists too
+	CRLs     []string    // of revocation lists
+	Password []byte      // of those that are PKCS #12
+	Warn     func(error) // is told of each root that is skipped; if nil, slog's default logger is
+}
+
+// Trust is what [TrustFiles] hold.
+type Trust struct {
+	Pool *x509.CertPool // nil, which stands for the system's roots, if no file of roots was named
+	CRLs []*x509.RevocationList
+
+	// Roots has the usable certificates of each file of roots, whatever their trust settings.
+	Roots [][]*x509.Certificate
+}
+
+// ReadTrust reads roots and revocation lists. It honours the settings of TRUSTED
+// CERTIFICATE blocks. It skips a root that cannot be used, as for its algorithm,
+// with a warning, and [Set.Verify] names that root if a chain needs it. A damaged
+// root is an error, and so is a file that has only unusable ones.
+func (s *Set) ReadTrust(files TrustFiles) (Trust, error) {
+	opened, err := s.openAll(slices.Concat(files.Roots, files.CRLs), files.Password)
+	if err != nil {
+		return Trust{}, err
+	}
+	var trust Trust
+	if len(files.Roots) > 0 {
+		trust.Pool = x509.NewCertPool()
+		if trust.Roots, err = addRoots(trust.Pool, opened[:len(files.Roots)], files.Warn); err != nil {
+			return Trust{}, err
+		}
+	}
+	for i, file := range opened {
+		if i < len(files.Roots) && !file.has(labelCRL) {
+			continue
+		}
+		crls, err := file.CRLs()
+		if err != nil {
+			return Trust{}, err
+		}
+		trust.CRLs = append(trust.CRLs, crls...)
+	}
+	return trust, nil
+}
+
+func (s *Set) openAll(names []string, password []byte) (files []*File, err error) {
+	for _, name := range names {
+		file, err := s.ReadFile(name)
+		if err == nil {
+			file, err = file.Unlock(password)
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+func addRootsOnly(pool *x509.CertPool, files ...*File) (err error) {
+	for i, f := range files {
+		if files[i], err = f.Unlock(nil); err != nil {
+			return err
+		}
+		if files[i].has(labelCRL) && files[i].has(labelCertificate) {
+			return within(f.name, errors.New("it holds a revocation list, which a pool of roots would ignore; "+
+				"read it with pki.LoadTrust, or move the list to a file of its own"))
+		}
+	}
+	_, err = addRoots(pool, files, nil)
+	return err
+}
+
+func warnInLog(err error) { slog.Warn(err.Error()) }
+
+// addRoots reads all the files first, since one may distrust what another has.
+func addRoots(pool *x509.CertPool, files []*File, warn func(error)) (byFile [][]*x509.Certificate, err error) {
+	earlier := restrictionsOf(pool)
+	restricted := slices.Clip(earlier)
+	for _, f := range files {
+		usable, others, err := f.roots()
+		if err != nil {
+			return nil, err
+		}
+		byFile, restricted = append(byFile, usable), append(restricted, others...)
+	}
+	roots := slices.Concat(byFile...)
+	for i, root := range roots {
+		roots[i] = restricted.anchor(root)
+	}
+	if roots = slices.DeleteFunc(roots, func(root *x509.Certificate) bool { return root == nil }); len(roots) == 0 && len(files) > 0 {
+		return nil, within(files[0].name, errors.New("the trust settings leave no root that is trusted for TLS"))
+	}
+	var constraint func([]*x509.Certificate) error
+	if slices.ContainsFunc(restricted, func(e Entry) bool { return len(e.Withheld) > 0 }) {
+		constraint = restricted.checkBelowRoot
+	}
+	for _, root := range roots {
+		addCert(pool, root, constraint)
+	}
+	if len(restricted) > 0 {
+		poolRestrictions.Of(pool).Store(&restricted)
+		anyRestrictions.Store(true)
+	}
+	if warn == nil {
+		warn = warnInLog
+	}
+	for _, e := range restricted[len(earlier):] {
+		if e.Unusable != nil {
+			warn(e.Unusable)
+		}
+	}
+	return byFile, nil
+}
+
+// roots returns the file's usable certificates, and the entries that are unusable or have settings.
+func (f *File) roots() (usable []*x509.Certificate, restricted restrictions, err error) {
+	entries, err := f.Entries()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, e := range entries {
+		if e.Unusable == nil {
+			usable = append(usable, e.Cert)
+		} else {
+			e.Unusable = within(f.name, within(fmt.Sprintf("the root %q cannot be used, and was skipped", subjectOf(e.Cert)), e.Unusable))
+		}
+		if e.Unusable != nil || len(e.Withheld) > 0 {
+			restricted = append(restricted, e)
+		}
+	}
+	if len(usable) == 0 {
+		return nil, nil, within(f.name, within(fmt.Sprintf("none of its roots can be used, such as %q", subjectOf(entries[0].Cert)), entries[0].Unusable))
+	}
+	return usable, restricted, nil
+}
