@@ -42,6 +42,16 @@ type VerifyOptions struct {
 	// RequireCRLs makes every certificate below the root need a current list
 	// that covers it, so a chain fails if there are no lists at all.
 	RequireCRLs bool
+
+	// PartialCRLs lets a certificate pass that no list covers.
+	PartialCRLs bool
+
+	// WideHosts reads a CA's permitted email and URI hosts as crypto/x509 does, with their subdomains.
+	WideHosts bool
+
+	// Since, if set, is when a connection that is still open was admitted. A
+	// certificate or a list that has expired after that time counts as current.
+	Since time.Time
 }
 
 // Verify returns the chains from leaf to a root, for any mix of the set's
@@ -85,15 +95,9 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 		}
 		return nil, err
 	}
-	opts.CurrentTime = cmp.Or(opts.CurrentTime, time.Now())
-	revocation := revocationCheck{set: s, opts: opts}
 	chains := candidates[:0]
 	for _, chain := range candidates {
-		fault := v.confirm(chain)
-		if fault == nil {
-			fault = cmp.Or(checkPermittedHosts(chain), CheckTrustSettings(opts.Roots, chain, opts.KeyUsages...), revocation.chain(chain))
-		}
-		if fault == nil {
+		if fault := v.confirm(chain); fault == nil {
 			chains = append(chains, chain)
 		} else if err == nil {
 			err = fault
@@ -102,7 +106,47 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 	if len(chains) == 0 {
 		return nil, err
 	}
-	return chains, nil
+	return s.Recheck(chains, opts)
+}
+
+// Recheck takes paths that crypto/x509 has just built, and returns those that
+// [Set.Verify] would have. It does not change the list, and none is an error.
+func (s *Set) Recheck(paths [][]*x509.Certificate, opts VerifyOptions) (passed [][]*x509.Certificate, err error) {
+	opts.CurrentTime = cmp.Or(opts.CurrentTime, time.Now())
+	revocation := revocationCheck{set: s, opts: opts}
+	for _, path := range paths {
+		var fault error
+		if !opts.WideHosts {
+			fault = checkPermittedHosts(path)
+		}
+		if fault = cmp.Or(fault, CheckTrustSettings(opts.Roots, path, opts.KeyUsages...), revocation.chain(path)); fault == nil {
+			passed = append(passed, path)
+		}
+		err = cmp.Or(err, fault)
+	}
+	if len(passed) == 0 {
+		return nil, cmp.Or(err, errors.New("pki: there is no path to check"))
+	}
+	return passed, nil
+}
+
+// Reverify is [Set.Recheck] for paths that were verified at another time, or under
+// other roots. It takes their signatures as checked.
+func (s *Set) Reverify(paths [][]*x509.Certificate, opts VerifyOptions) ([][]*x509.Certificate, error) {
+	leaf, now := paths[0][0], cmp.Or(opts.CurrentTime, time.Now())
+	if opts.DNSName != "" {
+		if err := leaf.VerifyHostname(opts.DNSName); err != nil {
+			return nil, err
+		}
+	}
+	outOfDate := func(cert *x509.Certificate) bool { return now.Before(cert.NotBefore) || now.After(cert.NotAfter) }
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path []*x509.Certificate) bool {
+		return slices.ContainsFunc(path, outOfDate) || !s.Trusts(opts.Roots, path[len(path)-1], now)
+	})
+	if len(paths) == 0 {
+		return nil, x509.UnknownAuthorityError{Cert: leaf}
+	}
+	return s.Recheck(paths, opts)
 }
 
 // A verification is the state of one call of Verify. Its work is bounded
