@@ -32,8 +32,6 @@ type (
 	Trust            = certpath.Trust
 	TrustFiles       = certpath.TrustFiles
 	VerifyOptions    = certpath.VerifyOptions
-	WatchOptions     = certpath.WatchOptions
-	Watcher          = certpath.Watcher
 )
 
 const (
@@ -80,6 +78,5 @@ var (
 	SelfIssued         = certpath.SelfIssued
 	SortChain          = certpath.SortChain
 	Verify             = certpath.Verify
-	Watch              = certpath.Watch
 	With               = certpath.With
 )

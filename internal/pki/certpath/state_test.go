@@ -52,7 +52,6 @@ func TestEveryLoaderSharesOneState(t *testing.T) {
 	keys := []crypto.Signer{
 		keyIn("ca.key"), keyIn("linked/ca.key"),
 		signerOf(new(must(LoadKeyPair("ca.pem", "ca.key")))),
-		signerOf(must(Watch(t.Context(), WatchOptions{Cert: "ca.pem", Key: "ca.key"})).Certificate()),
 	}
 	if runtime.GOOS != "windows" {
 		check(os.Symlink("../ca.key", "linked/symbolic.key"))

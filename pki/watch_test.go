@@ -1,12 +1,16 @@
-package certpath
+package pki
 
 import (
+	"crypto"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"math/big"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +27,9 @@ func TestWatcher(t *testing.T) {
 		}
 	}
 	chain := func(pair *tls.Certificate) []byte { return EncodeCertificates(pair.Certificate...) }
-	key := func(pair *tls.Certificate) []byte { return must(set.EncodePrivateKey(signerOf(pair), nil)) }
+	key := func(pair *tls.Certificate) []byte {
+		return must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))
+	}
 	synctest.Test(t, func(t *testing.T) {
 		h, other := hierarchy(sig.Ed25519()), hierarchy(sig.Ed25519())
 		write("cert", chain(&h.Server))
@@ -45,7 +51,7 @@ func TestWatcher(t *testing.T) {
 				warning = ""
 			}
 			if got := w.Certificate(); !got.Leaf.Equal(serves.Leaf) || len(got.Certificate) != 2 || len(warnings) > 0 || warning != "" {
-				t.Fatalf("serves %s, with %d more warnings and without %q", issuerOf(got.Leaf), len(warnings), warning)
+				t.Fatalf("serves %s, with %d more warnings and without %q", got.Leaf.Issuer, len(warnings), warning)
 			}
 		}
 		write("cert", chain(&other.Server)[:700])
@@ -82,7 +88,7 @@ func TestWatcher(t *testing.T) {
 			t.Errorf("Reload left the old roots: %v", err)
 		}
 
-		template := leafTemplate(must(ParseNames("a.test")), h.Root.Leaf, 0, x509.ExtKeyUsageServerAuth)
+		template := &x509.Certificate{DNSNames: []string{"a.test"}, NotAfter: time.Now().Add(time.Hour)}
 		template.NotBefore = time.Now().Add(30 * time.Second)
 		early := new(must(set.Issue(template, sig.Ed25519(), h.Intermediate)))
 		write("cert", chain(early))
@@ -94,7 +100,10 @@ func TestWatcher(t *testing.T) {
 
 func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
 	h := hierarchy(sig.Ed25519())
-	trust := tempFile(t, "trust", slices.Concat(h.Root.Leaf.Raw, listBy(h.Intermediate, naming(h.Client.Leaf)).Raw))
+	trust := filepath.Join(t.TempDir(), "trust")
+	if err := os.WriteFile(trust, slices.Concat(h.Root.Leaf.Raw, listBy(&h.Root).Raw, listBy(h.Intermediate, naming(h.Client.Leaf)).Raw), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	config := must(Watch(t.Context(), WatchOptions{Roots: []string{trust}})).ServerConfig(&tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			switch hello.ServerName {
@@ -116,3 +125,43 @@ func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
 		wantError(t, chosen.VerifyConnection(tls.ConnectionState{PeerCertificates: chain, VerifiedChains: [][]*x509.Certificate{chain}}), "was revoked")
 	}
 }
+
+var set = Builtin()
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func second[T any](_ T, err error) error { return err }
+
+func hierarchy(scheme sig.Scheme) *Hierarchy {
+	return must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got error %v, want one with %q", err, part)
+		}
+	}
+}
+
+func listBy(ca *tls.Certificate, edits ...func(*x509.RevocationList)) *x509.RevocationList {
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour)}
+	for _, edit := range edits {
+		edit(list)
+	}
+	return must(x509.ParseRevocationList(must(x509.CreateRevocationList(rand.Reader, list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))))
+}
+
+func naming(cert *x509.Certificate) func(*x509.RevocationList) {
+	return func(list *x509.RevocationList) {
+		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: cert.SerialNumber, RevocationTime: time.Now()})
+	}
+}
+
+func expired(list *x509.RevocationList) { list.NextUpdate = time.Now().Add(-time.Minute) }

@@ -1,6 +1,7 @@
-package certpath
+package pki
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 	"sync"
@@ -24,6 +26,7 @@ type WatchOptions struct {
 	CRLs     []string      // more lists
 	Password []byte        // of the key, and of any PKCS #12 file
 	Interval time.Duration // between looks at the files; 2 seconds if zero
+	Set      *Set          // the schemes; the built-in ones if nil
 
 	// Warn is told of each replacement that is refused and each root that is
 	// skipped. If it is nil, slog's default logger is.
@@ -60,21 +63,16 @@ type watched struct {
 // retryInterval is for refused files, which may only have been early by our clock.
 const retryInterval = time.Minute
 
-// Watch is [Set.Watch] for the built-in schemes.
-func Watch(ctx context.Context, opts WatchOptions) (*Watcher, error) {
-	return Builtin().Watch(ctx, opts)
-}
-
 // Watch loads the files, and watches them until ctx ends.
-func (s *Set) Watch(ctx context.Context, opts WatchOptions) (*Watcher, error) {
+func Watch(ctx context.Context, opts WatchOptions) (*Watcher, error) {
 	if opts.Interval < 0 || opts.Cert == "" && (opts.Key != "" || len(opts.Roots)+len(opts.CRLs) == 0) {
 		return nil, errors.New("pki: a Watcher needs a certificate, or roots or lists without a key, and an interval that is not negative")
 	}
 	opts.Key, opts.Interval = cmp.Or(opts.Key, opts.Cert), cmp.Or(opts.Interval, 2*time.Second)
 	if opts.Warn == nil {
-		opts.Warn = warnInLog
+		opts.Warn = func(err error) { slog.Warn(err.Error()) }
 	}
-	w := &Watcher{set: s, opts: opts}
+	w := &Watcher{set: cmp.Or(opts.Set, Builtin()), opts: opts}
 	w.current.Store(new(snapshot))
 	if opts.Cert != "" {
 		w.parts = append(w.parts, &watched{names: []string{opts.Cert, opts.Key}, load: w.loadPair})
@@ -99,7 +97,7 @@ func (w *Watcher) run(ctx context.Context) {
 		case <-ticker.C:
 			for _, part := range w.parts {
 				if err := w.poll(part); err != nil {
-					w.opts.Warn(within("the earlier files stay in use", err))
+					w.opts.Warn(fmt.Errorf("%w; the earlier files stay in use", err))
 				}
 			}
 		}
@@ -193,7 +191,7 @@ func (w *Watcher) loadTrust(next *snapshot) error {
 	}
 	for _, crl := range trust.CRLs {
 		if err := w.checkSigner(crl, slices.Concat(trust.Roots...)); err != nil {
-			return within(fmt.Sprintf("revocation list of %q", FormatName(crl.RawIssuer)), err)
+			return err
 		}
 	}
 	next.trust = trust
@@ -203,10 +201,9 @@ func (w *Watcher) loadTrust(next *snapshot) error {
 // checkSigner finds damage to the list of a root. That of an intermediate can be
 // checked only when a peer brings the intermediate.
 func (w *Watcher) checkSigner(crl *x509.RevocationList, roots []*x509.Certificate) (err error) {
-	list := indexOf(crl)
 	for _, root := range roots {
-		if list.names(root) {
-			if err = list.checkSignature(w.set, root); err == nil {
+		if bytes.Equal(crl.RawIssuer, root.RawSubject) && bytes.Equal(crl.AuthorityKeyId, root.SubjectKeyId) {
+			if err = w.set.CheckCRLSignature(crl, root); err == nil {
 				break
 			}
 		}

@@ -1,11 +1,9 @@
-package certpath
+package pki
 
 import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -85,17 +83,8 @@ func (w *Watcher) unrevoked(state tls.ConnectionState, now time.Time) ([][]*x509
 	if len(trust.CRLs) == 0 || len(state.PeerCertificates) == 0 {
 		return state.VerifiedChains, nil
 	}
-	check := revocationCheck{set: w.set, opts: VerifyOptions{
+	return w.set.Recheck(state.VerifiedChains, VerifyOptions{
 		Roots: trust.Pool, Intermediates: state.PeerCertificates[1:], CurrentTime: now, CRLs: trust.CRLs,
-	}}
-	var fault error
-	chains := slices.DeleteFunc(slices.Clone(state.VerifiedChains), func(chain []*x509.Certificate) bool {
-		err := check.chain(chain)
-		fault = cmp.Or(fault, err)
-		return err != nil
+		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
 	})
-	if len(chains) == 0 {
-		return nil, cmp.Or(fault, errors.New("pki: revocation cannot be checked, because the config leaves the peer's chain unverified"))
-	}
-	return chains, nil
 }
