@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/hybridtls/hybridtls v0.0.0
 	github.com/prometheus/client_golang v1.25.0
-	github.com/quic-go/quic-go v0.66.0
+	github.com/quic-go/quic-go v0.67.0
 )
 
 require (
@@ -19,8 +19,8 @@ require (
 	github.com/prometheus/procfs v0.22.0 // indirect
 	github.com/quic-go/qpack v0.6.0 // indirect
 	github.com/rogpeppe/go-internal v1.16.0 // indirect
-	golang.org/x/net v0.63.0 // indirect
-	golang.org/x/text v0.44.0 // indirect
+	golang.org/x/net v0.65.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
 	golang.org/x/time v0.7.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
 )
@@ -29,8 +29,8 @@ require (
 	filippo.io/edwards25519 v1.2.0 // indirect
 	github.com/cloudflare/circl v1.6.5
 	github.com/refraction-networking/utls v1.8.2
-	golang.org/x/crypto v0.60.0
-	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/crypto v0.62.0
+	golang.org/x/sys v0.51.0 // indirect
 )
 
 replace github.com/hybridtls/hybridtls => ../
