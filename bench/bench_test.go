@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -51,7 +52,7 @@ func TestLosslessLatency(t *testing.T) {
 
 // A chain can grow by the bytes left, and not by much more.
 func TestHeadroomIsTheEdge(t *testing.T) {
-	cert := must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
+	cert := Must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
 	for _, c := range []struct {
 		transport  Transport
 		mtu, slack int
@@ -78,7 +79,7 @@ func TestHeadroomIsTheEdge(t *testing.T) {
 func TestModesAndBaselines(t *testing.T) {
 	t.Parallel()
 	done, total := 0, 0
-	results := must(Run(t.Context(), Plan{
+	results := Must(Run(t.Context(), Plan{
 		Groups: []hybrid.Group{mlkem}, Modes: []Mode{Full, Resumed, Mutual}, Handshakes: 1, Seed: 9,
 		Progress: func(d, n int) { done, total = d, n },
 	}))
@@ -134,8 +135,8 @@ func TestLossIsRecovered(t *testing.T) {
 
 func TestSkipped(t *testing.T) {
 	t.Parallel()
-	results := must(Run(t.Context(), Plan{
-		Groups: []hybrid.Group{mlkem}, Certificates: []*Certificate{must(GenerateCertificate(falcon.Falcon512()))},
+	results := Must(Run(t.Context(), Plan{
+		Groups: []hybrid.Group{mlkem}, Certificates: []*Certificate{Must(GenerateCertificate(falcon.Falcon512()))},
 		Transports: []Transport{QUIC}, Networks: []Network{{MTU: 1000}}, NoBaseline: true,
 	}))
 	if len(results.Rows) > 0 || len(results.Skipped) != 1 || results.Skipped[0].NeedsHook == quicext.Hooked() {
@@ -187,7 +188,7 @@ func TestCPUTimeGoesToItsSide(t *testing.T) {
 	if err := s.configure(); err != nil {
 		t.Fatal(err)
 	}
-	if c := must(s.measureCost(t.Context())); c.server < 100*ms || c.client >= c.server || c.perSecond > 10 {
+	if c := Must(s.measureCost(t.Context())); c.server < 100*ms || c.client >= c.server || c.perSecond > 10 {
 		t.Errorf("a server that computes for 100ms gives %+v", c)
 	}
 }

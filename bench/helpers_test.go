@@ -6,22 +6,16 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 const ms = time.Millisecond
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 var (
 	mlkem     = x25519kyber.X25519MLKEM768()
-	ecdsaCert = sync.OnceValue(func() *Certificate { return must(GenerateCertificate(sig.ECDSAP256())) })
+	ecdsaCert = sync.OnceValue(func() *Certificate { return Must(GenerateCertificate(sig.ECDSAP256())) })
 )
 
 // padded returns c with a Certificate message that is n bytes longer.

@@ -7,14 +7,16 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // testdata/format1.json was written by the first release, and must never change.
 func TestStoredResultsStayReadable(t *testing.T) {
-	stored := must(os.ReadFile("testdata/format1.json"))
+	stored := Must(os.ReadFile("testdata/format1.json"))
 	var before, after any
 	json.Unmarshal(stored, &before)
-	json.Unmarshal(must(json.Marshal(must(ReadResults(bytes.NewReader(stored))))), &after)
+	json.Unmarshal(Must(json.Marshal(Must(ReadResults(bytes.NewReader(stored))))), &after)
 	if path := missing(before, after); path != "" {
 		t.Errorf("reading and writing lost or changed %s", path)
 	}

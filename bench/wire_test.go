@@ -12,25 +12,26 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 // The same two programs talk over the kernel's TCP, through a relay that counts.
 func TestTCPBytesMatchTheWire(t *testing.T) {
-	cert := must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
+	cert := Must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
 	for _, mode := range []Mode{Full, Mutual} {
 		s := &setup{Case: Case{Transport: TCP, Mode: mode}, group: mlkem, cert: padded(cert, 20_000)}
 		if err := s.configure(); err != nil {
 			t.Fatal(err)
 		}
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 		defer listener.Close()
 		near, far := net.Pipe()
 		var sent, received int64
 		var running sync.WaitGroup
 		running.Go(func() {
-			conn := must(listener.Accept())
+			conn := Must(listener.Accept())
 			defer conn.Close()
 			running.Go(func() { received, _ = io.Copy(conn, near) })
 			sent, _ = io.Copy(near, conn)
@@ -41,7 +42,7 @@ func TestTCPBytesMatchTheWire(t *testing.T) {
 				t.Error(err)
 			}
 		})
-		conn := must(net.Dial("tcp", listener.Addr().String()))
+		conn := Must(net.Dial("tcp", listener.Addr().String()))
 		if err := tlsext.Client(conn, s.client, s.clientOptions...).Handshake(); err != nil {
 			t.Error(err)
 		}
@@ -89,8 +90,8 @@ func (m *meteredSocket) WriteTo(p []byte, addr net.Addr) (int, error) {
 // serve runs stock HTTPS and HTTP/3 servers on loopback, and returns their addresses.
 func serve(t *testing.T, c *Certificate, auth tls.ClientAuthType) (map[Transport]string, *meteredSocket) {
 	config := &tls.Config{Certificates: []tls.Certificate{c.server}, ClientAuth: auth, ClientCAs: c.roots}
-	listener := must(tls.Listen("tcp", "127.0.0.1:0", config))
-	socket := &meteredSocket{PacketConn: must(net.ListenPacket("udp", "127.0.0.1:0"))}
+	listener := Must(tls.Listen("tcp", "127.0.0.1:0", config))
+	socket := &meteredSocket{PacketConn: Must(net.ListenPacket("udp", "127.0.0.1:0"))}
 	h1 := &http.Server{Handler: http.NotFoundHandler()}
 	h3 := &http3.Server{Handler: http.NotFoundHandler(), TLSConfig: config, QUICConfig: new(quic.Config)}
 	go h1.Serve(listener)
@@ -129,7 +130,7 @@ func TestRemote(t *testing.T) {
 	t.Parallel()
 	c := ecdsaCert()
 	addrs, _ := serve(t, c, tls.VerifyClientCertIfGiven)
-	stranger := must(GenerateCertificate(sig.ECDSAP256()))
+	stranger := Must(GenerateCertificate(sig.ECDSAP256()))
 	for transport, trips := range map[Transport]int{TCP: 2, QUIC: 1} {
 		remote := Remote{Addr: addrs[transport], ServerName: c.host, Roots: c.roots, Client: &c.client}
 		plan := Plan{Transports: []Transport{transport}, Modes: []Mode{Full, Resumed, Mutual}, Remote: &remote}

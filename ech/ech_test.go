@@ -12,15 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"golang.org/x/text/encoding/unicode"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func save(t *testing.T, content string) string {
 	name := filepath.Join(t.TempDir(), "file")
@@ -32,17 +26,17 @@ func save(t *testing.T, content string) string {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, kem := range []hpke.KEM{hpke.MLKEM768X25519(), hpke.DHKEM(ecdh.X25519()), hpke.DHKEM(ecdh.P384())} {
-		key := must(GenerateKey("public.example", kem))
-		list := must(ConfigList(key))
+		key := Must(GenerateKey("public.example", kem))
+		list := Must(ConfigList(key))
 		for _, edit := range []func(string) string{
 			func(s string) string { return s },
 			strings.TrimSpace,
 			func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", " \r\n") },
 			func(s string) string {
-				return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s))
+				return Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s))
 			},
 		} {
-			keyFile := save(t, edit(string(must(EncodeKey(key)))))
+			keyFile := save(t, edit(string(Must(EncodeKey(key)))))
 			if keys, err := LoadKeys(keyFile); err != nil || !reflect.DeepEqual(keys, []tls.EncryptedClientHelloKey{key}) {
 				t.Errorf("KEM %#x: the key has changed: %v", kem.ID(), err)
 			}
@@ -57,7 +51,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestWrongFiles(t *testing.T) {
 	newFile := func() (key, config string) {
-		text := string(must(EncodeKey(must(GenerateKey("public.example", hpke.MLKEM768X25519())))))
+		text := string(Must(EncodeKey(Must(GenerateKey("public.example", hpke.MLKEM768X25519())))))
 		i := strings.Index(text, "-----BEGIN ECH")
 		return text[:i], text[i:]
 	}
@@ -85,7 +79,7 @@ func TestWrongFiles(t *testing.T) {
 	if _, err := GenerateKey("10.0.0.1", hpke.MLKEM768X25519()); err == nil {
 		t.Error("an address passes for a public name")
 	}
-	if _, err := EncodeKey(must(GenerateKey("a", hpke.MLKEM1024()))); err == nil || !strings.Contains(err.Error(), "MLKEM1024") {
+	if _, err := EncodeKey(Must(GenerateKey("a", hpke.MLKEM1024()))); err == nil || !strings.Contains(err.Error(), "MLKEM1024") {
 		t.Errorf("error is %v", err)
 	}
 }
@@ -93,19 +87,19 @@ func TestWrongFiles(t *testing.T) {
 func TestStoredFiles(t *testing.T) {
 	for _, name := range []string{"xwing", "x25519"} {
 		name = filepath.Join("..", "testdata", "stored", "ech1-"+name)
-		if !bytes.Equal(must(ConfigList(must(LoadKeys(name+".key"))...)), must(LoadConfigList(name+".pem"))) {
+		if !bytes.Equal(Must(ConfigList(Must(LoadKeys(name+".key"))...)), Must(LoadConfigList(name+".pem"))) {
 			t.Errorf("%s: the key and the config differ", name)
 		}
 	}
 }
 
 func FuzzFiles(f *testing.F) {
-	f.Add(must(EncodeKey(must(GenerateKey("a", hpke.DHKEM(ecdh.X25519()))))))
+	f.Add(Must(EncodeKey(Must(GenerateKey("a", hpke.DHKEM(ecdh.X25519()))))))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		decodeConfigList(text)
 		keys, _ := decodeKeys(text)
 		for _, key := range keys {
-			if again, err := EncodeKey(key); err == nil && !reflect.DeepEqual(must(decodeKeys(again))[0], key) {
+			if again, err := EncodeKey(key); err == nil && !reflect.DeepEqual(Must(decodeKeys(again))[0], key) {
 				t.Error("a key changes when it is written again")
 			}
 		}

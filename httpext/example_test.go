@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -18,7 +19,7 @@ import (
 func Example() {
 	serverConfig := &tls.Config{Certificates: []tls.Certificate{ecdsaPKI.Server}}
 	clientConfig := &tls.Config{RootCAs: ecdsaPKI.Roots}
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	url, handler, failed := "https://"+listener.Addr().String(), http.NotFoundHandler(), make(chan error, 1)
 
 	var counters report.Counters

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/net/http2/hpack"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // A fieldCase shows what one field does.
@@ -104,7 +105,7 @@ func withHeader(name string, values ...string) func(*trial) {
 	return func(x *trial) {
 		getRoot(x) // so that the request does not race with the server's settings
 		x.writes.Store(0)
-		request := must(http.NewRequest("GET", siteURL, nil))
+		request := Must(http.NewRequest("GET", siteURL, nil))
 		request.Header[name] = values
 		x.do(request)
 	}
@@ -136,7 +137,7 @@ var serverFields = map[string]fieldCase{
 	}},
 	"Handler": {value: is(http.RedirectHandler("/", http.StatusNotModified)), observe: getRoot},
 	"DisableGeneralOptionsHandler": {value: is(true), observe: func(x *trial) {
-		request := must(http.NewRequest("OPTIONS", siteURL, nil))
+		request := Must(http.NewRequest("OPTIONS", siteURL, nil))
 		request.URL.Opaque = "*"
 		x.do(request)
 	}},
@@ -225,7 +226,7 @@ func raceStreams(x *trial) {
 	}
 	framer.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: 1000})
 	for {
-		if data, ok := must(framer.ReadFrame()).(*http2.DataFrame); ok {
+		if data, ok := Must(framer.ReadFrame()).(*http2.DataFrame); ok {
 			x.note("first is stream", data.StreamID)
 			return
 		}
@@ -240,7 +241,7 @@ func TestServerFields(t *testing.T) {
 func startProxy(x *trial) {
 	go http.Serve(x.listen("proxy.test:80"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x.note(r.Method, r.Host, r.Header)
-		target := must(x.dial(r.Context(), "tcp", r.Host))
+		target := Must(x.dial(r.Context(), "tcp", r.Host))
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		io.WriteString(conn, "HTTP/1.1 200 OK\r\nPadding: "+strings.Repeat("x", 2000)+"\r\n\r\n")
 		go io.Copy(target, conn)
@@ -263,7 +264,7 @@ func countDials(x *trial) {
 	for range 2 {
 		var requests sync.WaitGroup
 		for range 3 {
-			requests.Go(func() { text(must(x.client.Get(siteURL + "/slow"))) })
+			requests.Go(func() { text(Must(x.client.Get(siteURL + "/slow"))) })
 		}
 		requests.Wait()
 		time.Sleep(5 * time.Second)
@@ -294,7 +295,7 @@ var transportFields = map[string]fieldCase{
 	})},
 	"DialContext": {observe: getSlow, value: func(x *trial) any {
 		return func(ctx context.Context, network, addr string) (net.Conn, error) {
-			conn := must(x.dial(ctx, network, addr))
+			conn := Must(x.dial(ctx, network, addr))
 			return conn, conn.SetDeadline(time.Now().Add(time.Second)) // which must outlast the handshake
 		}
 	}},
@@ -328,7 +329,7 @@ var transportFields = map[string]fieldCase{
 	"IdleConnTimeout":       {value: is(3 * time.Second), observe: pauseAndReuse},
 	"ResponseHeaderTimeout": {value: is(time.Second), observe: getSlow},
 	"ExpectContinueTimeout": {value: is(time.Second), observe: func(x *trial) {
-		request := must(http.NewRequest("POST", siteURL+"/slow", readFunc(sync.OnceFunc(func() { x.note("body read after", x.elapsed()) }))))
+		request := Must(http.NewRequest("POST", siteURL+"/slow", readFunc(sync.OnceFunc(func() { x.note("body read after", x.elapsed()) }))))
 		request.Header.Set("Expect", "100-continue")
 		x.do(request)
 	}},
@@ -354,7 +355,7 @@ var transportFields = map[string]fieldCase{
 		x.server.TLSConfig.DynamicRecordSizingDisabled = true
 		x.mux.HandleFunc("/page", func(w http.ResponseWriter, _ *http.Request) { w.Write(make([]byte, 1000)) })
 		x.start()
-		body := must(x.client.Get(siteURL + "/page")).Body
+		body := Must(x.client.Get(siteURL + "/page")).Body
 		defer body.Close()
 		synctest.Wait()
 		n, _ := body.Read(make([]byte, 2000))

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -35,7 +36,7 @@ func traced(t *testing.T, url string, config *tls.Config, std bool) string {
 	if std {
 		transport = &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true}
 	}
-	request := must(http.NewRequestWithContext(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
+	request := Must(http.NewRequestWithContext(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
 		ConnectDone:          func(_, _ string, err error) { note("connected", err) },
 		TLSHandshakeStart:    func() { note("start") },
 		TLSHandshakeDone:     func(s tls.ConnectionState, err error) { note("done", s.NegotiatedProtocol, err == nil) },
@@ -68,7 +69,7 @@ func TestTraceIsAsUnderNetHTTP(t *testing.T) {
 func TestConnStateAndClosing(t *testing.T) {
 	for _, protocol := range protocols {
 		opened, closed := make(chan net.Conn, 64), make(chan net.Conn, 64)
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 		server := &http.Server{
 			Handler: http.NotFoundHandler(), TLSConfig: &tls.Config{Certificates: []tls.Certificate{ecdsaPKI.Server}},
 			Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0),
@@ -85,7 +86,7 @@ func TestConnStateAndClosing(t *testing.T) {
 		defer server.Close()
 
 		client := newClient(t, httpext.NewTransport(&tls.Config{RootCAs: ecdsaPKI.Roots, ServerName: "localhost"}))
-		text(must(client.Get("https://" + listener.Addr().String())))
+		text(Must(client.Get("https://" + listener.Addr().String())))
 		var conn net.Conn
 		for deadline := time.Now().Add(time.Minute); conn == nil && time.Now().Before(deadline); {
 			client.CloseIdleConnections()
@@ -103,17 +104,17 @@ func TestGODEBUGTurnsHTTP2Off(t *testing.T) {
 	for setting, want := range map[string]string{"http2client=0": "HTTP/1.1", "http2server=0": "HTTP/1.1", "http2client=0,http2client=1": "HTTP/2.0"} {
 		t.Setenv("GODEBUG", setting)
 		s := start(t, ecdsaPKI, "HTTP/2.0", false, describe)
-		equal(t, "protocol with "+setting, text(must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(s.url)))[:8], want)
+		equal(t, "protocol with "+setting, text(Must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(s.url)))[:8], want)
 	}
 }
 
 // serveSOCKS is a proxy of RFC 1928 for one connection, by name and with a password.
 func serveSOCKS(listener net.Listener, seen chan<- string) {
-	conn := must(listener.Accept())
+	conn := Must(listener.Accept())
 	defer conn.Close()
 	read := func(n int) []byte {
 		b := make([]byte, n)
-		must(io.ReadFull(conn, b))
+		Must(io.ReadFull(conn, b))
 		return b
 	}
 	field := func(after int) string { return string(read(int(read(after + 1)[after]))) }
@@ -123,7 +124,7 @@ func serveSOCKS(listener net.Listener, seen chan<- string) {
 	conn.Write([]byte{1, 0})
 	host, port := field(4), binary.BigEndian.Uint16(read(2))
 	seen <- user + ":" + password + "@" + host
-	target := must(net.Dial("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))))
+	target := Must(net.Dial("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))))
 	conn.Write([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0})
 	go func() { io.Copy(target, conn); target.Close() }()
 	io.Copy(conn, target)
@@ -131,12 +132,12 @@ func serveSOCKS(listener net.Listener, seen chan<- string) {
 
 func TestSOCKSProxy(t *testing.T) {
 	for _, protocol := range protocols {
-		listener, seen := must(net.Listen("tcp", "127.0.0.1:0")), make(chan string, 1)
+		listener, seen := Must(net.Listen("tcp", "127.0.0.1:0")), make(chan string, 1)
 		defer listener.Close()
 		go serveSOCKS(listener, seen)
 		proxy := &url.URL{Scheme: "socks5", User: url.UserPassword("user", "pass"), Host: listener.Addr().String()}
 		base := &http.Transport{TLSClientConfig: clientConfig(falconPKI), Proxy: http.ProxyURL(proxy)}
-		response := must(newClient(t, httpext.WrapTransport(base, tlsext.WithPolicy(tlsext.RequireAll))).Get(start(t, falconPKI, protocol, false, describe).url))
+		response := Must(newClient(t, httpext.WrapTransport(base, tlsext.WithPolicy(tlsext.RequireAll))).Get(start(t, falconPKI, protocol, false, describe).url))
 		r, _ := httpext.ResponseReport(response)
 		equal(t, "protocol and signature", text(response)[:8]+r.Signature, protocol+"falcon512")
 		equal(t, "what the proxy saw", <-seen, "user:pass@localhost")

@@ -20,18 +20,12 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -41,8 +35,8 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 }
 
 var (
-	falconPKI = must(pki.NewHierarchy(pki.HierarchyOptions{}))
-	ecdsaPKI  = must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	falconPKI = Must(pki.NewHierarchy(pki.HierarchyOptions{}))
+	ecdsaPKI  = Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
 	protocols = []string{"HTTP/1.1", "HTTP/2.0"}
 )
 
@@ -60,7 +54,7 @@ type site struct {
 
 // start serves with mutual TLS up to the given version of HTTP, on crypto/tls if std is set.
 func start(t testing.TB, h *pki.Hierarchy, protocol string, std bool, handler http.HandlerFunc) *site {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	s := &site{url: fmt.Sprintf("https://localhost:%d", listener.Addr().(*net.TCPAddr).Port), done: make(chan error, 1)}
 	s.Server = &http.Server{
 		Handler: handler, Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0),
@@ -85,7 +79,7 @@ func start(t testing.TB, h *pki.Hierarchy, protocol string, std bool, handler ht
 
 func describe(w http.ResponseWriter, r *http.Request) {
 	found, _ := httpext.RequestReport(r)
-	fmt.Fprint(w, r.Proto, " ", r.TLS.ServerName, " ", r.TLS.NegotiatedProtocol, " ", r.TLS.VerifiedChains[0][0].Subject, " ", found.Signature, " ", string(must(io.ReadAll(r.Body))))
+	fmt.Fprint(w, r.Proto, " ", r.TLS.ServerName, " ", r.TLS.NegotiatedProtocol, " ", r.TLS.VerifiedChains[0][0].Subject, " ", found.Signature, " ", string(Must(io.ReadAll(r.Body))))
 }
 
 func newClient(t testing.TB, transport http.RoundTripper) *http.Client {
@@ -96,7 +90,7 @@ func newClient(t testing.TB, transport http.RoundTripper) *http.Client {
 
 func text(response *http.Response) string {
 	defer response.Body.Close()
-	return string(must(io.ReadAll(response.Body)))
+	return string(Must(io.ReadAll(response.Body)))
 }
 
 // A oneShot body cannot be replayed, and counts its closes.
@@ -126,7 +120,7 @@ func TestProtocols(t *testing.T) {
 				alpn := map[string]string{"HTTP/1.1": "http/1.1", "HTTP/2.0": "h2"}[protocol]
 				for range 2 {
 					body := oneShot{strings.NewReader("body"), make(chan struct{})}
-					response := must(client.Post(s.url, "text/plain", body))
+					response := Must(client.Post(s.url, "text/plain", body))
 					equal(t, "what the handler saw", text(response), strings.Join([]string{protocol, "localhost", alpn, "CN=client", signature, "body"}, " "))
 					equal(t, "Response.TLS", response.TLS.NegotiatedProtocol, alpn)
 					r, ok := httpext.ResponseReport(response)
@@ -147,7 +141,7 @@ func TestConcurrentFirstRequests(t *testing.T) {
 		s := start(t, falconPKI, protocol, false, describe)
 		for range 16 {
 			requests.Go(func() {
-				answer := text(must(client.Post(s.url, "text/plain", strings.NewReader("body"))))
+				answer := text(Must(client.Post(s.url, "text/plain", strings.NewReader("body"))))
 				equal(t, "protocol and body", answer[:8]+answer[len(answer)-4:], protocol+"body")
 			})
 		}
@@ -174,19 +168,19 @@ func TestUpgradeThroughAReverseProxy(t *testing.T) {
 			describe(w, r)
 		}
 	})
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(backend.url)))
+	proxy := httputil.NewSingleHostReverseProxy(Must(url.Parse(backend.url)))
 	proxy.Transport = newClient(t, httpext.NewTransport(clientConfig(falconPKI))).Transport
 	front := start(t, falconPKI, "HTTP/2.0", false, proxy.ServeHTTP)
 	client := newClient(t, httpext.NewTransport(clientConfig(falconPKI)))
-	equal(t, "protocol at the backend", text(must(client.Get(front.url)))[:8], "HTTP/2.0")
+	equal(t, "protocol at the backend", text(Must(client.Get(front.url)))[:8], "HTTP/2.0")
 
-	request := must(http.NewRequest("GET", front.url+"/socket", nil))
+	request := Must(http.NewRequest("GET", front.url+"/socket", nil))
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
-	response := must(client.Transport.RoundTrip(request))
+	response := Must(client.Transport.RoundTrip(request))
 	defer response.Body.Close()
 	equal(t, "status", response.StatusCode, 101)
 	io.WriteString(response.Body.(io.Writer), "frame\n")
-	equal(t, "echo", must(bufio.NewReader(response.Body).ReadString('\n')), "frame\n")
+	equal(t, "echo", Must(bufio.NewReader(response.Body).ReadString('\n')), "frame\n")
 }
 
 func TestShutdown(t *testing.T) {
@@ -198,7 +192,7 @@ func TestShutdown(t *testing.T) {
 			io.WriteString(w, "finished")
 		})
 		answer, stopped := make(chan string), make(chan error)
-		go func() { answer <- text(must(newClient(t, httpext.NewTransport(clientConfig(falconPKI))).Get(s.url))) }()
+		go func() { answer <- text(Must(newClient(t, httpext.NewTransport(clientConfig(falconPKI))).Get(s.url))) }()
 		<-entered
 		go func() { stopped <- s.Shutdown(t.Context()) }()
 		equal(t, "result of Serve", <-s.done, http.ErrServerClosed)
@@ -215,11 +209,11 @@ func TestShutdown(t *testing.T) {
 
 func TestBadClients(t *testing.T) {
 	s := start(t, falconPKI, "HTTP/2.0", false, describe)
-	silent := must(net.Dial("tcp", strings.TrimPrefix(s.url, "https://")))
+	silent := Must(net.Dial("tcp", strings.TrimPrefix(s.url, "https://")))
 	defer silent.Close()
 	client := newClient(t, httpext.NewTransport(clientConfig(falconPKI)))
-	equal(t, "status for plain HTTP", must(client.Get(strings.Replace(s.url, "https", "http", 1))).StatusCode, 400)
-	equal(t, "status", must(client.Get(s.url)).StatusCode, 200)
+	equal(t, "status for plain HTTP", Must(client.Get(strings.Replace(s.url, "https", "http", 1))).StatusCode, 400)
+	equal(t, "status", Must(client.Get(s.url)).StatusCode, 200)
 	s.Close()
 	silent.SetDeadline(time.Now().Add(time.Minute))
 	_, err := silent.Read(make([]byte, 1))
@@ -234,7 +228,7 @@ func TestConnectProxy(t *testing.T) {
 			return
 		}
 		tunnels.Add(1)
-		target := must(net.Dial("tcp", r.Host))
+		target := Must(net.Dial("tcp", r.Host))
 		defer target.Close()
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
@@ -246,7 +240,7 @@ func TestConnectProxy(t *testing.T) {
 	defer plain.Close()
 	for _, proxyURL := range []string{plain.URL, start(t, falconPKI, "HTTP/1.1", false, tunnel).url} {
 		for _, protocol := range protocols {
-			s, proxy := start(t, falconPKI, protocol, false, describe), must(url.Parse(proxyURL))
+			s, proxy := start(t, falconPKI, protocol, false, describe), Must(url.Parse(proxyURL))
 			client := newClient(t, httpext.WrapTransport(&http.Transport{
 				TLSClientConfig: clientConfig(falconPKI), Proxy: http.ProxyURL(proxy), ProxyConnectHeader: http.Header{"Extra": {"1"}},
 			}, tlsext.WithPolicy(tlsext.RequireAll)))
@@ -256,7 +250,7 @@ func TestConnectProxy(t *testing.T) {
 			proxy.User = url.UserPassword("user", "pass")
 			tunnels.Store(0)
 			for range 2 {
-				response := must(client.Get(s.url))
+				response := Must(client.Get(s.url))
 				r, _ := httpext.ResponseReport(response)
 				equal(t, "protocol and signature", text(response)[:8]+r.Signature, protocol+"falcon512")
 			}
@@ -271,7 +265,7 @@ func TestTLS12Server(t *testing.T) {
 	old.TLS = &tls.Config{MaxVersion: tls.VersionTLS12, Certificates: []tls.Certificate{ecdsaPKI.Server}}
 	old.StartTLS()
 	defer old.Close()
-	response := must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(old.URL))
+	response := Must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(old.URL))
 	defer response.Body.Close()
 	r, _ := httpext.ResponseReport(response)
 	equal(t, "protocol", response.Proto, "HTTP/2.0")
@@ -311,7 +305,7 @@ func BenchmarkRequests(b *testing.B) {
 				for i, client := range clients {
 					started := time.Now()
 					for range batch {
-						text(must(client.Get(urls[i])))
+						text(Must(client.Get(urls[i])))
 					}
 					spent[i] += time.Since(started)
 				}

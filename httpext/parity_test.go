@@ -23,6 +23,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // A parityCase must go as it does under net/http, and its notes must contain want.
@@ -224,8 +225,8 @@ func TestHTTP2Server(t *testing.T) {
 		}},
 		{"a request with the scheme http", "has TLS", func(x *trial) {
 			x.mux.HandleFunc("/state", func(_ http.ResponseWriter, r *http.Request) { x.note("has TLS:", r.TLS != nil) })
-			conn := must(new(http2.Transport).NewClientConn(x.connect()))
-			text(must(conn.RoundTrip(must(http.NewRequest("GET", "http://localhost/state", nil)))))
+			conn := Must(new(http2.Transport).NewClientConn(x.connect()))
+			text(Must(conn.RoundTrip(Must(http.NewRequest("GET", "http://localhost/state", nil)))))
 		}},
 	})
 }
@@ -233,7 +234,7 @@ func TestHTTP2Server(t *testing.T) {
 func TestTransportKeepsWhatWasRegistered(t *testing.T) {
 	checkParity(t, ourClient, []string{"HTTP/2.0"}, []parityCase{
 		{"http2.ConfigureTransports", "PING after 1s", func(x *trial) {
-			settings := must(http2.ConfigureTransports(x.transport))
+			settings := Must(http2.ConfigureTransports(x.transport))
 			settings.ReadIdleTimeout, settings.PingTimeout, settings.MaxHeaderListSize = time.Second, time.Second, 12345
 			settings.CountError = func(kind string) {
 				if kind == "conn_close_lost_ping" {
@@ -243,12 +244,12 @@ func TestTransportKeepsWhatWasRegistered(t *testing.T) {
 			x.greetClient()
 		}},
 		{"http2.ConfigureTransports, and a server of HTTP/1.1", "HTTP/1.1 200", func(x *trial) {
-			must(http2.ConfigureTransports(x.transport))
+			Must(http2.ConfigureTransports(x.transport))
 			x.server.Protocols = versions(true, false)
 			getRoot(x)
 		}},
 		{"http2.ConfigureTransports, and many requests", "1 dials", func(x *trial) {
-			must(http2.ConfigureTransports(x.transport))
+			Must(http2.ConfigureTransports(x.transport))
 			countDials(x)
 		}},
 		{"a transport that has been used", "HTTP/2.0 200", func(x *trial) {
@@ -299,7 +300,7 @@ func TestRefusedByName(t *testing.T) {
 	refused(ourClient, `RegisterProtocol("https")`, func(x *trial) {
 		x.transport.RegisterProtocol("https", http.NewFileTransportFS(fstest.MapFS{}))
 	})
-	refused(ourClient, "ConnPool", func(x *trial) { must(http2.ConfigureTransports(x.transport)).ConnPool = ownPool{} })
+	refused(ourClient, "ConnPool", func(x *trial) { Must(http2.ConfigureTransports(x.transport)).ConnPool = ownPool{} })
 }
 
 // The race detector is this test's main judge.
@@ -315,7 +316,7 @@ func TestOneServerOnManyListeners(t *testing.T) {
 			listener := x.listen(addr)
 			go httpext.Serve(second, listener)
 			requests.Go(func() {
-				response := must(x.client.Get("https://" + addr))
+				response := Must(x.client.Get("https://" + addr))
 				io.Copy(io.Discard, response.Body)
 				x.note(response.Proto)
 			})

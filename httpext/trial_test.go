@@ -20,6 +20,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // A trial is a server and a client on a simulated network and a fake clock.
@@ -185,7 +186,7 @@ func (x *trial) do(request *http.Request) {
 
 var errRefused = errors.New("refused by a hook")
 
-func (x *trial) get(url string) { x.do(must(http.NewRequest("GET", url, nil))) }
+func (x *trial) get(url string) { x.do(Must(http.NewRequest("GET", url, nil))) }
 
 // connect returns a connection that offers the given protocol, or the trial's.
 func (x *trial) connect(protocol ...string) *tls.Conn {
@@ -194,7 +195,7 @@ func (x *trial) connect(protocol ...string) *tls.Conn {
 	if config.NextProtos = protocol; protocol == nil && x.http2 {
 		config.NextProtos = []string{"h2"}
 	}
-	return tls.Client(must(x.dial(x.t.Context(), "tcp", "localhost:443")), config)
+	return tls.Client(Must(x.dial(x.t.Context(), "tcp", "localhost:443")), config)
 }
 
 // send writes an HTTP/1.1 request by hand, and notes the status.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -29,7 +30,7 @@ func newDesk(t *testing.T) desk {
 	return d
 }
 
-func (d desk) read(name string) string { return string(must(os.ReadFile(filepath.Join(d.dir, name)))) }
+func (d desk) read(name string) string { return string(Must(os.ReadFile(filepath.Join(d.dir, name)))) }
 
 func (d desk) write(name, content string) {
 	if err := os.WriteFile(filepath.Join(d.dir, name), []byte(content), 0o600); err != nil {
@@ -74,7 +75,7 @@ func (d desk) refuse(line, cause string) string {
 
 // findJDK returns the folder of the programs of a JDK that has ML-DSA.
 func findJDK(t *testing.T) string {
-	java := must(filepath.EvalSymlinks(findPeer(t, "HYBRIDTLS_JDK", "java")))
+	java := Must(filepath.EvalSymlinks(findPeer(t, "HYBRIDTLS_JDK", "java")))
 	release, _ := os.ReadFile(filepath.Join(filepath.Dir(java), "..", "release"))
 	if !regexp.MustCompile(`JAVA_VERSION="(2[4-9]|[3-9]\d)`).Match(release) {
 		missingPeer(t, "%s is older than 24; set HYBRIDTLS_JDK", java)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig/composite"
 )
 
@@ -14,8 +15,8 @@ import (
 func TestCompositeHalvesWithOpenSSL(t *testing.T) {
 	const label, keySize, signatureSize = "COMPSIG-MLDSA65-Ed25519-SHA512", 1952, 3309
 	scheme, d := composite.MLDSA65Ed25519(), newDesk(t)
-	key := must(scheme.GenerateKey())
-	public, signature := must(scheme.MarshalPublicKey(key.Public())), must(scheme.Sign(key, []byte("message")))
+	key := Must(scheme.GenerateKey())
+	public, signature := Must(scheme.MarshalPublicKey(key.Public())), Must(scheme.Sign(key, []byte("message")))
 	digest := sha512.Sum512([]byte("message"))
 	d.write("message", string(slices.Concat([]byte("CompositeAlgorithmSignatures2025"+label+"\x00"), digest[:])))
 	for _, half := range []struct {
@@ -26,7 +27,7 @@ func TestCompositeHalvesWithOpenSSL(t *testing.T) {
 		{asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 3, 18}, public[:keySize], signature[:signatureSize], "-pkeyopt context-string:" + label},
 		{asn1.ObjectIdentifier{1, 3, 101, 112}, public[keySize:], signature[signatureSize:], ""},
 	} {
-		d.write("key", string(must(asn1.Marshal(struct {
+		d.write("key", string(Must(asn1.Marshal(struct {
 			Algorithm pkix.AlgorithmIdentifier
 			Key       asn1.BitString
 		}{pkix.AlgorithmIdentifier{Algorithm: half.oid}, asn1.BitString{Bytes: half.key, BitLength: 8 * len(half.key)}}))))

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/ech"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
@@ -45,7 +46,7 @@ func TestOpenSSLECH(t *testing.T) {
 	o, p := openSSL{path: findOpenSSL4(t)}, newECHPKI(t)
 	output(t, hybridtls(t, "ech", "new", testpki.PublicName, "--kem", "x25519", "--key-out", p.file("ours.key"), "--out", p.file("ours.pem")))
 	output(t, exec.Command(o.path, "ech", "-public_name", testpki.PublicName, "-suite", "0x10,1,3", "-out", p.file("theirs.key")))
-	ours, theirs := must(ech.LoadConfigList(p.file("ours.pem"))), must(ech.LoadConfigList(p.file("theirs.key")))
+	ours, theirs := Must(ech.LoadConfigList(p.file("ours.pem"))), Must(ech.LoadConfigList(p.file("theirs.key")))
 
 	for name, groups := range map[string]string{"at once": "X25519MLKEM768", "after a retry": "x25519:SecP256r1MLKEM768"} {
 		client, server := p.configs()
@@ -54,7 +55,7 @@ func TestOpenSSLECH(t *testing.T) {
 			peer, stdin, addr := o.server(t, p, "-ech_key", p.file("ours.key"), "-groups", only)
 			client.EncryptedClientHelloConfigList, client.ClientSessionCache = ours, tls.NewLRUClientSessionCache(1)
 			for _, resumed := range []bool{false, true} {
-				conn := tlsext.Client(must(net.Dial("tcp", addr)), client.Clone())
+				conn := tlsext.Client(Must(net.Dial("tcp", addr)), client.Clone())
 				chat(t, conn, peer, stdin)
 				r := conn.Report()
 				equal(t, "accepted, retried and resumed", [3]bool{r.ECHAccepted, r.Retried, r.Resumed}, [3]bool{true, only != groups, resumed})
@@ -69,7 +70,7 @@ func TestOpenSSLECH(t *testing.T) {
 			equal(t, "OpenSSL has sent its config", ok && string(rejection.RetryConfigList) == string(ours), true)
 		})
 		t.Run("our server, "+name, func(t *testing.T) {
-			server.EncryptedClientHelloKeys = must(ech.LoadKeys(p.file("theirs.key")))
+			server.EncryptedClientHelloKeys = Must(ech.LoadKeys(p.file("theirs.key")))
 			offering := func(list []byte) []string {
 				// Without -tls1_3 its inner hello offers TLS 1.2, which a server must refuse.
 				return []string{"-tls1_3", "-servername", "localhost", "-groups", groups, "-ech_config_list", base64.StdEncoding.EncodeToString(list)}
@@ -104,7 +105,7 @@ func TestOpenSSLUnderCNSA2(t *testing.T) {
 // OpenSSL lists the names of an intermediate that it does not have, and gets our announcement.
 func TestOpenSSLAndAnnouncedCAs(t *testing.T) {
 	o := openSSL{path: findOpenSSL(t)}
-	p := filePKI{must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256(), Intermediate: true})), t.TempDir()}
+	p := filePKI{Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256(), Intermediate: true})), t.TempDir()}
 	for name, cert := range map[string]tls.Certificate{"root": p.Root, "middle": *p.Intermediate, "server": p.Server, "client": p.Client} {
 		p.write(name, cert)
 	}
@@ -123,7 +124,7 @@ func TestOpenSSLAndAnnouncedCAs(t *testing.T) {
 
 // The near end has a config that is out of date, and learns the new one from the far end.
 func TestCommandsWithEverySaving(t *testing.T) {
-	p := filePKI{must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: mldsa.MLDSA87(), Intermediate: true, Hosts: []string{"localhost", testpki.PublicName}})), t.TempDir()}
+	p := filePKI{Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: mldsa.MLDSA87(), Intermediate: true, Hosts: []string{"localhost", testpki.PublicName}})), t.TempDir()}
 	for name, cert := range map[string]tls.Certificate{"root": p.Root, "middle": *p.Intermediate, "server": p.Server, "client": p.Client} {
 		p.write(name, cert)
 	}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/httpext"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -32,9 +33,9 @@ import (
 // talk echoes 100 kB from client through server, over loopback.
 func talk[C, S net.Conn](t *testing.T, client func(net.Conn) C, server func(net.Conn) S) (C, S) {
 	t.Helper()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	c, s := client(must(net.Dial("tcp", listener.Addr().String()))), server(must(listener.Accept()))
+	c, s := client(Must(net.Dial("tcp", listener.Addr().String()))), server(Must(listener.Accept()))
 	defer c.Close()
 	c.SetDeadline(time.Now().Add(time.Minute))
 	sent, served := make([]byte, 100_000), make(chan error, 1)
@@ -130,7 +131,7 @@ func TestCryptoTLSFeatures(t *testing.T) {
 			equal(t, "state", fmt.Sprintf("%s %s %s %s", state.ServerName, state.NegotiatedProtocol, state.OCSPResponse, state.SignedCertificateTimestamps), "localhost b ocsp [sct]")
 		}
 		equal(t, "key log", clientLog.String(), serverLog.String())
-		equal(t, "exporter", string(must(c.ExportKeyingMaterial("l", []byte("c"), 100))), string(must(s.ExportKeyingMaterial("l", []byte("c"), 100))))
+		equal(t, "exporter", string(Must(c.ExportKeyingMaterial("l", []byte("c"), 100))), string(Must(s.ExportKeyingMaterial("l", []byte("c"), 100))))
 	})
 }
 
@@ -154,14 +155,14 @@ func (noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
 func TestAutocert(t *testing.T) {
 	const host = "site.example"
 	p := newPKI(t, sig.ECDSAP256())
-	cert := must(pki.Builtin().Issue(&x509.Certificate{
+	cert := Must(pki.Builtin().Issue(&x509.Certificate{
 		SerialNumber: big.NewInt(1), DNSNames: []string{host}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(0, 3, 0),
 	}, sig.ECDSAP256(), &p.Root))
-	key := pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: must(x509.MarshalECPrivateKey(cert.PrivateKey.(*ecdsa.PrivateKey)))})
+	key := pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: Must(x509.MarshalECPrivateKey(cert.PrivateKey.(*ecdsa.PrivateKey)))})
 	manager := &autocert.Manager{Cache: autocert.DirCache(t.TempDir()), Client: &acme.Client{HTTPClient: &http.Client{Transport: noNetwork{}}}}
 	manager.Cache.Put(t.Context(), host, append(key, pki.EncodeCertificates(cert.Certificate...)...))
 
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	server := &http.Server{TLSConfig: manager.TLSConfig(), Handler: http.NotFoundHandler()}
 	go httpext.Serve(server, listener)
 	defer server.Close()
@@ -169,7 +170,7 @@ func TestAutocert(t *testing.T) {
 		return net.Dial("tcp", listener.Addr().String())
 	}}
 	for _, transport := range []http.RoundTripper{httpext.WrapTransport(base), base} {
-		response := must(transport.RoundTrip(must(http.NewRequest("GET", "https://"+host, nil))))
+		response := Must(transport.RoundTrip(Must(http.NewRequest("GET", "https://"+host, nil))))
 		response.Body.Close()
 		equal(t, "group", response.TLS.CurveID, tls.X25519MLKEM768)
 		equal(t, "the manager's certificate", response.TLS.PeerCertificates[0].Equal(cert.Leaf), true)

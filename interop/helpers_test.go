@@ -10,17 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -45,7 +39,7 @@ type filePKI struct {
 }
 
 func newPKI(t testing.TB, scheme sig.Scheme) filePKI {
-	p := filePKI{must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme})), t.TempDir()}
+	p := filePKI{Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme})), t.TempDir()}
 	for name, cert := range map[string]tls.Certificate{"root": p.Root, "server": p.Server, "client": p.Client} {
 		p.write(name, cert)
 	}
@@ -54,7 +48,7 @@ func newPKI(t testing.TB, scheme sig.Scheme) filePKI {
 
 func (p filePKI) write(name string, cert tls.Certificate) {
 	os.WriteFile(p.file(name+".pem"), pki.EncodeCertificates(cert.Certificate...), 0o600)
-	os.WriteFile(p.file(name+".key"), must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)), 0o600)
+	os.WriteFile(p.file(name+".key"), Must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)), 0o600)
 }
 
 func (p filePKI) file(name string) string { return filepath.Join(p.dir, name) }
@@ -68,7 +62,7 @@ func (p filePKI) configs() (client, server *tls.Config) {
 var binaries string // a directory that lasts as long as the tests
 
 func TestMain(m *testing.M) {
-	binaries = must(os.MkdirTemp("", "hybridtls-interop"))
+	binaries = Must(os.MkdirTemp("", "hybridtls-interop"))
 	defer os.RemoveAll(binaries)
 	m.Run()
 }
@@ -100,7 +94,7 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 
 // freeAddr returns a loopback address for a peer that cannot pick its own.
 func freeAddr() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	return listener.Addr().String()
 }

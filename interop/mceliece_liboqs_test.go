@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/mceliece"
 )
 
@@ -18,7 +19,7 @@ func startLiboqs(t *testing.T, set mceliece.Scheme) func(method string, argument
 	node, library := findPeer(t, "HYBRIDTLS_NODE", "node"), findNodePackage(t, "HYBRIDTLS_LIBOQS_JS", "liboqs", "@oqs/liboqs-js")
 	driver := exec.Command(node, filepath.Join("liboqs", "driver.mjs"), library, strings.TrimPrefix(set.String(), "mceliece"))
 	driver.Stderr = t.Output()
-	stdin, replies := must(driver.StdinPipe()), json.NewDecoder(must(driver.StdoutPipe()))
+	stdin, replies := Must(driver.StdinPipe()), json.NewDecoder(Must(driver.StdoutPipe()))
 	if err := driver.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -50,17 +51,17 @@ func TestMcElieceWithLiboqs(t *testing.T) {
 				}
 			}
 			ours, theirs := set.GenerateKey(), liboqs("generateKeyPair")
-			copied := must(mceliece.NewPrivateKey(theirs.SecretKey[:32]))
+			copied := Must(mceliece.NewPrivateKey(theirs.SecretKey[:32]))
 			agree("the public key of their seed", copied.Public().Bytes(), theirs.PublicKey)
 			for i := range 8 {
 				sent := liboqs("encapsulate", ours.Public().Bytes())
-				agree("their secret for our key", must(ours.Decapsulate(sent.Ciphertext)), sent.SharedSecret)
+				agree("their secret for our key", Must(ours.Decapsulate(sent.Ciphertext)), sent.SharedSecret)
 
-				secret, ciphertext := must(mceliece.NewPublicKey(theirs.PublicKey)).Encapsulate()
+				secret, ciphertext := Must(mceliece.NewPublicKey(theirs.PublicKey)).Encapsulate()
 				agree("our secret for their key", secret, liboqs("decapsulate", ciphertext, theirs.SecretKey).SharedSecret)
 
 				ciphertext[12*i] ^= 1 << i
-				agree("the secret of a rejection", must(copied.Decapsulate(ciphertext)), liboqs("decapsulate", ciphertext, theirs.SecretKey).SharedSecret)
+				agree("the secret of a rejection", Must(copied.Decapsulate(ciphertext)), liboqs("decapsulate", ciphertext, theirs.SecretKey).SharedSecret)
 			}
 		})
 	}

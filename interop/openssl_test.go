@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/sig"
@@ -42,7 +43,7 @@ func (o openSSL) start(t *testing.T, p filePKI, role string, args ...string) (*t
 	cmd := exec.Command(o.path, slices.Concat([]string{"s_" + role}, o.args, []string{
 		"-cert", p.file(role + ".pem"), "-key", p.file(role + ".key"), "-CAfile", p.file("root.pem"), "-verify_return_error",
 	}, args)...)
-	stdin := must(cmd.StdinPipe())
+	stdin := Must(cmd.StdinPipe())
 	return testenv.Start(t, cmd), stdin
 }
 
@@ -55,7 +56,7 @@ func (o openSSL) server(t *testing.T, p filePKI, args ...string) (peer *testenv.
 
 // accept has s_client connect to a server of ours.
 func (o openSSL) accept(t *testing.T, p filePKI, config *tls.Config, options []tlsext.Option, args ...string) (*tlsext.Conn, *testenv.Process, io.Writer) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	peer, stdin := o.start(t, p, "client", append(args, "-connect", listener.Addr().String())...)
 	listener.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Second))
@@ -87,7 +88,7 @@ func (o openSSL) bothRoles(t *testing.T, p filePKI, options []tlsext.Option, arg
 	client, server := p.configs()
 	t.Run("our client", func(t *testing.T) {
 		peer, stdin, addr := o.server(t, p, args...)
-		conn := tlsext.Client(must(net.Dial("tcp", addr)), client, options...)
+		conn := tlsext.Client(Must(net.Dial("tcp", addr)), client, options...)
 		chat(t, conn, peer, stdin)
 		check(t, conn, peer, stdin)
 	})
@@ -133,7 +134,7 @@ func TestOpenSSLSuitesExporterAndKeyUpdate(t *testing.T) {
 			args := []string{"-ciphersuites", suite, "-keymatexport", "label", "-record_padding", "256", "-msg"}
 			o.bothRoles(t, p, nil, args, func(t *testing.T, conn *tlsext.Conn, peer *testenv.Process, stdin io.Writer) {
 				equal(t, "suite", conn.Report().CipherSuite, suite)
-				peer.Await(fmt.Sprintf("Keying material: %X", must(conn.ExportKeyingMaterial("label", nil, 20))))
+				peer.Await(fmt.Sprintf("Keying material: %X", Must(conn.ExportKeyingMaterial("label", nil, 20))))
 				io.WriteString(stdin, "K\n") // update, and ask for the same
 				peer.Await(`>>> .*KeyUpdate`)
 				chat(t, conn, peer, stdin)
@@ -150,7 +151,7 @@ func TestOpenSSLResumption(t *testing.T) {
 	client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	peer, stdin, addr := o.server(t, p)
 	for _, resumed := range []bool{false, true} {
-		conn := must(tlsext.Dial("tcp", addr, client))
+		conn := Must(tlsext.Dial("tcp", addr, client))
 		chat(t, conn, peer, stdin)
 		conn.Close()
 		equal(t, "our client resumed", conn.Report().Resumed, resumed)

@@ -25,6 +25,7 @@ import (
 	"golang.org/x/crypto/cryptobyte"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -83,7 +84,7 @@ func TestOQSRecord(t *testing.T) {
 				var transcript []byte
 				for _, match := range loggedMessage.FindAllStringSubmatch(peer.Output(), -1) {
 					if match[1] != "NewSessionTicket" {
-						transcript = append(transcript, must(hex.DecodeString(strings.Join(strings.Fields(match[2]), "")))...)
+						transcript = append(transcript, Must(hex.DecodeString(strings.Join(strings.Fields(match[2]), "")))...)
 					}
 				}
 				role := t.Name()[strings.LastIndex(t.Name(), "_")+1:]
@@ -105,8 +106,8 @@ func TestOQSReplay(t *testing.T) {
 	for _, r := range recordings {
 		for _, role := range []string{"client", "server"} {
 			t.Run(r.group+"/our "+role, func(t *testing.T) {
-				block, rest := pem.Decode(must(os.ReadFile(recordingFile(r.group, role))))
-				root := must(pki.ParseCertificate(block.Bytes))
+				block, rest := pem.Decode(Must(os.ReadFile(recordingFile(r.group, role))))
+				root := Must(pki.ParseCertificate(block.Bytes))
 				block, _ = pem.Decode(rest)
 				group, scheme := groupNamed(r.group), schemeNamed(r.scheme)
 				if err := replay(t, group, scheme, role, root, block.Bytes); err != nil {
@@ -126,7 +127,7 @@ type skewedKEM struct{ hybrid.KEM }
 type skewedKey struct{ hybrid.PrivateKey }
 
 func (k skewedKEM) GenerateKey() (hybrid.PrivateKey, error) {
-	return skewedKey{must(k.KEM.GenerateKey())}, nil
+	return skewedKey{Must(k.KEM.GenerateKey())}, nil
 }
 
 func (k skewedKEM) Encapsulate(publicKey []byte) (sharedKey, ciphertext []byte, err error) {
@@ -195,7 +196,7 @@ func replay(t *testing.T, group hybrid.Group, scheme sig.Scheme, ourRole string,
 func agreeAgain(kem seededKEM, ourRole string, publicKey, ciphertext []byte) (secret []byte, err error) {
 	var same bool
 	if ourRole == "client" {
-		key := must(kem.GenerateKey())
+		key := Must(kem.GenerateKey())
 		secret, err = key.Decapsulate(ciphertext)
 		same = bytes.Equal(key.PublicKey(), publicKey)
 	} else {
@@ -237,10 +238,10 @@ func keyShare(hello cryptobyte.String, fromClient bool, id tls.CurveID) []byte {
 func finishedMAC(secret []byte, sender string, hellos, transcript []byte) []byte {
 	expand := func(key []byte, label string, context []byte) []byte {
 		label = "tls13 " + label
-		return must(hkdf.Expand(sha256.New, key, fmt.Sprintf("\x00\x20%c%s%c%s", len(label), label, len(context), context), sha256.Size))
+		return Must(hkdf.Expand(sha256.New, key, fmt.Sprintf("\x00\x20%c%s%c%s", len(label), label, len(context), context), sha256.Size))
 	}
-	early := must(hkdf.Extract(sha256.New, make([]byte, sha256.Size), nil))
-	handshake := must(hkdf.Extract(sha256.New, secret, expand(early, "derived", sha256.New().Sum(nil))))
+	early := Must(hkdf.Extract(sha256.New, make([]byte, sha256.Size), nil))
+	handshake := Must(hkdf.Extract(sha256.New, secret, expand(early, "derived", sha256.New().Sum(nil))))
 	mac := hmac.New(sha256.New, expand(expand(handshake, sender[:1]+" hs traffic", hellos), "finished", nil))
 	mac.Write(transcript)
 	return mac.Sum(nil)

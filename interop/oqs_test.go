@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/x448sike"
@@ -65,7 +66,7 @@ func (o openSSL) newPKI(t *testing.T, algorithm string) filePKI {
 	const leaf = "-CA root.pem -CAkey root.key -addext subjectAltName=DNS:localhost -addext extendedKeyUsage="
 	p.Root = issue("root", "-addext basicConstraints=critical,CA:true -addext keyUsage=critical,keyCertSign,cRLSign")
 	p.Server, p.Client = issue("server", leaf+"serverAuth"), issue("client", leaf+"clientAuth")
-	p.Roots = must(pki.LoadPool(p.file("root.pem")))
+	p.Roots = Must(pki.LoadPool(p.file("root.pem")))
 	return p
 }
 
@@ -136,21 +137,21 @@ func TestOQSRequestsAndCRLs(t *testing.T) {
 		write := func(name, label string, der []byte) {
 			os.WriteFile(p.file(name), pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}), 0o600)
 		}
-		read := func(name string) *pki.File { return must(set.ReadFile(p.file(name))) }
+		read := func(name string) *pki.File { return Must(set.ReadFile(p.file(name))) }
 
 		// OpenSSL checks a request's signature before it grants it.
-		write("ours.csr", "CERTIFICATE REQUEST", must(set.CreateRequest(must(pki.ParseNames("db.test")), p.Server.PrivateKey.(crypto.Signer))).Raw)
+		write("ours.csr", "CERTIFICATE REQUEST", Must(set.CreateRequest(Must(pki.ParseNames("db.test")), p.Server.PrivateKey.(crypto.Signer))).Raw)
 		o.run(t, p, "x509 -req -in ours.csr -CA root.pem -CAkey root.key -copy_extensions copy -out granted.pem")
-		if _, err := set.Verify(must(read("granted.pem").Certificates())[0], pki.VerifyOptions{Roots: p.Roots, DNSName: "db.test"}); err != nil {
+		if _, err := set.Verify(Must(read("granted.pem").Certificates())[0], pki.VerifyOptions{Roots: p.Roots, DNSName: "db.test"}); err != nil {
 			t.Errorf("their certificate for our request: %v", err)
 		}
 		os.WriteFile(p.file("ca.cnf"), []byte("[ca]\ndefault_ca=c\n[c]\ndatabase=index\ndefault_md=default\ndefault_crl_days=1\n"), 0o600)
 		o.run(t, p, "req -config ca.cnf -new -key client.key -subj /CN=db -addext subjectAltName=DNS:db.test -out theirs.csr")
-		write("signed.pem", "CERTIFICATE", must(set.SignRequest(must(read("theirs.csr").Request()), &p.Root, pki.SignOptions{}))[0].Raw)
+		write("signed.pem", "CERTIFICATE", Must(set.SignRequest(Must(read("theirs.csr").Request()), &p.Root, pki.SignOptions{}))[0].Raw)
 		contains(t, o.run(t, p, "verify -x509_strict -check_ss_sig -CAfile root.pem -purpose sslserver -verify_hostname db.test signed.pem"), "signed.pem: OK")
 
 		// Each side revokes the server, and leaves the client.
-		write("ours.crl", "X509 CRL", must(set.CreateCRL(&x509.RevocationList{
+		write("ours.crl", "X509 CRL", Must(set.CreateCRL(&x509.RevocationList{
 			Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour),
 			RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: p.Server.Leaf.SerialNumber, RevocationTime: time.Now()}},
 		}, p.Root.Leaf, p.Root.PrivateKey.(crypto.Signer))).Raw)
@@ -163,7 +164,7 @@ func TestOQSRequestsAndCRLs(t *testing.T) {
 		const ca = "ca -config ca.cnf -cert root.pem -keyfile root.key "
 		o.run(t, p, ca+"-revoke server.pem -crl_reason keyCompromise")
 		o.run(t, p, ca+"-gencrl -out theirs.crl")
-		opts := pki.VerifyOptions{Roots: p.Roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}, CRLs: must(read("theirs.crl").CRLs())}
+		opts := pki.VerifyOptions{Roots: p.Roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}, CRLs: Must(read("theirs.crl").CRLs())}
 		if _, err := set.Verify(p.Client.Leaf, opts); err != nil {
 			t.Errorf("the client under their list: %v", err)
 		}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -30,11 +31,11 @@ func newPostgres(t *testing.T) postgres {
 		missingPeer(t, "%s is older than PostgreSQL 18, and cannot choose ML-KEM; set HYBRIDTLS_POSTGRES", path)
 	}
 	// Another user could not enter the parent of a t.TempDir.
-	db := postgres{programs: filepath.Dir(path), dir: must(os.MkdirTemp("", "hybridtls-postgres"))}
+	db := postgres{programs: filepath.Dir(path), dir: Must(os.MkdirTemp("", "hybridtls-postgres"))}
 	t.Cleanup(func() { os.RemoveAll(db.dir) })
 	if os.Geteuid() == 0 { // PostgreSQL does not run as root
-		nobody := must(user.Lookup("nobody"))
-		db.owner = &syscall.Credential{Uid: uint32(must(strconv.Atoi(nobody.Uid))), Gid: uint32(must(strconv.Atoi(nobody.Gid)))}
+		nobody := Must(user.Lookup("nobody"))
+		db.owner = &syscall.Credential{Uid: uint32(Must(strconv.Atoi(nobody.Uid))), Gid: uint32(Must(strconv.Atoi(nobody.Gid)))}
 	}
 	db.own(t, db.dir)
 	db.write(t, "password", []byte("secret"))
@@ -69,7 +70,7 @@ func (db postgres) command(program string, args ...string) *exec.Cmd {
 // start serves the database with p's certificate until the test ends, and returns its address.
 func (db postgres) start(t *testing.T, p filePKI, groups string) string {
 	for _, name := range []string{"server.pem", "server.key", "roots.pem"} {
-		db.write(t, "data/"+name, must(os.ReadFile(p.file(name))))
+		db.write(t, "data/"+name, Must(os.ReadFile(p.file(name))))
 	}
 	addr := freeAddr()
 	host, port, _ := net.SplitHostPort(addr)

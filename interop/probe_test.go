@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/probe"
 	"github.com/hybridtls/hybridtls/sig"
@@ -25,11 +26,11 @@ import (
 // newSite returns a folder with certificates, which a server may read after it has changed its user.
 func newSite(t *testing.T, scheme sig.Scheme) filePKI {
 	p := newPKI(t, scheme)
-	shared := must(os.MkdirTemp("", "hybridtls-site"))
+	shared := Must(os.MkdirTemp("", "hybridtls-site"))
 	t.Cleanup(func() { os.RemoveAll(shared) })
 	os.Chmod(shared, 0o777)
 	for _, name := range []string{"server.pem", "server.key", "root.pem"} {
-		os.WriteFile(filepath.Join(shared, name), must(os.ReadFile(p.file(name))), 0o644)
+		os.WriteFile(filepath.Join(shared, name), Must(os.ReadFile(p.file(name))), 0o644)
 	}
 	p.dir = shared
 	return p
@@ -102,11 +103,11 @@ service PROTOCOL-login {
 
 func startDovecot(protocol string) func(*testing.T, filePKI) string {
 	return func(t *testing.T, p filePKI) string {
-		addr, owner := freeAddr(), must(user.Current())
+		addr, owner := freeAddr(), Must(user.Current())
 		if owner.Uid == "0" {
-			owner = must(user.Lookup("nobody"))
+			owner = Must(user.Lookup("nobody"))
 		}
-		config := strings.NewReplacer("PROTOCOL", protocol, "USER", owner.Username, "GROUP", must(user.LookupGroupId(owner.Gid)).Name).Replace(dovecotConfig)
+		config := strings.NewReplacer("PROTOCOL", protocol, "USER", owner.Username, "GROUP", Must(user.LookupGroupId(owner.Gid)).Name).Replace(dovecotConfig)
 		startDaemon(t, addr, exec.Command(findPeer(t, "HYBRIDTLS_DOVECOT", "dovecot"), "-F", "-c", p.configure("dovecot.conf", config, addr)))
 		return addr
 	}
@@ -141,7 +142,7 @@ ssl-key = DIR/server.key
 func startMariaDB(t *testing.T, p filePKI) string {
 	addr := freeAddr()
 	startDaemon(t, addr, exec.Command(findPeer(t, "HYBRIDTLS_MARIADB", "mariadbd"),
-		"--defaults-file="+p.configure("my.cnf", mariaDBConfig, addr), "--user="+must(user.Current()).Username))
+		"--defaults-file="+p.configure("my.cnf", mariaDBConfig, addr), "--user="+Must(user.Current()).Username))
 	return addr
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -23,7 +24,7 @@ func TestPrometheus(t *testing.T) {
 
 	client, server := newPKI(t, sig.ECDSAP256()).configs()
 	talk(t, func(c net.Conn) net.Conn { return tlsext.Client(c, client, observer) }, func(c net.Conn) net.Conn { return tlsext.Server(c, server, observer) })
-	metric := must(registry.Gather())[0].Metric[0]
+	metric := Must(registry.Gather())[0].Metric[0]
 	equal(t, "count", metric.Counter.GetValue(), 2)
 	equal(t, "group", metric.Label[1].GetValue(), "X25519MLKEM768")
 }

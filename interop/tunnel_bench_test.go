@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -75,14 +76,14 @@ type halfCloser interface {
 }
 
 func greet(conn net.Conn) halfCloser {
-	must(conn.Write([]byte{1}))
-	must(conn.Read(make([]byte, 1)))
+	Must(conn.Write([]byte{1}))
+	Must(conn.Read(make([]byte, 1)))
 	return conn.(halfCloser)
 }
 
 func hangUp(conn halfCloser) {
 	conn.CloseWrite()
-	must(io.Copy(io.Discard, conn))
+	Must(io.Copy(io.Discard, conn))
 	conn.Close()
 }
 
@@ -105,7 +106,7 @@ func upload(dial func() net.Conn) float64 {
 		conn, megabyte := greet(dial()), make([]byte, 1e6)
 		defer hangUp(conn)
 		for ; time.Now().Before(until); megabytes++ {
-			must(conn.Write(megabyte))
+			Must(conn.Write(megabyte))
 		}
 		return megabytes
 	})
@@ -134,12 +135,12 @@ func BenchmarkTunnel(b *testing.B) {
 	theirFar := startStunnel(b, p, "server", sink)
 	theirNear := startStunnel(b, p, "client", theirFar)
 
-	plain := func(addr string) func() net.Conn { return func() net.Conn { return must(net.Dial("tcp", addr)) } }
+	plain := func(addr string) func() net.Conn { return func() net.Conn { return Must(net.Dial("tcp", addr)) } }
 	config, _ := p.configs()
 	full := func(addr string) func() net.Conn {
-		return func() net.Conn { return must(tlsext.Dial("tcp", addr, config)) }
+		return func() net.Conn { return Must(tlsext.Dial("tcp", addr, config)) }
 	}
-	sample := must(tlsext.Dial("tcp", theirFar, config))
+	sample := Must(tlsext.Dial("tcp", theirFar, config))
 	if r := sample.Report(); r.Group != "x25519" || r.Retried {
 		b.Fatalf("stunnel is at a disadvantage: %+v", r)
 	}
@@ -177,7 +178,7 @@ func BenchmarkTunnel(b *testing.B) {
 func BenchmarkIdleTunnels(b *testing.B) {
 	count := 10_000
 	if text := os.Getenv("HYBRIDTLS_TUNNELS"); text != "" {
-		count = must(strconv.Atoi(text))
+		count = Must(strconv.Atoi(text))
 	}
 	p, sink := newPKI(b, sig.ECDSAP256()), startSink(b)
 	for _, transport := range []string{"tcp", "quic"} {
@@ -187,16 +188,16 @@ func BenchmarkIdleTunnels(b *testing.B) {
 			_, near := program(hybridtls).listen(b, p.flags("client"), "connect", flag, farAddr)
 			status := far.Await(`status on (\S+)\n`)
 			metric := func(name string) float64 {
-				response := must(http.Get("http://" + status + "/metrics"))
+				response := Must(http.Get("http://" + status + "/metrics"))
 				defer response.Body.Close()
-				line := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindSubmatch(must(io.ReadAll(response.Body)))
-				return must(strconv.ParseFloat(string(line[1]), 64))
+				line := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindSubmatch(Must(io.ReadAll(response.Body)))
+				return Must(strconv.ParseFloat(string(line[1]), 64))
 			}
 			memory, descriptors, goroutines := metric("process_resident_memory_bytes"), metric("process_open_fds"), metric("go_goroutines")
 			for b.Loop() {
 				conns := make([]halfCloser, count)
 				for i := range conns {
-					conns[i] = greet(must(net.Dial("tcp", near)))
+					conns[i] = greet(Must(net.Dial("tcp", near)))
 				}
 				b.ReportMetric((metric("process_resident_memory_bytes")-memory)/float64(count)/1000, "kB/tunnel")
 				for _, conn := range conns {

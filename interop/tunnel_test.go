@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -33,7 +34,7 @@ func released(t testing.TB, args ...string) *exec.Cmd {
 		source := t.TempDir()
 		unpack := exec.Command("tar", "-x", "-C", source)
 		unpack.Stdin = bytes.NewReader(archive)
-		must(unpack.Output())
+		Must(unpack.Output())
 		testenv.Go(t, source, "build", "-o", path, "./cmd/hybridtls")
 	}
 	return exec.Command(path, args...)
@@ -51,14 +52,14 @@ func (run program) listen(t testing.TB, flags []string, args ...string) (*testen
 }
 
 func loopback(t testing.TB) *net.TCPListener {
-	listener := must(net.Listen("tcp", "127.0.0.1:0")).(*net.TCPListener)
+	listener := Must(net.Listen("tcp", "127.0.0.1:0")).(*net.TCPListener)
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
 
 func accept(t testing.TB, listener *net.TCPListener) *net.TCPConn {
 	listener.SetDeadline(time.Now().Add(time.Minute))
-	return own(t, must(listener.Accept()))
+	return own(t, Must(listener.Accept()))
 }
 
 func own(t testing.TB, conn net.Conn) *net.TCPConn {
@@ -86,7 +87,7 @@ func TestTunnelWithTheRelease(t *testing.T) {
 				far, farAddr := ends[1].listen(t, p.flags("server"), "serve", transport, "--forward", backend.Addr().String())
 				near, nearAddr := ends[0].listen(t, p.flags("client"), "connect", transport, farAddr)
 				pair := func(first int) (a, b *net.TCPConn) {
-					conns := []*net.TCPConn{own(t, must(net.Dial("tcp", nearAddr))), accept(t, backend)}
+					conns := []*net.TCPConn{own(t, Must(net.Dial("tcp", nearAddr))), accept(t, backend)}
 					return conns[first], conns[1-first]
 				}
 				for first := range 2 {
@@ -104,13 +105,13 @@ func TestTunnelWithTheRelease(t *testing.T) {
 					io.Copy(echo, echo)
 					echo.CloseWrite()
 				}()
-				whole("the output of connect", bytes.NewReader(must(pipe.Output())))
+				whole("the output of connect", bytes.NewReader(Must(pipe.Output())))
 				equal(t, "a failure in a log", strings.Contains(near.Output()+far.Output(), "failed"), false)
 
 				for first := range 2 {
 					a, b := pair(first)
 					io.WriteString(a, "x")
-					must(b.Read(make([]byte, 1)))
+					Must(b.Read(make([]byte, 1)))
 					a.SetLinger(0)
 					a.Close()
 					_, err := io.ReadAll(b)
@@ -157,7 +158,7 @@ listen writer
 func TestProxyProtocolWithHAProxy(t *testing.T) {
 	haproxy := findPeer(t, "HYBRIDTLS_HAPROXY", "haproxy")
 	p, reader, writer, backend := newPKI(t, sig.ECDSAP256()), freeAddr(), freeAddr(), loopback(t)
-	os.WriteFile(p.file("pair.pem"), append(must(os.ReadFile(p.file("server.pem"))), must(os.ReadFile(p.file("server.key")))...), 0o600)
+	os.WriteFile(p.file("pair.pem"), append(Must(os.ReadFile(p.file("server.pem"))), Must(os.ReadFile(p.file("server.key")))...), 0o600)
 	os.WriteFile(p.file("haproxy.cfg"), fmt.Appendf(nil, haproxyConfig, reader, writer, p.file("pair.pem"), p.file("root.pem"), backend.Addr()), 0o600)
 	awaitPort(t, testenv.Start(t, exec.Command(haproxy, "-db", "-f", p.file("haproxy.cfg"))), reader)
 
@@ -174,11 +175,11 @@ func TestProxyProtocolWithHAProxy(t *testing.T) {
 	config, _ := p.configs()
 	var headers [2][]byte
 	for i, front := range []string{writer, addr} {
-		conn := must(tls.Dial("tcp", front, config))
+		conn := Must(tls.Dial("tcp", front, config))
 		defer conn.Close()
 		io.WriteString(conn, "~~~\n")
 		for received := bufio.NewReader(accept(t, backend)); !bytes.HasSuffix(headers[i], []byte("~~~\n")); {
-			headers[i] = append(headers[i], must(received.ReadByte()))
+			headers[i] = append(headers[i], Must(received.ReadByte()))
 		}
 	}
 	const addressesEnd = 16 + 12

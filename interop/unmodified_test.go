@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
@@ -40,7 +41,7 @@ func newSites(t *testing.T, scheme sig.Scheme) (postQuantum, classical filePKI) 
 // issuePeer adds peer.pem and peer.key, which serve in both roles.
 func (p filePKI) issuePeer() {
 	server := p.Server.Leaf
-	peer := must(pki.Builtin().Issue(&x509.Certificate{
+	peer := Must(pki.Builtin().Issue(&x509.Certificate{
 		IPAddresses: server.IPAddresses, NotBefore: server.NotBefore, NotAfter: server.NotAfter,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},

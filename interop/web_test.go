@@ -16,6 +16,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	"github.com/hybridtls/hybridtls/httpext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -43,7 +44,7 @@ func TestChromium(t *testing.T) {
 	_, addr := startServe(t, p, "--quic")
 	pin := sha256.Sum256(p.Server.Leaf.RawSubjectPublicKeyInfo)
 	for protocol, flag := range map[string]string{"HTTP/2.0": "--disable-quic", "HTTP/3.0": "--origin-to-force-quic-on=" + addr} {
-		profile := must(os.MkdirTemp(binaries, "profile"))
+		profile := Must(os.MkdirTemp(binaries, "profile"))
 		args := []string{
 			flag, "--headless", "--disable-gpu", "--no-first-run", "--user-data-dir=" + profile,
 			"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",
@@ -84,8 +85,8 @@ func TestNginx(t *testing.T) {
 		contains(t, probe.Output(), `"verdict":"classical"`, `"group":"x25519"`, `"trusted":true`, advice)
 
 		client, _ := p.configs()
-		response := must(httpext.NewTransport(client).RoundTrip(must(http.NewRequest("GET", "https://"+addr, nil))))
-		equal(t, "page", string(must(io.ReadAll(response.Body))), "HTTP/2.0 "+version)
+		response := Must(httpext.NewTransport(client).RoundTrip(Must(http.NewRequest("GET", "https://"+addr, nil))))
+		equal(t, "page", string(Must(io.ReadAll(response.Body))), "HTTP/2.0 "+version)
 	}
 }
 
@@ -96,10 +97,10 @@ func TestStockQUICGo(t *testing.T) {
 	_, addr := startServe(t, p, "--quic", "--client-ca", p.file("root.pem"))
 	transport := &http3.Transport{TLSClientConfig: client}
 	defer transport.Close()
-	response := must(transport.RoundTrip(must(http.NewRequest("GET", "https://"+addr, nil))))
-	contains(t, string(must(io.ReadAll(response.Body))), `"transport":"quic"`, `"engine":"hybridtls"`, `"group":"X25519MLKEM768"`)
+	response := Must(transport.RoundTrip(Must(http.NewRequest("GET", "https://"+addr, nil))))
+	contains(t, string(Must(io.ReadAll(response.Body))), `"transport":"quic"`, `"engine":"hybridtls"`, `"group":"X25519MLKEM768"`)
 
-	socket := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	socket := Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer socket.Close()
 	stock := &http3.Server{TLSConfig: server, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "stock saw ", r.TLS.CurveID, " ", r.TLS.DidResume)

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/xmss"
 )
@@ -24,15 +25,15 @@ func TestXMSSWithBouncyCastle(t *testing.T) {
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			scheme, message := xmss.Named(name), []byte(rand.Text())
-			family, ours := sig.Family(scheme).Name(), must(scheme.GenerateKey())
-			public := must(scheme.MarshalPublicKey(ours.Public()))
+			family, ours := sig.Family(scheme).Name(), Must(scheme.GenerateKey())
+			public := Must(scheme.MarshalPublicKey(ours.Public()))
 			accepts := func(message, signature []byte) bool {
 				return bytes.Equal(ask(t, "verify %s %x %x %x", family, public, message, signature)[0], []byte{1})
 			}
 			reply := ask(t, "sign %s %x %d %x", family, public[:4], count, message)
-			theirs := must(scheme.ParsePublicKey(reply[0]))
+			theirs := Must(scheme.ParsePublicKey(reply[0]))
 			for i := range count {
-				if signature := must(scheme.Sign(ours, message)); !accepts(message, signature) || accepts(message[1:], signature) {
+				if signature := Must(scheme.Sign(ours, message)); !accepts(message, signature) || accepts(message[1:], signature) {
 					t.Errorf("the peer misjudges signature %d of our key %x", i, public)
 				}
 				if err := scheme.Verify(theirs, message, reply[1+i]); err != nil || scheme.Verify(theirs, message[1:], reply[1+i]) == nil {

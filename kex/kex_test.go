@@ -14,16 +14,10 @@ import (
 	circlhybrid "github.com/cloudflare/circl/kem/hybrid"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/classical"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // layouts has each group's code point, sizes of shares and secret, and the
 // offset of its ML-KEM key (-1 if it has none), from the groups' specifications.
@@ -59,10 +53,10 @@ func TestGroups(t *testing.T) {
 	}
 	for _, g := range kex.All() {
 		t.Run(g.Name, func(t *testing.T) {
-			key, layout := must(g.KEM.GenerateKey()), layouts[g.Name]
+			key, layout := Must(g.KEM.GenerateKey()), layouts[g.Name]
 			public := key.PublicKey()
 			secret, ciphertext, err := g.KEM.Encapsulate(public)
-			if err != nil || !bytes.Equal(secret, must(key.Decapsulate(ciphertext))) {
+			if err != nil || !bytes.Equal(secret, Must(key.Decapsulate(ciphertext))) {
 				t.Fatalf("the secrets differ (%v)", err)
 			}
 			if got := [5]int{int(g.ID), len(public), len(ciphertext), len(secret), layout[4]}; got != layout ||
@@ -74,7 +68,7 @@ func TestGroups(t *testing.T) {
 				if other, err := key.Decapsulate(flipped(ciphertext, position)); err == nil && bytes.Equal(other, secret) {
 					t.Errorf("byte %d of the ciphertext does not matter", position)
 				}
-				if sent, text, err := g.KEM.Encapsulate(flipped(public, position)); err == nil && bytes.Equal(sent, must(key.Decapsulate(text))) {
+				if sent, text, err := g.KEM.Encapsulate(flipped(public, position)); err == nil && bytes.Equal(sent, Must(key.Decapsulate(text))) {
 					t.Errorf("byte %d of the key does not matter", position)
 				}
 			}
@@ -127,9 +121,9 @@ func TestAgreesWithCirclsHybrids(t *testing.T) {
 		"x448_kyber768":            circlhybrid.Kyber768X448(),
 		"SecP256r1Kyber768Draft00": circlhybrid.P256Kyber768Draft00(),
 	} {
-		key := must(byName(name).GenerateKey())
-		ciphertext, secret, err := peer.Encapsulate(must(peer.UnmarshalBinaryPublicKey(key.PublicKey())))
-		if err != nil || !bytes.Equal(secret, must(key.Decapsulate(ciphertext))) {
+		key := Must(byName(name).GenerateKey())
+		ciphertext, secret, err := peer.Encapsulate(Must(peer.UnmarshalBinaryPublicKey(key.PublicKey())))
+		if err != nil || !bytes.Equal(secret, Must(key.Decapsulate(ciphertext))) {
 			t.Errorf("%s disagrees (%v)", name, err)
 		}
 	}
@@ -137,14 +131,14 @@ func TestAgreesWithCirclsHybrids(t *testing.T) {
 
 func TestAgreesWithTheStandardLibrary(t *testing.T) {
 	for range 200 {
-		ours, theirs := must(classical.X25519().KEM.GenerateKey()), must(ecdh.X25519().GenerateKey(rand.Reader))
-		if !bytes.Equal(must(ours.Decapsulate(theirs.PublicKey().Bytes())), must(theirs.ECDH(must(ecdh.X25519().NewPublicKey(ours.PublicKey()))))) {
+		ours, theirs := Must(classical.X25519().KEM.GenerateKey()), Must(ecdh.X25519().GenerateKey(rand.Reader))
+		if !bytes.Equal(Must(ours.Decapsulate(theirs.PublicKey().Bytes())), Must(theirs.ECDH(Must(ecdh.X25519().NewPublicKey(ours.PublicKey()))))) {
 			t.Fatal("X25519 disagrees")
 		}
 	}
-	key := must(byName("MLKEM768").GenerateKey())
-	secret, ciphertext := must(mlkem.NewEncapsulationKey768(key.PublicKey())).Encapsulate()
-	if !bytes.Equal(secret, must(key.Decapsulate(ciphertext))) {
+	key := Must(byName("MLKEM768").GenerateKey())
+	secret, ciphertext := Must(mlkem.NewEncapsulationKey768(key.PublicKey())).Encapsulate()
+	if !bytes.Equal(secret, Must(key.Decapsulate(ciphertext))) {
 		t.Error("ML-KEM disagrees")
 	}
 }
@@ -152,13 +146,13 @@ func TestAgreesWithTheStandardLibrary(t *testing.T) {
 func FuzzShares(f *testing.F) {
 	groups := kex.All()
 	for i, g := range groups {
-		f.Add(uint8(i), must(g.KEM.GenerateKey()).PublicKey())
+		f.Add(uint8(i), Must(g.KEM.GenerateKey()).PublicKey())
 	}
 	f.Fuzz(func(t *testing.T, index uint8, share []byte) {
 		kem := groups[int(index)%len(groups)].KEM
 		if secret, ciphertext, err := kem.Encapsulate(share); err == nil && (len(secret) == 0 || len(ciphertext) != kem.CiphertextSize()) {
 			t.Error("succeeded without a whole result")
 		}
-		must(kem.GenerateKey()).Decapsulate(share)
+		Must(kem.GenerateKey()).Decapsulate(share)
 	})
 }

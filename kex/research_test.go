@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/internal/kemtest"
 	"github.com/hybridtls/hybridtls/kex/mceliece"
@@ -24,7 +25,7 @@ import (
 )
 
 var (
-	certificates = must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	certificates = Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
 	serverKey    = sync.OnceValue(mceliece.McEliece348864f().GenerateKey)
 	otherKey     = sync.OnceValue(mceliece.McEliece348864f().GenerateKey)
 )
@@ -37,16 +38,16 @@ func handshake(client, server []hybrid.Group) (r tlsext.Report, clientErr, serve
 		}
 		return []tlsext.Option{tlsext.WithGroups(groups...)}
 	}
-	listener := must(tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{certificates.Server}}, options(server)...))
+	listener := Must(tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{certificates.Server}}, options(server)...))
 	served := make(chan error)
 	go func() {
-		conn := must(listener.Accept())
+		conn := Must(listener.Accept())
 		defer conn.Close()
 		listener.Close()
 		served <- conn.(*tlsext.Conn).Handshake()
 	}()
 	config := &tls.Config{RootCAs: certificates.Roots, ServerName: "localhost", MinVersion: tls.VersionTLS13}
-	conn := tlsext.Client(must(net.Dial("tcp", listener.Addr().String())), config, options(client)...)
+	conn := tlsext.Client(Must(net.Dial("tcp", listener.Addr().String())), config, options(client)...)
 	defer conn.Close()
 	clientErr = conn.Handshake()
 	return conn.Report(), clientErr, <-served
@@ -94,8 +95,8 @@ func TestX25519ComesFirst(t *testing.T) {
 		ntruplus.X25519NTRUPlus864():  ntruplus.NTRUPlus864(),
 		ntruplus.X25519NTRUPlus1152(): ntruplus.NTRUPlus1152(),
 	} {
-		key := must(hybrid.Combine(classical.X25519().KEM, kem).GenerateKey())
-		if secret, ciphertext, err := group.KEM.Encapsulate(key.PublicKey()); err != nil || !bytes.Equal(secret, must(key.Decapsulate(ciphertext))) {
+		key := Must(hybrid.Combine(classical.X25519().KEM, kem).GenerateKey())
+		if secret, ciphertext, err := group.KEM.Encapsulate(key.PublicKey()); err != nil || !bytes.Equal(secret, Must(key.Decapsulate(ciphertext))) {
 			t.Errorf("%s has another order: %v", group, err)
 		}
 	}
@@ -103,10 +104,10 @@ func TestX25519ComesFirst(t *testing.T) {
 
 func TestMcElieceShare(t *testing.T) {
 	public := serverKey().Public()
-	fingerprint, ephemeral := public.Fingerprint(), must(x25519kyber.X25519MLKEM768().KEM.GenerateKey())
+	fingerprint, ephemeral := public.Fingerprint(), Must(x25519kyber.X25519MLKEM768().KEM.GenerateKey())
 	static, ciphertext := public.Encapsulate()
 	secret, reply, err := mceliece.ServerGroup(serverKey()).KEM.Encapsulate(slices.Concat(fingerprint[:], ciphertext, ephemeral.PublicKey()))
-	if err != nil || !bytes.Equal(secret, slices.Concat(static, must(ephemeral.Decapsulate(reply)))) {
+	if err != nil || !bytes.Equal(secret, slices.Concat(static, Must(ephemeral.Decapsulate(reply)))) {
 		t.Errorf("the secret is not McEliece's followed by X25519MLKEM768's: %v", err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -28,7 +29,7 @@ func TestWatcher(t *testing.T) {
 	}
 	chain := func(pair *tls.Certificate) []byte { return EncodeCertificates(pair.Certificate...) }
 	key := func(pair *tls.Certificate) []byte {
-		return must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))
+		return Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))
 	}
 	synctest.Test(t, func(t *testing.T) {
 		h, other := hierarchy(sig.Ed25519()), hierarchy(sig.Ed25519())
@@ -37,7 +38,7 @@ func TestWatcher(t *testing.T) {
 		write("roots", chain(&h.Root))
 		write("crl", listBy(&h.Root).Raw)
 		warnings := make(chan error, 100)
-		w := must(Watch(t.Context(), WatchOptions{Cert: in("cert"), Key: in("key"), Roots: []string{in("roots")}, CRLs: []string{in("crl")},
+		w := Must(Watch(t.Context(), WatchOptions{Cert: in("cert"), Key: in("key"), Roots: []string{in("roots")}, CRLs: []string{in("crl")},
 			Interval: time.Second, Warn: func(err error) { warnings <- err }}))
 		wait := func(seconds time.Duration) {
 			time.Sleep(seconds * time.Second)
@@ -90,7 +91,7 @@ func TestWatcher(t *testing.T) {
 
 		template := &x509.Certificate{DNSNames: []string{"a.test"}, NotAfter: time.Now().Add(time.Hour)}
 		template.NotBefore = time.Now().Add(30 * time.Second)
-		early := new(must(set.Issue(template, sig.Ed25519(), h.Intermediate)))
+		early := new(Must(set.Issue(template, sig.Ed25519(), h.Intermediate)))
 		write("cert", chain(early))
 		write("key", key(early))
 		after(2, &other.Server, "valid only from")
@@ -104,7 +105,7 @@ func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
 	if err := os.WriteFile(trust, slices.Concat(h.Root.Leaf.Raw, listBy(&h.Root).Raw, listBy(h.Intermediate, naming(h.Client.Leaf)).Raw), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	config := must(Watch(t.Context(), WatchOptions{Roots: []string{trust}})).ServerConfig(&tls.Config{
+	config := Must(Watch(t.Context(), WatchOptions{Roots: []string{trust}})).ServerConfig(&tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			switch hello.ServerName {
 			case "refused":
@@ -118,7 +119,7 @@ func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
 	wantError(t, second(config.GetConfigForClient(&tls.ClientHelloInfo{ServerName: "refused"})), "not this name")
 	chain := []*x509.Certificate{h.Client.Leaf, h.Intermediate.Leaf, h.Root.Leaf}
 	for name, version := range map[string]uint16{"other": tls.VersionTLS13, "usual": 0} {
-		chosen := must(config.GetConfigForClient(&tls.ClientHelloInfo{ServerName: name}))
+		chosen := Must(config.GetConfigForClient(&tls.ClientHelloInfo{ServerName: name}))
 		if chosen.MinVersion != version || chosen.ClientAuth != tls.RequireAndVerifyClientCert || !chosen.ClientCAs.Equal(h.Roots) {
 			t.Errorf("%s gets the wrong config", name)
 		}
@@ -128,17 +129,10 @@ func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
 
 var set = Builtin()
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func second[T any](_ T, err error) error { return err }
 
 func hierarchy(scheme sig.Scheme) *Hierarchy {
-	return must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
+	return Must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }
 
 func wantError(t *testing.T, err error, parts ...string) {
@@ -155,7 +149,7 @@ func listBy(ca *tls.Certificate, edits ...func(*x509.RevocationList)) *x509.Revo
 	for _, edit := range edits {
 		edit(list)
 	}
-	return must(x509.ParseRevocationList(must(x509.CreateRevocationList(rand.Reader, list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))))
+	return Must(x509.ParseRevocationList(Must(x509.CreateRevocationList(rand.Reader, list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))))
 }
 
 func naming(cert *x509.Certificate) func(*x509.RevocationList) {

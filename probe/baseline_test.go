@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
@@ -25,7 +26,7 @@ func TestBaseline(t *testing.T) {
 	}
 	serving := func(h *pki.Hierarchy) func(*tls.Config) { return func(c *tls.Config) { c.Certificates[0] = h.Server } }
 	issue := func(scheme sig.Scheme) *pki.Hierarchy {
-		return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
+		return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
 	}
 	renewed, p384 := issue(sig.ECDSAP256()), issue(sig.ECDSAP384())
 	roots := x509.NewCertPool()
@@ -76,7 +77,7 @@ func TestBaseline(t *testing.T) {
 		compare := func(from, to string) ([]probe.Change, bool) {
 			before, after := results[from], results[to]
 			before.Host, after.Host = "Example.com:443", "https://example.com:443"
-			weaker := must(probe.ParseBaseline(must(json.Marshal(before)))).Compare(&after)
+			weaker := Must(probe.ParseBaseline(Must(json.Marshal(before)))).Compare(&after)
 			return after.Changes, weaker
 		}
 		changes, weaker := compare(test.before, test.after)
@@ -95,8 +96,8 @@ func TestBaseline(t *testing.T) {
 // The stored runs are of a server with the stored Falcon certificate, and of one that was down.
 func TestStoredBaselines(t *testing.T) {
 	const folder = "../testdata/stored/1/falcon512/"
-	stored := must(pki.LoadKeyPair(folder+"server.pem", folder+"server.key"))
-	options := probe.Options{Roots: must(pki.LoadPool(folder + "root.pem"))}
+	stored := Must(pki.LoadKeyPair(folder+"server.pem", folder+"server.key"))
+	options := probe.Options{Roots: Must(pki.LoadPool(folder + "root.pem"))}
 	groups := tlsext.WithGroups(x25519kyber.X25519MLKEM768(), classical.X25519())
 	same := probe.Probe(t.Context(), serve(t, ours(func(c *tls.Config) { c.Certificates[0] = stored }, groups)), options)
 	replaced := probe.Probe(t.Context(), serve(t, ours(nil, groups)), options)
@@ -104,7 +105,7 @@ func TestStoredBaselines(t *testing.T) {
 	same.Trusted = true // whatever the date
 
 	for _, name := range []string{"probe1.jsonl", "probe2.jsonl"} {
-		baseline := must(probe.ParseBaseline(must(os.ReadFile("../testdata/stored/" + name))))
+		baseline := Must(probe.ParseBaseline(Must(os.ReadFile("../testdata/stored/" + name))))
 		if baseline.Compare(&same) || len(same.Changes) > 0 {
 			t.Errorf("%s, with the same server: %v", name, same.Changes)
 		}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/kex/x448sike"
@@ -119,7 +120,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestQUIC(t *testing.T) {
 	for group, verdict := range map[tls.CurveID]probe.Verdict{tls.X25519MLKEM768: probe.PostQuantum, tls.X25519: probe.Classical} {
-		listener := must(quic.ListenAddr("127.0.0.1:0", config(func(c *tls.Config) { c.NextProtos, c.CurvePreferences = []string{"h3"}, []tls.CurveID{group} }), nil))
+		listener := Must(quic.ListenAddr("127.0.0.1:0", config(func(c *tls.Config) { c.NextProtos, c.CurvePreferences = []string{"h3"}, []tls.CurveID{group} }), nil))
 		defer listener.Close()
 		go func() {
 			for err := error(nil); err == nil; _, err = listener.Accept(context.Background()) {
@@ -134,7 +135,7 @@ func TestQUIC(t *testing.T) {
 }
 
 func TestBadProtocolsAreNotBlamedOnTheServer(t *testing.T) {
-	listener := must(quic.ListenAddr("127.0.0.1:0", config(func(c *tls.Config) { c.NextProtos = []string{"h3"} }), nil))
+	listener := Must(quic.ListenAddr("127.0.0.1:0", config(func(c *tls.Config) { c.NextProtos = []string{"h3"} }), nil))
 	defer listener.Close()
 	for _, target := range []string{serve(t, std(nil)), "quic://" + listener.Addr().String()} {
 		for _, name := range []string{"", strings.Repeat("x", 256)} {
@@ -177,7 +178,7 @@ func TestAllIsBounded(t *testing.T) {
 func TestCertificateAsAnAuditorKnowsIt(t *testing.T) {
 	before := time.Now().Truncate(time.Second)
 	r := probe.Probe(t.Context(), serve(t, std(nil)), probe.Options{})
-	leaf := must(x509.ParseCertificate(ecdsaPKI.Server.Certificate[0]))
+	leaf := Must(x509.ParseCertificate(ecdsaPKI.Server.Certificate[0]))
 	c := r.Chain[0]
 	if c.SHA256 != fmt.Sprintf("%x", sha256.Sum256(leaf.Raw)) || c.Serial != fmt.Sprintf("%X", leaf.SerialNumber.Bytes()) ||
 		c.Issuer != leaf.Issuer.String() || !slices.Contains(c.Names, "localhost") || !slices.Contains(c.Names, "127.0.0.1") || c.KeyBits != 256 {

@@ -11,27 +11,21 @@ import (
 	"sync/atomic"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/probe"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 var (
-	ecdsaPKI  = must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
-	falconPKI = must(pki.NewHierarchy(pki.HierarchyOptions{Intermediate: true}))
-	rsaPKI    = sync.OnceValue(func() *pki.Hierarchy { return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.RSAPSS256()})) })
+	ecdsaPKI  = Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	falconPKI = Must(pki.NewHierarchy(pki.HierarchyOptions{Intermediate: true}))
+	rsaPKI    = sync.OnceValue(func() *pki.Hierarchy { return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.RSAPSS256()})) })
 )
 
 func serve(t testing.TB, handle func(net.Conn)) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -3,6 +3,7 @@ package quicext_test
 import (
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -22,7 +23,7 @@ func TestCNSA2HasNoEarlyData(t *testing.T) {
 		listening := socket(t)
 		echo(listening, ext(server, group, tlsext.WithPolicy(policies[1])), &quic.Config{Allow0RTT: true})
 		for _, resumed := range []bool{false, true} {
-			conn := must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
+			conn := Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
 			equal(t, "ping", ping(conn), nil)
 			cache.wait(t)
 			r := quicext.Report(conn)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -46,7 +47,7 @@ func TestECHWithEarlyDataAndPadding(t *testing.T) {
 	listening := socket(t)
 	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
 	for _, resumed := range []bool{false, true} {
-		conn := must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
+		conn := Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
 		equal(t, "ping", ping(conn), nil)
 		<-cache.stored
 		r := quicext.Report(conn)
@@ -64,7 +65,7 @@ func TestECHRejectedAfterEarlyData(t *testing.T) {
 	client.ClientSessionCache = cache
 	listening := socket(t)
 	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
-	equal(t, "ping", ping(must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil))), nil)
+	equal(t, "ping", ping(Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil))), nil)
 	cache.wait(t)
 
 	testpki.UseECH(client) // a key that the server lacks

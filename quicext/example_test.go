@@ -9,6 +9,7 @@ import (
 
 	"github.com/quic-go/quic-go/http3"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -17,7 +18,7 @@ import (
 func ExampleConfig() {
 	serverConfig := &tls.Config{Certificates: []tls.Certificate{bestPKI().Server}}
 	clientConfig := &tls.Config{RootCAs: bestPKI().Roots}
-	socket, handler := must(net.ListenPacket("udp", "127.0.0.1:0")), http.NotFoundHandler()
+	socket, handler := Must(net.ListenPacket("udp", "127.0.0.1:0")), http.NotFoundHandler()
 	defer socket.Close()
 	opts := []tlsext.Option{tlsext.WithPolicy(tlsext.RequireKeyExchange)}
 
@@ -36,7 +37,7 @@ func ExampleConfig() {
 	transport := &http3.Transport{TLSClientConfig: clientConfig}
 	defer transport.Close()
 
-	response := must((&http.Client{Transport: transport}).Get("https://" + socket.LocalAddr().String()))
+	response := Must((&http.Client{Transport: transport}).Get("https://" + socket.LocalAddr().String()))
 	defer response.Body.Close()
 	fmt.Println(response.Proto, quicext.ReportOf(response.TLS).Group)
 	// Output: HTTP/3.0 X25519MLKEM768

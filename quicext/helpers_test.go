@@ -17,6 +17,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -49,13 +50,6 @@ func needHook(t testing.TB) {
 
 const patience = 30 * time.Second
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
@@ -64,7 +58,7 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 }
 
 func hierarchy(scheme sig.Scheme) *pki.Hierarchy {
-	return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, Intermediate: true}))
+	return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }
 
 var (
@@ -86,11 +80,11 @@ func configs(h *pki.Hierarchy) (client, server *tls.Config) {
 }
 
 func ext(config *tls.Config, opts ...tlsext.Option) *tls.Config {
-	return must(quicext.Config(config, opts...))
+	return Must(quicext.Config(config, opts...))
 }
 
 func socket(t testing.TB) *quic.Transport {
-	conn := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	conn := Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	transport := &quic.Transport{Conn: conn}
 	t.Cleanup(func() { transport.Close(); conn.Close() })
 	return transport
@@ -98,7 +92,7 @@ func socket(t testing.TB) *quic.Transport {
 
 // echo serves on transport until that is closed, and returns the connections.
 func echo(transport *quic.Transport, config *tls.Config, options *quic.Config) <-chan *quic.Conn {
-	listener, accepted := must(transport.ListenEarly(config, options)), make(chan *quic.Conn, 16)
+	listener, accepted := Must(transport.ListenEarly(config, options)), make(chan *quic.Conn, 16)
 	go func() {
 		for {
 			conn, err := listener.Accept(context.Background())
@@ -157,7 +151,7 @@ func serveHTTP3(t testing.TB, config *tls.Config, edit func(*http3.Server)) (url
 	if edit != nil {
 		edit(server)
 	}
-	conn := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	conn := Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	go server.Serve(conn)
 	t.Cleanup(func() { server.Close(); conn.Close() })
 	return "https://" + conn.LocalAddr().String(), requests

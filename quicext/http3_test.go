@@ -19,6 +19,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/pki"
@@ -45,11 +46,11 @@ func get(t *testing.T, url string, config *tls.Config) tlsext.Report {
 		return conn, err
 	}}
 	t.Cleanup(func() { transport.Close() })
-	response, err := transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http3.MethodGet0RTT, url, nil)))
+	response, err := transport.RoundTrip(Must(http.NewRequestWithContext(t.Context(), http3.MethodGet0RTT, url, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "body", string(must(io.ReadAll(response.Body))), "hello")
+	equal(t, "body", string(Must(io.ReadAll(response.Body))), "hello")
 	<-conn.HandshakeComplete()
 	return quicext.Report(conn)
 }
@@ -58,9 +59,9 @@ func get(t *testing.T, url string, config *tls.Config) tlsext.Report {
 func offerEarlyData(t *testing.T, url string, config *tls.Config) tlsext.Report {
 	config = config.Clone()
 	config.NextProtos = []string{http3.NextProtoH3}
-	early := must(quic.DialAddrEarly(t.Context(), strings.TrimPrefix(url, "https://"), config, nil))
+	early := Must(quic.DialAddrEarly(t.Context(), strings.TrimPrefix(url, "https://"), config, nil))
 	defer early.CloseWithError(0, "")
-	return quicext.Report(must(early.NextConnection(t.Context())))
+	return quicext.Report(Must(early.NextConnection(t.Context())))
 }
 
 // visit makes a request with mutual TLS, and a second in 0-RTT.
@@ -113,7 +114,7 @@ func TestEveryScheme(t *testing.T) {
 			if scheme == sig.RSAPSS384() || scheme == sig.RSAPSS512() {
 				keys = sig.RSAPSS256()
 			}
-			cert := must(pki.Builtin().Issue(&x509.Certificate{
+			cert := Must(pki.Builtin().Issue(&x509.Certificate{
 				SerialNumber: big.NewInt(1), DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour),
 			}, keys, &falconPKI().Root))
 			client, server := configs(falconPKI())

@@ -14,6 +14,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -52,7 +53,7 @@ func TestStockPeers(t *testing.T) {
 			t.Fatal(err)
 		}
 		ours, theirs := c.ConnectionState().TLS, s.ConnectionState().TLS
-		equal(t, "exporter", string(must(ours.ExportKeyingMaterial("x", nil, 16))), string(must(theirs.ExportKeyingMaterial("x", nil, 16))))
+		equal(t, "exporter", string(Must(ours.ExportKeyingMaterial("x", nil, 16))), string(Must(theirs.ExportKeyingMaterial("x", nil, 16))))
 		equal(t, "client's engine", quicext.Report(c).Engine == "hybridtls", quicext.Hooked() && pair[0] != client)
 		equal(t, "server's engine", quicext.Report(s).Engine == "hybridtls", quicext.Hooked() && pair[1] != server)
 		equal(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
@@ -184,15 +185,15 @@ func TestReuseOnTCP(t *testing.T) {
 
 func testReuseOnTCP[C handshaker](t *testing.T, newClient, newServer func(net.Conn, *tls.Config) C) {
 	overTCP := func(client, server *tls.Config) error {
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 		defer listener.Close()
 		done := make(chan error)
 		go func() {
-			conn := newServer(must(listener.Accept()), server)
+			conn := newServer(Must(listener.Accept()), server)
 			defer conn.Close()
 			done <- conn.Handshake()
 		}()
-		conn := newClient(must(net.Dial("tcp", listener.Addr().String())), client)
+		conn := newClient(Must(net.Dial("tcp", listener.Addr().String())), client)
 		defer conn.Close()
 		err := conn.Handshake()
 		if err != nil {
@@ -273,10 +274,10 @@ func BenchmarkQUICHandshake(b *testing.B) {
 	var connect [2]func()
 	for i, pair := range [][2]*tls.Config{{ext(client), ext(server)}, {client, server}} {
 		listening, dialing := socket(b), socket(b)
-		listener := must(listening.Listen(pair[1], nil))
+		listener := Must(listening.Listen(pair[1], nil))
 		connect[i] = func() {
-			conn := must(dialing.Dial(context.Background(), listener.Addr(), pair[0], nil))
-			accepted := must(listener.Accept(context.Background()))
+			conn := Must(dialing.Dial(context.Background(), listener.Addr(), pair[0], nil))
+			accepted := Must(listener.Accept(context.Background()))
 			conn.CloseWithError(0, "")
 			<-accepted.Context().Done()
 		}

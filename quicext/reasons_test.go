@@ -15,6 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
@@ -95,7 +96,7 @@ func TestClientWithoutOurSignatureIsTheReason(t *testing.T) {
 func TestRoleWithACertificateForAnyPurpose(t *testing.T) {
 	client, server := configs(ecdsaPKI())
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"device"}, NotAfter: time.Now().Add(time.Hour)}
-	client.Certificates = []tls.Certificate{must(pki.Builtin().Issue(template, sig.Ed25519(), &ecdsaPKI().Root))}
+	client.Certificates = []tls.Certificate{Must(pki.Builtin().Issue(template, sig.Ed25519(), &ecdsaPKI().Root))}
 	server.ClientAuth = tls.RequireAndVerifyClientCert
 	c, s, err := try(t, ext(client), ext(server))
 	if err != nil {
@@ -113,9 +114,9 @@ func TestStolenChainIsNoSuccess(t *testing.T) {
 		client.Certificates, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, tls.RequireAndVerifyClientCert
 		map[string]*tls.Config{"server": server, "client": client}[thief].Certificates[0].PrivateKey = ecdsaPKI().Root.PrivateKey
 		if thief == "server" {
-			client, server = must(quicext.ClientConfig(client, watch)), must(quicext.ServerConfig(server, watch))
+			client, server = Must(quicext.ClientConfig(client, watch)), Must(quicext.ServerConfig(server, watch))
 		} else {
-			server = must(quicext.ServerConfig(server, watch))
+			server = Must(quicext.ServerConfig(server, watch))
 		}
 		if _, _, err := try(t, client, server); err == nil {
 			t.Fatalf("the %s passes without its key", thief)
@@ -131,21 +132,21 @@ func TestStolenChainIsNoSuccess(t *testing.T) {
 func TestReportsNameTheTransport(t *testing.T) {
 	watch, reports := observer()
 	client, server := configs(ecdsaPKI())
-	client, server = must(quicext.ClientConfig(client, watch)), must(quicext.ServerConfig(server, watch))
+	client, server = Must(quicext.ClientConfig(client, watch)), Must(quicext.ServerConfig(server, watch))
 	if _, _, err := try(t, client, server); err != nil {
 		t.Fatal(err)
 	}
 	for _, r := range []tlsext.Report{<-reports, <-reports} {
 		equal(t, "transport and verdict of the "+r.Role, r.Transport == "quic" && r.PostQuantumKeyExchange, true)
 	}
-	listener := must(tls.Listen("tcp", "127.0.0.1:0", server))
+	listener := Must(tls.Listen("tcp", "127.0.0.1:0", server))
 	defer listener.Close()
 	go func() {
-		conn := must(listener.Accept())
+		conn := Must(listener.Accept())
 		defer conn.Close()
 		conn.Read(make([]byte, 1))
 	}()
-	conn := must(tls.Dial("tcp", listener.Addr().String(), client))
+	conn := Must(tls.Dial("tcp", listener.Addr().String(), client))
 	defer conn.Close()
 	equal(t, "transports", (<-reports).Transport+(<-reports).Transport, "tcptcp")
 }
@@ -154,7 +155,7 @@ func TestRoleIsChecked(t *testing.T) {
 	client, server := configs(ecdsaPKI())
 	_, err := quicext.ServerConfig(client)
 	equal(t, "a server without certificates passes", err == nil, false)
-	_, _, err = try(t, client, must(quicext.ClientConfig(server)))
+	_, _, err = try(t, client, Must(quicext.ClientConfig(server)))
 	equal(t, "a client's config serves", err == nil, false)
 }
 
@@ -178,7 +179,7 @@ func TestClientThatFailsIsNoSuccess(t *testing.T) {
 		client, server := configs(ecdsaPKI())
 		client.Certificates, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, tls.RequireAndVerifyClientCert
 		edit(client)
-		_, _, err := try(t, must(quicext.ClientConfig(client, watch)), server)
+		_, _, err := try(t, Must(quicext.ClientConfig(client, watch)), server)
 		equal(t, name+" fails: the dial succeeds", err == nil, name == "nothing")
 		equal(t, name+" fails: post-quantum", (<-reports).PostQuantumKeyExchange, name == "nothing")
 	}
@@ -206,12 +207,12 @@ func TestResumedKeyExchangeIsNotGuessed(t *testing.T) {
 		cache, policy, listening := newCache(), tlsext.WithPolicy(test.policy), socket(t)
 		client.ClientSessionCache, client.CurvePreferences = cache, []tls.CurveID{test.first}
 		echo(listening, ext(server, policy, watchServer), &quic.Config{Allow0RTT: test.early})
-		must(socket(t).Dial(t.Context(), listening.Conn.LocalAddr(), ext(client, policy), nil))
+		Must(socket(t).Dial(t.Context(), listening.Conn.LocalAddr(), ext(client, policy), nil))
 		cache.wait(t)
 		<-ofServer
 
 		client.CurvePreferences = nil
-		conn := must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client, policy, watchClient), nil))
+		conn := Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client, policy, watchClient), nil))
 		<-conn.HandshakeComplete()
 		state := conn.ConnectionState()
 		equal(t, name+": resumed, 0-RTT", [2]bool{state.TLS.DidResume, state.Used0RTT}, [2]bool{true, test.early})

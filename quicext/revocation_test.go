@@ -10,6 +10,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -31,14 +32,14 @@ func TestNoEarlyDataForARevokedServer(t *testing.T) {
 	lists, revoke := liveList(h.Issuer())
 	client, server := configs(h)
 	client.ClientSessionCache = cache
-	client = must(quicext.ClientConfig(client, lists))
+	client = Must(quicext.ClientConfig(client, lists))
 	listening := socket(t)
 	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
 	dial := func() (*quic.Conn, error) {
 		return socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil)
 	}
 	for _, early := range []bool{false, true} {
-		conn := must(dial())
+		conn := Must(dial())
 		cache.wait(t)
 		<-conn.HandshakeComplete()
 		equal(t, "0-RTT", conn.ConnectionState().Used0RTT, early)
@@ -53,7 +54,7 @@ func TestRenewedClientGetsIn(t *testing.T) {
 	lists, revoke := liveList(h.Issuer())
 	client, server := configs(h)
 	server.ClientAuth = tls.RequireAndVerifyClientCert
-	server = must(quicext.ServerConfig(server, lists))
+	server = Must(quicext.ServerConfig(server, lists))
 	client.ClientSessionCache, client.Certificates = cache, []tls.Certificate{h.Client}
 	if _, _, err := try(t, client, server); err != nil {
 		t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -74,7 +75,7 @@ func TestAnnouncingBreaksNobody(t *testing.T) {
 	testpki.Expired(&expired)
 	for name, announced := range map[string]*x509.Certificate{
 		"another key": testpki.CA("middle", sig.ECDSAP256(), root).Leaf,
-		"expired":     must(pki.Builtin().CreateCertificate(&expired, root.Leaf, expired.PublicKey, root.PrivateKey.(crypto.Signer))),
+		"expired":     Must(pki.Builtin().CreateCertificate(&expired, root.Leaf, expired.PublicKey, root.PrivateKey.(crypto.Signer))),
 		"the same":    middle.Leaf,
 	} {
 		t.Run(name, func(t *testing.T) {

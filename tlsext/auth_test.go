@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
@@ -37,7 +38,7 @@ func issueLeaf(h *pki.Hierarchy, scheme sig.Scheme, edit func(*x509.Certificate)
 }
 
 func bulkyLeaf(usage x509.ExtKeyUsage, padding int) tls.Certificate {
-	return must(issueLeaf(falconPKI(), falcon.Falcon512(), func(c *x509.Certificate) {
+	return Must(issueLeaf(falconPKI(), falcon.Falcon512(), func(c *x509.Certificate) {
 		c.ExtKeyUsage = []x509.ExtKeyUsage{usage}
 		c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 999, 2}, Value: make([]byte, padding)}}
 	}))
@@ -60,7 +61,7 @@ func TestEveryScheme(t *testing.T) {
 			if scheme == sig.RSAPSS384() || scheme == sig.RSAPSS512() {
 				keys = sig.RSAPSS256() // the same keys, made sooner
 			}
-			cert := must(issueLeaf(falconPKI(), keys, nil))
+			cert := Must(issueLeaf(falconPKI(), keys, nil))
 			cert.PrivateKey = opaqueSigner{cert.PrivateKey.(crypto.Signer), func() {}}
 			client, server := mutualSides(falconPKI())
 			for _, s := range []*side{client, server} {
@@ -77,15 +78,15 @@ func TestEveryScheme(t *testing.T) {
 }
 
 func TestOpenSSLCertificates(t *testing.T) {
-	roots := must(filepath.Glob("../testdata/pki/*/root.pem"))
+	roots := Must(filepath.Glob("../testdata/pki/*/root.pem"))
 	equal(t, "folders", len(roots), 9)
 	for _, root := range roots {
 		dir := filepath.Dir(root)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			h := &pki.Hierarchy{Roots: x509.NewCertPool()}
-			equal(t, "adding the root", pki.AppendCertsFromPEM(h.Roots, must(os.ReadFile(root))), nil)
-			h.Server = must(tlsext.LoadX509KeyPair(dir+"/server-chain.pem", dir+"/server.key"))
-			h.Client = must(tlsext.X509KeyPair(must(os.ReadFile(dir+"/client-chain.pem")), must(os.ReadFile(dir+"/client.key"))))
+			equal(t, "adding the root", pki.AppendCertsFromPEM(h.Roots, Must(os.ReadFile(root))), nil)
+			h.Server = Must(tlsext.LoadX509KeyPair(dir+"/server-chain.pem", dir+"/server.key"))
+			h.Client = Must(tlsext.X509KeyPair(Must(os.ReadFile(dir+"/client-chain.pem")), Must(os.ReadFile(dir+"/client.key"))))
 			client, server := mutualSides(h)
 			c, s := connect(t, client, server)
 			mixed := slices.Contains([]string{"ecdsa-root-falcon-leaf", "falcon-root-ecdsa-leaf"}, filepath.Base(dir))
@@ -112,7 +113,7 @@ func TestChainFaults(t *testing.T) {
 			equal(t, "wrong name", errors.As(c.err, new(x509.HostnameError)), true)
 
 			client.ServerName = "localhost"
-			server.Certificates[0] = must(issueLeaf(h, falcon.Falcon512(), func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }))
+			server.Certificates[0] = Must(issueLeaf(h, falcon.Falcon512(), func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }))
 			c, s = try(t, client, server)
 			wantError(t, c.err, "expired")
 			wantIs(t, s.err, tls.AlertError(45))
@@ -129,7 +130,7 @@ func TestChainFaults(t *testing.T) {
 func TestRevocation(t *testing.T) {
 	for _, version := range []uint16{tls.VersionTLS13, tls.VersionTLS12} {
 		h := ecdsaPKI()
-		crl := must(pki.Builtin().CreateCRL(&x509.RevocationList{
+		crl := Must(pki.Builtin().CreateCRL(&x509.RevocationList{
 			Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour),
 			RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: h.Client.Leaf.SerialNumber, RevocationTime: time.Now().Add(-time.Hour)}},
 		}, h.Issuer().Leaf, h.Issuer().PrivateKey.(crypto.Signer)))
@@ -165,8 +166,8 @@ func TestChainSizes(t *testing.T) {
 }
 
 func TestEachClientGetsItsBestCertificate(t *testing.T) {
-	falconLeaf := must(issueLeaf(ecdsaPKI(), falcon.Falcon512(), nil))
-	falconSigned := must(issueLeaf(falconPKI(), sig.ECDSAP256(), nil))
+	falconLeaf := Must(issueLeaf(ecdsaPKI(), falcon.Falcon512(), nil))
+	falconSigned := Must(issueLeaf(falconPKI(), sig.ECDSAP256(), nil))
 	certs := []tls.Certificate{falconSigned, falconLeaf, ecdsaPKI().Server, falconPKI().Server}
 	for range 2 {
 		slices.Reverse(certs)
@@ -191,7 +192,7 @@ func TestEachClientGetsItsBestCertificate(t *testing.T) {
 
 func TestCertificateThatMayNotSignComesLast(t *testing.T) {
 	client, server := sides(ecdsaPKI())
-	agreeing := must(issueLeaf(ecdsaPKI(), sig.ECDSAP256(), func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement }))
+	agreeing := Must(issueLeaf(ecdsaPKI(), sig.ECDSAP256(), func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement }))
 	server.Certificates = []tls.Certificate{agreeing, ecdsaPKI().Server}
 	c, _ := connect(t, client, server)
 	equal(t, "the signing certificate", c.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Server.Leaf), true)
@@ -207,8 +208,8 @@ func TestFailedHandshakeExportsNothing(t *testing.T) {
 }
 
 func TestRequireAll(t *testing.T) {
-	falconLeaf := must(issueLeaf(ecdsaPKI(), falcon.Falcon512(), nil))
-	falconSigned := must(issueLeaf(falconPKI(), sig.ECDSAP256(), nil))
+	falconLeaf := Must(issueLeaf(ecdsaPKI(), falcon.Falcon512(), nil))
+	falconSigned := Must(issueLeaf(falconPKI(), sig.ECDSAP256(), nil))
 	present := func(s *side, cert tls.Certificate) {
 		s.Certificates = nil
 		s.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &cert, nil }

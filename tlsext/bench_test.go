@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -152,7 +153,7 @@ type contender struct {
 // newContender's server has a new leaf with a new key in each handshake if unseen
 // is set. Only the client's time means anything then, since no server works that way.
 func newContender(scheme sig.Scheme, unseen bool) *contender {
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
 	c := &contender{link: newLink(), renew: func() {}}
 	c.client, c.server = sides(h)
 	if unseen {
@@ -160,7 +161,7 @@ func newContender(scheme sig.Scheme, unseen bool) *contender {
 		template.SerialNumber, template.SubjectKeyId = nil, nil
 		c.renew = func() {
 			c.server.Config = c.server.Clone()
-			c.server.Certificates = []tls.Certificate{must(pki.With(scheme).Issue(&template, scheme, &h.Root))}
+			c.server.Certificates = []tls.Certificate{Must(pki.With(scheme).Issue(&template, scheme, &h.Root))}
 		}
 	}
 	return c
@@ -236,7 +237,7 @@ func BenchmarkBulk(b *testing.B) {
 						}
 					}()
 					for range total / size {
-						must(io.ReadFull(s, in))
+						Must(io.ReadFull(s, in))
 					}
 				}
 			}
@@ -256,7 +257,7 @@ func BenchmarkBulk(b *testing.B) {
 
 // BenchmarkParallel runs whole handshakes on every core. Compare -cpu 1,2.
 func BenchmarkParallel(b *testing.B) {
-	client, server := sides(must(pki.NewHierarchy(pki.HierarchyOptions{})))
+	client, server := sides(Must(pki.NewHierarchy(pki.HierarchyOptions{})))
 	b.RunParallel(func(pb *testing.PB) {
 		for link := newLink(); pb.Next(); {
 			link.handshake(b, client, server)
@@ -277,7 +278,7 @@ func (c *playback) Write(p []byte) (int, error) { return len(p), nil }
 // BenchmarkServerFlight is a server's work from the hello to its own Finished,
 // which is all of its handshake but one MAC. It is for counting allocations and for profiles.
 func BenchmarkServerFlight(b *testing.B) {
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
 	client, server := sides(h)
 	hello := &tap{Conn: refusing{}}
 	tls.Client(hello, client.Config).Handshake()

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/composite"
@@ -17,7 +18,7 @@ func TestSLHDSAIsForCAsOnly(t *testing.T) { testCAOnly(t, slhdsa.Named("slhdsa_s
 func TestXMSSIsForCAsOnly(t *testing.T)   { testCAOnly(t, xmss.Named("xmssmt_sha2_20_4_256")) }
 
 func testCAOnly(t *testing.T, scheme sig.Scheme) {
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, LeafScheme: mldsa.MLDSA44()}))
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, LeafScheme: mldsa.MLDSA44()}))
 	client, server := mutualSides(h)
 	c, _ := connect(t, client, server)
 	equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
@@ -46,7 +47,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 		wantError(t, c.err, "expired")
 	},
 	"Certificates": func(t *testing.T, client, server *side) {
-		other := must(pki.NewHierarchy(pki.HierarchyOptions{Hosts: []string{"other.test"}}))
+		other := Must(pki.NewHierarchy(pki.HierarchyOptions{Hosts: []string{"other.test"}}))
 		server.Certificates = []tls.Certificate{other.Server, ecdsaPKI().Server}
 		connect(t, client, server) // the name counts for more than Falcon
 	},
@@ -227,7 +228,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 			sent := &tap{Conn: rawClient}
 			c, _ := exchange(client.wrap(sent, true), server.wrap(rawServer, false))
 			sent.written = nil
-			must(c.Write(make([]byte, 4000)))
+			Must(c.Write(make([]byte, 4000)))
 			equal(t, "bytes on the wire", len(sent.written), 4000+22*records)
 		}
 	},
@@ -293,7 +294,7 @@ func TestConfigIsNeverChanged(t *testing.T) {
 		server.DecryptTicket(nil, tls.ConnectionState{}) // draws the automatic ticket keys, which live there as in crypto/tls
 		before, addr := []*tls.Config{client.Clone(), server.Clone()}, serve(t, server)
 		for i := range 2 {
-			conn := must(tlsext.Dial("tcp", addr, client.Config))
+			conn := Must(tlsext.Dial("tcp", addr, client.Config))
 			equal(t, "ping", ping(conn), nil)
 			equal(t, "resumed", conn.Report().Resumed, i == 1)
 			conn.Close()
@@ -423,7 +424,7 @@ func TestDependencies(t *testing.T) {
 		t.Skip("runs the go command")
 	}
 	allowed := []string{"github.com/hybridtls/hybridtls", "github.com/cloudflare/circl", "golang.org/x/crypto", "golang.org/x/sys", "golang.org/x/text", "filippo.io/edwards25519", "github.com/rogpeppe/go-internal"}
-	out := must(exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", ".").Output())
+	out := Must(exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", ".").Output())
 	for line := range strings.Lines(string(out)) {
 		module, path, _ := strings.Cut(strings.TrimSpace(line), " ")
 		unwanted := func(part string) bool { return strings.Contains(path, part) }

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/net/nettest"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -59,7 +60,7 @@ func TestBulk(t *testing.T) {
 			c.Write(data)
 			c.CloseWrite()
 		}()
-		if got := must(io.ReadAll(c)); !bytes.Equal(got, data) {
+		if got := Must(io.ReadAll(c)); !bytes.Equal(got, data) {
 			t.Errorf("reading %d at a time: the data has changed", readSize)
 		}
 	}
@@ -85,10 +86,10 @@ func TestClosing(t *testing.T) {
 	equal(t, "CloseWrite", c.CloseWrite(), nil)
 	_, err := c.Write([]byte("x"))
 	wantError(t, err, "shutdown")
-	must(s.Write([]byte("last words")))
-	equal(t, "data after the half-close", string(must(io.ReadAll(s))), "")
+	Must(s.Write([]byte("last words")))
+	equal(t, "data after the half-close", string(Must(io.ReadAll(s))), "")
 	equal(t, "Close", s.Close(), nil)
-	equal(t, "data the other way", string(must(io.ReadAll(c))), "last words")
+	equal(t, "data the other way", string(Must(io.ReadAll(c))), "last words")
 	equal(t, "second Close", s.Close(), net.ErrClosed)
 	_, err = s.Write([]byte("x"))
 	equal(t, "Write after Close", err, net.ErrClosed)
@@ -158,7 +159,7 @@ func TestWaiting(t *testing.T) {
 func TestBadClientsDoNotHoldUpTheListener(t *testing.T) {
 	client, server := sides(ecdsaPKI())
 	before := runtime.NumGoroutine()
-	listener := must(tlsext.Listen("tcp", "127.0.0.1:0", server.Config))
+	listener := Must(tlsext.Listen("tcp", "127.0.0.1:0", server.Config))
 	var handlers sync.WaitGroup
 	handlers.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -172,13 +173,13 @@ func TestBadClientsDoNotHoldUpTheListener(t *testing.T) {
 	})
 	var bad []net.Conn
 	for _, opening := range []string{"", "\x16\x03\x01\x05\x00\x01\x00", "GET /"} {
-		conn := must(net.Dial("tcp", listener.Addr().String()))
-		must(io.WriteString(conn, opening))
+		conn := Must(net.Dial("tcp", listener.Addr().String()))
+		Must(io.WriteString(conn, opening))
 		bad = append(bad, conn)
 	}
-	good := must(tlsext.Dial("tcp", listener.Addr().String(), client.Config))
+	good := Must(tlsext.Dial("tcp", listener.Addr().String(), client.Config))
 	equal(t, "ping", ping(good), nil)
-	equal(t, "answer to plain HTTP", string(must(io.ReadAll(bad[2]))), "GET /")
+	equal(t, "answer to plain HTTP", string(Must(io.ReadAll(bad[2]))), "GET /")
 	for _, conn := range append(bad, good) {
 		conn.Close()
 	}
@@ -197,7 +198,7 @@ func TestObserver(t *testing.T) {
 	var last tlsext.Report
 	server.with(tlsext.WithObserver(counters.Observe), tlsext.WithObserver(func(r tlsext.Report) { last = r }), tlsext.WithPolicy(tlsext.RequireKeyExchange))
 	_, s := connect(t, client, server)
-	equal(t, "report", string(must(json.Marshal(last))), string(must(json.Marshal(s.report()))))
+	equal(t, "report", string(Must(json.Marshal(last))), string(Must(json.Marshal(s.report()))))
 	equal(t, "messages", len(last.Messages), 7)
 
 	client.CurvePreferences = []tls.CurveID{tls.X25519}

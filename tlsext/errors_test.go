@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -327,7 +328,7 @@ func TestErrorsAnswerAsInCryptoTLS(t *testing.T) {
 func TestDialErrorsAnswerAsInCryptoTLS(t *testing.T) {
 	// answering returns the address of a server that says the same to every client.
 	answering := func(answer string) string {
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 		t.Cleanup(func() { listener.Close() })
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
@@ -33,7 +34,7 @@ func TestTLS12Client(t *testing.T) {
 	equal(t, "reason", r.WhyClassical, report.PeerTLS12)
 	equal(t, "counts bytes", r.BytesSent > 1000 && r.BytesReceived > 1000, true)
 	ours, theirs := s.ConnectionState(), c.ConnectionState()
-	if !bytes.Equal(must(ours.ExportKeyingMaterial("x", nil, 9)), must(theirs.ExportKeyingMaterial("x", nil, 9))) {
+	if !bytes.Equal(Must(ours.ExportKeyingMaterial("x", nil, 9)), Must(theirs.ExportKeyingMaterial("x", nil, 9))) {
 		t.Error("the exporters differ")
 	}
 	if found, _ := tlsext.ReportOf(&ours); found.Version != "TLS 1.2" {
@@ -61,7 +62,7 @@ func TestTLS12ClientIsHeldToTheOptions(t *testing.T) {
 
 	client, server = mutualSides(ecdsaPKI())
 	client.std, client.MaxVersion = true, tls.VersionTLS12
-	server.Certificates = []tls.Certificate{must(issueLeaf(ecdsaPKI(), sig.Ed25519(), nil))}
+	server.Certificates = []tls.Certificate{Must(issueLeaf(ecdsaPKI(), sig.Ed25519(), nil))}
 	server.with(tlsext.WithSchemes(sig.Ed25519()))
 	_, s = try(t, client, server)
 	wantError(t, s.err, "none of the named signature schemes")
@@ -85,7 +86,7 @@ func TestTLS12Server(t *testing.T) {
 
 	client, _ := sides(ecdsaPKI())
 	var reports []tlsext.Report
-	conn := must(tlsext.Dial("tcp", addr, client.Config, tlsext.WithObserver(func(r tlsext.Report) { reports = append(reports, r) })))
+	conn := Must(tlsext.Dial("tcp", addr, client.Config, tlsext.WithObserver(func(r tlsext.Report) { reports = append(reports, r) })))
 	defer conn.Close()
 	equal(t, "ping", ping(conn), nil)
 	if len(reports) != 1 || !reports[0].Redialed || reports[0].WhyClassical != report.PeerTLS12 {
@@ -129,7 +130,7 @@ func TestOldServersFlight(t *testing.T) {
 
 	client, _ := sides(ecdsaPKI())
 	rawClient, rawServer := socketPair(t)
-	must(rawServer.Write(record.Buf))
+	Must(rawServer.Write(record.Buf))
 	conn := tlsext.Client(rawClient, client.Config)
 	wantError(t, conn.Handshake(), "unsupported protocol version 303")
 	equal(t, "reason", conn.Report().WhyClassical, report.PeerTLS12)
@@ -137,14 +138,14 @@ func TestOldServersFlight(t *testing.T) {
 
 func TestForgedRefusal(t *testing.T) {
 	client, server := mutualSides(ecdsaPKI())
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	second := make(chan end)
 	go func() {
-		first := must(listener.Accept())
+		first := Must(listener.Accept())
 		defer first.Close()
 		first.Write([]byte{21, 3, 3, 0, 2, 2, 70})
-		conn := server.wrap(must(listener.Accept()), false)
+		conn := server.wrap(Must(listener.Accept()), false)
 		defer conn.Close()
 		second <- end{conn, conn.Handshake()}
 	}()
@@ -156,7 +157,7 @@ func TestForgedRefusal(t *testing.T) {
 }
 
 func TestDroppedHelloGivesAHintAndNoFallback(t *testing.T) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	var dials atomic.Int32
 	go func() {
@@ -222,7 +223,7 @@ func TestWarningBeforeTheHelloAsInCryptoTLS(t *testing.T) {
 			client.std, server.std = std, std
 			rawClient, rawServer := socketPair(t)
 			for _, conn := range []net.Conn{rawClient, rawServer} {
-				must(conn.Write([]byte{21, 3, 3, 0, 2, 1, 100})) // no_renegotiation
+				Must(conn.Write([]byte{21, 3, 3, 0, 2, 1, 100})) // no_renegotiation
 			}
 			if c, s := exchange(client.wrap(rawClient, true), server.wrap(rawServer, false)); c.err != nil || s.err != nil {
 				t.Errorf("on crypto/tls: %v; client: %v; server: %v", std, c.err, s.err)

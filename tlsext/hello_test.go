@@ -14,6 +14,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -26,7 +27,7 @@ func helloOf(t testing.TB, client *side) (hello wire.ClientHello) {
 	rawServer.Close()
 	sent := &tap{Conn: rawClient}
 	client.wrap(sent, true).Handshake()
-	must(0, hello.Parse(sent.firstMessage()))
+	Must(0, hello.Parse(sent.firstMessage()))
 	return hello
 }
 
@@ -85,11 +86,11 @@ func TestPolicyAsText(t *testing.T) {
 		got := [3]tlsext.Policy{9, 9, 9}
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		flags.TextVar(&got[0], "policy", tlsext.Prefer, "")
-		must(0, flags.Parse([]string{"-policy", name}))
-		must(0, json.Unmarshal(fmt.Appendf(nil, "%q", name), &got[1]))
-		must(0, json.Unmarshal(fmt.Appendf(nil, "%d", policy), &got[2]))
+		Must(0, flags.Parse([]string{"-policy", name}))
+		Must(0, json.Unmarshal(fmt.Appendf(nil, "%q", name), &got[1]))
+		Must(0, json.Unmarshal(fmt.Appendf(nil, "%d", policy), &got[2]))
 		equal(t, "read", got, [3]tlsext.Policy{policy, policy, policy})
-		equal(t, "JSON", string(must(json.Marshal(policy))), fmt.Sprintf("%d", policy))
+		equal(t, "JSON", string(Must(json.Marshal(policy))), fmt.Sprintf("%d", policy))
 	}
 	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
 	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("4")), "unknown policy")
@@ -101,7 +102,7 @@ func TestPolicyInStoredJSON(t *testing.T) {
 		List   []tlsext.Policy
 		Quoted tlsext.Policy `json:",string"`
 	}
-	must(0, json.Unmarshal([]byte(`{"Counts":{"1":7},"List":"AQI=","Quoted":"2"}`), &stored))
+	Must(0, json.Unmarshal([]byte(`{"Counts":{"1":7},"List":"AQI=","Quoted":"2"}`), &stored))
 	equal(t, "read", fmt.Sprint(stored), "{map[require-kex:7] [require-kex require-all] require-all}")
 }
 
@@ -111,10 +112,10 @@ func TestCheckClientConfig(t *testing.T) {
 }
 
 func TestNamedSchemeKeepsThePostQuantumChain(t *testing.T) {
-	key := must(rsa.GenerateKey(rand.Reader, 2048))
+	key := Must(rsa.GenerateKey(rand.Reader, 2048))
 	template := *testpki.CA("rsa", sig.ECDSAP256(), nil).Leaf
 	template.SignatureAlgorithm, template.PublicKey = x509.SHA256WithRSA, key.Public()
-	rsaCA := must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &template, &template, key.Public(), key))))
+	rsaCA := Must(x509.ParseCertificate(Must(x509.CreateCertificate(rand.Reader, &template, &template, key.Public(), key))))
 	latticeCA := testpki.CA("lattice", mldsa.MLDSA87(), nil)
 	best := testpki.Leaf("localhost", mldsa.MLDSA65(), latticeCA)
 	mixed := testpki.Leaf("localhost", mldsa.MLDSA65(), &tls.Certificate{Certificate: [][]byte{rsaCA.Raw}, Leaf: rsaCA, PrivateKey: key})
@@ -125,7 +126,7 @@ func TestNamedSchemeKeepsThePostQuantumChain(t *testing.T) {
 	config := &tls.Config{Certificates: []tls.Certificate{mixed, best}}
 	servers := []*side{{Config: config}}
 	if handover.HasScheme(mldsa.MLDSA65().CodePoint()) {
-		servers = append(servers, &side{Config: must(tlsext.ServerConfig(config)), std: true})
+		servers = append(servers, &side{Config: Must(tlsext.ServerConfig(config)), std: true})
 	}
 	for _, server := range servers {
 		c, _ := connect(t, client, server)

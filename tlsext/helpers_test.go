@@ -13,6 +13,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -22,15 +23,8 @@ import (
 // patience bounds every wait, so that a hang fails its own test.
 const patience = 60 * time.Second
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func hierarchy(ca, leaf sig.Scheme) *pki.Hierarchy {
-	return must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: ca, LeafScheme: leaf, Intermediate: true}))
+	return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: ca, LeafScheme: leaf, Intermediate: true}))
 }
 
 var (
@@ -85,15 +79,15 @@ func (s *side) wrap(conn net.Conn, isClient bool) secured {
 
 // One port serves all of socketPair, since a client remembers servers by port.
 var (
-	loopback   = sync.OnceValue(func() net.Listener { return must(net.Listen("tcp", "127.0.0.1:0")) })
+	loopback   = sync.OnceValue(func() net.Listener { return Must(net.Listen("tcp", "127.0.0.1:0")) })
 	loopbackMu sync.Mutex
 )
 
 func socketPair(t testing.TB) (client, server net.Conn) {
 	loopbackMu.Lock()
 	defer loopbackMu.Unlock()
-	client = must(net.Dial("tcp", loopback().Addr().String()))
-	server = must(loopback().Accept())
+	client = Must(net.Dial("tcp", loopback().Addr().String()))
+	server = Must(loopback().Accept())
 	for _, conn := range []net.Conn{client, server} {
 		conn.SetDeadline(time.Now().Add(patience))
 		t.Cleanup(func() { conn.Close() })
@@ -161,7 +155,7 @@ func connect(t testing.TB, client, server *side) (c, s end) {
 
 // serve echoes on every connection of a new listener, and returns its address.
 func serve(t testing.TB, server *side) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for {
@@ -202,5 +196,5 @@ func wantIs(t testing.TB, err, target error) {
 
 // forQUIC returns what quicext does in a hooked build, without the hook.
 func forQUIC(role handover.Role, config *tls.Config, opts ...tlsext.Option) *tls.Config {
-	return must(handover.Shared{Options: settings.Build(opts), Role: role, QUIC: true}.Config(config))
+	return Must(handover.Shared{Options: settings.Build(opts), Role: role, QUIC: true}.Config(config))
 }

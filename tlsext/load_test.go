@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -46,16 +47,16 @@ func TestLoadClients(t *testing.T) {
 	for range 8 {
 		workers.Go(func() {
 			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				raw := must(net.Dial("tcp", addr)).(*net.TCPConn)
+				raw := Must(net.Dial("tcp", addr)).(*net.TCPConn)
 				raw.SetDeadline(time.Now().Add(patience))
 				switch mode {
 				case "open":
-					held[i] = must(traffic(tls.Client(raw, config), 32<<10))
+					held[i] = Must(traffic(tls.Client(raw, config), 32<<10))
 				case "stalled": // half of them within the hello, and half after it
 					held[i] = raw
-					must(raw.Write(hello[:len(hello)>>(i%2)]))
+					Must(raw.Write(hello[:len(hello)>>(i%2)]))
 					if i%2 == 0 {
-						must(raw.Read(make([]byte, 1)))
+						Must(raw.Read(make([]byte, 1)))
 					}
 				case "faulty":
 					misbehave(raw, config, hello, i)
@@ -93,15 +94,15 @@ func misbehave(raw *net.TCPConn, config *tls.Config, hello []byte, i int) {
 		raw.Write(hello[:i%len(hello)])
 		raw.CloseWrite()
 	case 2:
-		must(traffic(tls.Client(raw, config), 100))
+		Must(traffic(tls.Client(raw, config), 100))
 		raw.Write([]byte{23, 3, 3, 1, 0, 0})
 	case 3:
-		must(traffic(tls.Client(&chopper{raw, func(b []byte) [][]byte { return [][]byte{b[:1], b[1:700], b[700:]} }}, config), 100))
+		Must(traffic(tls.Client(&chopper{raw, func(b []byte) [][]byte { return [][]byte{b[:1], b[1:700], b[700:]} }}, config), 100))
 	default:
 		if i%1000 == 4 {
 			time.Sleep(100 * time.Millisecond)
 		}
-		must(traffic(tls.Client(raw, config), 100))
+		Must(traffic(tls.Client(raw, config), 100))
 	}
 }
 
@@ -121,7 +122,7 @@ func measure() usage {
 func underLoad(t *testing.T, std bool, mode string, n int) (heap int) {
 	_, server := sides(ecdsaPKI())
 	server.std = std
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	var accepted atomic.Int64
 	go func() {
@@ -137,7 +138,7 @@ func underLoad(t *testing.T, std bool, mode string, n int) (heap int) {
 	before, started := measure(), time.Now()
 	cmd := exec.Command(os.Args[0], "-test.run=^TestLoadClients$", "-test.timeout=20m")
 	cmd.Env = append(os.Environ(), fmt.Sprint("HYBRIDTLS_LOAD_CLIENTS=", mode, " ", listener.Addr(), " ", n))
-	stdin := must(cmd.StdinPipe())
+	stdin := Must(cmd.StdinPipe())
 	clients := testenv.Start(t, cmd)
 	for clients.Output() == "" {
 		time.Sleep(10 * time.Millisecond)
@@ -226,7 +227,7 @@ func TestLimitsAreRefusedFromTheLength(t *testing.T) {
 		"65535 bytes, over the limit of 16640":    "\x16\x03\x01\xff\xff",
 	} {
 		rawClient, rawServer := socketPair(t)
-		must(io.WriteString(rawClient, opening))
+		Must(io.WriteString(rawClient, opening))
 		if size := allocated(func() { wantError(t, tlsext.Server(rawServer, server.Config).Handshake(), want) }); size > 64<<10 {
 			t.Errorf("refusing allocated %d bytes", size)
 		}

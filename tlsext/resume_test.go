@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/report"
@@ -33,7 +34,7 @@ type diskCache struct{ ticket, state []byte }
 
 func (d *diskCache) Put(_ string, cs *tls.ClientSessionState) {
 	if ticket, state, _ := cs.ResumptionState(); state != nil {
-		d.ticket, d.state = ticket, must(state.Bytes())
+		d.ticket, d.state = ticket, Must(state.Bytes())
 	}
 }
 
@@ -41,14 +42,14 @@ func (d *diskCache) Get(string) (*tls.ClientSessionState, bool) {
 	if d.state == nil {
 		return nil, false
 	}
-	return must(tls.NewResumptionState(d.ticket, must(tls.ParseSessionState(d.state)))), true
+	return Must(tls.NewResumptionState(d.ticket, Must(tls.ParseSessionState(d.state)))), true
 }
 
 func testSessionCallbacks(t *testing.T, client, server *side) {
 	var stored []byte
 	server.WrapSession = func(_ tls.ConnectionState, state *tls.SessionState) ([]byte, error) {
 		state.Extra = append(state.Extra, []byte("mine"))
-		stored = must(state.Bytes())
+		stored = Must(state.Bytes())
 		return []byte("handle"), nil
 	}
 	server.UnwrapSession = func(ticket []byte, _ tls.ConnectionState) (*tls.SessionState, error) {
@@ -135,7 +136,7 @@ func TestCryptoTLSCannotResumeOurSessions(t *testing.T) {
 func TestResumptionIsRechecked(t *testing.T) {
 	later := func(d time.Duration) func() time.Time { return func() time.Time { return time.Now().Add(d) } }
 	const day = 24 * time.Hour
-	shortLived := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256(), Validity: day}))
+	shortLived := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256(), Validity: day}))
 	onlyX25519 := []tls.CurveID{tls.X25519}
 	for _, test := range []struct {
 		name          string

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -106,7 +107,7 @@ func TestRevokedPathIsHidden(t *testing.T) {
 
 func TestRevokedPathIsNotPostQuantum(t *testing.T) {
 	fork := testpki.NewFork(mldsa.MLDSA44(), sig.ECDSAP256())
-	middle := must(pki.ParseCertificate(fork.Leaf.Certificate[2]))
+	middle := Must(pki.ParseCertificate(fork.Leaf.Certificate[2]))
 	lists := tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour, middle), testpki.CRL(fork.Bad, time.Hour))
 	server := &side{Config: &tls.Config{Certificates: []tls.Certificate{fork.Leaf}}}
 	base := &tls.Config{RootCAs: fork.Roots, ServerName: "localhost"}
@@ -128,8 +129,8 @@ func eachGuard(t *testing.T, role handover.Role, test func(t *testing.T, client,
 	}[role]
 	for name, hold := range map[string]func(*side, tlsext.Option){
 		"options":              func(s *side, o tlsext.Option) { s.with(o) },
-		"config on crypto/tls": func(s *side, o tlsext.Option) { s.Config, s.std = must(configFor(s.Config, o)), true },
-		"config on tlsext":     func(s *side, o tlsext.Option) { s.Config = must(configFor(s.Config, o)) },
+		"config on crypto/tls": func(s *side, o tlsext.Option) { s.Config, s.std = Must(configFor(s.Config, o)), true },
+		"config on tlsext":     func(s *side, o tlsext.Option) { s.Config = Must(configFor(s.Config, o)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachEngine(t, ecdsaPKI(), func(t *testing.T, client, server *side) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/record"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -79,7 +80,7 @@ func BenchmarkLargeHello(b *testing.B) {
 	const room = wire.MaxMessage - 2<<10
 	unknown := wire.Codes(bytes.Repeat([]byte{0x7b}, room))
 	names := func(width, size int) wire.Strings {
-		return must(wire.NewStrings(width, slices.Repeat([][]byte{make([]byte, size)}, room/(width+size))))
+		return Must(wire.NewStrings(width, slices.Repeat([][]byte{make([]byte, size)}, room/(width+size))))
 	}
 	fills := []struct {
 		name string
@@ -120,7 +121,7 @@ func BenchmarkLargeHello(b *testing.B) {
 				var sent bytes.Buffer
 				w := record.Writer{Sink: &sent}
 				w.Add(record.Handshake, hello.Append(new(wire.Builder)), record.MaxPlaintext)
-				must(0, w.Flush())
+				Must(0, w.Flush())
 				for b.Loop() {
 					conn := tlsext.Server(replay{Reader: bytes.NewReader(sent.Bytes())}, server.Config, server.options...)
 					conn.Handshake()
@@ -145,11 +146,11 @@ func TestLimitOnAHelloThatIsHandedOver(t *testing.T) {
 func TestChosenConfigCostsLittle(t *testing.T) {
 	allocations := func(n int) float64 {
 		client, server := manyCertificates(n)
-		choosing := &side{std: true, Config: must(tlsext.ServerConfig(&tls.Config{
+		choosing := &side{std: true, Config: Must(tlsext.ServerConfig(&tls.Config{
 			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server.Config, nil },
 		}))}
 		connect(t, client, choosing)
-		return testing.AllocsPerRun(5, func() { must(choosing.GetConfigForClient(new(tls.ClientHelloInfo))) })
+		return testing.AllocsPerRun(5, func() { Must(choosing.GetConfigForClient(new(tls.ClientHelloInfo))) })
 	}
 	if one, many := allocations(1), allocations(300); many > 2*one {
 		t.Errorf("allocations for each hello: %v with one chain, and %v with 300", one, many)

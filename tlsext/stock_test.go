@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/report"
@@ -21,8 +22,8 @@ import (
 
 // onStock leaves the sides to crypto/tls, with configs that carry their options.
 func onStock(client, server *side) (c, s *side) {
-	return &side{Config: must(tlsext.ClientConfig(client.Config, client.options...)), std: true},
-		&side{Config: must(tlsext.ServerConfig(server.Config, server.options...)), std: true}
+	return &side{Config: Must(tlsext.ClientConfig(client.Config, client.options...)), std: true},
+		&side{Config: Must(tlsext.ServerConfig(server.Config, server.options...)), std: true}
 }
 
 func TestPolicyOnStockCryptoTLS(t *testing.T) {
@@ -77,7 +78,7 @@ func TestReportsOnStockCryptoTLS(t *testing.T) {
 	web := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { note("request", tlsext.InferReport(r.TLS)) }))
 	web.TLS = server.Config
 	web.StartTLS()
-	response := must((&http.Client{Transport: &http.Transport{TLSClientConfig: client.Config}}).Get(web.URL))
+	response := Must((&http.Client{Transport: &http.Transport{TLSClientConfig: client.Config}}).Get(web.URL))
 	io.Copy(io.Discard, response.Body)
 	web.Close()
 

@@ -6,22 +6,23 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
 // Each folder of testdata/stored was written by an earlier version, and is never
 // rewritten. Its keys, certificates and session must go on working.
 func TestStoredFiles(t *testing.T) {
-	folders := must(filepath.Glob("../testdata/stored/*/*"))
+	folders := Must(filepath.Glob("../testdata/stored/*/*"))
 	equal(t, "there are folders", len(folders) > 0, true)
 	for _, dir := range folders {
 		t.Run(filepath.Base(filepath.Dir(dir))+"/"+filepath.Base(dir), func(t *testing.T) {
 			in := func(name string) string { return filepath.Join(dir, name) }
 			h := &pki.Hierarchy{
-				Roots:  must(pki.LoadPool(in("root.pem"))),
-				Root:   must(pki.Builtin().LoadKeyPairWithPassword(in("root.pem"), in("root.key"), []byte("hybridtls-test"))),
-				Server: must(pki.LoadKeyPair(in("server.pem"), in("server.key"))),
-				Client: must(pki.LoadKeyPair(in("client.pem"), in("client.key"))),
+				Roots:  Must(pki.LoadPool(in("root.pem"))),
+				Root:   Must(pki.Builtin().LoadKeyPairWithPassword(in("root.pem"), in("root.key"), []byte("hybridtls-test"))),
+				Server: Must(pki.LoadKeyPair(in("server.pem"), in("server.key"))),
+				Client: Must(pki.LoadKeyPair(in("client.pem"), in("client.key"))),
 			}
 			client, server := mutualSides(h)
 			client.Time = func() time.Time { return h.Server.Leaf.NotBefore.Add(48 * time.Hour) }
@@ -35,7 +36,7 @@ func TestStoredFiles(t *testing.T) {
 				os.WriteFile(in("ticket"), cache.ticket, 0o666)
 				os.WriteFile(in("session"), cache.state, 0o666)
 			}
-			*cache = diskCache{must(os.ReadFile(in("ticket"))), must(os.ReadFile(in("session")))}
+			*cache = diskCache{Must(os.ReadFile(in("ticket"))), Must(os.ReadFile(in("session")))}
 			_, s := wantResumed(t, client, server, true)
 			equal(t, "client", s.ConnectionState().VerifiedChains[0][0].Equal(h.Client.Leaf), true)
 		})

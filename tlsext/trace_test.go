@@ -6,6 +6,7 @@ import (
 	"net"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/trace"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -36,9 +37,9 @@ func TestTrace(t *testing.T) {
 			up, down := new(bytes.Buffer), new(bytes.Buffer)
 			serve, _ := iter.Pull(func(yield func(struct{}) bool) {
 				conn := &coroutineConn{in: up, out: down, other: func() { yield(struct{}{}) }}
-				must(0, c.server.wrap(conn, false).Handshake())
+				Must(0, c.server.wrap(conn, false).Handshake())
 			})
-			must(0, c.client.wrap(&coroutineConn{in: down, out: up, other: func() { serve() }}, true).Handshake())
+			Must(0, c.client.wrap(&coroutineConn{in: down, out: up, other: func() { serve() }}, true).Handshake())
 			serve()
 		}
 	}

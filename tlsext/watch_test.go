@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -23,23 +24,23 @@ func TestWatcherOnALiveListener(t *testing.T) {
 	}
 	install := func(h *pki.Hierarchy, revoked ...*x509.Certificate) {
 		for name, pair := range map[string]tls.Certificate{"server": h.Server, "client": h.Client} {
-			write(name, append(pki.EncodeCertificates(pair.Certificate...), must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
+			write(name, append(pki.EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
 		}
-		write("trust", slices.Concat(h.Root.Leaf.Raw, must(set.UpdateCRL(nil, &h.Root, pki.CRLUpdate{Revoke: revoked})).Raw))
+		write("trust", slices.Concat(h.Root.Leaf.Raw, Must(set.UpdateCRL(nil, &h.Root, pki.CRLUpdate{Revoke: revoked})).Raw))
 	}
 	watch := func(name string) *pki.Watcher {
-		return must(pki.Watch(t.Context(), pki.WatchOptions{Cert: filepath.Join(dir, name), Roots: []string{filepath.Join(dir, "trust")}}))
+		return Must(pki.Watch(t.Context(), pki.WatchOptions{Cert: filepath.Join(dir, name), Roots: []string{filepath.Join(dir, "trust")}}))
 	}
-	first, second := must(pki.NewHierarchy(pki.HierarchyOptions{})), must(pki.NewHierarchy(pki.HierarchyOptions{}))
+	first, second := Must(pki.NewHierarchy(pki.HierarchyOptions{})), Must(pki.NewHierarchy(pki.HierarchyOptions{}))
 	install(first)
 	server, client := watch("server"), watch("client")
-	listener := must(tlsext.Listen("tcp", "127.0.0.1:0", server.ServerConfig(nil)))
+	listener := Must(tlsext.Listen("tcp", "127.0.0.1:0", server.ServerConfig(nil)))
 	defer listener.Close()
 	template := &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	try := func(config *tls.Config) (resumed bool, clientErr, serverErr error) {
 		done := make(chan error)
 		go func() {
-			conn := must(listener.Accept())
+			conn := Must(listener.Accept())
 			_, err := conn.Write([]byte("hello"))
 			conn.Close()
 			done <- err

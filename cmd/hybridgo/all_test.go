@@ -16,6 +16,7 @@ import (
 	"sync"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
@@ -33,7 +34,7 @@ func newApp(t *testing.T) string {
 		t.Skip("builds programs")
 	}
 	dir := filepath.Join(t.TempDir(), "my app")
-	if err := txtar.Write(must(txtar.ParseFile("testdata/app.txt")), dir); err != nil {
+	if err := txtar.Write(Must(txtar.ParseFile("testdata/app.txt")), dir); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("APP_PAIR", newPair(t, falcon.Falcon512()))
@@ -42,13 +43,13 @@ func newApp(t *testing.T) string {
 
 func newPair(t *testing.T, scheme sig.Scheme) string {
 	pair := testpki.Leaf("localhost", scheme, nil)
-	key := must(pki.Builtin().EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))
+	key := Must(pki.Builtin().EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))
 	return write(t, filepath.Join(t.TempDir(), "pair"), string(pki.EncodeCertificates(pair.Certificate...))+string(key))
 }
 
 // builtTool is the path of a hybridgo in the build cache.
 var builtTool = sync.OnceValue(func() string {
-	return strings.TrimSpace(string(must(exec.Command("go", "tool", "-n", "hybridgo").Output())))
+	return strings.TrimSpace(string(Must(exec.Command("go", "tool", "-n", "hybridgo").Output())))
 })
 
 // expect runs a program in dir. Words with an equals sign before it are variables.
@@ -164,13 +165,13 @@ func publish(t *testing.T, proxy, path, dir string, files []string) {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	for _, name := range files {
-		must(must(w.Create(path + "@v1.0.0/" + name)).Write(must(os.ReadFile(filepath.Join(dir, name)))))
+		Must(Must(w.Create(path + "@v1.0.0/" + name)).Write(Must(os.ReadFile(filepath.Join(dir, name)))))
 	}
 	w.Close()
 	proxy = filepath.Join(proxy, path, "@v")
 	os.MkdirAll(proxy, 0o777)
 	write(t, filepath.Join(proxy, "v1.0.0.zip"), archive.String())
-	write(t, filepath.Join(proxy, "v1.0.0.mod"), string(must(os.ReadFile(filepath.Join(dir, "go.mod")))))
+	write(t, filepath.Join(proxy, "v1.0.0.mod"), string(Must(os.ReadFile(filepath.Join(dir, "go.mod")))))
 	write(t, filepath.Join(proxy, "v1.0.0.info"), `{"Version": "v1.0.0"}`)
 	write(t, filepath.Join(proxy, "list"), "v1.0.0\n")
 }
@@ -195,7 +196,7 @@ func TestAllWithoutACheckout(t *testing.T) {
 	publish(t, proxy, module, testenv.Root(), ours)
 
 	testenv.Go(t, testenv.Root(), "mod", "download") // so that the cache can serve what the engine needs
-	t.Setenv("GOPROXY", "file://"+proxy+",file://"+must(goEnv("GOMODCACHE"))+"/cache/download")
+	t.Setenv("GOPROXY", "file://"+proxy+",file://"+Must(goEnv("GOMODCACHE"))+"/cache/download")
 	t.Setenv("GOMODCACHE", t.TempDir())
 	t.Setenv("GOFLAGS", "-modcacherw")
 	t.Setenv("GOSUMDB", "off")
@@ -212,6 +213,6 @@ func TestAllWithGosOwnTests(t *testing.T) {
 	test := []string{builtTool(), "test", "-all", "-vet=off", "-short"}
 	expect(t, ".", 0, "ok", append(test, "net/http", "net/http/httptest", "net/http/httputil", "net/smtp", "crypto/x509")...)
 
-	exceptions := regexp.MustCompile(`(?m)^Test.*`).FindAllString(string(must(os.ReadFile("testdata/exceptions.txt"))), -1)
+	exceptions := regexp.MustCompile(`(?m)^Test.*`).FindAllString(string(Must(os.ReadFile("testdata/exceptions.txt"))), -1)
 	expect(t, ".", 0, "ok", append(test, "-skip", "^("+strings.Join(exceptions, "|")+")$", "crypto/tls")...)
 }

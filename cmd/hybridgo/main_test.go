@@ -11,15 +11,9 @@ import (
 	"syscall"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func write(t *testing.T, name, content string) string {
 	if err := os.WriteFile(name, []byte(content), 0o777); err != nil {
@@ -48,14 +42,14 @@ func TestPatchOnlyAdds(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
-	root := must(goEnv("GOROOT"))
+	root := Must(goEnv("GOROOT"))
 	for _, p := range []patch{quicPatch, allPatch} {
 		var printed bytes.Buffer
 		if err := p.print(&printed); err != nil {
 			t.Fatal(err)
 		}
 		for path := range p {
-			for _, e := range must(p.planFolder(root, path)) {
+			for _, e := range Must(p.planFolder(root, path)) {
 				_, patched, _ := strings.Cut(string(e.apply()), "\n")
 				for _, in := range e.insertions {
 					patched = strings.Replace(patched, in.text, "", 1)
@@ -134,11 +128,11 @@ func TestInAUsersModule(t *testing.T) {
 	os.Mkdir(dir, 0o777)
 	const module = "github.com/hybridtls/hybridtls"
 	write(t, filepath.Join(dir, "go.mod"), fmt.Sprintf("module app\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, testenv.Root()))
-	write(t, filepath.Join(dir, "go.sum"), string(must(os.ReadFile(filepath.Join(testenv.Root(), "go.sum")))))
+	write(t, filepath.Join(dir, "go.sum"), string(Must(os.ReadFile(filepath.Join(testenv.Root(), "go.sum")))))
 	write(t, filepath.Join(dir, "main.go"), userProgram)
 	// The module cache stands in for the network, which has no such module.
 	testenv.Go(t, testenv.Root(), "list", "-deps", "./quicext")
-	t.Setenv("GOPROXY", "file://"+must(goEnv("GOMODCACHE"))+"/cache/download")
+	t.Setenv("GOPROXY", "file://"+Must(goEnv("GOMODCACHE"))+"/cache/download")
 	testenv.Go(t, dir, "get", "-tool", module+"/cmd/hybridgo")
 	testenv.Go(t, dir, "list", "-mod=mod", "-deps", ".") // adds quic-go, as "go mod tidy" would
 

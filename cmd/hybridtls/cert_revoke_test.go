@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -61,7 +62,7 @@ func TestRevokeAtOnceAndKilled(t *testing.T) {
 			t.Errorf("command %d: %v", i, err)
 		}
 	}
-	crl := orPanic(readFile(ca.file("root.crl"), (*pki.File).OnlyCRL))
+	crl := Must(readFile(ca.file("root.crl"), (*pki.File).OnlyCRL))
 	for _, serial := range confirmed {
 		if pki.Revocation(crl, big.NewInt(serial)) == nil {
 			t.Errorf("serial %d was lost", serial)
@@ -75,14 +76,14 @@ func TestRevokeAtOnceAndKilled(t *testing.T) {
 // BenchmarkRevoke runs the whole command on a list of 100,000 entries, each with a reason.
 func BenchmarkRevoke(b *testing.B) {
 	ca := newTestCA(b)
-	root := orPanic(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))
+	root := Must(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))
 	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now(), NextUpdate: time.Now().Add(day)}
 	for range 100_000 {
 		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{
-			SerialNumber: orPanic(rand.Int(rand.Reader, new(big.Int).Lsh(big.NewInt(1), 159))), RevocationTime: time.Now(), ReasonCode: 1,
+			SerialNumber: Must(rand.Int(rand.Reader, new(big.Int).Lsh(big.NewInt(1), 159))), RevocationTime: time.Now(), ReasonCode: 1,
 		})
 	}
-	list = orPanic(pki.Builtin().CreateCRL(list, root.Leaf, root.PrivateKey.(crypto.Signer)))
+	list = Must(pki.Builtin().CreateCRL(list, root.Leaf, root.PrivateKey.(crypto.Signer)))
 	content := pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list.Raw})
 	var peak float64
 	var cpu time.Duration

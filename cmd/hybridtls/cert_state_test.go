@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -56,16 +57,16 @@ func (ca *statefulCA) collect(commands ...*exec.Cmd) {
 	for _, cmd := range commands {
 		text = fmt.Appendln(text, cmd.Stdout)
 	}
-	for _, name := range orPanic(filepath.Glob(ca.file("*"))) {
-		text = append(append(text, orPanic(os.ReadFile(name))...), '\n')
+	for _, name := range Must(filepath.Glob(ca.file("*"))) {
+		text = append(append(text, Must(os.ReadFile(name))...), '\n')
 	}
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		var signature string
 		switch block.Type {
 		case "CERTIFICATE":
-			signature = string(orPanic(x509.ParseCertificate(block.Bytes)).Signature)
+			signature = string(Must(x509.ParseCertificate(block.Bytes)).Signature)
 		case "X509 CRL":
-			signature = string(orPanic(x509.ParseRevocationList(block.Bytes)).Signature)
+			signature = string(Must(x509.ParseRevocationList(block.Bytes)).Signature)
 		default:
 			continue
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // TestYearOfACA runs the console blocks of the manual's page. "..." in their output
@@ -14,7 +16,7 @@ func TestYearOfACA(t *testing.T) {
 	if testing.Short() {
 		t.Skip("derives many keys from a password")
 	}
-	page := strings.ReplaceAll(string(orPanic(os.ReadFile("../../docs/running-a-ca.md"))), "\r\n", "\n")
+	page := strings.ReplaceAll(string(Must(os.ReadFile("../../docs/running-a-ca.md"))), "\r\n", "\n")
 	t.Chdir(t.TempDir())
 	writeFile(t, "password", []byte("correct horse\n"))
 	steps := regexp.MustCompile("(?m)^\\$ (.*)\n((?:[^$`\n].*\n)*)").FindAllStringSubmatch(page, -1)
@@ -29,7 +31,7 @@ func TestYearOfACA(t *testing.T) {
 		if args[0] == "cat" {
 			var joined []byte
 			for _, name := range args[1:slices.Index(args, ">")] {
-				joined = append(joined, orPanic(os.ReadFile(name))...)
+				joined = append(joined, Must(os.ReadFile(name))...)
 			}
 			writeFile(t, args[len(args)-1], joined)
 			continue

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // A code point is on the wire and in stored sessions, so none may change by accident.
@@ -17,7 +19,7 @@ func TestCodePoints(t *testing.T) {
 	}
 	slices.Sort(lines)
 	const file = "testdata/codepoints.txt"
-	if got := strings.Join(lines, ""); got != string(orPanic(os.ReadFile(file))) {
+	if got := strings.Join(lines, ""); got != string(Must(os.ReadFile(file))) {
 		t.Errorf("the code points differ from %s; they are now\n%s", file, got)
 	}
 }

@@ -17,17 +17,11 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
-
-func orPanic[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func expect[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -159,10 +153,10 @@ func TestPeerTextStaysText(t *testing.T) {
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true, ServerName: "<b>\x1b[2J\nforged\u202e"}}}
 	defer client.CloseIdleConnections()
 	for _, accept := range []string{"text/html", "*/*"} {
-		request := orPanic(http.NewRequest("GET", "https://"+addr, nil))
+		request := Must(http.NewRequest("GET", "https://"+addr, nil))
 		request.Header.Set("Accept", accept)
-		response := orPanic(client.Do(request))
-		page := string(orPanic(io.ReadAll(response.Body)))
+		response := Must(client.Do(request))
+		page := string(Must(io.ReadAll(response.Body)))
 		expect(t, "Alt-Svc", strings.HasPrefix(response.Header.Get("Alt-Svc"), `h3=":`), true)
 		expect(t, "page has the name", strings.Contains(page, "forged") && strings.Contains(page, "X25519MLKEM768"), true)
 		expect(t, "page has it raw", strings.ContainsAny(page, "\x1b\u202e") || strings.Contains(page, "<b>"), false)
@@ -173,7 +167,7 @@ func TestPeerTextStaysText(t *testing.T) {
 
 // startBackend speaks first, and answers only once the client has closed its side.
 func startBackend(t *testing.T) net.Listener {
-	listener := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for {
@@ -225,11 +219,11 @@ func TestTunnel(t *testing.T) {
 		_, serverFlags, clientFlags := newPKI(t, scheme)
 		far, farAddr := listen(t, append(serverFlags, transport, "--forward", backend.Addr().String(), "--require", "kex")...)
 		near, nearAddr := listen(t, append(clientFlags, transport, farAddr)...)
-		finishTalking(t, orPanic(greeted(nearAddr)))
+		finishTalking(t, Must(greeted(nearAddr)))
 		stdout, _, _ := command(t, "pipe", append(clientFlags, transport, farAddr)...)
 		expect(t, "output of connect", stdout, "hi PIPE")
 
-		open := orPanic(greeted(nearAddr))
+		open := Must(greeted(nearAddr))
 		backend.Close()
 		_, err := greeted(nearAddr)
 		expect(t, "a dead backend is an error, not an end", err != nil && err != io.EOF, true)
@@ -270,7 +264,7 @@ func TestFullFileTableAndSlowClients(t *testing.T) {
 		server := testenv.Start(t, exec.Command("sh", "-c", "ulimit -n 20 && exec hybridtls serve --listen 127.0.0.1:0 --timeout 300ms "+mode))
 		addr := server.Await(`listening on (\S+)\n`)
 		for range 24 {
-			defer orPanic(net.Dial("tcp", addr)).Close()
+			defer Must(net.Dial("tcp", addr)).Close()
 		}
 		server.Await("too many open files")
 		expect(t, "group", connectJSON(t, []string{"connect", addr, "--insecure"}).Group, "X25519MLKEM768")

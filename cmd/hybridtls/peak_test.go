@@ -6,6 +6,8 @@ import (
 	"os"
 	"runtime"
 	"strings"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // peakVariable names a file in which the command leaves Linux's account of its
@@ -26,7 +28,7 @@ func mainWithPeak() {
 
 // readPeak returns the largest resident size in MB, or 0 on other systems.
 func readPeak(name string) float64 {
-	_, rest, _ := strings.Cut(string(orPanic(os.ReadFile(name))), "VmHWM:")
+	_, rest, _ := strings.Cut(string(Must(os.ReadFile(name))), "VmHWM:")
 	var kib float64
 	fmt.Sscan(rest, &kib)
 	return kib * 1024 / 1e6

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/quicext"
 )
@@ -50,7 +51,7 @@ func TestAuditOfAList(t *testing.T) {
 	expect(t, "names the bad line", strings.Contains(stderr, `line 3: "nonsense"`), true)
 	expect(t, "results", strings.Count(first, "\n"), 2)
 	for name, text := range map[string]string{"csv": ",classical,", "html": "50% of endpoints", "cbom": `"specVersion": "1.6"`} {
-		expect(t, name+" has "+text, bytes.Contains(orPanic(os.ReadFile(in(name))), []byte(text)), true)
+		expect(t, name+" has "+text, bytes.Contains(Must(os.ReadFile(in(name))), []byte(text)), true)
 	}
 
 	os.WriteFile(in("same"), []byte(first), 0o600)
@@ -92,7 +93,7 @@ func TestSummaryCommand(t *testing.T) {
 
 func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 	_, addr := listen(t, "serve")
-	mute := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+	mute := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer mute.Close()
 	file := filepath.Join(t.TempDir(), "audit.html")
 	probe := testenv.Start(t, exec.Command("hybridtls", "probe", mute.Addr().String(), addr, "--json", "--html", file, "--timeout", "1m"))
@@ -100,7 +101,7 @@ func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 	probe.Process.Signal(os.Interrupt)
 	expect(t, "status", probe.Status(), 1)
 	expect(t, "results", strings.Count(probe.Output(), `"verdict"`), 1)
-	page := string(orPanic(os.ReadFile(file)))
+	page := string(Must(os.ReadFile(file)))
 	expect(t, "the page has the host, and says what is missing", strings.Contains(page, addr) && strings.Contains(page, "incomplete: 1"), true)
 }
 

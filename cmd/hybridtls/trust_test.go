@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
@@ -27,14 +28,14 @@ import (
 func rootWithList(t *testing.T, dir string, until time.Time, leaves ...string) string {
 	t.Helper()
 	in := func(name string) string { return filepath.Join(dir, name) }
-	root := orPanic(pki.LoadKeyPair(in("root.pem"), in("root.key")))
+	root := Must(pki.LoadKeyPair(in("root.pem"), in("root.key")))
 	template := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: until.Add(-2 * time.Hour), NextUpdate: until}
 	for _, name := range leaves {
-		leaf := orPanic(readFile(in(name), (*pki.File).Certificates))[0]
+		leaf := Must(readFile(in(name), (*pki.File).Certificates))[0]
 		template.RevokedCertificateEntries = append(template.RevokedCertificateEntries,
 			x509.RevocationListEntry{SerialNumber: leaf.SerialNumber, RevocationTime: template.ThisUpdate})
 	}
-	crl := orPanic(pki.Builtin().CreateCRL(template, root.Leaf, root.PrivateKey.(crypto.Signer)))
+	crl := Must(pki.Builtin().CreateCRL(template, root.Leaf, root.PrivateKey.(crypto.Signer)))
 	bundle := append(pki.EncodeCertificates(root.Leaf.Raw), pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
 	if err := os.WriteFile(in("bundle.pem"), bundle, 0o600); err != nil {
 		t.Fatal(err)
@@ -73,7 +74,7 @@ func TestListsInOtherCommands(t *testing.T) {
 	expect(t, "status after "+stderr, status, 0)
 	expectFailure(t, "was revoked", "cert", "verify", in("client.pem"), "--ca", bundle)
 
-	chain := tempFile(t, append(orPanic(os.ReadFile(in("client.pem"))), orPanic(os.ReadFile(bundle))...))
+	chain := tempFile(t, append(Must(os.ReadFile(in("client.pem"))), Must(os.ReadFile(bundle))...))
 	expectFailure(t, "was revoked", "cert", "verify", chain, "--ca", in("root.pem"))
 	expectFailure(t, "was revoked", "serve", "--listen", "127.0.0.1:0", "--cert", chain, "--key", in("client.key"))
 
@@ -110,7 +111,7 @@ func TestReloadOfLists(t *testing.T) {
 		for _, startsWithList := range []bool{true, false} {
 			dir, serverFlags, client := newPKI(t, scheme)
 			bundle := rootWithList(t, dir, soon)
-			dropList := func() { os.WriteFile(bundle, orPanic(os.ReadFile(filepath.Join(dir, "root.pem"))), 0o600) }
+			dropList := func() { os.WriteFile(bundle, Must(os.ReadFile(filepath.Join(dir, "root.pem"))), 0o600) }
 			if !startsWithList {
 				dropList()
 			}
@@ -147,7 +148,7 @@ func TestCRLFlags(t *testing.T) {
 
 // pairFile writes a chain and its key to one file.
 func pairFile(t *testing.T, cert tls.Certificate) string {
-	key := orPanic(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil))
+	key := Must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil))
 	return tempFile(t, append(pki.EncodeCertificates(cert.Certificate...), key...))
 }
 

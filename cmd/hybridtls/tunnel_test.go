@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -27,17 +28,17 @@ func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
 	needSignals(t)
 	_, serverFlags, clientFlags := newPKI(t, "falcon512")
 	for _, victim := range []string{"far", "near"} {
-		backend := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+		backend := Must(net.Listen("tcp", "127.0.0.1:0"))
 		defer backend.Close()
 		far, farAddr := listen(t, append(serverFlags, "--forward", backend.Addr().String(), "--drain", "1ms")...)
 		near, nearAddr := listen(t, append(clientFlags, farAddr)...)
-		local := orPanic(net.Dial("tcp", nearAddr))
-		ends := []net.Conn{local, orPanic(backend.Accept())}
+		local := Must(net.Dial("tcp", nearAddr))
+		ends := []net.Conn{local, Must(backend.Accept())}
 		for i, end := range ends {
 			defer end.Close()
 			end.SetDeadline(time.Now().Add(time.Minute))
 			io.WriteString(ends[1-i], "x")
-			orPanic(end.Read(make([]byte, 1)))
+			Must(end.Read(make([]byte, 1)))
 		}
 		if victim == "far" {
 			far.Process.Signal(syscall.SIGTERM)
@@ -55,13 +56,13 @@ func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
 func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 	needSignals(t)
 	transports(t, func(t *testing.T, transport, scheme string) {
-		backend := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+		backend := Must(net.Listen("tcp", "127.0.0.1:0"))
 		defer backend.Close()
 		dir, serverFlags, client := newPKI(t, scheme)
 		_, addr := listen(t, append(serverFlags, transport, "--forward", backend.Addr().String())...)
 		endless, feed, _ := os.Pipe()
 		defer feed.Close()
-		for _, input := range []*os.File{endless, orPanic(os.Open(dir))} {
+		for _, input := range []*os.File{endless, Must(os.Open(dir))} {
 			defer input.Close()
 			cmd := exec.Command("hybridtls", append(client, addr, transport)...)
 			cmd.Stdin = input
@@ -70,9 +71,9 @@ func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 				p.Await("reading the input")
 			} else {
 				io.WriteString(feed, "x")
-				conn := orPanic(backend.Accept())
+				conn := Must(backend.Accept())
 				defer conn.Close()
-				orPanic(conn.Read(make([]byte, 1)))
+				Must(conn.Read(make([]byte, 1)))
 				p.Process.Signal(syscall.SIGTERM)
 				_, err := io.ReadAll(conn)
 				expect(t, "the backend was reset", err != nil, true)
@@ -84,16 +85,16 @@ func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 
 func TestConnectResetsIfStdoutIsClosed(t *testing.T) {
 	needSignals(t)
-	backend := orPanic(net.Listen("tcp", "127.0.0.1:0"))
+	backend := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer backend.Close()
 	_, serverFlags, client := newPKI(t, "ed25519")
 	_, addr := listen(t, append(serverFlags, "--quic", "--forward", backend.Addr().String())...)
 	cmd := exec.Command("hybridtls", append(client, addr, "--quic")...)
-	orPanic(cmd.StdinPipe())
-	output := orPanic(cmd.StdoutPipe())
+	Must(cmd.StdinPipe())
+	output := Must(cmd.StdoutPipe())
 	expect(t, "the start's error", cmd.Start(), nil)
 	output.Close()
-	conn := orPanic(backend.Accept())
+	conn := Must(backend.Accept())
 	defer conn.Close()
 	io.WriteString(conn, "x")
 	cmd.Wait()
@@ -109,7 +110,7 @@ func TestStopDoesNotWaitForReloads(t *testing.T) {
 	server, _ := listen(t, serverFlags...)
 	key := filepath.Join(dir, "server.key")
 	os.Remove(key)
-	orPanic(exec.Command("mkfifo", key).Output())
+	Must(exec.Command("mkfifo", key).Output())
 	for range 20 {
 		server.Process.Signal(syscall.SIGHUP)
 		time.Sleep(time.Millisecond)
@@ -122,13 +123,13 @@ func TestOperatorsFlags(t *testing.T) {
 	needSignals(t)
 	dir, serverFlags, client := newPKI(t, "ed25519")
 	socket := filepath.Join(dir, "b")
-	backend := orPanic(net.Listen("unix", socket))
+	backend := Must(net.Listen("unix", socket))
 	defer backend.Close()
 	far := testenv.Start(t, exec.Command("hybridtls", append(serverFlags, "--listen", "127.0.0.1:0", "--forward", "unix:"+socket, "--allow", "client",
 		"--proxy-protocol", "--max-conns", "1", "--idle-timeout", "1h", "--status", "127.0.0.1:0", "--log-format", "json", "--groups", "x25519,x448_sikep434")...))
 	_, nearAddr := listen(t, append(client, far.Await(`listening on ([^"]+)"`), "--idle-timeout", "1h")...)
-	defer orPanic(net.Dial("tcp", nearAddr)).Close()
-	conn, header := orPanic(backend.Accept()), make([]byte, 12)
+	defer Must(net.Dial("tcp", nearAddr)).Close()
+	conn, header := Must(backend.Accept()), make([]byte, 12)
 	defer conn.Close()
 	io.ReadFull(conn, header)
 	expect(t, "the backend's first bytes", string(header), "\r\n\r\n\x00\r\nQUIT\n")
@@ -137,9 +138,9 @@ func TestOperatorsFlags(t *testing.T) {
 	}
 	far.Await("limit of 1 connections")
 
-	response := orPanic(http.Get("http://" + far.Await(`status on ([^"]+)"`) + "/metrics"))
+	response := Must(http.Get("http://" + far.Await(`status on ([^"]+)"`) + "/metrics"))
 	defer response.Body.Close()
-	expect(t, "open connections", strings.Contains(string(orPanic(io.ReadAll(response.Body))), "\nhybridtls_connections_open 1\n"), true)
+	expect(t, "open connections", strings.Contains(string(Must(io.ReadAll(response.Body))), "\nhybridtls_connections_open 1\n"), true)
 	for line := range strings.Lines(far.Output()) {
 		expect(t, line+" is JSON", json.Valid([]byte(line)), true)
 	}

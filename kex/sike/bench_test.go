@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cloudflare/circl/dh/sidh"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // circlExchange returns one key generation, encapsulation and decapsulation by
@@ -36,9 +37,9 @@ func circlExchange(s *Scheme) func() bool {
 }
 
 func exchange(s *Scheme) bool {
-	key := must(s.GenerateKey())
+	key := Must(s.GenerateKey())
 	sent, ciphertext, err := s.Encapsulate(key.PublicKey())
-	return err == nil && bytes.Equal(sent, must(key.Decapsulate(ciphertext)))
+	return err == nil && bytes.Equal(sent, Must(key.Decapsulate(ciphertext)))
 }
 
 // BenchmarkSIKE times key generation, encapsulation and decapsulation together.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // fuzzSets seeds f with one honest input for each set, and gives the target that
@@ -36,7 +38,7 @@ func FuzzPublicKey(f *testing.F) {
 	fuzzSets(f, (*PrivateKey).PublicKey, func(t *testing.T, key *PrivateKey, public, honest []byte) {
 		s := key.scheme
 		secret, ciphertext, err := s.encapsulate(public, make([]byte, s.secretSize))
-		agreed := err == nil && bytes.Equal(secret, must(key.Decapsulate(ciphertext)))
+		agreed := err == nil && bytes.Equal(secret, Must(key.Decapsulate(ciphertext)))
 		if agreed != bytes.Equal(public, honest) {
 			t.Errorf("agreed = %v, error = %v", agreed, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -30,18 +31,11 @@ func each(t *testing.T, schemes []*Scheme, test func(*testing.T, *Scheme)) {
 	}
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func unhex(s string) []byte { return must(hex.DecodeString(s)) }
+func unhex(s string) []byte { return Must(hex.DecodeString(s)) }
 
 // firstKey returns the key of the first known answer.
 func firstKey(s *Scheme) *PrivateKey {
-	return must(s.generateKey(testenv.NewDRBG(testenv.KATSeeds().Bytes(48)).Bytes))
+	return Must(s.generateKey(testenv.NewDRBG(testenv.KATSeeds().Bytes(48)).Bytes))
 }
 
 // unspent returns a copy of k that has not decapsulated yet.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/field"
 )
@@ -65,12 +66,12 @@ func vectorCount() int {
 func reproduce(t *testing.T, s *Scheme, seed []byte) [4][]byte {
 	t.Helper()
 	random := testenv.NewDRBG(seed)
-	key := must(s.generateKey(random.Bytes))
+	key := Must(s.generateKey(random.Bytes))
 	secret, ciphertext, err := s.encapsulate(key.PublicKey(), random.Bytes(s.secretSize))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := must(key.Decapsulate(ciphertext)); !bytes.Equal(got, secret) {
+	if got := Must(key.Decapsulate(ciphertext)); !bytes.Equal(got, secret) {
 		t.Errorf("seed %x: decapsulated %x, want %x", seed, got, secret)
 	}
 	return [4][]byte{key.PublicKey(), key.Bytes(), ciphertext, secret}
@@ -113,7 +114,7 @@ func TestRareCases(t *testing.T) {
 	var trace struct {
 		Cases map[string]struct{ M, PK, CT, SS string } `json:"sikep434_compressed_rare"`
 	}
-	if err := json.Unmarshal(must(os.ReadFile(testenv.Vectors(t, "sike", "trace.json"))), &trace); err != nil {
+	if err := json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "sike", "trace.json"))), &trace); err != nil {
 		t.Fatal(err)
 	}
 	s := P434Compressed()
@@ -123,7 +124,7 @@ func TestRareCases(t *testing.T) {
 			public, wantText, wantSecret := key.PublicKey(), unhex(c.CT), unhex(c.SS)
 			if c.PK != "" {
 				public = unhex(c.PK)
-			} else if got := must(key.Decapsulate(wantText)); !bytes.Equal(got, wantSecret) {
+			} else if got := Must(key.Decapsulate(wantText)); !bytes.Equal(got, wantSecret) {
 				t.Errorf("decapsulated %x, want %x", got, wantSecret)
 			}
 			if c.M != "" {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func wantError(t *testing.T, what string, err error, words string) {
@@ -39,15 +41,15 @@ func flipped(b []byte, bit int) []byte {
 
 func TestFreshKeys(t *testing.T) {
 	each(t, someSchemes(), func(t *testing.T, s *Scheme) {
-		key := must(s.GenerateKey())
+		key := Must(s.GenerateKey())
 		secret, ciphertext, err := s.Encapsulate(key.PublicKey())
 		if err != nil || len(key.PublicKey()) != s.PublicKeySize() || len(ciphertext) != s.CiphertextSize() {
 			t.Fatalf("a key of %d bytes gave a ciphertext of %d: %v", len(key.PublicKey()), len(ciphertext), err)
 		}
 		encoded := key.(*PrivateKey).Bytes()
-		loaded := must(s.NewPrivateKey(encoded))
+		loaded := Must(s.NewPrivateKey(encoded))
 		clear(encoded)
-		if !bytes.Equal(must(loaded.Decapsulate(ciphertext)), secret) {
+		if !bytes.Equal(Must(loaded.Decapsulate(ciphertext)), secret) {
 			t.Error("the loaded key gives another secret")
 		}
 		if again, _, _ := s.Encapsulate(key.PublicKey()); bytes.Equal(again, secret) {
@@ -127,13 +129,13 @@ func TestFlippedBits(t *testing.T) {
 
 			bit := pick(8 * len(ciphertext))
 			bad := flipped(ciphertext, bit)
-			if got := must(unspent(key).Decapsulate(bad)); !bytes.Equal(got, rejectionSecret(key, bad)) {
+			if got := Must(unspent(key).Decapsulate(bad)); !bytes.Equal(got, rejectionSecret(key, bad)) {
 				t.Errorf("bit %d of the ciphertext: did not get the rejection secret", bit)
 			}
 
 			bit = pick(8 * len(public))
 			if sent, text, err := s.encapsulate(flipped(public, bit), make([]byte, s.secretSize)); err == nil {
-				if bytes.Equal(sent, secret) || bytes.Equal(sent, must(unspent(key).Decapsulate(text))) {
+				if bytes.Equal(sent, secret) || bytes.Equal(sent, Must(unspent(key).Decapsulate(text))) {
 					t.Errorf("bit %d of the public key changes nothing", bit)
 				}
 			}
@@ -144,8 +146,8 @@ func TestFlippedBits(t *testing.T) {
 		}
 
 		// The first part of a private key shows only in rejections.
-		other, bad := must(s.NewPrivateKey(flipped(private, 0))), make([]byte, len(ciphertext))
-		if bytes.Equal(must(other.Decapsulate(bad)), must(key.Decapsulate(bad))) {
+		other, bad := Must(s.NewPrivateKey(flipped(private, 0))), make([]byte, len(ciphertext))
+		if bytes.Equal(Must(other.Decapsulate(bad)), Must(key.Decapsulate(bad))) {
 			t.Error("the rejection secret does not depend on the key")
 		}
 	})

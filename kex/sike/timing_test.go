@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/field"
 )
@@ -21,12 +22,12 @@ type decapsulation struct {
 func TestTimingDecapsulate(t *testing.T) {
 	timing.ByHand(t)
 	for _, s := range []*Scheme{P434(), P434Compressed()} {
-		sparse := must(s.generateKey(func(n int) []byte { return append([]byte{2}, make([]byte, n-1)...) }))
+		sparse := Must(s.generateKey(func(n int) []byte { return append([]byte{2}, make([]byte, n-1)...) }))
 		_, ciphertext := seal(s, sparse)
 		altered := flipped(ciphertext, 8*len(ciphertext)-1)
 		var keys []*PrivateKey
 		for range 64 {
-			keys = append(keys, must(s.generateKey(randomBytes)))
+			keys = append(keys, Must(s.generateKey(randomBytes)))
 		}
 
 		experiment := func(other func() decapsulation, run func(decapsulation)) timing.Experiment[decapsulation] {
@@ -44,7 +45,7 @@ func TestTimingDecapsulate(t *testing.T) {
 		}
 		randomKey := func() decapsulation { return decapsulation{keys[rand.N(len(keys))], ciphertext} }
 		rejected := func() decapsulation { return decapsulation{sparse, altered} }
-		decapsulate := func(in decapsulation) { must(in.key.Decapsulate(in.ciphertext)) }
+		decapsulate := func(in decapsulation) { Must(in.key.Decapsulate(in.ciphertext)) }
 		t.Run(s.name+"/scalar", func(t *testing.T) { experiment(randomKey, decapsulate).WantConstant(t) })
 		t.Run(s.name+"/rejection", func(t *testing.T) { experiment(rejected, decapsulate).WantConstant(t) })
 

@@ -3,6 +3,7 @@ package sike
 import (
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
@@ -16,10 +17,10 @@ func TestTrace(t *testing.T) {
 func TestTraceDecapsulation(t *testing.T) {
 	trace.Check(t, func() []trace.Case {
 		s := schemes[0]
-		key := must(s.GenerateKey())
+		key := Must(s.GenerateKey())
 		_, ciphertext, _ := s.Encapsulate(key.PublicKey())
 		next := key
-		secret := func(func([]byte)) { key, next = next, must(s.GenerateKey()) }
-		return []trace.Case{{Name: s.name, Secret: secret, Run: func() { must(key.Decapsulate(ciphertext)) }}}
+		secret := func(func([]byte)) { key, next = next, Must(s.GenerateKey()) }
+		return []trace.Case{{Name: s.name, Secret: secret, Run: func() { Must(key.Decapsulate(ciphertext)) }}}
 	})
 }

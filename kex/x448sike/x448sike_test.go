@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/sike"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
@@ -20,18 +21,11 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-var certificates = must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: falcon.Falcon512()}))
+var certificates = Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: falcon.Falcon512()}))
 
 // connect passes a message over loopback, and returns the reports of both ends.
 func connect(client, server []tlsext.Option) (reports [2]tlsext.Report, err error) {
-	listener := must(tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{certificates.Server}}, server...))
+	listener := Must(tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{certificates.Server}}, server...))
 	defer listener.Close()
 	served := make(chan tlsext.Report, 2) // a client that is refused may dial again
 	go func() {
@@ -82,13 +76,13 @@ func TestGroups(t *testing.T) {
 	for _, c := range cases {
 		all = append(all, c.group)
 		t.Run(c.name, func(t *testing.T) {
-			public := must(c.group.KEM.GenerateKey()).PublicKey()
+			public := Must(c.group.KEM.GenerateKey()).PublicKey()
 			secret, ciphertext, err := c.group.KEM.Encapsulate(public)
 			if err != nil || c.group.ID != c.id || len(public) != c.client || len(ciphertext) != c.server || len(secret) != c.secret {
 				t.Errorf("group %#x has the sizes %d, %d and %d: %v", uint16(c.group.ID), len(public), len(ciphertext), len(secret), err)
 			}
 			client, server := tlsext.WithGroups(c.group), tlsext.WithGroups(x448sike.All()...)
-			for _, r := range must(connect([]tlsext.Option{client}, []tlsext.Option{server})) {
+			for _, r := range Must(connect([]tlsext.Option{client}, []tlsext.Option{server})) {
 				if r.Group != c.name || r.PostQuantumKeyExchange || r.WhyClassical != report.BrokenGroup {
 					t.Errorf("%s: group %s, post-quantum %v, reason %q", r.Role, r.Group, r.PostQuantumKeyExchange, r.WhyClassical)
 				}
@@ -101,12 +95,12 @@ func TestGroups(t *testing.T) {
 }
 
 func TestCurveComesFirst(t *testing.T) {
-	curve, kem := must(classical.X448().KEM.GenerateKey()), must(sike.P610().GenerateKey())
+	curve, kem := Must(classical.X448().KEM.GenerateKey()), Must(sike.P610().GenerateKey())
 	secret, ciphertext, err := x448sike.X448SIKEp610().KEM.Encapsulate(slices.Concat(curve.PublicKey(), kem.PublicKey()))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(secret, slices.Concat(must(curve.Decapsulate(ciphertext[:56])), must(kem.Decapsulate(ciphertext[56:])))) {
+	if !slices.Equal(secret, slices.Concat(Must(curve.Decapsulate(ciphertext[:56])), Must(kem.Decapsulate(ciphertext[56:])))) {
 		t.Error("the secret is not that of X448 followed by that of SIKE")
 	}
 }

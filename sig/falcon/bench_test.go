@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // BenchmarkFalcon measures Falcon beside its yardstick, one P-256 verification.
@@ -23,8 +25,8 @@ func BenchmarkFalcon(b *testing.B) {
 	}
 
 	digest := sha256.Sum256(message)
-	p256 := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	p256Signature := must(ecdsa.SignASN1(rand.Reader, p256, digest[:]))
+	p256 := Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	p256Signature := Must(ecdsa.SignASN1(rand.Reader, p256, digest[:]))
 	run("p256/verify", func() error {
 		if !ecdsa.VerifyASN1(&p256.PublicKey, digest[:], p256Signature) {
 			return errMismatch
@@ -33,15 +35,15 @@ func BenchmarkFalcon(b *testing.B) {
 	})
 
 	for _, s := range []*Scheme{falcon512, falcon1024} {
-		key := must(s.GenerateKey()).(*PrivateKey)
-		signature := must(s.Sign(key, message))
+		key := Must(s.GenerateKey()).(*PrivateKey)
+		signature := Must(s.Sign(key, message))
 		run(s.name+"/sign", func() error {
 			_, err := s.Sign(key, message)
 			return err
 		})
 		run(s.name+"/verify", func() error { return s.Verify(key.public, message, signature) })
 		run(s.name+"/parse+verify", func() error {
-			return s.Verify(must(s.NewPublicKey(key.public.encoded)), message, signature)
+			return s.Verify(Must(s.NewPublicKey(key.public.encoded)), message, signature)
 		})
 		run(s.name+"/load", func() error {
 			_, err := s.NewPrivateKey(key.secret.encoded)
@@ -52,11 +54,4 @@ func BenchmarkFalcon(b *testing.B) {
 			return err
 		})
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/fft"
 )
 
@@ -25,7 +26,7 @@ func testKey(s *Scheme) *PrivateKey { return s.generateKeyVarTime(shake(nil)) }
 
 // signWith signs testMessage with fixed randomness.
 func signWith(key *PrivateKey, i int) []byte {
-	return must(key.sign(testMessage, fmt.Appendf(nil, "%040d", i), nil))
+	return Must(key.sign(testMessage, fmt.Appendf(nil, "%040d", i), nil))
 }
 
 func eachScheme(t *testing.T, test func(*testing.T, *Scheme, *PrivateKey)) {
@@ -77,7 +78,7 @@ func TestKeysKnowTheirScheme(t *testing.T) {
 				}
 			}
 		}
-		a, b := must(s.GenerateKey()).(*PrivateKey), must(s.GenerateKey()).(*PrivateKey)
+		a, b := Must(s.GenerateKey()).(*PrivateKey), Must(s.GenerateKey()).(*PrivateKey)
 		if a.Equal(b) || a.public.Equal(b.public) || s.Verify(a.public, testMessage, signature) == nil {
 			t.Error("different keys pass for each other")
 		}
@@ -126,7 +127,7 @@ func TestManyGoroutinesOnOneKey(t *testing.T) {
 			group.Go(func() {
 				for range 8 {
 					// The reader would give every signature the same nonce.
-					signature := must(key.Sign(bytes.NewReader(make([]byte, 100)), testMessage, nil))
+					signature := Must(key.Sign(bytes.NewReader(make([]byte, 100)), testMessage, nil))
 					if err := s.Verify(key.Public(), testMessage, signature); err != nil {
 						t.Error(err)
 					}
@@ -202,7 +203,7 @@ func TestOneFlippedBit(t *testing.T) {
 // TestNormBound uses h = 0, so that s1 is c and only s2 is free, and moves the bound.
 func TestNormBound(t *testing.T) {
 	s := *falcon512
-	key := must(s.NewPublicKey(append([]byte{0x09}, make([]byte, 896)...)))
+	key := Must(s.NewPublicKey(append([]byte{0x09}, make([]byte, 896)...)))
 	s2, c := make([]int16, 512), make([]uint16, 512)
 	s2[0], s2[511] = -2047, 3
 	signature, _ := compressVarTime(append([]byte{0x39}, make([]byte, nonceSize)...), s2)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -88,9 +89,9 @@ func TestKnownAnswers(t *testing.T) {
 					}
 					generated[id] = s.generateKeyVarTime(random).Bytes()
 				}
-				key := must(s.NewPrivateKey(generated[id]))
+				key := Must(s.NewPrivateKey(generated[id]))
 				pk, sk := key.public.Bytes(), key.Bytes()
-				sm := signedMessage(s, message, must(key.sign(message, drbg.Bytes(nonceSize), drbg.Bytes(seedSize))))
+				sm := signedMessage(s, message, Must(key.sign(message, drbg.Bytes(nonceSize), drbg.Bytes(seedSize))))
 
 				if count == 0 {
 					got := fmt.Sprintf("pk:%.8x sk:%.8x sm:%.8x", sha256.Sum256(pk), sha256.Sum256(sk), sha256.Sum256(sm))
@@ -121,11 +122,11 @@ func TestKnownAnswerFiles(t *testing.T) {
 			for _, r := range records {
 				drbg, message := testenv.NewDRBG(r.Bytes(t, "seed")), r.Bytes(t, "msg")
 				drbg.Bytes(seedSize)
-				key, public := must(s.NewPrivateKey(r.Bytes(t, "sk"))), must(s.NewPublicKey(r.Bytes(t, "pk")))
+				key, public := Must(s.NewPrivateKey(r.Bytes(t, "sk"))), Must(s.NewPublicKey(r.Bytes(t, "pk")))
 				if !public.Equal(key.Public()) {
 					t.Errorf("record %s: derived another public key", r["count"])
 				}
-				signature := must(key.sign(message, drbg.Bytes(nonceSize), drbg.Bytes(seedSize)))
+				signature := Must(key.sign(message, drbg.Bytes(nonceSize), drbg.Bytes(seedSize)))
 				if !bytes.Equal(signedMessage(s, message, signature), r.Bytes(t, "sm")) {
 					t.Errorf("record %s: signature differs", r["count"])
 				}

@@ -12,12 +12,13 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/gauss"
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/ntru"
 )
 
-func octetString(parts ...[]byte) []byte { return must(asn1.Marshal(slices.Concat(parts...))) }
+func octetString(parts ...[]byte) []byte { return Must(asn1.Marshal(slices.Concat(parts...))) }
 
 func bouncyCastle(s *Scheme, version int, private, public []byte) []byte {
 	size := s.n() * s.fgBits / 8
@@ -25,7 +26,7 @@ func bouncyCastle(s *Scheme, version int, private, public []byte) []byte {
 	if public != nil {
 		fields = append(fields, [][]byte{public[1:]})
 	}
-	return must(asn1.Marshal(fields))
+	return Must(asn1.Marshal(fields))
 }
 
 func layouts(key *PrivateKey) map[string][]byte {
@@ -43,7 +44,7 @@ func layouts(key *PrivateKey) map[string][]byte {
 func TestPrivateKeyLayouts(t *testing.T) {
 	eachScheme(t, func(t *testing.T, s *Scheme, key *PrivateKey) {
 		all := layouts(key)
-		if !bytes.Equal(must(s.MarshalPrivateKey(key)), all["OQS"]) {
+		if !bytes.Equal(Must(s.MarshalPrivateKey(key)), all["OQS"]) {
 			t.Error("MarshalPrivateKey does not write OQS's form")
 		}
 		for name, b := range all {
@@ -94,7 +95,7 @@ func TestRefusedKeys(t *testing.T) {
 	for i := range 4 {
 		h := make([]uint16, 512)
 		h[508+i] = 12288
-		must(s.ParsePublicKey(pack([]byte{0x09}, h, hBits)))
+		Must(s.ParsePublicKey(pack([]byte{0x09}, h, hBits)))
 		h[508+i]++
 		wantError(t, errorOf(s.ParsePublicKey(pack([]byte{0x09}, h, hBits))), "not below 12289")
 	}
@@ -131,7 +132,7 @@ func TestKeysOfOthers(t *testing.T) {
 	} {
 		t.Run(c.key, func(t *testing.T) {
 			der := func(name string) []byte {
-				b := must(os.ReadFile(testenv.Vectors(t, "pki", name)))
+				b := Must(os.ReadFile(testenv.Vectors(t, "pki", name)))
 				if block, _ := pem.Decode(b); block != nil {
 					return block.Bytes
 				}
@@ -142,8 +143,8 @@ func TestKeysOfOthers(t *testing.T) {
 				Algorithm  pkix.AlgorithmIdentifier
 				PrivateKey []byte
 			}
-			must(asn1.Unmarshal(der(c.key), &pkcs8))
-			key, cert := must(c.s.ParsePrivateKey(pkcs8.PrivateKey)), must(x509.ParseCertificate(der(c.certificate)))
+			Must(asn1.Unmarshal(der(c.key), &pkcs8))
+			key, cert := Must(c.s.ParsePrivateKey(pkcs8.PrivateKey)), Must(x509.ParseCertificate(der(c.certificate)))
 			err := c.s.Verify(key.Public(), cert.RawTBSCertificate, cert.Signature)
 			if strings.Contains(c.key, "kris") { // padded to 688 bytes, which is no Falcon format
 				wantError(t, err, "trailing bytes")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
@@ -18,7 +19,7 @@ func TestTimingSign(t *testing.T) {
 		f   []int8
 	}
 	load := func(encoded []byte) input {
-		in := input{must(s.NewPrivateKey(encoded)), make([]int8, s.n())}
+		in := input{Must(s.NewPrivateKey(encoded)), make([]int8, s.n())}
 		unpackSigned(in.f, encoded[1:], s.fgBits)
 		return in
 	}
@@ -38,14 +39,14 @@ func TestTimingSign(t *testing.T) {
 			}
 			return load(keys[rand.N(len(keys))])
 		},
-		Run: func(in input) { must(in.key.Sign(nil, testMessage, nil)) },
+		Run: func(in input) { Must(in.key.Sign(nil, testMessage, nil)) },
 	}
 	t.Run("sign", func(t *testing.T) { experiment.WantConstant(t) })
 
 	// The control also multiplies by f the schoolbook way, and skips its zeros.
 	var product [2 * maxDegree]int32
 	experiment.Run = func(in input) {
-		signature := must(in.key.Sign(nil, testMessage, nil))
+		signature := Must(in.key.Sign(nil, testMessage, nil))
 		for i, c := range in.f {
 			if c != 0 {
 				for j, x := range signature[:s.n()] {

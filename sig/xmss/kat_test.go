@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -38,7 +39,7 @@ func wantDigest(t *testing.T, b []byte, want string) {
 func TestKnownAnswers(t *testing.T) {
 	random := testenv.KATSeeds()
 	seeds := slices.Concat(random.Bytes(2*n), random.Bytes(n))
-	message := must(hex.DecodeString("b338dd755d5618c464ab331f14de3dd4a358bba00d28fb35236741e902f7b248ce"))
+	message := Must(hex.DecodeString("b338dd755d5618c464ab331f14de3dd4a358bba00d28fb35236741e902f7b248ce"))
 	for _, v := range []struct{ name, digest string }{
 		{"xmss_sha2_10_256", "51bc48635bac6a29f6350ee62585a875"},
 		{"xmss_sha2_16_256", "6097c76e033c5bc11ab05e97afe8410b"},
@@ -66,7 +67,7 @@ func TestKnownAnswers(t *testing.T) {
 		t.Run(v.name, func(t *testing.T) {
 			skipIfLarge(t, paramsOf(v.name))
 			k := deriveKey(paramsOf(v.name), (*[3 * n]byte)(seeds), nil)
-			wantDigest(t, append(k.public.bytes(), must(k.Sign(nil, message, nil))...), v.digest)
+			wantDigest(t, append(k.public.bytes(), Must(k.Sign(nil, message, nil))...), v.digest)
 		})
 	}
 }
@@ -74,26 +75,26 @@ func TestKnownAnswers(t *testing.T) {
 // Every file is verified, whatever its size. Those of SHAKE256 have seeds of
 // their own, and so are reproduced here.
 func TestKnownAnswerFiles(t *testing.T) {
-	files := must(filepath.Glob(filepath.Join(testenv.Vectors(t, "xmss"), "*_256.rsp")))
+	files := Must(filepath.Glob(filepath.Join(testenv.Vectors(t, "xmss"), "*_256.rsp")))
 	if len(files) != 25 {
 		t.Errorf("found %d of liboqs's 25 files", len(files))
 	}
 	for _, file := range files {
 		name := strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(filepath.Base(file), ".rsp"), "-", "_"))
 		t.Run(name, func(t *testing.T) {
-			text := string(must(os.ReadFile(file)))
+			text := string(Must(os.ReadFile(file)))
 			field := func(name string) []byte {
-				return must(hex.DecodeString(regexp.MustCompile("(?m)^" + name + " = (\\w+)").FindStringSubmatch(text)[1]))
+				return Must(hex.DecodeString(regexp.MustCompile("(?m)^" + name + " = (\\w+)").FindStringSubmatch(text)[1]))
 			}
 			s, p := Named(name), paramsOf(name)
-			if err := s.Verify(must(s.ParsePublicKey(field("pk"))), field("msg"), field("sm")); err != nil {
+			if err := s.Verify(Must(s.ParsePublicKey(field("pk"))), field("msg"), field("sm")); err != nil {
 				t.Error(err)
 			}
 			if p.firstLeaves() > *leaves || !strings.Contains(name, "shake256") {
 				return
 			}
 			k := deriveKey(p, (*[3 * n]byte)(slices.Concat(field("sk")[4+p.indexSize():][:2*n], field("pk")[4+n:])), nil)
-			if !bytes.Equal(k.public.bytes(), field("pk")) || !bytes.Equal(must(k.Sign(nil, field("msg"), nil)), field("sm")) {
+			if !bytes.Equal(k.public.bytes(), field("pk")) || !bytes.Equal(Must(k.Sign(nil, field("msg"), nil)), field("sm")) {
 				t.Error("the public key or the signature differs")
 			}
 		})
@@ -121,7 +122,7 @@ func TestLaterIndexes(t *testing.T) {
 			all := k.public.bytes()
 			for _, index := range v.indexes {
 				skipTo(k, index)
-				all = append(all, must(k.Sign(nil, []byte("xmss"), nil))...)
+				all = append(all, Must(k.Sign(nil, []byte("xmss"), nil))...)
 			}
 			wantDigest(t, all, v.digest)
 		})
@@ -156,7 +157,7 @@ func TestVerifyEverySet(t *testing.T) {
 		p := paramsOf(s.Name())
 		public, signature := sparseSignature(p, p.capacity()/3*2, message)
 		all = slices.Concat(all, public.bytes(), signature)
-		if err := s.Verify(must(s.ParsePublicKey(public.bytes())), message, signature); err != nil {
+		if err := s.Verify(Must(s.ParsePublicKey(public.bytes())), message, signature); err != nil {
 			t.Error(err)
 		}
 		if s.Verify(public, message[1:], signature) == nil {

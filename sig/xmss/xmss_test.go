@@ -11,18 +11,12 @@ import (
 	"sync"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 const quick = "xmssmt_sha2_20_4_256"
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func wantError[T any](_ T, err error) func(*testing.T, string) {
 	return func(t *testing.T, part string) {
@@ -46,7 +40,7 @@ func testKey(name string) *privateKey {
 // skipTo spends all the indexes below next, and leaves the trees as signing would have.
 func skipTo(k *privateKey, next uint64) {
 	k.store.Update(func(b []byte) ([]byte, error) {
-		s := must(k.decodeState(b))
+		s := Must(k.decodeState(b))
 		k.public.advance(s.trees, &k.secret().seed, max(s.next, 1)-1, max(next, 1)-1)
 		return k.encodeState(state{next, s.trees}), nil
 	})
@@ -56,13 +50,13 @@ func TestExhaustion(t *testing.T) {
 	k := testKey(quick)
 	skipTo(k, 1<<20-2)
 	for left := uint64(2); left > 0; left-- {
-		if got := must(k.SignaturesLeft()); got != left {
+		if got := Must(k.SignaturesLeft()); got != left {
 			t.Errorf("%d signatures left, want %d", got, left)
 		}
-		must(k.Sign(nil, nil, nil))
+		Must(k.Sign(nil, nil, nil))
 	}
 	for range 2 {
-		if _, err := k.Sign(nil, nil, nil); !errors.Is(err, ErrExhausted) || must(k.SignaturesLeft()) != 0 {
+		if _, err := k.Sign(nil, nil, nil); !errors.Is(err, ErrExhausted) || Must(k.SignaturesLeft()) != 0 {
 			t.Errorf("an exhausted key gives the error %v", err)
 		}
 	}
@@ -73,7 +67,7 @@ func TestSignAtOnce(t *testing.T) {
 	indexes := make([]byte, 40)
 	var signers sync.WaitGroup
 	for i := range indexes {
-		signers.Go(func() { indexes[i] = must(k.Sign(nil, nil, nil))[2] })
+		signers.Go(func() { indexes[i] = Must(k.Sign(nil, nil, nil))[2] })
 	}
 	signers.Wait()
 	if slices.Sort(indexes); len(slices.Compact(indexes)) != 40 {
@@ -93,7 +87,7 @@ func TestSigningDoesNotRebuildTheTree(t *testing.T) {
 	k.public.hasher().leaf(new(node), treeID{}, 0)
 	leaf := hashes
 	for range 64 {
-		must(k.Sign(nil, nil, nil))
+		Must(k.Sign(nil, nil, nil))
 	}
 	if each := (hashes - leaf) / 64; each > 2*leaf {
 		t.Errorf("a signature takes %d hashes, and a leaf %d", each, leaf)
@@ -110,7 +104,7 @@ func (f *failingStore) Update(change func([]byte) ([]byte, error)) error {
 func TestOnlyTheHolderOfTheStateSigns(t *testing.T) {
 	s, k := Named(quick), testKey(quick)
 	parse := func(store sig.StateStore) sig.StatefulKey {
-		parsed := must(s.ParsePrivateKey(must(s.MarshalPrivateKey(k)))).(sig.StatefulKey)
+		parsed := Must(s.ParsePrivateKey(Must(s.MarshalPrivateKey(k)))).(sig.StatefulKey)
 		if err := parsed.UseStore(store); err != nil {
 			t.Fatal(err)
 		}
@@ -121,7 +115,7 @@ func TestOnlyTheHolderOfTheStateSigns(t *testing.T) {
 	wantError(0, k.UseStore(new(memoryStore)))(t, "already has a state")
 	wantError(k.Sign(nil, make([]byte, 32), crypto.SHA256))(t, "digest")
 
-	first := must(k.TakeState())
+	first := Must(k.TakeState())
 	wantError(k.TakeState())(t, "only once")
 	wantError(s.Sign(k, nil))(t, "no record")
 
@@ -134,18 +128,18 @@ func TestOnlyTheHolderOfTheStateSigns(t *testing.T) {
 		altered[i] ^= 1
 		wantError(s.Sign(parse(&memoryStore{altered}), nil))(t, "altered")
 	}
-	wantError(s.Sign(parse(&memoryStore{must(must(s.GenerateKey()).(sig.StatefulKey).TakeState())}), nil))(t, "another key's")
+	wantError(s.Sign(parse(&memoryStore{Must(Must(s.GenerateKey()).(sig.StatefulKey).TakeState())}), nil))(t, "another key's")
 
 	store := &memoryStore{first}
 	loaded := parse(store)
-	must(s.Sign(loaded, nil))
+	Must(s.Sign(loaded, nil))
 	store.state = first
 	wantError(s.Sign(loaded, nil))(t, "gone back")
 }
 
 func TestFaultySignatureIsWithheld(t *testing.T) {
 	k := testKey(quick)
-	s := must(k.decodeState(must(k.store.Load())))
+	s := Must(k.decodeState(Must(k.store.Load())))
 	s.trees[0].leaves[0][0] ^= 1
 	k.store = &memoryStore{k.encodeState(state{1, s.trees})}
 	wantError(k.Sign(nil, nil, nil))(t, "withheld")
@@ -153,7 +147,7 @@ func TestFaultySignatureIsWithheld(t *testing.T) {
 
 func TestRejections(t *testing.T) {
 	s, k := Named(quick), testKey(quick)
-	signature := must(s.Sign(k, nil))
+	signature := Must(s.Sign(k, nil))
 	for i := 0; i < len(signature); i += 97 {
 		damaged := bytes.Clone(signature)
 		damaged[i] ^= 1
@@ -186,7 +180,7 @@ func TestRejections(t *testing.T) {
 
 func TestProgress(t *testing.T) {
 	var steps []int
-	must(sig.WithProgress(Named(quick), func(done, total int) { steps = append(steps, 32*done/total) }).GenerateKey())
+	Must(sig.WithProgress(Named(quick), func(done, total int) { steps = append(steps, 32*done/total) }).GenerateKey())
 	if len(steps) != 32 || !slices.IsSorted(steps) || steps[0] != 1 || steps[31] != 32 {
 		t.Errorf("the steps are %v", steps)
 	}
@@ -198,10 +192,10 @@ func FuzzKeys(f *testing.F) {
 	f.Add(k.public.bytes())
 	f.Fuzz(func(t *testing.T, b []byte) {
 		for _, s := range []sig.X509Scheme{sig.Family(Named("xmss_sha2_10_256")), sig.Family(Named(quick))} {
-			if key, err := s.ParsePublicKey(b); err == nil && !bytes.Equal(must(s.MarshalPublicKey(key)), b) {
+			if key, err := s.ParsePublicKey(b); err == nil && !bytes.Equal(Must(s.MarshalPublicKey(key)), b) {
 				t.Error("the public key changed when written")
 			}
-			if key, err := s.ParsePrivateKey(b); err == nil && !bytes.Equal(must(s.MarshalPrivateKey(key)), b) {
+			if key, err := s.ParsePrivateKey(b); err == nil && !bytes.Equal(Must(s.MarshalPrivateKey(key)), b) {
 				t.Error("the private key changed when written")
 			}
 		}
@@ -220,7 +214,7 @@ func FuzzVerify(f *testing.F) {
 
 func FuzzState(f *testing.F) {
 	k := testKey(quick)
-	valid := must(k.TakeState())
+	valid := Must(k.TakeState())
 	f.Add(valid)
 	f.Fuzz(func(t *testing.T, b []byte) {
 		if s, err := k.decodeState(b); (err == nil) != bytes.Equal(b, valid) || err == nil && !bytes.Equal(k.encodeState(s), b) {
@@ -271,7 +265,7 @@ func BenchmarkGenerateKey(b *testing.B) {
 func BenchmarkSign(b *testing.B) {
 	eachSet(b, func(b *testing.B, p *params) {
 		k := testKey(p.name)
-		first := must(k.store.Load())
+		first := Must(k.store.Load())
 		for b.Loop() {
 			if _, err := k.Sign(nil, make([]byte, 32), nil); errors.Is(err, ErrExhausted) {
 				k.store, k.floor = &memoryStore{first}, 0

@@ -14,6 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -40,7 +41,7 @@ func TestWrongProofs(t *testing.T) {
 
 // The peer has a trusted chain and a sound transcript, and lacks only the key.
 func TestStolenChain(t *testing.T) {
-	other := must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
+	other := Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
 	for _, client := range []bool{true, false} {
 		tested, peer := flow{mutual: true}.begin(client)
 		peer.config.Certificates[0].PrivateKey = other.Server.PrivateKey
@@ -72,7 +73,7 @@ func TestSizeLimits(t *testing.T) {
 // retryWith returns a HelloRetryRequest that answers hello.
 func retryWith(hello wire.Message, group tls.CurveID, cookie string) wire.Message {
 	var first wire.ClientHello
-	must(0, first.Parse(hello))
+	Must(0, first.Parse(hello))
 	retry := wire.ServerHello{
 		LegacyVersion: tls.VersionTLS12, Retry: true, SessionID: first.SessionID, CipherSuite: keysched.Suites(false)[0].ID,
 		Version: tls.VersionTLS13, HasGroup: group != 0, Group: group,
@@ -156,7 +157,7 @@ func TestAlertsForHellosWithoutKeyExchange(t *testing.T) {
 	for resumed, want := range map[bool]error{false: alert.MissingExtension, true: alert.HandshakeFailure} {
 		tested := flow{resumed: resumed}.disturb(false, 0, func(m wire.Message) [][]byte {
 			var hello wire.ClientHello
-			must(0, hello.Parse(m))
+			Must(0, hello.Parse(m))
 			return [][]byte{withoutExtensions(m, len(m)-len(hello.Extensions)-2, wire.ExtGroups, wire.ExtKeyShare)}
 		})
 		wantRefused(t, resumed, tested, want)

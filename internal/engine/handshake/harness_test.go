@@ -14,18 +14,12 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-var ca = must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
+var ca = Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
 
 // A party is a machine, on a transport that only takes notes.
 type party struct {
@@ -41,7 +35,7 @@ type party struct {
 
 func (p *party) Send(_ Level, messages []byte) {
 	for len(messages) > 0 {
-		size := must(wire.Size(messages))
+		size := Must(wire.Size(messages))
 		p.sent, messages = append(p.sent, bytes.Clone(messages[:size])), messages[size:]
 	}
 }
@@ -79,12 +73,12 @@ func (*party) ConnectionState() tls.ConnectionState { return tls.ConnectionState
 func start(e settings.Endpoint) *party {
 	p := &party{config: e.Origin, read: map[Level]keysched.Value{}, write: map[Level]keysched.Value{}}
 	if e.IsClient {
-		p.Machine = NewClient(must(ResolveClient(e, e.Origin)), p)
+		p.Machine = NewClient(Must(ResolveClient(e, e.Origin)), p)
 	} else {
-		p.Machine = must(NewServer(e, e.Origin, p))
+		p.Machine = Must(NewServer(e, e.Origin, p))
 	}
 	_, p.Handshake = p.Progress()
-	must(0, p.Start(context.Background()))
+	Must(0, p.Start(context.Background()))
 	p.feed(nil)
 	return p
 }
@@ -135,7 +129,7 @@ func (f flow) settings() (client, server settings.Endpoint) {
 		c, s := start(client), start(server)
 		talk(c, s, nil)
 		if f.quic {
-			must(0, s.Machine.(*Server).SendTicket(true, nil))
+			Must(0, s.Machine.(*Server).SendTicket(true, nil))
 			c.feed(s.sent[len(s.sent)-1])
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/session"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex/classical"
 )
@@ -22,7 +23,7 @@ type tracedKey struct{ key *ecdh.PrivateKey }
 
 func (k tracedKey) PublicKey() []byte { return k.key.PublicKey().Bytes() }
 func (k tracedKey) Decapsulate(share []byte) ([]byte, error) {
-	return k.key.ECDH(must(k.key.Curve().NewPublicKey(share)))
+	return k.key.ECDH(Must(k.key.Curve().NewPublicKey(share)))
 }
 
 func tracedShare(trace *testenv.Trace, i int) []keyShare {
@@ -30,7 +31,7 @@ func tracedShare(trace *testenv.Trace, i int) []keyShare {
 	if trace.KeyShares[i].Group == "secp256r1" {
 		group, curve = classical.P256(), ecdh.P256()
 	}
-	return []keyShare{{&group, tracedKey{must(curve.NewPrivateKey(trace.KeyShares[i].Private))}}}
+	return []keyShare{{&group, tracedKey{Must(curve.NewPrivateKey(trace.KeyShares[i].Private))}}}
 }
 
 // Our client takes the place of the trace's, whose hellos and keys it is given.
@@ -45,8 +46,8 @@ func TestClientFollowsTraces(t *testing.T) {
 				switch {
 				case m.Type == "ClientHello":
 					var theirs, ours wire.ClientHello
-					must(0, theirs.Parse(wire.Message(m.Bytes)))
-					must(0, ours.Parse(c.hello))
+					Must(0, theirs.Parse(wire.Message(m.Bytes)))
+					Must(0, ours.Parse(c.hello))
 					if !bytes.Equal(ours.Cookie, theirs.Cookie) {
 						t.Errorf("cookie is %x, want %x", ours.Cookie, theirs.Cookie)
 					}

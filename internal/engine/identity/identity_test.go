@@ -11,17 +11,11 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 var (
 	edwards, lattice       = sig.Ed25519(), mldsa.MLDSA44()
@@ -30,7 +24,7 @@ var (
 )
 
 func server(policy settings.Policy, certs ...tls.Certificate) *settings.Settings {
-	return must(Resolve(settings.Endpoint{Options: &settings.Options{Policy: policy}}, &tls.Config{Certificates: certs}))
+	return Must(Resolve(settings.Endpoint{Options: &settings.Options{Policy: policy}}, &tls.Config{Certificates: certs}))
 }
 
 func TestOrderOfMerits(t *testing.T) {
@@ -52,10 +46,10 @@ func TestOrderOfMerits(t *testing.T) {
 		"the peer's signatures":   {better: classical, worse: postQuantum, peer: wire.Acceptable{Schemes: both[2:]}},
 		"its list for chains":     {better: classical, worse: postQuantum, peer: wire.Acceptable{Schemes: both, CertSchemes: both[2:]}},
 		"its CAs": {better: classical, worse: postQuantum,
-			peer: wire.Acceptable{Schemes: both, Authorities: must(wire.NewStrings(2, [][]byte{classicalCA.Leaf.RawSubject}))}},
+			peer: wire.Acceptable{Schemes: both, Authorities: Must(wire.NewStrings(2, [][]byte{classicalCA.Leaf.RawSubject}))}},
 	} {
 		for _, list := range [][]tls.Certificate{{test.better, test.worse}, {test.worse, test.better}} {
-			own := must(Choose(server(test.policy, list...), "A.test", &test.peer))
+			own := Must(Choose(server(test.policy, list...), "A.test", &test.peer))
 			if own.Cert.Leaf != test.better.Leaf {
 				t.Errorf("%s: the worse one is chosen", name)
 			}
@@ -66,10 +60,10 @@ func TestOrderOfMerits(t *testing.T) {
 func TestClientShowsOnlyAChainThatWasAskedFor(t *testing.T) {
 	other := testpki.CA("other", edwards, nil)
 	wanted := testpki.Leaf("c", edwards, classicalCA, testpki.Expired)
-	s := must(Resolve(settings.Endpoint{Options: new(settings.Options), IsClient: true},
+	s := Must(Resolve(settings.Endpoint{Options: new(settings.Options), IsClient: true},
 		&tls.Config{Certificates: []tls.Certificate{testpki.Leaf("c", edwards, other), wanted}}))
 	asking := func(ca *tls.Certificate) Own {
-		return must(Choose(s, "", &wire.Acceptable{Schemes: both, Authorities: must(wire.NewStrings(2, [][]byte{ca.Leaf.RawSubject}))}))
+		return Must(Choose(s, "", &wire.Acceptable{Schemes: both, Authorities: Must(wire.NewStrings(2, [][]byte{ca.Leaf.RawSubject}))}))
 	}
 	if asking(classicalCA).Cert.Leaf != wanted.Leaf || asking(latticeCA).Cert != nil {
 		t.Error("the wrong chain is shown")
@@ -82,12 +76,12 @@ func TestIndexIsMadeOnceAndFollowsAReplacement(t *testing.T) {
 		list = append(list, testpki.Leaf(fmt.Sprint(i, ".test"), edwards, classicalCA))
 	}
 	s := server(settings.Prefer, list...)
-	ofClone := must(Resolve(s.Endpoint, s.Config.Clone()))
+	ofClone := Must(Resolve(s.Endpoint, s.Config.Clone()))
 	if indexOf(s) != indexOf(ofClone) || len(OneOfEachKind(s)) != 1 {
 		t.Errorf("the index is not shared, or has %d kinds", len(OneOfEachKind(s)))
 	}
 	list[7] = testpki.Leaf("new.test", lattice, latticeCA)
-	if own := must(Choose(s, "new.test", &wire.Acceptable{Schemes: both})); own.Cert != &list[7] || !own.PostQuantum {
+	if own := Must(Choose(s, "new.test", &wire.Acceptable{Schemes: both})); own.Cert != &list[7] || !own.PostQuantum {
 		t.Error("the replacement is not seen")
 	}
 }
@@ -96,11 +90,11 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 	fork := testpki.NewFork(lattice, edwards)
 	config := &tls.Config{RootCAs: fork.Roots}
 	client := func(options settings.Options) *settings.Settings {
-		return must(Resolve(settings.Endpoint{Options: &options, IsClient: true, Host: "localhost"}, config))
+		return Must(Resolve(settings.Endpoint{Options: &options, IsClient: true, Host: "localhost"}, config))
 	}
 	lax := client(settings.Options{})
-	certs := must(ParsePeer(lax, fork.Leaf.Certificate))
-	all := must(VerifyPeer(lax, certs))
+	certs := Must(ParsePeer(lax, fork.Leaf.Certificate))
+	all := Must(VerifyPeer(lax, certs))
 	if len(all) != 2 {
 		t.Fatalf("%d chains", len(all))
 	}
@@ -108,7 +102,7 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 	for name, s := range map[string]*settings.Settings{
 		"policy": client(settings.Options{Policy: settings.RequireAll}), "lists": client(settings.Options{CRLs: fork.CRLs}),
 	} {
-		if !fork.OnlyGood(must(VerifyPeer(s, certs))) || !fork.OnlyGood(must(Recheck(s, certs, all))) || !fork.OnlyGood(StillValid(s, certs, all)) {
+		if !fork.OnlyGood(Must(VerifyPeer(s, certs))) || !fork.OnlyGood(Must(Recheck(s, certs, all))) || !fork.OnlyGood(StillValid(s, certs, all)) {
 			t.Errorf("%s: the bad chain is returned", name)
 		}
 		if _, err := Recheck(s, certs, bad); err == nil || StillValid(s, certs, bad) != nil {
@@ -130,7 +124,7 @@ func TestIndexFollowsANewIntermediate(t *testing.T) {
 	list := []tls.Certificate{{Certificate: [][]byte{leaf, middle}, PrivateKey: fork.Leaf.PrivateKey}, testpki.Leaf("localhost", lattice, latticeCA)}
 	s := server(settings.Prefer, list...)
 	list[0].Certificate[1] = crossed
-	if own := must(Choose(s, "localhost", &wire.Acceptable{Schemes: both})); own.Cert != &list[1] {
+	if own := Must(Choose(s, "localhost", &wire.Acceptable{Schemes: both})); own.Cert != &list[1] {
 		t.Error("the chain that is no longer post-quantum is chosen")
 	}
 }

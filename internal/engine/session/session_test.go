@@ -12,18 +12,12 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newCA() *certpath.Hierarchy {
-	return must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
+	return Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
 }
 
 var ca = newCA()
@@ -44,7 +38,7 @@ func example() *Session {
 }
 
 func serverSettings(config *tls.Config, policy settings.Policy) *settings.Settings {
-	return must(settings.Endpoint{Options: &settings.Options{Policy: policy}, Origin: config}.Resolve(config))
+	return Must(settings.Endpoint{Options: &settings.Options{Policy: policy}, Origin: config}.Resolve(config))
 }
 
 func TestRoundTripThroughATicket(t *testing.T) {
@@ -52,11 +46,11 @@ func TestRoundTripThroughATicket(t *testing.T) {
 	for i := range example().flags() {
 		want := example()
 		*want.flags()[i] = true
-		ticket := must(Seal(s, nil, must(want.State(false, [][]byte{[]byte("another layer's")}))))
-		if got := From(s.Options.Set(), must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
+		ticket := Must(Seal(s, nil, Must(want.State(false, [][]byte{[]byte("another layer's")}))))
+		if got := From(s.Options.Set(), Must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
 			t.Errorf("flag %d: got %+v, want %+v", i, got, want)
 		}
-		if ticket[len(ticket)/2] ^= 1; must(Open(s, nil, ticket)) != nil {
+		if ticket[len(ticket)/2] ^= 1; Must(Open(s, nil, ticket)) != nil {
 			t.Error("a damaged ticket opens")
 		}
 	}
@@ -64,13 +58,13 @@ func TestRoundTripThroughATicket(t *testing.T) {
 
 // A WrapSession may store what a peer has sent, such as its server name.
 func TestPeersBytesInExtraAreNoSession(t *testing.T) {
-	forged := must(example().marshal())
-	if From(certpath.Builtin(), must(example().State(false, [][]byte{forged}))) != nil {
+	forged := Must(example().marshal())
+	if From(certpath.Builtin(), Must(example().State(false, [][]byte{forged}))) != nil {
 		t.Error("a second entry in a carrier is taken")
 	}
-	encoded := must(must(example().State(false, nil)).Bytes())
+	encoded := Must(Must(example().State(false, nil)).Bytes())
 	encoded[0], encoded[1] = 3, 3 // a session that crypto/tls has made for TLS 1.2
-	if From(certpath.Builtin(), must(tls.ParseSessionState(encoded))) != nil {
+	if From(certpath.Builtin(), Must(tls.ParseSessionState(encoded))) != nil {
 		t.Error("an entry in a session of crypto/tls's is taken")
 	}
 }
@@ -108,15 +102,15 @@ func TestResumable(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	anonymous := example()
 	anonymous.Peer, anonymous.Chains = nil, nil
-	f.Add(must(anonymous.marshal()))
-	f.Add(must(example().marshal()))
+	f.Add(Must(anonymous.marshal()))
+	f.Add(Must(example().marshal()))
 	under := serverSettings(&tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: ca.Roots}, settings.Prefer)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := parse(certpath.Builtin(), data)
 		if s == nil {
 			return
 		}
-		if again := parse(certpath.Builtin(), must(s.marshal())); !reflect.DeepEqual(again, s) {
+		if again := parse(certpath.Builtin(), Must(s.marshal())); !reflect.DeepEqual(again, s) {
 			t.Errorf("%+v comes back as %+v", s, again)
 		}
 		if auth, ok := s.Resume(under); ok && len(auth.Peer) > 0 && len(auth.Chains) == 0 {

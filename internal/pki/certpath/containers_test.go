@@ -14,11 +14,12 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
-func fromOpenSSL(name string) []byte { return must(os.ReadFile("testdata/openssl/" + name)) }
+func fromOpenSSL(name string) []byte { return Must(os.ReadFile("testdata/openssl/" + name)) }
 
 func asPEM(label string, der ...[]byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: label, Bytes: slices.Concat(der...)})
@@ -50,13 +51,13 @@ func pkcs7Of(certs, crls element) element {
 }
 
 func TestPKCS7(t *testing.T) {
-	must(KeyPair(fromOpenSSL("ed448.p7b"), fromOpenSSL("ed448.plain.key")))
+	Must(KeyPair(fromOpenSSL("ed448.p7b"), fromOpenSSL("ed448.plain.key")))
 	der := pkcs7Of(slices.Concat(derIn("falcon512/intermediate.pem"), derIn("falcon512/server.pem")), derIn("falcon512/intermediate.crl"))
 	for name, data := range map[string][]byte{
 		"DER": der, "BER": asBER(der, 4), "PEM": asPEM(labelPKCS7, der), "CMS": asPEM("CMS", asBER(der, 4)), "mislabelled": asPEM(labelCertificate, der),
 	} {
 		file, err := set.ParseFile(name, data)
-		if err != nil || len(must(file.Certificates())) != 2 || len(must(file.CRLs())) != 1 {
+		if err != nil || len(Must(file.Certificates())) != 2 || len(Must(file.CRLs())) != 1 {
 			t.Errorf("%s: %v", name, err)
 		}
 		for end := 2; end < len(bytes.TrimSpace(data)); end += 97 {
@@ -83,13 +84,13 @@ func TestContainerLimits(t *testing.T) {
 }
 
 func TestReadsPKCS12(t *testing.T) {
-	want := must(KeyPair(fromOpenSSL("ed448.pem"), fromOpenSSL("ed448.plain.key"))).Leaf
-	names := must(filepath.Glob("testdata/openssl/ed448-*.p12"))
+	want := Must(KeyPair(fromOpenSSL("ed448.pem"), fromOpenSSL("ed448.plain.key"))).Leaf
+	names := Must(filepath.Glob("testdata/openssl/ed448-*.p12"))
 	if len(names) == 0 {
 		t.Fatal("no files")
 	}
 	for _, name := range names {
-		der := must(os.ReadFile(name))
+		der := Must(os.ReadFile(name))
 		for _, data := range [][]byte{der, asBER(der, 4), asPEM(labelPKCS12, der)} {
 			if pair, err := set.KeyPairWithPassword(data, data, password); err != nil || !pair.Leaf.Equal(want) {
 				t.Errorf("%s: %v", name, err)
@@ -101,7 +102,7 @@ func TestReadsPKCS12(t *testing.T) {
 		_, withoutPassword := LoadKeyPair(name, name)
 		_, withWrong := set.LoadKeyPairWithPassword(name, name, []byte("wrong"))
 		if strings.Contains(name, "empty") {
-			must(LoadPool(name))
+			Must(LoadPool(name))
 		} else if !errors.Is(withoutPassword, ErrPasswordNeeded) || !errors.Is(withWrong, ErrWrongPassword) {
 			t.Errorf("%s: %v; %v", name, withoutPassword, withWrong)
 		}
@@ -119,7 +120,7 @@ func TestDamagedPKCS12IsNotAWrongPassword(t *testing.T) {
 		damaged[i] ^= 4
 		// The MAC does not cover the parameters of its own hash, which mean nothing.
 		blocks, err := openPKCS12(damaged, password)
-		if err == nil && !reflect.DeepEqual(blocks, must(openPKCS12(der, password))) || errors.Is(err, ErrWrongPassword) && !strings.Contains(err.Error(), "damaged") {
+		if err == nil && !reflect.DeepEqual(blocks, Must(openPKCS12(der, password))) || errors.Is(err, ErrWrongPassword) && !strings.Contains(err.Error(), "damaged") {
 			t.Errorf("damage at %d gives %v", i, err)
 		}
 	}
@@ -130,9 +131,9 @@ func TestWritesPKCS12(t *testing.T) {
 		t.Skip("derives six keys from a password")
 	}
 	h := hierarchy(mldsa.MLDSA44())
-	der := must(set.EncodePKCS12(h.Server, "名前", password))
-	file := must(must(set.ParseFile("p12", der)).Unlock(password))
-	if pair := must(set.pair(file, file, nil)); !slices.EqualFunc(pair.Certificate, h.Server.Certificate, bytes.Equal) {
+	der := Must(set.EncodePKCS12(h.Server, "名前", password))
+	file := Must(Must(set.ParseFile("p12", der)).Unlock(password))
+	if pair := Must(set.pair(file, file, nil)); !slices.EqualFunc(pair.Certificate, h.Server.Certificate, bytes.Equal) {
 		t.Error("the chain differs")
 	}
 	if key := element(fields(file.blocks()[2].der)[2].content()); key.tag() != asn1.OCTET_STRING || len(key.content()) != 2560 {
@@ -148,17 +149,17 @@ func TestVersion1CRL(t *testing.T) {
 	ca := h.Issuer()
 	f := fields(listBy(ca, naming(h.Client.Leaf)).RawTBSRevocationList)
 	d := draft{signer: signerOf(ca), scheme: mldsa.MLDSA44()}
-	der := must(d.seal(f[1:len(f)-1], &f[1]))
+	der := Must(d.seal(f[1:len(f)-1], &f[1]))
 	opts := h.options()
-	opts.CRLs = must(must(set.ParseFile("v1", der)).CRLs())
-	must(Verify(h.Server.Leaf, opts))
+	opts.CRLs = Must(Must(set.ParseFile("v1", der)).CRLs())
+	Must(Verify(h.Server.Leaf, opts))
 	opts.DNSName, opts.KeyUsages = "", anyUsage
 	wantError(t, second(Verify(h.Client.Leaf, opts)), "was revoked")
-	if next := must(set.UpdateCRL(opts.CRLs[0], ca, CRLUpdate{})); Revocation(next, h.Client.Leaf.SerialNumber) == nil {
+	if next := Must(set.UpdateCRL(opts.CRLs[0], ca, CRLUpdate{})); Revocation(next, h.Client.Leaf.SerialNumber) == nil {
 		t.Error("the next list lost the entry")
 	}
 	der[len(der)-100] ^= 1
-	opts.CRLs = must(must(set.ParseFile("v1", der)).CRLs())
+	opts.CRLs = Must(Must(set.ParseFile("v1", der)).CRLs())
 	wantError(t, second(Verify(h.Server.Leaf, opts)), "invalid mldsa44 signature")
 }
 
@@ -171,7 +172,7 @@ func FuzzContainers(f *testing.F) {
 	f.Add(slices.Concat(root, []byte(trustSettings(oidServerAuth, oidClientAuth))))
 	f.Add(derIn("falcon512/server.csr"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if der, err := toDER(data); err == nil && !bytes.Equal(must(toDER(der)), der) {
+		if der, err := toDER(data); err == nil && !bytes.Equal(Must(toDER(der)), der) {
 			t.Error("DER changes when converted")
 		}
 		FormatName(data)
@@ -208,7 +209,7 @@ func FuzzSuccessorOfCRL(f *testing.F) {
 		if err != nil {
 			return
 		}
-		next := must(parseCRL(must(set.createCRL(crlTemplate(h.Client.Leaf), last, h.Root.Leaf, signerOf(&h.Root))).Raw))
+		next := Must(parseCRL(Must(set.createCRL(crlTemplate(h.Client.Leaf), last, h.Root.Leaf, signerOf(&h.Root))).Raw))
 		same := func(a, b x509.RevocationListEntry) bool { return bytes.Equal(a.Raw, b.Raw) }
 		if got := next.RevokedCertificateEntries; !slices.EqualFunc(got[:len(got)-1], last.RevokedCertificateEntries, same) {
 			t.Errorf("%d entries and a new one make %d", len(last.RevokedCertificateEntries), len(got))
@@ -226,11 +227,11 @@ func FuzzPKCS12Bags(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, bags []byte) {
 		der := encode(asn1.SEQUENCE, encode(asn1.INTEGER, element{3}), plainData(encode(asn1.SEQUENCE, plainData(bags))))
-		file, err := must(set.ParseFile("fuzz", der)).Unlock(nil)
+		file, err := Must(set.ParseFile("fuzz", der)).Unlock(nil)
 		if err != nil {
 			return
 		}
-		if list := fields(must(toDER(bags))); len(file.blocks()) > len(list) {
+		if list := fields(Must(toDER(bags))); len(file.blocks()) > len(list) {
 			t.Errorf("%d bags give %d objects", len(list), len(file.blocks()))
 		}
 		file.Entries()

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -33,7 +34,7 @@ func listBy(ca *tls.Certificate, changes ...func(*x509.RevocationList)) *x509.Re
 	for _, change := range changes {
 		change(template)
 	}
-	return must(set.CreateCRL(template, ca.Leaf, signerOf(ca)))
+	return Must(set.CreateCRL(template, ca.Leaf, signerOf(ca)))
 }
 
 func expired(crl *x509.RevocationList) { crl.NextUpdate = time.Now().Add(-time.Minute) }
@@ -74,9 +75,9 @@ func wantVerdict(t *testing.T, err error, want string) {
 func TestCRLScope(t *testing.T) {
 	root := newCA("root", mldsa.MLDSA44(), nil)
 	ca := newCA("ca", mldsa.MLDSA44(), root)
-	template := leafTemplate(must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth)
+	template := leafTemplate(Must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth)
 	template.CRLDistributionPoints = []string{"http://ca.example/1.crl"}
-	leaf := must(set.Issue(template, sig.Ed25519(), ca)).Leaf
+	leaf := Must(set.Issue(template, sig.Ed25519(), ca)).Leaf
 
 	// The fields are spelled out here from RFC 5280, Section 5.2.5.
 	point := func(name element) element { return encode(0xa0, encode(0xa0, name)) }
@@ -141,7 +142,7 @@ func TestCRLsSignedWithOtherKeys(t *testing.T) {
 	sibling, rolledOver, stranger := newCA("ca", scheme, root), newCA("ca", scheme, ca), newCA("ca", scheme, otherRoot)
 	template := *sibling.Leaf
 	template.KeyUsage = x509.KeyUsageCertSign
-	notForLists := must(set.CreateCertificate(&template, root.Leaf, template.PublicKey, signerOf(root)))
+	notForLists := Must(set.CreateCertificate(&template, root.Leaf, template.PublicKey, signerOf(root)))
 
 	const unknown, uncovered = "no valid certificate was given", "is required"
 	for name, c := range map[string]struct {
@@ -170,7 +171,7 @@ func TestCRLsSignedWithOtherKeys(t *testing.T) {
 func TestCRLIssuerSpelledOtherwise(t *testing.T) {
 	root := newCA("root", sig.Ed25519(), nil)
 	ca := newCA("my ca", sig.Ed25519(), root)
-	pair := must(set.Issue(leafTemplate(must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), ca))
+	pair := Must(set.Issue(leafTemplate(Must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), ca))
 	leaf := pair.Leaf
 	commonName := element{0x06, 3, 0x55, 4, 3}
 	for name, c := range map[string]struct {
@@ -185,12 +186,12 @@ func TestCRLIssuerSpelledOtherwise(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			respelled := *ca.Leaf
 			respelled.RawSubject = encode(asn1.SEQUENCE, encode(asn1.SET, encode(asn1.SEQUENCE, commonName, c.value)))
-			crl := must(set.CreateCRL(crlTemplate(leaf), &respelled, signerOf(ca)))
+			crl := Must(set.CreateCRL(crlTemplate(leaf), &respelled, signerOf(ca)))
 			opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{listBy(root), crl}}
 			wantVerdict(t, second(Verify(leaf, opts)), c.want)
 
 			chain := append(EncodeCertificates(pair.Certificate...), pem.EncodeToMemory(&pem.Block{Type: labelCRL, Bytes: crl.Raw})...)
-			wantVerdict(t, second(KeyPair(chain, must(set.EncodePrivateKey(signerOf(&pair), nil)))), c.want)
+			wantVerdict(t, second(KeyPair(chain, Must(set.EncodePrivateKey(signerOf(&pair), nil)))), c.want)
 		})
 	}
 }
@@ -218,10 +219,10 @@ func TestCRLIsVerifiedOnce(t *testing.T) {
 	scheme := newCountingScheme()
 	root := newCA("root", scheme, nil)
 	leaf, opts := newLeaf(sig.Ed25519(), root), VerifyOptions{Roots: poolOf(root.Leaf), CRLs: lists{listBy(root)}}
-	must(With(scheme).Verify(leaf, opts))
+	Must(With(scheme).Verify(leaf, opts))
 	var group sync.WaitGroup
 	for range 4 {
-		group.Go(func() { must(With(scheme).Verify(leaf, opts)) })
+		group.Go(func() { Must(With(scheme).Verify(leaf, opts)) })
 	}
 	group.Wait()
 	if n := scheme.crls.Load(); n != 1 {
@@ -237,12 +238,12 @@ func TestSearchForOtherKeysIsBounded(t *testing.T) {
 	parent := *impostor.Leaf
 	parent.SubjectKeyId = ca.Leaf.SubjectKeyId
 	for range 40 {
-		opts.Intermediates = append(opts.Intermediates, must(set.CreateCertificate(impostor.Leaf, &parent, parent.PublicKey, signerOf(impostor))))
+		opts.Intermediates = append(opts.Intermediates, Must(set.CreateCertificate(impostor.Leaf, &parent, parent.PublicKey, signerOf(impostor))))
 	}
 	leaf := newLeaf(sig.Ed25519(), ca)
-	must(With(scheme).Verify(leaf, VerifyOptions{Roots: opts.Roots, Intermediates: opts.Intermediates}))
+	Must(With(scheme).Verify(leaf, VerifyOptions{Roots: opts.Roots, Intermediates: opts.Intermediates}))
 	forPath := scheme.certs.Swap(0)
-	must(With(scheme).Verify(leaf, opts))
+	Must(With(scheme).Verify(leaf, opts))
 	if extra, crls := scheme.certs.Load()-forPath, scheme.crls.Load(); extra < 1 || extra > maxOtherKeys || crls != 2 {
 		t.Errorf("the lists cost %d signatures on certificates and %d on lists", extra, crls)
 	}
@@ -254,7 +255,7 @@ func TestReusedCRL(t *testing.T) {
 	other := &x509.Certificate{SerialNumber: new(big.Int).Xor(leaf.SerialNumber, big.NewInt(1))}
 	crl := listBy(root, naming(other))
 	opts := VerifyOptions{Roots: poolOf(root.Leaf), CRLs: lists{crl}}
-	must(Verify(leaf, opts))
+	Must(Verify(leaf, opts))
 
 	// The struct, its buffer and its entries all stay where they are.
 	next := listBy(root, naming(leaf))
@@ -263,7 +264,7 @@ func TestReusedCRL(t *testing.T) {
 	wantError(t, second(Verify(leaf, opts)), "was revoked")
 
 	*crl = *listBy(root)
-	must(Verify(leaf, opts))
+	Must(Verify(leaf, opts))
 
 	crl.Raw[bytes.Index(crl.Raw, crl.AuthorityKeyId)-1] ^= 1
 	crl.Raw = bytes.Clone(crl.Raw)
@@ -311,7 +312,7 @@ func TestCRLInsideOtherFiles(t *testing.T) {
 	wantError(t, second(Verify(h.Server.Leaf, opts)), "was revoked")
 
 	for _, pair := range []*tls.Certificate{&h.Server, &h.Client} {
-		chain, key := EncodeCertificates(pair.Certificate...), must(set.EncodePrivateKey(signerOf(pair), nil))
+		chain, key := EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(signerOf(pair), nil))
 		for _, err := range []error{second(KeyPair(slices.Concat(chain, crl), key)), second(KeyPair(chain, slices.Concat(key, crl)))} {
 			if _, revoked := errors.AsType[RevokedError](err); revoked != (pair == &h.Server) || !revoked && err != nil {
 				t.Errorf("%s: %v", pair.Leaf.Subject, err)
@@ -333,9 +334,9 @@ func BenchmarkRevocations(b *testing.B) {
 					}
 				}))
 			}
-			must(Verify(h.Server.Leaf, opts))
+			Must(Verify(h.Server.Leaf, opts))
 			for b.Loop() {
-				must(Verify(h.Server.Leaf, opts))
+				Must(Verify(h.Server.Leaf, opts))
 			}
 		})
 	}

@@ -17,11 +17,12 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
 func inUTF16(order binary.ByteOrder, text string) string {
-	return string(must(binary.Append(nil, order, utf16.Encode([]rune(text)))))
+	return string(Must(binary.Append(nil, order, utf16.Encode([]rune(text)))))
 }
 
 func TestFilesAsPeopleHaveThem(t *testing.T) {
@@ -115,7 +116,7 @@ func TestReadPassword(t *testing.T) {
 			t.Errorf("%q gives %q, %v", text, got, err)
 		}
 	}
-	if got := must(ReadPassword(tempFile(t, "latin1", []byte("p\xe4ss\n")))); string(got) != "p\xe4ss" {
+	if got := Must(ReadPassword(tempFile(t, "latin1", []byte("p\xe4ss\n")))); string(got) != "p\xe4ss" {
 		t.Errorf("bytes that are not UTF-8 became %q", got)
 	}
 	for _, text := range []string{"", "\nsecret", strings.Repeat("x", 4096)} {
@@ -155,15 +156,15 @@ func TestWrongFiles(t *testing.T) {
 		wantError(t, second(LoadKeyPair(c.cert, c.key)), strings.Split(c.want, "|")...)
 	}
 	wantError(t, second(LoadPool(oddCert)), "odd.pem", "1.3.9999.3.99")
-	if parsed, err := ParseCertificate(must(os.ReadFile(oddCert))); err != nil || parsed.PublicKey != nil {
+	if parsed, err := ParseCertificate(Must(os.ReadFile(oddCert))); err != nil || parsed.PublicKey != nil {
 		t.Errorf("certificate with an unknown OID: %v", err)
 	}
 	if _, err := set.LoadKeyPairWithPassword(cert, encrypted, []byte("wrong")); !errors.Is(err, ErrWrongPassword) {
 		t.Error(err)
 	}
-	must(set.LoadKeyPairWithPassword(cert, encrypted, password))
+	Must(set.LoadKeyPairWithPassword(cert, encrypted, password))
 	for _, earlier := range []byte{6, 1} {
-		must(KeyPair(withOID(read("falcon512/server.der"), earlier), withOID(read("falcon512/server.key.der"), earlier)))
+		Must(KeyPair(withOID(read("falcon512/server.der"), earlier), withOID(read("falcon512/server.key.der"), earlier)))
 	}
 }
 
@@ -171,14 +172,14 @@ func TestWritesWhatOpenSSLWrote(t *testing.T) {
 	for _, folder := range fixtureFolders() {
 		for _, name := range []string{"/root", "/server", "/client"} {
 			pair := pairIn(folder + name)
-			if got := must(set.MarshalPKIXPublicKey(signerOf(pair).Public())); !bytes.Equal(got, pair.Leaf.RawSubjectPublicKeyInfo) {
+			if got := Must(set.MarshalPKIXPublicKey(signerOf(pair).Public())); !bytes.Equal(got, pair.Leaf.RawSubjectPublicKeyInfo) {
 				t.Errorf("%s%s: the public key differs", folder, name)
 			}
 			if folder == "mldsa65" {
 				name = "/server.seed"
 				pair = pairIn(folder + "/server")
 			}
-			if got := must(set.EncodePrivateKey(signerOf(pair), nil)); !bytes.Equal(got, read(folder+name+".key")) {
+			if got := Must(set.EncodePrivateKey(signerOf(pair), nil)); !bytes.Equal(got, read(folder+name+".key")) {
 				t.Errorf("%s%s: the private key differs", folder, name)
 			}
 		}
@@ -186,22 +187,22 @@ func TestWritesWhatOpenSSLWrote(t *testing.T) {
 }
 
 func TestOpenSSLKeyForms(t *testing.T) {
-	names := must(filepath.Glob("testdata/openssl/*.*.key"))
+	names := Must(filepath.Glob("testdata/openssl/*.*.key"))
 	if len(names) == 0 {
 		t.Fatal("no keys")
 	}
 	for _, name := range names {
 		base, _, _ := strings.Cut(name, ".")
-		want := must(must(set.ReadFile(base + ".pub")).PublicKey())
-		key, err := must(set.ReadFile(name)).PrivateKey(password)
+		want := Must(Must(set.ReadFile(base + ".pub")).PublicKey())
+		key, err := Must(set.ReadFile(name)).PrivateKey(password)
 		if err == nil {
-			key, err = set.ParsePKCS8PrivateKey(must(set.MarshalPKCS8PrivateKey(key)))
+			key, err = set.ParsePKCS8PrivateKey(Must(set.MarshalPKCS8PrivateKey(key)))
 		}
 		if err != nil || !set.sameKey(key.Public(), want) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	pair := must(LoadKeyPair("testdata/openssl/ed448.pem", "testdata/openssl/ed448.plain.key"))
+	pair := Must(LoadKeyPair("testdata/openssl/ed448.pem", "testdata/openssl/ed448.plain.key"))
 	if err := set.CheckSignature(pair.Leaf, pair.Leaf); err != nil {
 		t.Error(err)
 	}
@@ -211,7 +212,7 @@ func TestEncryptedKey(t *testing.T) {
 	costly := bytes.Replace(derIn("falcon512/server.enc.key"), []byte{2, 2, 8, 0}, []byte{2, 2, 0xff, 0}, 1)
 	wantError(t, second(decryptKey(costly, password)), "malformed")
 	kdf := func(oid []int, params any) error {
-		return second(deriveKey(pkix.AlgorithmIdentifier{Algorithm: oid, Parameters: stdasn1.RawValue{FullBytes: must(stdasn1.Marshal(params))}}, password, 32))
+		return second(deriveKey(pkix.AlgorithmIdentifier{Algorithm: oid, Parameters: stdasn1.RawValue{FullBytes: Must(stdasn1.Marshal(params))}}, password, 32))
 	}
 	wantError(t, kdf(oidPBKDF2, pbkdf2Params{Iterations: 1 << 30}), "limit")
 	wantError(t, kdf(oidScrypt, scryptParams{N: 1 << 30, R: 1 << 30, P: 1 << 30}), "limit")
@@ -219,8 +220,8 @@ func TestEncryptedKey(t *testing.T) {
 	if testing.Short() {
 		return
 	}
-	encrypted := must(set.EncodePrivateKey(signerOf(pairIn("falcon512/server")), password))
-	must(set.KeyPairWithPassword(read("falcon512/server.pem"), encrypted, password))
+	encrypted := Must(set.EncodePrivateKey(signerOf(pairIn("falcon512/server")), password))
+	Must(set.KeyPairWithPassword(read("falcon512/server.pem"), encrypted, password))
 	if _, err := KeyPair(read("falcon512/server.pem"), encrypted); !errors.Is(err, ErrPasswordNeeded) {
 		t.Error(err)
 	}
@@ -261,10 +262,10 @@ func FuzzFile(f *testing.F) {
 		}
 		file.Request()
 		if key, err := file.PublicKey(); err == nil {
-			must(set.MarshalPKIXPublicKey(key))
+			Must(set.MarshalPKIXPublicKey(key))
 		}
 		if key, err := file.PrivateKey(password); err == nil {
-			if again := must(set.ParsePKCS8PrivateKey(must(set.marshalPKCS8(key)))); !set.sameKey(again.Public(), key.Public()) {
+			if again := Must(set.ParsePKCS8PrivateKey(Must(set.marshalPKCS8(key)))); !set.sameKey(again.Public(), key.Public()) {
 				t.Error("the private key changed when written")
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -18,19 +19,11 @@ var (
 	anyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
 )
 
-// must is for steps that set a test up.
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // fixture returns the path of a file that OpenSSL's OQS provider made.
 func fixture(name string) string { return filepath.Join("..", "..", "..", "testdata", "pki", name) }
 
 func fixtureFolders() (folders []string) {
-	for _, root := range must(filepath.Glob(fixture("*/root.pem"))) {
+	for _, root := range Must(filepath.Glob(fixture("*/root.pem"))) {
 		folders = append(folders, filepath.Base(filepath.Dir(root)))
 	}
 	if len(folders) == 0 {
@@ -39,13 +32,13 @@ func fixtureFolders() (folders []string) {
 	return folders
 }
 
-func read(name string) []byte                 { return must(os.ReadFile(fixture(name))) }
-func open(name string) *File                  { return must(set.ReadFile(fixture(name))) }
-func certsIn(name string) []*x509.Certificate { return must(open(name).Certificates()) }
+func read(name string) []byte                 { return Must(os.ReadFile(fixture(name))) }
+func open(name string) *File                  { return Must(set.ReadFile(fixture(name))) }
+func certsIn(name string) []*x509.Certificate { return Must(open(name).Certificates()) }
 func derIn(name string) []byte                { return open(name).blocks()[0].der }
 
 func pairIn(name string) *tls.Certificate {
-	return new(must(LoadKeyPair(fixture(name+".pem"), fixture(name+".key"))))
+	return new(Must(LoadKeyPair(fixture(name+".pem"), fixture(name+".key"))))
 }
 
 func signerOf(pair *tls.Certificate) crypto.Signer { return pair.PrivateKey.(crypto.Signer) }
@@ -59,7 +52,7 @@ func poolOf(roots ...*x509.Certificate) *x509.CertPool {
 }
 
 func hierarchy(scheme sig.Scheme) *Hierarchy {
-	return must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
+	return Must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }
 
 func (h *Hierarchy) options() VerifyOptions {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 )
@@ -33,23 +34,23 @@ func TestEveryScheme(t *testing.T) {
 			code = tls.PKCS1WithSHA256
 		}
 		t.Run(scheme.Name(), func(t *testing.T) {
-			h := must(NewHierarchy(HierarchyOptions{Scheme: scheme, LeafScheme: falcon.Falcon512()}))
-			if got, pq := set.SignedWith(must(x509.ParseCertificate(h.Server.Certificate[0]))); got != code || pq != scheme.PostQuantum() {
+			h := Must(NewHierarchy(HierarchyOptions{Scheme: scheme, LeafScheme: falcon.Falcon512()}))
+			if got, pq := set.SignedWith(Must(x509.ParseCertificate(h.Server.Certificate[0]))); got != code || pq != scheme.PostQuantum() {
 				t.Errorf("SignedWith = %v, %v", got, pq)
 			}
-			crl := must(set.CreateCRL(crlTemplate(h.Client.Leaf), h.Root.Leaf, signerOf(&h.Root)))
+			crl := Must(set.CreateCRL(crlTemplate(h.Client.Leaf), h.Root.Leaf, signerOf(&h.Root)))
 			opts := VerifyOptions{Roots: h.Roots, CRLs: []*x509.RevocationList{crl}, KeyUsages: anyUsage}
-			must(Verify(h.Server.Leaf, opts))
+			Must(Verify(h.Server.Leaf, opts))
 			if e, ok := errors.AsType[RevokedError](second(Verify(h.Client.Leaf, opts))); !ok || e.Cert != h.Client.Leaf {
 				t.Error("the client is not revoked")
 			}
-			request := must(set.CreateRequest(must(ParseNames("example.com")), signerOf(&h.Root)))
+			request := Must(set.CreateRequest(Must(ParseNames("example.com")), signerOf(&h.Root)))
 			if sig.CAOnly(scheme) {
 				wantError(t, second(set.SignRequest(request, &h.Root, SignOptions{})), "for CAs only")
 			} else {
 				opts.DNSName = "example.com"
 			}
-			must(Verify(must(set.SignRequest(request, &h.Root, SignOptions{CA: sig.CAOnly(scheme)}))[0], opts))
+			Must(Verify(Must(set.SignRequest(request, &h.Root, SignOptions{CA: sig.CAOnly(scheme)}))[0], opts))
 
 			damaged := bytes.Replace(request.Raw, []byte("example.com"), []byte("example.net"), 1)
 			wantError(t, second(set.ParseRequest(damaged)), "the request's signature")
@@ -63,8 +64,8 @@ func TestCreateCertificateBesideX509(t *testing.T) {
 	template := *h.Intermediate.Leaf
 	template.SubjectKeyId = nil
 	key, signer := h.Server.Leaf.PublicKey, signerOf(&h.Root)
-	want := must(x509.CreateCertificate(rand.Reader, &template, h.Root.Leaf, key, signer))
-	if got := must(set.CreateCertificate(&template, h.Root.Leaf, key, signer)); !bytes.Equal(got.Raw, want) {
+	want := Must(x509.CreateCertificate(rand.Reader, &template, h.Root.Leaf, key, signer))
+	if got := Must(set.CreateCertificate(&template, h.Root.Leaf, key, signer)); !bytes.Equal(got.Raw, want) {
 		t.Error("the certificates differ")
 	}
 	wantError(t, second(set.CreateCertificate(&template, h.Root.Leaf, key, signerOf(&h.Server))), "does not match")
@@ -79,21 +80,21 @@ func (faulty) Sign(io.Reader, []byte, crypto.SignerOpts) ([]byte, error) {
 
 func TestSignRequest(t *testing.T) {
 	h := hierarchy(falcon.Falcon512())
-	template := must(ParseNames("a.example.com"))
+	template := Must(ParseNames("a.example.com"))
 	isCA := slices.IndexFunc(h.Root.Leaf.Extensions, func(e pkix.Extension) bool { return e.Id.String() == "2.5.29.19" })
 	template.ExtraExtensions = h.Root.Leaf.Extensions[isCA:][:1]
-	request := must(set.CreateRequest(template, signerOf(&h.Client)))
+	request := Must(set.CreateRequest(template, signerOf(&h.Client)))
 
-	chain := must(set.SignRequest(request, h.Issuer(), SignOptions{Validity: 2 * defaultCAValidity}))
+	chain := Must(set.SignRequest(request, h.Issuer(), SignOptions{Validity: 2 * defaultCAValidity}))
 	if len(chain) != 2 || chain[0].IsCA || !chain[0].NotAfter.Equal(chain[1].NotAfter) {
 		t.Errorf("%d certificates; CA: %v; until %v", len(chain), chain[0].IsCA, chain[0].NotAfter)
 	}
 	constrained := caTemplate("constrained", time.Hour)
 	constrained.PermittedDNSDomains = []string{"example.net"}
 	for want, ca := range map[string]*x509.Certificate{"not permitted": constrained, "expired": caTemplate("expired", -time.Minute)} {
-		wantError(t, second(set.SignRequest(request, new(must(set.Issue(ca, falcon.Falcon512(), nil))), SignOptions{})), want)
+		wantError(t, second(set.SignRequest(request, new(Must(set.Issue(ca, falcon.Falcon512(), nil))), SignOptions{})), want)
 	}
-	nameless := must(set.CreateRequest(&x509.CertificateRequest{Subject: pkix.Name{CommonName: "not a host"}}, signerOf(&h.Client)))
+	nameless := Must(set.CreateRequest(&x509.CertificateRequest{Subject: pkix.Name{CommonName: "not a host"}}, signerOf(&h.Client)))
 	wantError(t, second(set.SignRequest(nameless, h.Issuer(), SignOptions{})), "no alternative names")
 }
 
@@ -109,20 +110,20 @@ func crlTemplate(revoked ...*x509.Certificate) *x509.RevocationList {
 func TestCRLs(t *testing.T) {
 	h := hierarchy(falcon.Falcon512())
 	by := func(ca *tls.Certificate, template *x509.RevocationList) *x509.RevocationList {
-		return must(set.CreateCRL(template, ca.Leaf, signerOf(ca)))
+		return Must(set.CreateCRL(template, ca.Leaf, signerOf(ca)))
 	}
 	clean, stale, delta := by(h.Intermediate, crlTemplate()), crlTemplate(), crlTemplate()
 	stale.NextUpdate = time.Now().Add(-time.Minute)
 	delta.ExtraExtensions = []pkix.Extension{{Id: []int{2, 5, 29, 27}, Critical: true, Value: []byte{2, 1, 1}}}
 	forged := bytes.Clone(clean.Raw)
 	forged[len(forged)-20] ^= 1
-	other := must(open("falcon512/intermediate.crl").CRLs())[0]
+	other := Must(open("falcon512/intermediate.crl").CRLs())[0]
 
 	// The intermediate's name with another key, and its key with another identifier.
 	renamed := *h.Intermediate
 	renamed.Leaf = new(*renamed.Leaf)
 	renamed.Leaf.SubjectKeyId = []byte{1}
-	namesake := must(set.Issue(caTemplate(renamed.Leaf.Subject.CommonName, time.Hour), sig.Ed25519(), nil))
+	namesake := Must(set.Issue(caTemplate(renamed.Leaf.Subject.CommonName, time.Hour), sig.Ed25519(), nil))
 
 	for _, c := range []struct {
 		crls lists
@@ -137,7 +138,7 @@ func TestCRLs(t *testing.T) {
 		{lists{by(h.Intermediate, stale)}, "not current"},
 		{lists{by(h.Intermediate, delta)}, "2.5.29.27"},
 		{lists{clean, by(&renamed, delta)}, "2.5.29.27"},
-		{lists{clean, must(x509.ParseRevocationList(forged))}, "signature"},
+		{lists{clean, Must(x509.ParseRevocationList(forged))}, "signature"},
 		{lists{other}, "no revocation list given"},
 	} {
 		opts := h.options()
@@ -156,10 +157,10 @@ func TestOtherCertificateOfCADoesNotHideItsList(t *testing.T) {
 	template := *h.Intermediate.Leaf
 	template.SubjectKeyId, template.KeyUsage = []byte{1}, x509.KeyUsageCertSign
 	opts := h.options()
-	opts.Intermediates[0] = must(set.CreateCertificate(&template, h.Root.Leaf, template.PublicKey, signerOf(&h.Root)))
+	opts.Intermediates[0] = Must(set.CreateCertificate(&template, h.Root.Leaf, template.PublicKey, signerOf(&h.Root)))
 	opts.CRLs = []*x509.RevocationList{
-		must(set.CreateCRL(crlTemplate(), h.Root.Leaf, signerOf(&h.Root))),
-		must(set.CreateCRL(crlTemplate(h.Server.Leaf), h.Intermediate.Leaf, signerOf(h.Intermediate))),
+		Must(set.CreateCRL(crlTemplate(), h.Root.Leaf, signerOf(&h.Root))),
+		Must(set.CreateCRL(crlTemplate(h.Server.Leaf), h.Intermediate.Leaf, signerOf(h.Intermediate))),
 	}
 	wantError(t, second(Verify(h.Server.Leaf, opts)), "revocation list", "key usage")
 }
@@ -167,17 +168,17 @@ func TestOtherCertificateOfCADoesNotHideItsList(t *testing.T) {
 func TestOpenSSLRequestsAndCRLs(t *testing.T) {
 	for _, folder := range []string{"falcon512/", "falcon1024/", "p256_falcon512/"} {
 		server := certsIn(folder + "server-chain.pem")
-		if request := must(open(folder + "server.csr").Request()); !set.sameKey(request.PublicKey, server[0].PublicKey) {
+		if request := Must(open(folder + "server.csr").Request()); !set.sameKey(request.PublicKey, server[0].PublicKey) {
 			t.Errorf("%s: the request has another key", folder)
 		}
-		opts := VerifyOptions{Roots: must(LoadPool(fixture(folder + "root.pem"))), Intermediates: server[1:], CRLs: must(open(folder + "intermediate.crl").CRLs())}
-		must(Verify(server[0], opts))
+		opts := VerifyOptions{Roots: Must(LoadPool(fixture(folder + "root.pem"))), Intermediates: server[1:], CRLs: Must(open(folder + "intermediate.crl").CRLs())}
+		Must(Verify(server[0], opts))
 		wantError(t, second(Verify(certsIn(folder + "revoked.pem")[0], opts)), "was revoked")
 	}
 }
 
 func TestParseNames(t *testing.T) {
-	r := must(ParseNames("Example.com.", "*.a_b.example", "[::1]", "10.0.0.1", "ops+tls@example.com", "spiffe://example.com/job"))
+	r := Must(ParseNames("Example.com.", "*.a_b.example", "[::1]", "10.0.0.1", "ops+tls@example.com", "spiffe://example.com/job"))
 	if !slices.Equal(r.DNSNames, []string{"example.com", "*.a_b.example"}) || len(r.IPAddresses) != 2 || len(r.EmailAddresses) != 1 || len(r.URIs) != 1 {
 		t.Errorf("got %v %v %v %v", r.DNSNames, r.IPAddresses, r.EmailAddresses, r.URIs)
 	}

@@ -15,14 +15,15 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/slhdsa"
 )
 
 // signNew has ca sign a request for a new key.
 func signNew(ca *tls.Certificate, name string, opts SignOptions) (*tls.Certificate, error) {
-	key := must(sig.Ed25519().GenerateKey())
-	chain, err := set.SignRequest(must(set.CreateRequest(&x509.CertificateRequest{Subject: pkix.Name{CommonName: name}}, key)), ca, opts)
+	key := Must(sig.Ed25519().GenerateKey())
+	chain, err := set.SignRequest(Must(set.CreateRequest(&x509.CertificateRequest{Subject: pkix.Name{CommonName: name}}, key)), ca, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -30,10 +31,10 @@ func signNew(ca *tls.Certificate, name string, opts SignOptions) (*tls.Certifica
 }
 
 func TestIntermediatesAndConstraints(t *testing.T) {
-	h := must(NewHierarchy(HierarchyOptions{Scheme: sig.Ed25519(), Name: "A", Permit: []string{"Example.com.", "10.0.0.0/8"}}))
-	heir := must(signNew(&h.Root, "heir", SignOptions{CA: true}))
-	narrow := must(signNew(&h.Root, "narrow", SignOptions{CA: true, Permit: []string{"eu.example.com"}, PathLength: 1}))
-	addresses := must(signNew(&h.Root, "addresses", SignOptions{CA: true, Permit: []string{"10.1.2.3"}}))
+	h := Must(NewHierarchy(HierarchyOptions{Scheme: sig.Ed25519(), Name: "A", Permit: []string{"Example.com.", "10.0.0.0/8"}}))
+	heir := Must(signNew(&h.Root, "heir", SignOptions{CA: true}))
+	narrow := Must(signNew(&h.Root, "narrow", SignOptions{CA: true, Permit: []string{"eu.example.com"}, PathLength: 1}))
+	addresses := Must(signNew(&h.Root, "addresses", SignOptions{CA: true, Permit: []string{"10.1.2.3"}}))
 	for name, want := range map[string][3]bool{
 		"example.com": {true}, "*.eu.example.com": {true, true}, "badexample.com": {}, "example.org": {},
 		"10.1.2.3": {true, false, true}, "10.9.9.9": {true}, "192.168.0.1": {}, "::1": {},
@@ -46,7 +47,7 @@ func TestIntermediatesAndConstraints(t *testing.T) {
 			}
 		}
 	}
-	must(signNew(narrow, "third", SignOptions{CA: true}))
+	Must(signNew(narrow, "third", SignOptions{CA: true}))
 	wantError(t, second(signNew(narrow, "third", SignOptions{CA: true, PathLength: 1})), "path length of 1")
 	wantError(t, second(signNew(heir, "third", SignOptions{CA: true})), "path length of 0")
 	wantError(t, second(signNew(&h.Root, "wide", SignOptions{CA: true, Permit: []string{"com"}})), "cannot permit")
@@ -60,39 +61,39 @@ func TestIntermediatesAndConstraints(t *testing.T) {
 
 func TestLeftOut(t *testing.T) {
 	h := hierarchy(sig.Ed25519())
-	template := must(ParseNames("a.test"))
+	template := Must(ParseNames("a.test"))
 	for _, e := range h.Root.Leaf.Extensions {
 		if e.Critical {
 			template.ExtraExtensions = append(template.ExtraExtensions, e)
 		}
 	}
 	template.ExtraExtensions = append(template.ExtraExtensions, pkix.Extension{Id: []int{2, 999}, Value: derNull})
-	request := must(set.CreateRequest(template, signerOf(&h.Client)))
+	request := Must(set.CreateRequest(template, signerOf(&h.Client)))
 	want := []string{"key usage keyCertSign", "key usage cRLSign", "basic constraint CA:TRUE", "extension 2.999 (0500)"}
-	if got := LeftOut(request, must(set.SignRequest(request, h.Issuer(), SignOptions{}))[0]); !slices.Equal(got, want) {
+	if got := LeftOut(request, Must(set.SignRequest(request, h.Issuer(), SignOptions{}))[0]); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestRenew(t *testing.T) {
-	h := must(NewHierarchy(HierarchyOptions{Intermediate: true, Permit: []string{"example.com"}, CRLURLs: []string{"http://ca.test/1.crl"}}))
+	h := Must(NewHierarchy(HierarchyOptions{Intermediate: true, Permit: []string{"example.com"}, CRLURLs: []string{"http://ca.test/1.crl"}}))
 	for old, ca := range map[*x509.Certificate]*tls.Certificate{h.Server.Leaf: h.Intermediate, h.Intermediate.Leaf: &h.Root, h.Root.Leaf: &h.Root} {
-		renewed := must(set.Renew(old, ca, RenewOptions{Validity: time.Hour}))[0]
+		renewed := Must(set.Renew(old, ca, RenewOptions{Validity: time.Hour}))[0]
 		byID := func(a, b pkix.Extension) int { return slices.Compare(a.Id, b.Id) }
 		if !sameSubjectAndKey(old, renewed) || old.SerialNumber.Cmp(renewed.SerialNumber) == 0 || time.Until(renewed.NotAfter) > time.Hour ||
 			!reflect.DeepEqual(slices.SortedFunc(slices.Values(old.Extensions), byID), slices.SortedFunc(slices.Values(renewed.Extensions), byID)) {
 			t.Errorf("%s was not renewed faithfully", subjectOf(old))
 		}
 	}
-	root := must(set.Renew(h.Root.Leaf, &h.Root, RenewOptions{Validity: 2 * defaultCAValidity}))[0]
+	root := Must(set.Renew(h.Root.Leaf, &h.Root, RenewOptions{Validity: 2 * defaultCAValidity}))[0]
 	if _, err := Verify(h.Server.Leaf, VerifyOptions{Roots: poolOf(root), Intermediates: []*x509.Certificate{h.Intermediate.Leaf}}); err != nil || !root.NotAfter.After(h.Root.Leaf.NotAfter) {
 		t.Errorf("the renewed root ends %v, and gives %v", root.NotAfter, err)
 	}
 
-	template := leafTemplate(must(ParseNames("a.example.com")), root, 0, x509.ExtKeyUsageServerAuth)
+	template := leafTemplate(Must(ParseNames("a.example.com")), root, 0, x509.ExtKeyUsageServerAuth)
 	template.NotBefore, template.NotAfter = time.Now().Add(-100*time.Hour), time.Now().Add(-93*time.Hour)
-	ended := must(set.Issue(template, sig.Ed25519(), &h.Root)).Leaf
-	if left := time.Until(must(set.Renew(ended, &h.Root, RenewOptions{}))[0].NotAfter); left.Round(time.Hour) != 6*time.Hour {
+	ended := Must(set.Issue(template, sig.Ed25519(), &h.Root)).Leaf
+	if left := time.Until(Must(set.Renew(ended, &h.Root, RenewOptions{}))[0].NotAfter); left.Round(time.Hour) != 6*time.Hour {
 		t.Errorf("a certificate of six hours was renewed for %v", left)
 	}
 	if err := second(set.Renew(ended, h.Intermediate, RenewOptions{})); !errors.Is(err, ErrOtherIssuer) {
@@ -109,22 +110,22 @@ func TestUpdateCRL(t *testing.T) {
 		crl.Number, crl.ThisUpdate, crl.NextUpdate = big.NewInt(41), time.Now().Add(-50*time.Hour), time.Now().Add(-19*time.Hour)
 		crl.ExtraExtensions, crl.RevokedCertificateEntries[0].ExtraExtensions = []pkix.Extension{own}, []pkix.Extension{own}
 	})
-	next := must(set.UpdateCRL(last, ca, CRLUpdate{Revoke: []*x509.Certificate{h.Client.Leaf, h.Server.Leaf, h.Client.Leaf}, Reason: Superseded}))
+	next := Must(set.UpdateCRL(last, ca, CRLUpdate{Revoke: []*x509.Certificate{h.Client.Leaf, h.Server.Leaf, h.Client.Leaf}, Reason: Superseded}))
 	entries := next.RevokedCertificateEntries
 	if next.Number.Int64() != 42 || time.Until(next.NextUpdate).Round(time.Hour) != 30*time.Hour || findExtension(next.Extensions, own.Id) == nil ||
 		len(entries) != 2 || !bytes.Equal(entries[0].Raw, last.RevokedCertificateEntries[0].Raw) || entries[1].ReasonCode != 4 {
 		t.Errorf("list %v ends %v, and has %v", next.Number, next.NextUpdate, entries)
 	}
-	if !reflect.DeepEqual(next, must(parseCRL(next.Raw))) {
+	if !reflect.DeepEqual(next, Must(parseCRL(next.Raw))) {
 		t.Error("the list is not what its bytes say")
 	}
 	edited := bytes.Replace(next.Raw, h.Client.Leaf.SerialNumber.Bytes()[1:], make([]byte, len(h.Client.Leaf.SerialNumber.Bytes())-1), 1)
-	wantError(t, second(set.UpdateCRL(must(parseCRL(edited)), ca, CRLUpdate{})), "cannot be continued")
+	wantError(t, second(set.UpdateCRL(Must(parseCRL(edited)), ca, CRLUpdate{})), "cannot be continued")
 	last.RevokedCertificateEntries = append(last.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: big.NewInt(7)})
 	wantError(t, second(set.UpdateCRL(last, ca, CRLUpdate{})), "by hand")
 	wantError(t, second(set.UpdateCRL(next, &h.Root, CRLUpdate{})), "and not of")
 	wantError(t, second(set.UpdateCRL(next, ca, CRLUpdate{Reason: 8})), "removeFromCRL")
-	wantError(t, second(must(set.ParseFile("f", slices.Concat(next.Raw, ca.Leaf.Raw))).OnlyCRL()), "nothing else")
+	wantError(t, second(Must(set.ParseFile("f", slices.Concat(next.Raw, ca.Leaf.Raw))).OnlyCRL()), "nothing else")
 }
 
 // OpenSSL uses the list that was issued last, and dates its own lists from the present.
@@ -136,13 +137,13 @@ func TestListsAreDatedInOrder(t *testing.T) {
 		})
 		for range 20 {
 			time.Sleep(5 * time.Minute)
-			next := must(set.UpdateCRL(last, ca, CRLUpdate{}))
+			next := Must(set.UpdateCRL(last, ca, CRLUpdate{}))
 			if !next.ThisUpdate.After(last.ThisUpdate) || !current(next, time.Now()) || next.NextUpdate.Sub(next.ThisUpdate) != 10*time.Hour {
 				t.Fatalf("the list of %v is followed by one from %v to %v", last.ThisUpdate, next.ThisUpdate, next.NextUpdate)
 			}
 			last = next
 		}
-		if next := must(set.UpdateCRL(listBy(ca, early), ca, CRLUpdate{})); !current(next, time.Now()) {
+		if next := Must(set.UpdateCRL(listBy(ca, early), ca, CRLUpdate{})); !current(next, time.Now()) {
 			t.Error("a list from a clock that was ahead holds back its successor")
 		}
 	})
@@ -151,7 +152,7 @@ func TestListsAreDatedInOrder(t *testing.T) {
 func TestRevokingOutsideAListsScope(t *testing.T) {
 	h := hierarchy(sig.Ed25519())
 	onlyLeaves := listBy(&h.Root, limitedTo(encode(asn1.Tag(1).ContextSpecific(), element{0xff})))
-	must(set.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{must(signNew(&h.Root, "a.test", SignOptions{})).Leaf}}))
+	Must(set.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{Must(signNew(&h.Root, "a.test", SignOptions{})).Leaf}}))
 	wantError(t, second(set.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{h.Intermediate.Leaf}})), "does not cover")
 }
 
@@ -159,7 +160,7 @@ func TestIssuerInABundle(t *testing.T) {
 	h, other := hierarchy(sig.Ed25519()), hierarchy(sig.Ed25519())
 	bundle := EncodeCertificates(other.Root.Leaf.Raw, h.Root.Leaf.Raw, h.Intermediate.Leaf.Raw, other.Intermediate.Leaf.Raw)
 	for ca, length := range map[*tls.Certificate]int{&h.Root: 1, h.Intermediate: 2} {
-		issuer := must(KeyPair(bundle, must(set.EncodePrivateKey(signerOf(ca), nil))))
+		issuer := Must(KeyPair(bundle, Must(set.EncodePrivateKey(signerOf(ca), nil))))
 		if pair, err := signNew(&issuer, "a.test", SignOptions{}); err != nil || len(pair.Certificate) != length {
 			t.Errorf("%s: the chain has strangers in it, or %v", subjectOf(ca.Leaf), err)
 		}
@@ -170,8 +171,8 @@ func TestIssuerInABundle(t *testing.T) {
 func TestIntermediateKeepsNarrowerKindsOfConstraint(t *testing.T) {
 	template := caTemplate("root", time.Hour)
 	template.PermittedEmailAddresses, template.PermittedURIDomains = []string{"mail.example.com", "example.org"}, []string{"example.org"}
-	root := must(set.Issue(template, sig.Ed25519(), nil))
-	ca := must(signNew(&root, "ca", SignOptions{CA: true, Permit: []string{"example.com"}}))
+	root := Must(set.Issue(template, sig.Ed25519(), nil))
+	ca := Must(signNew(&root, "ca", SignOptions{CA: true, Permit: []string{"example.com"}}))
 	for name, want := range map[string]bool{
 		"example.com": true, "a@mail.example.com": true, "a@example.com": false, "a@example.org": false,
 		"spiffe://example.com/a": false, "spiffe://example.org/a": false,

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -29,9 +30,9 @@ const pkitsListed = "4.4.2 4.4.3 4.4.15 4.4.18 4.4.20 4.5.2 4.5.5 4.5.7 4.14.2 4
 
 func TestPKITS(t *testing.T) {
 	dir := testenv.Vectors(t, "pkits")
-	table := csv.NewReader(strings.NewReader(string(must(os.ReadFile(filepath.Join(dir, "cases.tsv"))))))
+	table := csv.NewReader(strings.NewReader(string(Must(os.ReadFile(filepath.Join(dir, "cases.tsv"))))))
 	table.Comma = '\t'
-	rows := must(table.ReadAll())[1:]
+	rows := Must(table.ReadAll())[1:]
 	if len(rows) != 214 {
 		t.Fatalf("there are %d cases, want 214", len(rows))
 	}
@@ -61,14 +62,14 @@ func verifyPKITS(dir string, certNames, crlNames []string, strict bool) error {
 	opts := VerifyOptions{CurrentTime: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), KeyUsages: anyUsage, RequireCRLs: strict}
 	var certs []*x509.Certificate
 	for _, name := range certNames {
-		parsed, err := must(set.ReadFile(filepath.Join(dir, "certs", name+".crt"))).Certificates()
+		parsed, err := Must(set.ReadFile(filepath.Join(dir, "certs", name+".crt"))).Certificates()
 		if err != nil {
 			return err
 		}
 		certs = append(certs, parsed...)
 	}
 	for _, name := range crlNames {
-		parsed, err := must(set.ReadFile(filepath.Join(dir, "crls", name+".crl"))).CRLs()
+		parsed, err := Must(set.ReadFile(filepath.Join(dir, "crls", name+".crl"))).CRLs()
 		if err != nil {
 			return err
 		}

@@ -7,13 +7,14 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 // newCA returns a CA of that name, which is a root if parent is nil.
 func newCA(name string, scheme sig.Scheme, parent *tls.Certificate) *tls.Certificate {
-	return new(must(set.Issue(&x509.Certificate{
+	return new(Must(set.Issue(&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true,
 		KeyUsage:  x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
@@ -21,8 +22,8 @@ func newCA(name string, scheme sig.Scheme, parent *tls.Certificate) *tls.Certifi
 }
 
 func newLeaf(scheme sig.Scheme, ca *tls.Certificate) *x509.Certificate {
-	template := leafTemplate(must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth)
-	return must(set.Issue(template, scheme, ca)).Leaf
+	template := leafTemplate(Must(ParseNames("localhost")), ca.Leaf, 0, x509.ExtKeyUsageServerAuth)
+	return Must(set.Issue(template, scheme, ca)).Leaf
 }
 
 func TestPostQuantum(t *testing.T) {
@@ -38,7 +39,7 @@ func TestPostQuantum(t *testing.T) {
 	}{
 		"empty":                            {nil, false, false},
 		"with its root":                    {chain{leaf, strongRoot.Leaf}, true, true},
-		"parsed by crypto/x509":            {chain{must(x509.ParseCertificate(leaf.Raw)), strongRoot.Leaf}, true, true},
+		"parsed by crypto/x509":            {chain{Must(x509.ParseCertificate(leaf.Raw)), strongRoot.Leaf}, true, true},
 		"with a stray classical root":      {chain{leaf, strongRoot.Leaf, weakRoot.Leaf}, true, true},
 		"classical leaf":                   {chain{newLeaf(weak, strongRoot), strongRoot.Leaf}, false, false},
 		"classical root":                   {chain{newLeaf(strong, weakRoot), weakRoot.Leaf}, false, false},

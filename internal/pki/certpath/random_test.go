@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
 	"github.com/hybridtls/hybridtls/sig/ed448"
@@ -119,7 +120,7 @@ func randomPlan(seed uint64) (p plan) {
 func (p plan) build(keys []crypto.Signer) (leaf *x509.Certificate, opts VerifyOptions) {
 	opts = VerifyOptions{Roots: poolOf(), CurrentTime: p.opts.CurrentTime, KeyUsages: p.opts.KeyUsages, DNSName: p.opts.DNSName}
 	for _, c := range p.certs {
-		leaf = must(set.CreateCertificate(c.template, c.parent, keys[c.key].Public(), keys[c.signer]))
+		leaf = Must(set.CreateCertificate(c.template, c.parent, keys[c.key].Public(), keys[c.signer]))
 		if c.root {
 			AddCert(opts.Roots, leaf)
 		} else {
@@ -146,7 +147,7 @@ func serials(chains [][]*x509.Certificate) string {
 func TestRandomHierarchiesBesideX509(t *testing.T) {
 	keysOf := func(schemes ...sig.Scheme) (keys []crypto.Signer) {
 		for i := range planKeys {
-			keys = append(keys, must(schemes[i%len(schemes)].GenerateKey()))
+			keys = append(keys, Must(schemes[i%len(schemes)].GenerateKey()))
 		}
 		return keys
 	}
@@ -210,15 +211,15 @@ func TestHostileBundleIsBounded(t *testing.T) {
 	scheme := &counting{X509Scheme: falcon.Falcon512()}
 	s := With(scheme)
 	template := caTemplate("root", time.Hour)
-	root := must(s.Issue(template, scheme, nil))
+	root := Must(s.Issue(template, scheme, nil))
 	keys := make([]crypto.Signer, 12)
 	for i := range keys {
-		keys[i] = must(scheme.GenerateKey())
+		keys[i] = Must(scheme.GenerateKey())
 	}
 	var bundle []*x509.Certificate
 	for _, key := range keys {
 		for _, signer := range keys {
-			bundle = append(bundle, must(s.CreateCertificate(template, template, key.Public(), signer)))
+			bundle = append(bundle, Must(s.CreateCertificate(template, template, key.Public(), signer)))
 		}
 	}
 	scheme.calls.Store(0)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/composite"
@@ -25,7 +26,7 @@ func TestCompositeVectors(t *testing.T) {
 			PKCS8                    []byte `json:"sk_pkcs8"`
 		}
 	}
-	if err := json.Unmarshal(must(os.ReadFile(testenv.Vectors(t, "composite", "testvectors.json"))), &vectors); err != nil {
+	if err := json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "composite", "testvectors.json"))), &vectors); err != nil {
 		t.Fatal(err)
 	}
 	tested := 0
@@ -35,13 +36,13 @@ func TestCompositeVectors(t *testing.T) {
 		}
 		tested++
 		t.Run(v.TcID, func(t *testing.T) {
-			pair := must(KeyPair(v.X5C, v.PKCS8))
+			pair := Must(KeyPair(v.X5C, v.PKCS8))
 			scheme := set.encoderOf(pair.Leaf.PublicKey)
-			key := must(scheme.ParsePublicKey(v.PK))
+			key := Must(scheme.ParsePublicKey(v.PK))
 			for _, err := range []error{
 				set.CheckSignature(pair.Leaf, pair.Leaf),
 				scheme.Verify(key, vectors.M, v.S),
-				scheme.Verify(key, vectors.M, must(scheme.Sign(signerOf(&pair), vectors.M))),
+				scheme.Verify(key, vectors.M, Must(scheme.Sign(signerOf(&pair), vectors.M))),
 			} {
 				if err != nil {
 					t.Error(err)
@@ -50,7 +51,7 @@ func TestCompositeVectors(t *testing.T) {
 			if scheme.Verify(key, vectors.M, v.SWithContext) == nil {
 				t.Error("a signature with another context verifies")
 			}
-			if !bytes.Equal(must(set.MarshalPKCS8PrivateKey(signerOf(&pair))), v.PKCS8) {
+			if !bytes.Equal(Must(set.MarshalPKCS8PrivateKey(signerOf(&pair))), v.PKCS8) {
 				t.Error("the private key is written differently")
 			}
 		})
@@ -64,7 +65,7 @@ func TestCompositeVectors(t *testing.T) {
 func TestVendorsRoots(t *testing.T) {
 	seen := make(map[sig.X509Scheme]int)
 	for _, vendor := range []string{"bc", "crypto4a", "cht"} {
-		archive := must(zip.OpenReader(testenv.Vectors(t, "pqc-certificates", vendor+".zip")))
+		archive := Must(zip.OpenReader(testenv.Vectors(t, "pqc-certificates", vendor+".zip")))
 		defer archive.Close()
 		for _, scheme := range append(composite.All(), slhdsa.All()...) {
 			for _, entry := range archive.File {
@@ -72,12 +73,12 @@ func TestVendorsRoots(t *testing.T) {
 					continue
 				}
 				seen[scheme]++
-				root, err := ParseCertificate(must(fs.ReadFile(archive, entry.Name)))
+				root, err := ParseCertificate(Must(fs.ReadFile(archive, entry.Name)))
 				if err == nil {
 					err = set.CheckSignature(root, root)
 				}
 				if err == nil && (!sig.CAOnly(scheme) || strings.HasSuffix(scheme.Name(), "128f")) {
-					_, err = KeyPair(root.Raw, must(fs.ReadFile(archive, strings.Replace(entry.Name, "_ta.", "_priv.", 1))))
+					_, err = KeyPair(root.Raw, Must(fs.ReadFile(archive, strings.Replace(entry.Name, "_ta.", "_priv.", 1))))
 				}
 				if err != nil {
 					t.Errorf("%s: %s: %v", vendor, entry.Name, err)

@@ -14,17 +14,18 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/xmss"
 )
 
-func check(err error) { must(0, err) }
+func check(err error) { Must(0, err) }
 
 // statefulCA writes ca.pem, ca.key and its state in a new working directory. Index 0 is spent.
 func statefulCA(t *testing.T, password []byte) {
 	t.Chdir(t.TempDir())
-	ca := must(set.Issue(caTemplate("ca", time.Hour), xmss.Named("xmssmt_sha2_20_4_256"), nil))
+	ca := Must(set.Issue(caTemplate("ca", time.Hour), xmss.Named("xmssmt_sha2_20_4_256"), nil))
 	key, state, err := set.EncodeStatefulKey(ca.PrivateKey.(sig.StatefulKey), password)
 	check(err)
 	check(os.WriteFile("ca.pem", EncodeCertificates(ca.Certificate...), 0o600))
@@ -42,7 +43,7 @@ func spend(key crypto.Signer) (int, error) {
 	return int(signature[1])<<8 | int(signature[2]), nil
 }
 
-func keyIn(name string) crypto.Signer { return must(must(set.ReadFile(name)).PrivateKey(nil)) }
+func keyIn(name string) crypto.Signer { return Must(Must(set.ReadFile(name)).PrivateKey(nil)) }
 
 func TestEveryLoaderSharesOneState(t *testing.T) {
 	statefulCA(t, nil)
@@ -51,14 +52,14 @@ func TestEveryLoaderSharesOneState(t *testing.T) {
 	check(os.Link("ca.key.state", "linked/ca.key.state"))
 	keys := []crypto.Signer{
 		keyIn("ca.key"), keyIn("linked/ca.key"),
-		signerOf(new(must(LoadKeyPair("ca.pem", "ca.key")))),
+		signerOf(new(Must(LoadKeyPair("ca.pem", "ca.key")))),
 	}
 	if runtime.GOOS != "windows" {
 		check(os.Symlink("../ca.key", "linked/symbolic.key"))
-		check(os.WriteFile("linked/symbolic.key.state", must(os.ReadFile("ca.key.state")), 0o600)) // must be passed over
+		check(os.WriteFile("linked/symbolic.key.state", Must(os.ReadFile("ca.key.state")), 0o600)) // must be passed over
 		keys = append(keys, keyIn("linked/symbolic.key"))
 		elsewhere := filepath.Join(t.TempDir(), "link")
-		check(os.Symlink(must(filepath.Abs("linked")), elsewhere))
+		check(os.Symlink(Must(filepath.Abs("linked")), elsewhere))
 		t.Chdir(elsewhere)
 		keys = append(keys, keyIn("../ca.key"))
 	}
@@ -66,7 +67,7 @@ func TestEveryLoaderSharesOneState(t *testing.T) {
 	indexes := make([]int, 6*len(keys))
 	var signers sync.WaitGroup
 	for i := range indexes {
-		signers.Go(func() { indexes[i] = must(spend(keys[i%len(keys)])) })
+		signers.Go(func() { indexes[i] = Must(spend(keys[i%len(keys)])) })
 	}
 	signers.Wait()
 	slices.Sort(indexes)
@@ -75,33 +76,33 @@ func TestEveryLoaderSharesOneState(t *testing.T) {
 			t.Fatalf("the indexes are %v", indexes)
 		}
 	}
-	if left := must(keys[0].(sig.StatefulKey).SignaturesLeft()); left != uint64(1<<20-1-len(indexes)) {
+	if left := Must(keys[0].(sig.StatefulKey).SignaturesLeft()); left != uint64(1<<20-1-len(indexes)) {
 		t.Errorf("%d signatures left after %d", left, 1+len(indexes))
 	}
 }
 
 func TestKeyAwayFromItsStateRefuses(t *testing.T) {
 	statefulCA(t, nil)
-	cert, key := must(os.ReadFile("ca.pem")), must(os.ReadFile("ca.key"))
+	cert, key := Must(os.ReadFile("ca.pem")), Must(os.ReadFile("ca.key"))
 	check(os.Link("ca.key", "hard.key"))
 	check(os.WriteFile("copy.key", key, 0o600))
 	wantError(t, second(spend(keyIn("hard.key"))), "cannot sign without", "hard.key.state")
 	wantError(t, second(spend(keyIn("copy.key"))), "cannot sign without", "copy.key.state")
 	for _, inMemory := range []crypto.Signer{
-		signerOf(new(must(KeyPair(cert, key)))),
-		must(must(set.ParseFile("ca.key", key)).PrivateKey(nil)),
-		must(set.ParsePKCS8PrivateKey(must(set.ReadFile("ca.key")).blocks()[0].der)),
+		signerOf(new(Must(KeyPair(cert, key)))),
+		Must(Must(set.ParseFile("ca.key", key)).PrivateKey(nil)),
+		Must(set.ParsePKCS8PrivateKey(Must(set.ReadFile("ca.key")).blocks()[0].der)),
 	} {
 		wantError(t, second(spend(inMemory)), "no record")
 	}
 
-	pair := must(LoadKeyPair("ca.pem", "ca.key"))
+	pair := Must(LoadKeyPair("ca.pem", "ca.key"))
 	wantError(t, second(set.EncodePKCS12(pair, "", password)), "cannot be exported")
 	wantError(t, second(set.EncodePrivateKey(signerOf(&pair), nil)), "cannot be exported")
 	_, _, err := set.EncodeStatefulKey(pair.PrivateKey.(sig.StatefulKey), nil)
 	wantError(t, err, "only a new key")
 
-	state := must(os.ReadFile("ca.key.state"))
+	state := Must(os.ReadFile("ca.key.state"))
 	for _, damaged := range [][]byte{nil, state[:len(state)/2], state[:len(state)-1], make([]byte, len(state)), key} {
 		check(os.WriteFile("ca.key.state", damaged, 0o600))
 		wantError(t, second(spend(signerOf(&pair))), "ca.key.state", "damaged")
@@ -115,7 +116,7 @@ func TestStateReplacedWhileInUse(t *testing.T) {
 		t.Skip("an open file cannot be replaced")
 	}
 	statefulCA(t, nil)
-	check(os.WriteFile("copy", must(os.ReadFile("ca.key.state")), 0o600))
+	check(os.WriteFile("copy", Must(os.ReadFile("ca.key.state")), 0o600))
 	err := stateFile("ca.key.state").Update(func(state []byte) ([]byte, error) { return state, os.Rename("copy", "ca.key.state") })
 	wantError(t, err, "moved or replaced")
 }
@@ -195,11 +196,11 @@ func FuzzStateFile(f *testing.F) {
 
 // One OID stands for many sets, so a set that is named first must not hide the others.
 func TestSetsOfOneFamilyInOneChain(t *testing.T) {
-	h := must(NewHierarchy(HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
+	h := Must(NewHierarchy(HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
 	s := With(xmss.Named("xmssmt_sha2_20_2_256"))
-	issuing := must(s.Issue(caTemplate("issuing", time.Hour), xmss.Named("xmssmt_sha2_40_8_256"), &h.Root))
-	leaf := must(s.Renew(h.Server.Leaf, &issuing, RenewOptions{From: h.Root.Leaf}))[0]
-	chain := must(s.Verify(leaf, VerifyOptions{Roots: h.Roots, Intermediates: []*x509.Certificate{issuing.Leaf}}))[0]
+	issuing := Must(s.Issue(caTemplate("issuing", time.Hour), xmss.Named("xmssmt_sha2_40_8_256"), &h.Root))
+	leaf := Must(s.Renew(h.Server.Leaf, &issuing, RenewOptions{From: h.Root.Leaf}))[0]
+	chain := Must(s.Verify(leaf, VerifyOptions{Roots: h.Roots, Intermediates: []*x509.Certificate{issuing.Leaf}}))[0]
 	code, _ := s.SignedWith(leaf)
 	if family, set := s.SchemeFor(code).Name(), s.SchemeOf(issuing.Leaf.PublicKey).Name(); family != "xmssmt" || set != "xmssmt_sha2_40_8_256" {
 		t.Errorf("the signature is %s, and its key %s", family, set)
@@ -213,11 +214,11 @@ func TestSetsOfOneFamilyInOneChain(t *testing.T) {
 // The files are the example certificates in the appendices of RFC 9802.
 func TestExamplesOfRFC9802(t *testing.T) {
 	for file, name := range map[string]string{"rfc9802-xmss.pem": "xmss_sha2_10_256", "rfc9802-xmssmt.pem": "xmssmt_sha2_20_2_256"} {
-		root := must(must(set.ReadFile(testenv.Vectors(t, "xmss", file))).Certificates())[0]
+		root := Must(Must(set.ReadFile(testenv.Vectors(t, "xmss", file))).Certificates())[0]
 		if err := set.CheckSignature(root, root); err != nil || set.describeKey(root.PublicKey) != name {
 			t.Errorf("%s has a key of %s: %v", file, set.describeKey(root.PublicKey), err)
 		}
-		if !bytes.Equal(must(set.MarshalPKIXPublicKey(root.PublicKey)), root.RawSubjectPublicKeyInfo) {
+		if !bytes.Equal(Must(set.MarshalPKIXPublicKey(root.PublicKey)), root.RawSubjectPublicKeyInfo) {
 			t.Errorf("the key of %s is written differently", file)
 		}
 	}

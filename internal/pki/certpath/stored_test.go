@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -16,17 +17,17 @@ func TestStoredCA(t *testing.T) {
 		t.Skip("derives three keys from a password")
 	}
 	const stored = "../../../testdata/stored/ca1-"
-	must(LoadKeyPair(stored+"root.pem", stored+"root.key"))
-	issuing := must(LoadKeyPair(stored+"issuing.pem", stored+"issuing.key"))
-	client := must(set.LoadKeyPairWithPassword(stored+"client.p12", stored+"client.p12", password))
+	Must(LoadKeyPair(stored+"root.pem", stored+"root.key"))
+	issuing := Must(LoadKeyPair(stored+"issuing.pem", stored+"issuing.key"))
+	client := Must(set.LoadKeyPairWithPassword(stored+"client.p12", stored+"client.p12", password))
 	opts := VerifyOptions{
-		Roots: must(LoadPool(stored + "root.pem")), Intermediates: []*x509.Certificate{must(ParseCertificate(client.Certificate[1]))},
+		Roots: Must(LoadPool(stored + "root.pem")), Intermediates: []*x509.Certificate{Must(ParseCertificate(client.Certificate[1]))},
 		CurrentTime: client.Leaf.NotBefore.Add(48 * time.Hour), KeyUsages: tlsUsages[1:],
 	}
-	must(Verify(client.Leaf, opts))
-	opts.CRLs = must(must(set.ReadFile(stored + "issuing.crl")).CRLs())
+	Must(Verify(client.Leaf, opts))
+	opts.CRLs = Must(Must(set.ReadFile(stored + "issuing.crl")).CRLs())
 	wantError(t, second(Verify(client.Leaf, opts)), "was revoked")
-	next := must(set.UpdateCRL(opts.CRLs[0], &issuing, CRLUpdate{}))
+	next := Must(set.UpdateCRL(opts.CRLs[0], &issuing, CRLUpdate{}))
 	if entry := Revocation(next, client.Leaf.SerialNumber); next.Number.Int64() != 2 || entry == nil || Reason(entry.ReasonCode) != KeyCompromise {
 		t.Errorf("list number %v has the entry %v", next.Number, entry)
 	}
@@ -37,12 +38,12 @@ func TestStoredStatefulKeys(t *testing.T) {
 	for name, left := range map[string]uint64{"xmss1-single": 1<<10 - 3, "xmss1-multi": 1<<20 - 3, "xmss1-last": 1} {
 		base := filepath.Join(t.TempDir(), name)
 		for _, suffix := range []string{".pem", ".key", ".key.state"} {
-			check(os.WriteFile(base+suffix, must(os.ReadFile("../../../testdata/stored/"+name+suffix)), 0o600))
+			check(os.WriteFile(base+suffix, Must(os.ReadFile("../../../testdata/stored/"+name+suffix)), 0o600))
 		}
-		ca := must(LoadKeyPair(base+".pem", base+".key"))
+		ca := Must(LoadKeyPair(base+".pem", base+".key"))
 		check(set.CheckSignature(ca.Leaf, ca.Leaf))
-		must(set.UpdateCRL(nil, &ca, CRLUpdate{}))
-		if got := must(ca.PrivateKey.(sig.StatefulKey).SignaturesLeft()); got != left-1 {
+		Must(set.UpdateCRL(nil, &ca, CRLUpdate{}))
+		if got := Must(ca.PrivateKey.(sig.StatefulKey).SignaturesLeft()); got != left-1 {
 			t.Errorf("%s has %d signatures left, want %d", name, got, left-1)
 		}
 	}

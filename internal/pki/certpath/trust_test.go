@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -52,7 +53,7 @@ func TestTrustSettings(t *testing.T) {
 			for _, content := range append(c.files, unrelated) {
 				names = append(names, tempFile(t, "roots", content))
 			}
-			pool := must(LoadPool(names...))
+			pool := Must(LoadPool(names...))
 			for leaf, want := range map[*x509.Certificate]bool{h.Server.Leaf: c.server, h.Client.Leaf: c.client} {
 				opts := VerifyOptions{Roots: pool, Intermediates: []*x509.Certificate{h.Intermediate.Leaf}, KeyUsages: leaf.ExtKeyUsage}
 				if _, err := Verify(leaf, opts); !want {
@@ -73,7 +74,7 @@ func TestTrustSettings(t *testing.T) {
 				}
 			}
 		}
-		forClients := must(LoadPool(tempFile(t, "roots", trusted(root, oidClientAuth, ""))))
+		forClients := Must(LoadPool(tempFile(t, "roots", trusted(root, oidClientAuth, ""))))
 		wantError(t, second(Verify(h.Root.Leaf, VerifyOptions{Roots: forClients})), "trust settings")
 		wantError(t, AppendCertsFromPEM(x509.NewCertPool(), trusted(root, email, "")), "no root that is trusted for TLS")
 		wantError(t, AppendCertsFromPEM(x509.NewCertPool(), asPEM(labelTrusted, root, encode(asn1.SEQUENCE, encode(field0, derNull)))), "damaged")
@@ -85,7 +86,7 @@ func TestOddRootsAreSkipped(t *testing.T) {
 	bundle := slices.Concat(fromOpenSSL("brainpool.pem"), read("mldsa65/root.pem"), fromOpenSSL("negative.pem"), EncodeCertificates(unknown))
 	var warnings []error
 	files := TrustFiles{Roots: []string{tempFile(t, "bundle.pem", bundle)}, Warn: func(err error) { warnings = append(warnings, err) }}
-	trust := must(set.ReadTrust(files))
+	trust := Must(set.ReadTrust(files))
 	if len(warnings) != 3 || !trust.Pool.Equal(poolOf(certsIn("mldsa65/root.pem")...)) {
 		t.Fatalf("the warnings are %v", warnings)
 	}
@@ -99,7 +100,7 @@ func TestOddRootsAreSkipped(t *testing.T) {
 }
 
 func TestEntriesDescribeWhatIsUnusable(t *testing.T) {
-	entries := must(must(set.ParseFile("odd", slices.Concat(fromOpenSSL("negative.pem"), fromOpenSSL("brainpool.pem")))).Entries())
+	entries := Must(Must(set.ParseFile("odd", slices.Concat(fromOpenSSL("negative.pem"), fromOpenSSL("brainpool.pem")))).Entries())
 	// OpenSSL prints the same with -nameopt RFC2253,-esc_msb, apart from the order within a group.
 	const want = `emailAddress=ops@example.test,CN=negative,O=Acme\, Inc.,OU=Web+L=Zürich,OU=Servers,DC=example,DC=test`
 	if cert := entries[0].Cert; FormatName(cert.RawSubject) != want || cert.SerialNumber.Int64() != -77 || !cert.IsCA || entries[0].Unusable == nil {

@@ -6,12 +6,13 @@ import (
 	"reflect"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 func TestTwinPools(t *testing.T) {
-	h := must(NewHierarchy(HierarchyOptions{Scheme: mldsa.MLDSA44(), Intermediate: true}))
+	h := Must(NewHierarchy(HierarchyOptions{Scheme: mldsa.MLDSA44(), Intermediate: true}))
 	root, leaf, other := h.Root.Leaf, h.Server.Leaf, hierarchy(sig.ECDSAP256()).Root.Leaf
 	if foreignKey(root) {
 		t.Skip("this release's crypto/x509 has no ML-DSA")
@@ -34,7 +35,7 @@ func TestTwinPools(t *testing.T) {
 		}
 		forged := append([]byte(nil), leaf.Raw...)
 		forged[len(forged)-500] ^= 1
-		for _, cert := range []*x509.Certificate{leaf, must(x509.ParseCertificate(forged))} {
+		for _, cert := range []*x509.Certificate{leaf, Must(x509.ParseCertificate(forged))} {
 			want, wantErr := cert.Verify(x509.VerifyOptions{Roots: pool, Intermediates: poolOf(between...)})
 			got, err := Verify(cert, VerifyOptions{Roots: pool, Intermediates: between})
 			if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); !reflect.DeepEqual(got, want) || unknown != (wantErr != nil) {

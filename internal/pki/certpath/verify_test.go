@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -27,7 +28,7 @@ func TestVerifyFixtures(t *testing.T) {
 	for _, folder := range fixtureFolders() {
 		t.Run(folder, func(t *testing.T) {
 			certs, root := certsIn(folder+"/server-chain.pem"), certsIn(folder + "/root.pem")[0]
-			good := VerifyOptions{Roots: must(LoadPool(fixture(folder + "/root.pem"))), Intermediates: certs[1:], DNSName: "localhost"}
+			good := VerifyOptions{Roots: Must(LoadPool(fixture(folder + "/root.pem"))), Intermediates: certs[1:], DNSName: "localhost"}
 			for range 2 { // the second time from the cache
 				chains, err := Verify(certs[0], good)
 				if err != nil || len(chains) != 1 || len(chains[0]) != 3 {
@@ -38,8 +39,8 @@ func TestVerifyFixtures(t *testing.T) {
 				}
 			}
 			plain := good
-			plain.Intermediates = []*x509.Certificate{must(x509.ParseCertificate(certs[1].Raw))}
-			if _, err := Verify(must(x509.ParseCertificate(certs[0].Raw)), plain); err != nil {
+			plain.Intermediates = []*x509.Certificate{Must(x509.ParseCertificate(certs[1].Raw))}
+			if _, err := Verify(Must(x509.ParseCertificate(certs[0].Raw)), plain); err != nil {
 				t.Errorf("parsed by crypto/x509: %v", err)
 			}
 			if err := set.CheckSignature(root, root); err != nil {
@@ -54,7 +55,7 @@ func TestVerifyFixtures(t *testing.T) {
 			// The impostor has the root's name and key identifier.
 			template := *root
 			template.PublicKey, template.RawSubjectPublicKeyInfo = nil, nil
-			impostor := must(set.Issue(&template, set.SchemeOf(root.PublicKey), nil))
+			impostor := Must(set.Issue(&template, set.SchemeOf(root.PublicKey), nil))
 			for _, roots := range []*x509.CertPool{poolOf(), poolOf(impostor.Leaf)} {
 				err := with(func(o *VerifyOptions) { o.Roots = roots })
 				if e, ok := errors.AsType[x509.UnknownAuthorityError](err); !ok || e.Cert != certs[1] {
@@ -76,8 +77,8 @@ func TestVerifyFixtures(t *testing.T) {
 func TestEveryChangedByteIsRefused(t *testing.T) {
 	for _, folder := range []string{"falcon512", "falconpadded512", "p256_falcon512", "falcon-root-ecdsa-leaf", "mldsa65"} {
 		certs := certsIn(folder + "/server-chain.pem")
-		roots := must(LoadPool(fixture(folder + "/root.pem")))
-		must(Verify(certs[0], VerifyOptions{Roots: roots, Intermediates: certs[1:]})) // fills the cache
+		roots := Must(LoadPool(fixture(folder + "/root.pem")))
+		Must(Verify(certs[0], VerifyOptions{Roots: roots, Intermediates: certs[1:]})) // fills the cache
 		step := 1
 		if testing.Short() {
 			step = 211
@@ -109,7 +110,7 @@ func TestSignatureForms(t *testing.T) {
 		f[certAlgorithmField] = algorithm
 		message = encode(asn1.SEQUENCE, all...)
 		for len(signature) == 0 || len(signature) > 660 {
-			signature = must(falcon.Falcon512().Sign(signerOf(ca), message))
+			signature = Must(falcon.Falcon512().Sign(signerOf(ca), message))
 		}
 		return message, signature
 	}
@@ -153,11 +154,11 @@ func TestSignatureForms(t *testing.T) {
 
 // stockHandshake returns the errors of crypto/tls's two sides.
 func stockHandshake(t *testing.T, client, server *tls.Config) (clientErr, serverErr error) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	near := must(net.Dial("tcp", listener.Addr().String()))
+	near := Must(net.Dial("tcp", listener.Addr().String()))
 	defer near.Close()
-	far := must(listener.Accept())
+	far := Must(listener.Accept())
 	defer far.Close()
 	done := make(chan error)
 	go func() { done <- tls.Server(far, server).HandshakeContext(t.Context()) }()
@@ -167,17 +168,17 @@ func stockHandshake(t *testing.T, client, server *tls.Config) (clientErr, server
 func TestCryptoTLSAcceptsNothingUnderFalconRoot(t *testing.T) {
 	root, classical := pairIn("falcon-root-ecdsa-leaf/root"), hierarchy(sig.ECDSAP256())
 	pool := poolOf(root.Leaf)
-	template := leafTemplate(must(ParseNames("localhost")), root.Leaf, 0, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
-	genuine := must(set.Issue(template, sig.ECDSAP256(), root))
+	template := leafTemplate(Must(ParseNames("localhost")), root.Leaf, 0, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
+	genuine := Must(set.Issue(template, sig.ECDSAP256(), root))
 
 	forge := func(forger crypto.Signer) tls.Certificate {
 		parent := *root.Leaf
 		parent.PublicKey = nil
-		der := must(x509.CreateCertificate(rand.Reader, template, &parent, signerOf(&genuine).Public(), forger))
+		der := Must(x509.CreateCertificate(rand.Reader, template, &parent, signerOf(&genuine).Public(), forger))
 		return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: genuine.PrivateKey}
 	}
-	forged := forge(must(sig.RSAPSS256().GenerateKey()))
-	envelope := must(splitSigned(forged.Certificate[0]))
+	forged := forge(Must(sig.RSAPSS256().GenerateKey()))
+	envelope := Must(splitSigned(forged.Certificate[0]))
 	replayed := tls.Certificate{PrivateKey: genuine.PrivateKey,
 		Certificate: [][]byte{encode(asn1.SEQUENCE, envelope.message, envelope.algorithm, bitString(standInSignature()))}}
 
@@ -189,13 +190,13 @@ func TestCryptoTLSAcceptsNothingUnderFalconRoot(t *testing.T) {
 				GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &cert, nil }},
 			&tls.Config{Certificates: []tls.Certificate{classical.Server}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert})
 		wantError(t, err, "unknown authority")
-		if _, err := Verify(must(ParseCertificate(cert.Certificate[0])), VerifyOptions{Roots: pool}); (err == nil) != (name == "genuine") {
+		if _, err := Verify(Must(ParseCertificate(cert.Certificate[0])), VerifyOptions{Roots: pool}); (err == nil) != (name == "genuine") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 
 	// A copy that gets past crypto/x509 is still caught from its Raw bytes.
-	wantError(t, second(Verify(withStandInSignature(must(ParseCertificate(forged.Certificate[0]))), VerifyOptions{Roots: pool})),
+	wantError(t, second(Verify(withStandInSignature(Must(ParseCertificate(forged.Certificate[0]))), VerifyOptions{Roots: pool})),
 		"was not signed by the trusted")
 }
 
@@ -221,9 +222,9 @@ func TestPoolAndTrusts(t *testing.T) {
 	}
 	opts := h.options()
 	opts.Roots = h.Roots.Clone()
-	must(Verify(h.Server.Leaf, opts))
+	Must(Verify(h.Server.Leaf, opts))
 
-	root, classical := must(x509.ParseCertificate(h.Root.Leaf.Raw)), hierarchy(sig.Ed25519())
+	root, classical := Must(x509.ParseCertificate(h.Root.Leaf.Raw)), hierarchy(sig.Ed25519())
 	if !set.Trusts(h.Roots, root, time.Time{}) || !set.Trusts(classical.Roots, classical.Root.Leaf, time.Now()) {
 		t.Error("a root in the pool is not trusted")
 	}
@@ -239,7 +240,7 @@ func TestConcurrentVerifyAndBoundedCache(t *testing.T) {
 	for range 4 {
 		group.Go(func() {
 			for range maxCacheEntries/4 + 2 {
-				ca := must(s.CreateCertificate(h.Intermediate.Leaf, h.Root.Leaf, h.Intermediate.Leaf.PublicKey, signerOf(&h.Root)))
+				ca := Must(s.CreateCertificate(h.Intermediate.Leaf, h.Root.Leaf, h.Intermediate.Leaf.PublicKey, signerOf(&h.Root)))
 				if _, err := s.Verify(h.Server.Leaf, VerifyOptions{Roots: h.Roots, Intermediates: []*x509.Certificate{ca}}); err != nil {
 					t.Error(err)
 				}
@@ -256,8 +257,8 @@ func TestRSALimit(t *testing.T) {
 	h := hierarchy(sig.Ed25519())
 	for bits, allowed := range map[int]bool{8192: true, 8193: false} {
 		key := &rsa.PublicKey{N: new(big.Int).SetBit(big.NewInt(1), bits-1, 1), E: 65537}
-		der := must(x509.CreateCertificate(rand.Reader, h.Server.Leaf, h.Root.Leaf, key, signerOf(&h.Root)))
-		plain := must(x509.ParseCertificate(der))
+		der := Must(x509.CreateCertificate(rand.Reader, h.Server.Leaf, h.Root.Leaf, key, signerOf(&h.Root)))
+		plain := Must(x509.ParseCertificate(der))
 		opts := h.options()
 		opts.Intermediates = append(opts.Intermediates, plain)
 		for _, err := range []error{second(ParseCertificate(der)), second(Verify(plain, opts)), second(Verify(h.Server.Leaf, opts))} {
@@ -278,13 +279,13 @@ func BenchmarkVerify(b *testing.B) {
 		opts := h.options()
 		b.Run(scheme.Name(), func(b *testing.B) {
 			for b.Loop() {
-				must(Verify(h.Server.Leaf, opts))
+				Must(Verify(h.Server.Leaf, opts))
 			}
 		})
 		if !scheme.PostQuantum() {
 			b.Run(scheme.Name()+"/x509", func(b *testing.B) {
 				for b.Loop() {
-					must(h.Server.Leaf.Verify(x509.VerifyOptions{Roots: h.Roots, Intermediates: poolOf(h.Intermediate.Leaf), DNSName: "localhost"}))
+					Must(h.Server.Leaf.Verify(x509.VerifyOptions{Roots: h.Roots, Intermediates: poolOf(h.Intermediate.Leaf), DNSName: "localhost"}))
 				}
 			})
 		}
@@ -303,11 +304,11 @@ func TestWhatConstraintCallbacksSee(t *testing.T) {
 			if !bytes.Equal(cert.RawSubjectPublicKeyInfo, want[i].RawSubjectPublicKeyInfo) {
 				t.Errorf("certificate %d has another RawSubjectPublicKeyInfo", i)
 			}
-			restored = append(restored, must(ParseCertificate(cert.Raw)))
+			restored = append(restored, Must(ParseCertificate(cert.Raw)))
 		}
 		return veto
 	})
-	must(Verify(want[0], opts))
+	Must(Verify(want[0], opts))
 	if !reflect.DeepEqual(restored, want) {
 		t.Error("Raw does not give the true certificates")
 	}
@@ -325,14 +326,14 @@ func TestPermittedHosts(t *testing.T) {
 		{"example.com", "spiffe://prod.example.com/a", "not permitted"},
 		{".example.com", "spiffe://prod.example.com/a", ""},
 	} {
-		template, names := caTemplate("root", time.Hour), must(ParseNames(c.name))
+		template, names := caTemplate("root", time.Hour), Must(ParseNames(c.name))
 		if len(names.URIs) > 0 {
 			template.PermittedURIDomains = []string{c.constraint}
 		} else {
 			template.PermittedEmailAddresses = []string{c.constraint}
 		}
-		root := must(set.Issue(template, sig.Ed25519(), nil))
-		leaf := must(set.Issue(leafTemplate(names, root.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), &root))
+		root := Must(set.Issue(template, sig.Ed25519(), nil))
+		leaf := Must(set.Issue(leafTemplate(names, root.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), &root))
 		wantVerdict(t, second(Verify(leaf.Leaf, VerifyOptions{Roots: poolOf(root.Leaf)})), c.want)
 	}
 }

@@ -15,21 +15,15 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func shared(role Role, options settings.Options, config *tls.Config) *tls.Config {
-	return must(Shared{Options: &options, Role: role, Lacks: errors.New}.Config(config))
+	return Must(Shared{Options: &options, Role: role, Lacks: errors.New}.Config(config))
 }
 
 // An end is what became of one side of a connection of crypto/tls's.
@@ -216,7 +210,7 @@ func TestServerPresentsWhatTheClientCanUse(t *testing.T) {
 		for _, name := range []string{"a.test", "unknown.test", ""} {
 			config := &tls.Config{Certificates: []tls.Certificate{other, want}}
 			one := NewServer(settings.Endpoint{Options: new(settings.Options), Origin: config}, nil, new(facts.Handshake))
-			for kind, server := range map[string]*tls.Config{"shared": shared(Server, settings.Options{}, config), "connection": must(one.Config(config))} {
+			for kind, server := range map[string]*tls.Config{"shared": shared(Server, settings.Options{}, config), "connection": Must(one.Config(config))} {
 				c, _ := try(&tls.Config{InsecureSkipVerify: true, ServerName: name, MaxVersion: tls.VersionTLS12}, server)
 				if c.err != nil || !c.PeerCertificates[0].Equal(want.Leaf) {
 					t.Errorf("%s, beside %d, for %q: not the right certificate; error is %v", kind, i, name, c.err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -32,7 +33,7 @@ func clientsOf(ca, issuer *tls.Certificate, version uint16) (client, server *tls
 }
 
 func forOneConnection(config *tls.Config) *tls.Config {
-	return must(NewServer(settings.Endpoint{Options: new(settings.Options), Origin: config}, nil, new(facts.Handshake)).Config(config))
+	return Must(NewServer(settings.Endpoint{Options: new(settings.Options), Origin: config}, nil, new(facts.Handshake)).Config(config))
 }
 
 func TestStrangerIsRefusedIfRootsChangeAfterHiding(t *testing.T) {
@@ -49,8 +50,8 @@ func TestStrangerIsRefusedIfALibraryReplacesOurCallback(t *testing.T) {
 	for _, quic := range []bool{false, true} {
 		client, server := clientsOf(longCA(), nil, tls.VersionTLS13)
 		choosing := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server, nil }}
-		guarded := must(Shared{Options: new(settings.Options), Role: Server, QUIC: quic, Lacks: errors.New}.Config(choosing))
-		chosen := must(guarded.GetConfigForClient(new(tls.ClientHelloInfo)))
+		guarded := Must(Shared{Options: new(settings.Options), Role: Server, QUIC: quic, Lacks: errors.New}.Config(choosing))
+		chosen := Must(guarded.GetConfigForClient(new(tls.ClientHelloInfo)))
 		chosen.VerifyConnection = func(tls.ConnectionState) error { return nil }
 		if _, s := try(client, chosen); s.err == nil {
 			t.Errorf("a stranger has got in; QUIC is %v", quic)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -54,13 +55,6 @@ func inProcessWith(t *testing.T, variables ...string) bool {
 	return false
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
@@ -76,7 +70,7 @@ func wantError(t testing.TB, err error, text string) {
 }
 
 func hierarchy(scheme sig.Scheme) *certpath.Hierarchy {
-	return must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: scheme, Intermediate: true}))
+	return Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }
 
 var (
@@ -100,10 +94,10 @@ func stockServer(conn net.Conn, config *tls.Config) *tls.Conn { return stock.Con
 const patience = time.Minute
 
 func socketPair() (client, server net.Conn) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	client = must(net.Dial("tcp", listener.Addr().String()))
-	server = must(listener.Accept())
+	client = Must(net.Dial("tcp", listener.Addr().String()))
+	server = Must(listener.Accept())
 	client.SetDeadline(time.Now().Add(patience))
 	server.SetDeadline(time.Now().Add(patience))
 	return client, server
@@ -149,7 +143,7 @@ func connect(t testing.TB, asClient wrapper, client *tls.Config, asServer wrappe
 func tryQUIC(t testing.TB, client, server *tls.Config) end {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	listener := must(quic.ListenAddr("127.0.0.1:0", server, nil))
+	listener := Must(quic.ListenAddr("127.0.0.1:0", server, nil))
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(ctx); err == nil {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -20,7 +21,7 @@ func TestOlderServerOnTheSameConnection(t *testing.T) {
 			c, s := connect(t, tls.Client, client, stockServer, server)
 			equal(t, "state", [4]any{c.Version, c.DidResume, c.NegotiatedProtocol, len(s.VerifiedChains)}, [4]any{version, resumed, "test", 1})
 			equal(t, "tls-unique", string(c.TLSUnique), string(s.TLSUnique))
-			equal(t, "exporter", string(must(c.ExportKeyingMaterial("x", nil, 9))), string(must(s.ExportKeyingMaterial("x", nil, 9))))
+			equal(t, "exporter", string(Must(c.ExportKeyingMaterial("x", nil, 9))), string(Must(s.ExportKeyingMaterial("x", nil, 9))))
 			r := c.report()
 			equal(t, "report", [3]any{r.Engine, r.WhyClassical, r.Redialed}, [3]any{"crypto/tls", report.PeerTLS12, false})
 		}

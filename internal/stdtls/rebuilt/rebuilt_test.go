@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -39,8 +40,8 @@ func TestFalconWithUnmodifiedLibraries(t *testing.T) {
 	web.TLS, web.EnableHTTP2 = server, true
 	web.StartTLS()
 	defer web.Close()
-	response := must((&http.Client{Transport: &http.Transport{TLSClientConfig: client, ForceAttemptHTTP2: true}}).Get(web.URL))
-	equal(t, "answer", string(must(io.ReadAll(response.Body))), "HTTP/2.0 falcon512 true")
+	response := Must((&http.Client{Transport: &http.Transport{TLSClientConfig: client, ForceAttemptHTTP2: true}}).Get(web.URL))
+	equal(t, "answer", string(Must(io.ReadAll(response.Body))), "HTTP/2.0 falcon512 true")
 }
 
 // With no variable set, each config does on either side what it does without the patch.
@@ -199,7 +200,7 @@ func TestListsAndReportsFromTheEnvironment(t *testing.T) {
 		return
 	}
 	counts := make(map[string]int)
-	for lines := bufio.NewScanner(must(os.Open(log))); lines.Scan(); {
+	for lines := bufio.NewScanner(Must(os.Open(log))); lines.Scan(); {
 		var r report.Report
 		equal(t, "error", json.Unmarshal(lines.Bytes(), &r), nil)
 		counts[fmt.Sprint(r.Transport, " ", r.Group, " ", r.Error == "")]++
@@ -238,7 +239,7 @@ func TestLeftToCryptoTLS(t *testing.T) {
 func TestSystemRoots(t *testing.T) {
 	needAll(t)
 	dir, h := t.TempDir(), falconPKI()
-	key := must(certpath.Builtin().EncodePrivateKey(h.Server.PrivateKey.(crypto.Signer), nil))
+	key := Must(certpath.Builtin().EncodePrivateKey(h.Server.PrivateKey.(crypto.Signer), nil))
 	os.WriteFile(filepath.Join(dir, "root.pem"), certpath.EncodeCertificates(h.Root.Certificate...), 0o600)
 	os.WriteFile(filepath.Join(dir, "server"), append(certpath.EncodeCertificates(h.Server.Certificate...), key...), 0o600)
 	offersFalcon := func(c end) bool { return slices.Contains(c.report().OfferedSignatures, "falcon512") }
@@ -250,7 +251,7 @@ func TestSystemRoots(t *testing.T) {
 		return
 	}
 	name := filepath.Join(filepath.Dir(os.Getenv("SSL_CERT_FILE")), "server")
-	server := &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(name, name))}}
+	server := &tls.Config{Certificates: []tls.Certificate{Must(tls.LoadX509KeyPair(name, name))}}
 	c, _ := connect(t, tls.Client, &tls.Config{ServerName: "localhost"}, tls.Server, server)
 	equal(t, "offers Falcon, and post-quantum", [2]bool{offersFalcon(c), c.report().PostQuantumAuthentication}, [2]bool{true, true})
 }
@@ -259,7 +260,7 @@ func TestOptionsOfAConfig(t *testing.T) {
 	needAll(t)
 	client, server := configs(falconPKI())
 	var seen []report.Report
-	strict := must(tlsext.ServerConfig(server, tlsext.WithPolicy(tlsext.RequireAll), tlsext.WithObserver(func(r report.Report) { seen = append(seen, r) })))
+	strict := Must(tlsext.ServerConfig(server, tlsext.WithPolicy(tlsext.RequireAll), tlsext.WithObserver(func(r report.Report) { seen = append(seen, r) })))
 	connect(t, tls.Client, client, tls.Server, strict.Clone())
 	client.CurvePreferences = []tls.CurveID{tls.X25519}
 	try(tls.Client, client, tls.Server, strict)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/xmss"
@@ -34,27 +35,27 @@ func TestX509(t *testing.T) {
 }
 
 func testX509(t *testing.T, scheme sig.Scheme) {
-	keyDER := must(x509.MarshalPKCS8PrivateKey(must(scheme.GenerateKey())))
-	must(certpath.Builtin().ParsePKCS8PrivateKey(keyDER))
-	key := must(x509.ParsePKCS8PrivateKey(keyDER)).(crypto.Signer)
-	public := must(x509.ParsePKIXPublicKey(must(x509.MarshalPKIXPublicKey(key.Public()))))
+	keyDER := Must(x509.MarshalPKCS8PrivateKey(Must(scheme.GenerateKey())))
+	Must(certpath.Builtin().ParsePKCS8PrivateKey(keyDER))
+	key := Must(x509.ParsePKCS8PrivateKey(keyDER)).(crypto.Signer)
+	public := Must(x509.ParsePKIXPublicKey(Must(x509.MarshalPKIXPublicKey(key.Public()))))
 	equal(t, "accepted", scheme.Accepts(public), true)
 
-	request := must(x509.ParseCertificateRequest(must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: []string{"a"}}, key))))
+	request := Must(x509.ParseCertificateRequest(Must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: []string{"a"}}, key))))
 	equal(t, "the request's error", request.CheckSignature(), nil)
-	must(certpath.Builtin().ParseRequest(request.Raw))
+	Must(certpath.Builtin().ParseRequest(request.Raw))
 
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	root := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "root"}, NotBefore: from, NotAfter: until,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	}
-	root = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, root, root, public, key))))
+	root = Must(x509.ParseCertificate(Must(x509.CreateCertificate(rand.Reader, root, root, public, key))))
 	leaf := &x509.Certificate{DNSNames: request.DNSNames, NotBefore: from, NotAfter: until}
-	leaf = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, leaf, root, request.PublicKey, key))))
+	leaf = Must(x509.ParseCertificate(Must(x509.CreateCertificate(rand.Reader, leaf, root, request.PublicKey, key))))
 	options := x509.VerifyOptions{DNSName: "a", Roots: x509.NewCertPool()}
 	options.Roots.AppendCertsFromPEM(certpath.EncodeCertificates(root.Raw))
-	must(leaf.Verify(options))
+	Must(leaf.Verify(options))
 	equal(t, "pki's error", certpath.Builtin().CheckSignature(leaf, root), nil)
 
 	damaged := *leaf
@@ -70,13 +71,13 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 
 	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: from, NextUpdate: until}
 	list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: leaf.SerialNumber, RevocationTime: from}}
-	list = must(x509.ParseRevocationList(must(x509.CreateRevocationList(rand.Reader, list, root, key))))
+	list = Must(x509.ParseRevocationList(Must(x509.CreateRevocationList(rand.Reader, list, root, key))))
 	equal(t, "the list's error", list.CheckSignatureFrom(root), nil)
 	_, err = certpath.Verify(leaf, certpath.VerifyOptions{Roots: options.Roots, CRLs: []*x509.RevocationList{list}})
 	wantError(t, err, "revoked")
 
 	keyPEM := func(der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}) }
-	pair := must(tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
+	pair := Must(tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
 	if sig.CAOnly(scheme) {
 		return
 	}
@@ -84,7 +85,7 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	equal(t, "SupportsCertificate", hello.SupportsCertificate(&pair), nil)
 	hello.SignatureSchemes = []tls.SignatureScheme{tls.Ed25519}
 	equal(t, "suits another scheme", hello.SupportsCertificate(&pair) == nil, false)
-	_, err = tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(must(x509.MarshalPKCS8PrivateKey(must(scheme.GenerateKey())))))
+	_, err = tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(Must(x509.MarshalPKCS8PrivateKey(Must(scheme.GenerateKey())))))
 	wantError(t, err, "match")
 }
 
@@ -106,8 +107,8 @@ func TestX509TakesOneEncoding(t *testing.T) {
 	root := falconPKI().Root
 	key := root.PrivateKey.(crypto.Signer)
 	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now(), NextUpdate: time.Now().Add(time.Hour)}
-	listDER := must(x509.CreateRevocationList(rand.Reader, list, root.Leaf, key))
-	requestDER := must(x509.CreateCertificateRequest(rand.Reader, new(x509.CertificateRequest), key))
+	listDER := Must(x509.CreateRevocationList(rand.Reader, list, root.Leaf, key))
+	requestDER := Must(x509.CreateCertificateRequest(rand.Reader, new(x509.CertificateRequest), key))
 	for name, test := range map[string]struct {
 		unusedBits uint
 		trailer    []byte
@@ -141,11 +142,11 @@ func reencode(der []byte, unusedBits uint, trailer []byte) []byte {
 // The sets of XMSS^MT share an OID, so only a key tells which of them it is.
 func TestSetsThatShareAnOID(t *testing.T) {
 	needAll(t)
-	h := must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
+	h := Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
 	options := x509.VerifyOptions{DNSName: "localhost", Roots: x509.NewCertPool()}
 	options.Roots.AppendCertsFromPEM(certpath.EncodeCertificates(h.Root.Leaf.Raw))
-	leaf := must(x509.ParseCertificate(h.Server.Leaf.Raw))
-	must(leaf.Verify(options))
+	leaf := Must(x509.ParseCertificate(h.Server.Leaf.Raw))
+	Must(leaf.Verify(options))
 	equal(t, "the signature's algorithm", leaf.SignatureAlgorithm.String(), "xmssmt")
 	_, err := x509.MarshalPKCS8PrivateKey(h.Root.PrivateKey)
 	wantError(t, err, "cannot be exported")

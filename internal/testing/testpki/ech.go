@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // PublicName is that of the configs from [UseECH].
@@ -18,7 +19,7 @@ func UseECH(client *tls.Config) []tls.EncryptedClientHelloKey {
 
 // UseECHWith is [UseECH] for any KEM.
 func UseECHWith(client *tls.Config, kem hpke.KEM) []tls.EncryptedClientHelloKey {
-	key := must(kem.GenerateKey())
+	key := must.Must(kem.GenerateKey())
 	config := wire.ECHConfig{
 		ID: 1, KEM: kem.ID(), PublicKey: key.PublicKey().Bytes(), MaxNameLength: 64, PublicName: PublicName,
 		Suites: []wire.HPKESuite{{KDF: hpke.HKDFSHA256().ID(), AEAD: hpke.AES128GCM().ID()}},
@@ -27,5 +28,5 @@ func UseECHWith(client *tls.Config, kem hpke.KEM) []tls.EncryptedClientHelloKey 
 	config.Append(&b)
 	list.Bytes(2, b.Buf)
 	client.EncryptedClientHelloConfigList = list.Buf
-	return []tls.EncryptedClientHelloKey{{Config: b.Buf, PrivateKey: must(key.Bytes()), SendAsRetry: true}}
+	return []tls.EncryptedClientHelloKey{{Config: b.Buf, PrivateKey: must.Must(key.Bytes()), SendAsRetry: true}}
 }

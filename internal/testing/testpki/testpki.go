@@ -11,19 +11,13 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func template(name string) *x509.Certificate {
 	return &x509.Certificate{
-		SerialNumber: must(rand.Int(rand.Reader, big.NewInt(1<<62))), Subject: pkix.Name{CommonName: name},
+		SerialNumber: must.Must(rand.Int(rand.Reader, big.NewInt(1<<62))), Subject: pkix.Name{CommonName: name},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 	}
 }
@@ -36,7 +30,7 @@ func caTemplate(name string) *x509.Certificate {
 
 // CA returns a CA under issuer, or a root if that is nil.
 func CA(name string, scheme sig.Scheme, issuer *tls.Certificate) *tls.Certificate {
-	return new(must(certpath.Builtin().Issue(caTemplate(name), scheme, issuer)))
+	return new(must.Must(certpath.Builtin().Issue(caTemplate(name), scheme, issuer)))
 }
 
 // Leaf returns a certificate for host that suits both roles, after the edits have had their way.
@@ -46,7 +40,7 @@ func Leaf(host string, scheme sig.Scheme, issuer *tls.Certificate, edits ...func
 	for _, edit := range edits {
 		edit(c)
 	}
-	return must(certpath.Builtin().Issue(c, scheme, issuer))
+	return must.Must(certpath.Builtin().Issue(c, scheme, issuer))
 }
 
 // Expired is an edit for [Leaf].
@@ -67,7 +61,7 @@ func CRL(ca *tls.Certificate, validFor time.Duration, revoked ...*x509.Certifica
 	for _, cert := range revoked {
 		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: cert.SerialNumber, RevocationTime: list.ThisUpdate})
 	}
-	return must(certpath.Builtin().CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))
+	return must.Must(certpath.Builtin().CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))
 }
 
 // A Fork is a leaf for localhost whose CA has been certified by two roots.
@@ -82,7 +76,7 @@ type Fork struct {
 func NewFork(scheme, ofBad sig.Scheme) *Fork {
 	f := &Fork{Good: CA("good", scheme, nil), Bad: CA("bad", ofBad, nil)}
 	middle := CA("middle", scheme, f.Good)
-	crossed := must(certpath.Builtin().CreateCertificate(caTemplate("middle"), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
+	crossed := must.Must(certpath.Builtin().CreateCertificate(caTemplate("middle"), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
 	f.Leaf = Leaf("localhost", scheme, middle)
 	f.Leaf.Certificate = [][]byte{f.Leaf.Certificate[0], crossed.Raw, middle.Leaf.Raw}
 	f.Roots = Pool(f.Good, f.Bad)

@@ -19,17 +19,11 @@ import (
 	"github.com/cloudflare/circl/kem/mlkem/mlkem512"
 	"github.com/cloudflare/circl/kem/mlkem/mlkem768"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
 
 var oracles = map[*Scheme]kem.Scheme{MLKEM512: mlkem512.Scheme(), MLKEM768: mlkem768.Scheme(), MLKEM1024: mlkem1024.Scheme()}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func random(size int) []byte {
 	b := make([]byte, size)
@@ -68,18 +62,18 @@ func TestAgreesWithCircl(t *testing.T) {
 			seed, m := random(64), random(32)
 			key := s.deriveKey(seed[:32], seed[32:])
 			public, private := oracle.DeriveKeyPair(seed)
-			if !bytes.Equal(key.expanded(), must(private.MarshalBinary())) {
+			if !bytes.Equal(key.expanded(), Must(private.MarshalBinary())) {
 				t.Fatalf("%s: the keys of seed %x differ", s.name, seed)
 			}
 			wantText, want, _ := oracle.EncapsulateDeterministically(public, m)
 			shared, c, err := s.encapsulate(key.ek, m)
-			if err != nil || !bytes.Equal(shared, want) || !bytes.Equal(c, wantText) || !bytes.Equal(must(key.Decapsulate(c)), want) {
+			if err != nil || !bytes.Equal(shared, want) || !bytes.Equal(c, wantText) || !bytes.Equal(Must(key.Decapsulate(c)), want) {
 				t.Fatalf("%s: seed %x and message %x give another result (%v)", s.name, seed, m, err)
 			}
 			c[i*len(c)/rounds] ^= 1 << (i % 8)
 			for _, c := range [][]byte{c, random(len(c))} {
-				got := must(key.Decapsulate(c))
-				if !bytes.Equal(got, must(oracle.Decapsulate(private, c))) || !bytes.Equal(got, sha3.SumSHAKE256(slices.Concat(seed[32:], c), 32)) {
+				got := Must(key.Decapsulate(c))
+				if !bytes.Equal(got, Must(oracle.Decapsulate(private, c))) || !bytes.Equal(got, sha3.SumSHAKE256(slices.Concat(seed[32:], c), 32)) {
 					t.Fatalf("%s: seed %x does not reject %x implicitly", s.name, seed, c)
 				}
 			}
@@ -132,8 +126,8 @@ func TestACVP(t *testing.T) {
 			}
 		}
 		for name, into := range map[string]any{"prompt": &prompt, "expectedResults": &answers} {
-			file := must(os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "kem/mlkem/testdata", "ML-KEM-"+mode+"-FIPS203", name+".json.gz")))
-			if err := json.NewDecoder(must(gzip.NewReader(bytes.NewReader(file)))).Decode(into); err != nil {
+			file := Must(os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "kem/mlkem/testdata", "ML-KEM-"+mode+"-FIPS203", name+".json.gz")))
+			if err := json.NewDecoder(Must(gzip.NewReader(bytes.NewReader(file)))).Decode(into); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -146,7 +140,7 @@ func TestACVP(t *testing.T) {
 					shared, c, _ := s.encapsulate(in.EK, in.M)
 					ok = bytes.Equal(shared, want.K) && bytes.Equal(c, want.C)
 				case "decapsulation":
-					ok = bytes.Equal(must(s.parseExpanded(group.DK).Decapsulate(in.C)), want.K)
+					ok = bytes.Equal(Must(s.parseExpanded(group.DK).Decapsulate(in.C)), want.K)
 				default:
 					key := s.deriveKey(in.D, in.Z)
 					ok = bytes.Equal(key.ek, want.EK) && bytes.Equal(key.expanded(), want.DK)
@@ -181,7 +175,7 @@ func TestTiming(t *testing.T) {
 			return in
 		}}
 	}
-	decapsulate := func(in input) { must(in.key.Decapsulate(in.c)) }
+	decapsulate := func(in input) { Must(in.key.Decapsulate(in.c)) }
 	rejection := func(in *input, fixed bool) {
 		if other := random(len(in.c)); !fixed {
 			copy(in.c, other)
@@ -215,7 +209,7 @@ func TestTiming(t *testing.T) {
 }
 
 func BenchmarkMLKEM768(b *testing.B) {
-	key := must(MLKEM768.GenerateKey())
+	key := Must(MLKEM768.GenerateKey())
 	_, c, _ := MLKEM768.Encapsulate(key.PublicKey())
 	for name, run := range map[string]func(){
 		"keygen":      func() { MLKEM768.GenerateKey() },

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
 
@@ -63,10 +64,10 @@ func TestTraceKEM(t *testing.T) {
 				Twin: func() { oracle.DeriveKeyPair(seed) }},
 			{Name: "encapsulation", Secret: secret,
 				Run:  func() { s.encapsulate(key.ek, m) },
-				Twin: func() { oracle.EncapsulateDeterministically(must(oracle.UnmarshalBinaryPublicKey(key.ek)), m) }},
+				Twin: func() { oracle.EncapsulateDeterministically(Must(oracle.UnmarshalBinaryPublicKey(key.ek)), m) }},
 			{Name: "decapsulation", Secret: secret,
-				Run:  func() { must(key.Decapsulate(c)) },
-				Twin: func() { must(oracle.Decapsulate(private, c)) }},
+				Run:  func() { Must(key.Decapsulate(c)) },
+				Twin: func() { Must(oracle.Decapsulate(private, c)) }},
 		}
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -23,16 +24,9 @@ var (
 	order = curve.Params().N
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func encode(r, s *big.Int) []byte       { return must(asn1.Marshal([]*big.Int{r, s})) }
+func encode(r, s *big.Int) []byte       { return Must(asn1.Marshal([]*big.Int{r, s})) }
 func plus(x *big.Int, n int64) *big.Int { return new(big.Int).Add(x, big.NewInt(n)) }
-func randomScalar() *big.Int            { return plus(must(rand.Int(rand.Reader, plus(order, -1))), 1) }
+func randomScalar() *big.Int            { return plus(Must(rand.Int(rand.Reader, plus(order, -1))), 1) }
 
 func over(a, b *big.Int) *big.Int {
 	x := new(big.Int).ModInverse(b, order)
@@ -55,11 +49,11 @@ func forcing(r, u, v *big.Int) (digest []byte, s *big.Int) {
 
 func TestRandomSignatures(t *testing.T) {
 	for i := range 512 {
-		key, digest := must(ecdsa.GenerateKey(curve, rand.Reader)), make([]byte, 32)
+		key, digest := Must(ecdsa.GenerateKey(curve, rand.Reader)), make([]byte, 32)
 		if rand.Read(digest); i%8 == 0 {
 			copy(digest, "\xff\xff\xff\xff\xff") // above the order
 		}
-		signature := must(ecdsa.SignASN1(rand.Reader, key, digest))
+		signature := Must(ecdsa.SignASN1(rand.Reader, key, digest))
 		want(t, true, &key.PublicKey, digest, signature)
 		want(t, false, &key.PublicKey, digest, append(slices.Clone(signature), 0))
 		want(t, false, &ecdsa.PublicKey{Curve: curve, X: key.X, Y: plus(key.Y, 1)}, digest, signature)
@@ -129,30 +123,30 @@ func TestWycheproof(t *testing.T) {
 			Tests     []struct{ Msg, Sig, Result string }
 		}
 	}
-	data := must(os.ReadFile(testenv.Vectors(t, "wycheproof", "ecdsa_secp256r1_sha256_test.json")))
+	data := Must(os.ReadFile(testenv.Vectors(t, "wycheproof", "ecdsa_secp256r1_sha256_test.json")))
 	if err := json.Unmarshal(data, &file); err != nil || len(file.TestGroups) == 0 {
 		t.Fatal("no cases: ", err)
 	}
 	for _, group := range file.TestGroups {
-		key := must(ecdsa.ParseUncompressedPublicKey(curve, must(hex.DecodeString(group.PublicKey.Uncompressed))))
+		key := Must(ecdsa.ParseUncompressedPublicKey(curve, Must(hex.DecodeString(group.PublicKey.Uncompressed))))
 		for _, c := range group.Tests {
-			digest := sha256.Sum256(must(hex.DecodeString(c.Msg)))
-			want(t, c.Result == "valid", key, digest[:], must(hex.DecodeString(c.Sig)))
+			digest := sha256.Sum256(Must(hex.DecodeString(c.Msg)))
+			want(t, c.Result == "valid", key, digest[:], Must(hex.DecodeString(c.Sig)))
 		}
 	}
 }
 
 func FuzzVerify(f *testing.F) {
-	key, digest := must(ecdsa.ParseRawPrivateKey(curve, slices.Repeat([]byte{7}, 32))), make([]byte, 32)
-	f.Add(must(ecdsa.SignASN1(rand.Reader, key, digest)))
+	key, digest := Must(ecdsa.ParseRawPrivateKey(curve, slices.Repeat([]byte{7}, 32))), make([]byte, 32)
+	f.Add(Must(ecdsa.SignASN1(rand.Reader, key, digest)))
 	f.Fuzz(func(t *testing.T, signature []byte) {
 		want(t, ecdsa.VerifyASN1(&key.PublicKey, digest, signature), &key.PublicKey, digest, signature)
 	})
 }
 
 func BenchmarkVerify(b *testing.B) {
-	key, digest := must(ecdsa.GenerateKey(curve, rand.Reader)), randomScalar().FillBytes(make([]byte, 32))
-	signature := must(ecdsa.SignASN1(rand.Reader, key, digest))
+	key, digest := Must(ecdsa.GenerateKey(curve, rand.Reader)), randomScalar().FillBytes(make([]byte, 32))
+	signature := Must(ecdsa.SignASN1(rand.Reader, key, digest))
 	for name, verify := range map[string]func(*ecdsa.PublicKey, []byte, []byte) bool{"ours": Verify, "std": ecdsa.VerifyASN1} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -70,7 +71,7 @@ func (v visitor) expect(name string) (resumed bool) {
 }
 
 func clientName(header io.Reader) string {
-	for _, field := range must(must(proxyproto.Read(bufio.NewReader(header))).TLVs()) {
+	for _, field := range Must(Must(proxyproto.Read(bufio.NewReader(header))).TLVs()) {
 		if field.Type == typeClientName {
 			return string(field.Value)
 		}
@@ -121,7 +122,7 @@ func testManyRoots(t *testing.T, count int) {
 		revoked := r.leaf("revoked")
 		for _, r.crls = range [][]*x509.RevocationList{nil, {testpki.CRL(r.ca, time.Hour, revoked.Leaf)}} {
 			r.start()
-			os.WriteFile(r.far.trust, append(must(os.ReadFile(r.far.trust)), bundle...), 0o600)
+			os.WriteFile(r.far.trust, append(Must(os.ReadFile(r.far.trust)), bundle...), 0o600)
 			if err := r.far.keeper.Reload(); err != nil {
 				r.t.Fatal(err)
 			}
@@ -194,7 +195,7 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 		}
 		return out
 	}
-	wildcard := must(ParseAllowList([]string{"*.prod.example"}))
+	wildcard := Must(ParseAllowList([]string{"*.prod.example"}))
 	for _, label := range []string{"admin\x00", "admin\r\nRole: x", "spiffe://admin/", "admin@x", "admin "} {
 		leaf := &x509.Certificate{DNSNames: []string{label + ".prod.example"}}
 		if name := wildcard.match(leaf) + clientName(header(leaf, "")); name != "" {
@@ -216,7 +217,7 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 
 func TestAllowTakesAURN(t *testing.T) {
 	const urn = "urn:uuid:f81d4fae-7dec-11d0-a765-00a0c91e6bf6"
-	leaf := &x509.Certificate{URIs: []*url.URL{must(url.Parse(urn))}}
+	leaf := &x509.Certificate{URIs: []*url.URL{Must(url.Parse(urn))}}
 	if list, err := ParseAllowList([]string{urn + "0", urn}); err != nil || list[:1].match(leaf) != "" || list.match(leaf) != urn {
 		t.Errorf("the URN is not matched exactly: %v", err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/testutils/simnet"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/probe"
 	"github.com/hybridtls/hybridtls/sig"
@@ -83,14 +84,14 @@ func TestDeadTunnelClosesWhileTheOtherSideIsMute(t *testing.T) {
 func TestWholeStreamOutlastsASlowReader(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]func(net.Conn) int{
-		"in the last buffer": func(a net.Conn) int { return must(a.Write(make([]byte, 400<<10))) },
+		"in the last buffer": func(a net.Conn) int { return Must(a.Write(make([]byte, 400<<10))) },
 		"in every buffer":    stuff,
 	}, func(t *testing.T, send func(net.Conn) int) {
 		eachWay(t, func(t *testing.T, a, b halfCloser, awaitEmpty func()) {
 			left := send(a)
 			a.CloseWrite()
 			for time.Sleep(100 * time.Millisecond); newSocket(a).unacknowledged() > 0 && left > 0; time.Sleep(time.Millisecond) {
-				left -= must(b.Read(make([]byte, 64<<10)))
+				left -= Must(b.Read(make([]byte, 64<<10)))
 			}
 			reset(a)
 			time.Sleep(grace + 3*watchPeriod)
@@ -140,9 +141,9 @@ func TestQUICTailOutlastsAnHourOfPause(t *testing.T) {
 				Certificates: []tls.Certificate{testpki.Leaf("far", sig.ECDSAP256(), ca)},
 				RootCAs:      testpki.Pool(ca), ServerName: "far", NextProtos: []string{Protocol},
 			}
-			listener := must(far.Listen(config, quicConfig(patience, true)))
-			dialled := must(near.Dial(t.Context(), far.Conn.LocalAddr(), config, quicConfig(patience, true)))
-			ends := []end{must(openStream(t.Context(), dialled)), must(acceptStream(must(listener.Accept(t.Context())), patience))}
+			listener := Must(far.Listen(config, quicConfig(patience, true)))
+			dialled := Must(near.Dial(t.Context(), far.Conn.LocalAddr(), config, quicConfig(patience, true)))
+			ends := []end{Must(openStream(t.Context(), dialled)), Must(acceptStream(Must(listener.Accept(t.Context())), patience))}
 
 			data, outputs, results := stream()[:200<<10], [2]gate{}, make(chan ending)
 			outputs[paused].pause = time.Hour
@@ -163,7 +164,7 @@ func TestPipe(t *testing.T) {
 		r := newRig(t, overQUIC).start()
 		config := r.clientConfig(r.leaf("client"))
 		pipe := func(ctx context.Context, stdio Stdio) (backend halfCloser, result func() error) {
-			link := must(r.dialer().Dial(ctx, config))
+			link := Must(r.dialer().Dial(ctx, config))
 			done := make(chan error, 1)
 			go func() { done <- link.Pipe(ctx, stdio) }()
 			return r.accept(), func() error { return <-done }
@@ -219,7 +220,7 @@ func TestPipePrintsAnAnswerToASlowReader(t *testing.T) {
 	t.Parallel()
 	needLinux(t)
 	r := newRig(t, false).start()
-	link := must(r.dialer().Dial(t.Context(), r.clientConfig(r.leaf("client"))))
+	link := Must(r.dialer().Dial(t.Context(), r.clientConfig(r.leaf("client"))))
 	backend, answer := r.accept(), stream()[:surelyBuffered]
 	backend.Write(answer)
 	reset(backend)
@@ -247,7 +248,7 @@ func TestRestartResetsASilentClient(t *testing.T) {
 
 // narrowPath relays datagrams of up to 1,232 bytes, as IPv6 does at an MTU of 1280.
 func narrowPath(t *testing.T, server net.Addr) net.Addr {
-	front, back := must(net.ListenPacket("udp", "127.0.0.1:0")), must(net.Dial("udp", server.String()))
+	front, back := Must(net.ListenPacket("udp", "127.0.0.1:0")), Must(net.Dial("udp", server.String()))
 	t.Cleanup(func() {
 		front.Close()
 		back.Close()
@@ -288,7 +289,7 @@ func TestQUICOnANarrowPath(t *testing.T) {
 }
 
 func TestProbeFitsANarrowPath(t *testing.T) {
-	server := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	server := Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer server.Close()
 	go probe.Probe(t.Context(), server.LocalAddr().String(), probe.Options{QUIC: true})
 	server.SetDeadline(time.Now().Add(patience))

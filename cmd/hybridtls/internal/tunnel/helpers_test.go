@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -26,13 +27,6 @@ const patience = time.Minute
 func TestMain(m *testing.M) {
 	os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
 	m.Run()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func needLinux(t *testing.T) {
@@ -113,14 +107,14 @@ func (n *node) status() func(path string) (int, string) {
 	listener := loopback(n.t)
 	n.ServeStatus(listener)
 	return func(path string) (int, string) {
-		response := must(http.Get("http://" + listener.Addr().String() + path))
+		response := Must(http.Get("http://" + listener.Addr().String() + path))
 		defer response.Body.Close()
-		return response.StatusCode, string(must(io.ReadAll(response.Body)))
+		return response.StatusCode, string(Must(io.ReadAll(response.Body)))
 	}
 }
 
 func loopback(t *testing.T) net.Listener {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
@@ -156,7 +150,7 @@ func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *nod
 	n.writeTrust(r.ca, r.crls...)
 	source.QUIC, source.RootFiles = r.quic, []string{n.trust}
 	source.Chains = func() ([]Chain, error) { return []Chain{{"own.pem", n.chain}}, nil }
-	n.Service = must(NewService(source, limits, NewLogger(n, false)))
+	n.Service = Must(NewService(source, limits, NewLogger(n, false)))
 	r.t.Cleanup(func() {
 		n.Drain(0)
 		if r.t.Failed() && testing.Verbose() {
@@ -167,7 +161,7 @@ func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *nod
 }
 
 func (r *rig) listen(addr string) (tcp net.Listener) {
-	r.far = r.newNode(r.server, &Source{Template: new(tls.Config), Allow: must(ParseAllowList(r.allow))}, r.limits)
+	r.far = r.newNode(r.server, &Source{Template: new(tls.Config), Allow: Must(ParseAllowList(r.allow))}, r.limits)
 	tcp, udp, err := Address{"tcp", addr}.ListenWithUDP()
 	if err != nil {
 		r.t.Fatal(err)
@@ -218,14 +212,14 @@ func (r *rig) own(conn net.Conn) halfCloser {
 
 func (r *rig) accept() halfCloser {
 	r.backend.(interface{ SetDeadline(time.Time) error }).SetDeadline(time.Now().Add(patience))
-	return r.own(must(r.backend.Accept()))
+	return r.own(Must(r.backend.Accept()))
 }
 
 // pair connects to addr, and returns that connection and the backend's.
 func (r *rig) pair(addr net.Addr) (client, backend halfCloser) {
 	r.pairing.Lock()
 	defer r.pairing.Unlock()
-	return r.own(must(net.Dial(addr.Network(), addr.String()))), r.accept()
+	return r.own(Must(net.Dial(addr.Network(), addr.String()))), r.accept()
 }
 
 // expectRefusal fails unless a connection to addr is reset without a byte.

@@ -24,6 +24,7 @@ import (
 	"github.com/pires/go-proxyproto"
 	"github.com/pires/go-proxyproto/tlvparse"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -32,7 +33,7 @@ const workload = "spiffe://example.org/web"
 
 // spiffe leaves a certificate with a URI for its only name.
 func spiffe(c *x509.Certificate) {
-	c.Subject, c.DNSNames, c.URIs = pkix.Name{}, nil, []*url.URL{must(url.Parse(workload))}
+	c.Subject, c.DNSNames, c.URIs = pkix.Name{}, nil, []*url.URL{Must(url.Parse(workload))}
 }
 
 func expectLines(t *testing.T, page string, lines ...string) {
@@ -47,7 +48,7 @@ func expectLines(t *testing.T, page string, lines ...string) {
 func TestAllowList(t *testing.T) {
 	cert := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "common.example"}, DNSNames: []string{"Web.Prod.example", "*.any.example"},
-		EmailAddresses: []string{"ann@Example.org"}, IPAddresses: []net.IP{net.ParseIP("192.0.2.1")}, URIs: []*url.URL{must(url.Parse(workload))},
+		EmailAddresses: []string{"ann@Example.org"}, IPAddresses: []net.IP{net.ParseIP("192.0.2.1")}, URIs: []*url.URL{Must(url.Parse(workload))},
 	}
 	for pattern, want := range map[string]bool{
 		"web.prod.example": true, "*.prod.example": true, "prod.example": false, "*.example": false, "eb.prod.example": false,
@@ -55,7 +56,7 @@ func TestAllowList(t *testing.T) {
 		"ann@example.org": true, "Ann@example.org": false, "192.0.2.1": true, "192.0.2.10": false,
 		workload: true, workload + "/more": false, "spiffe://example.org": false,
 	} {
-		if err := must(ParseAllowList([]string{pattern})).check([]*x509.Certificate{cert}); (err == nil) != want {
+		if err := Must(ParseAllowList([]string{pattern})).check([]*x509.Certificate{cert}); (err == nil) != want {
 			t.Errorf("%s gives %v", pattern, err)
 		}
 	}
@@ -86,7 +87,7 @@ func TestOnlyAllowedClientsAreAdmitted(t *testing.T) {
 		r.far.await(`WARN .*remote_addr=127.*peer_names=.stranger. peer_serial=.*unknown authority`)
 
 		// The same listener, and so the same ticket keys, with another list.
-		r.far.keeper.source.Allow = must(ParseAllowList([]string{"other"}))
+		r.far.keeper.source.Allow = Must(ParseAllowList([]string{"other"}))
 		r.far.Reload()
 		r.expectRefusal(near.addr)
 		r.far.await(`WARN .*peer_names=.` + workload + `.*resumed=true.*none of the allowed names`)
@@ -131,7 +132,7 @@ func TestReloadDuringAHandshake(t *testing.T) {
 		r.far.Reload()
 		return &client, nil
 	}
-	link := must(r.dialer().Dial(t.Context(), config))
+	link := Must(r.dialer().Dial(t.Context(), config))
 	defer link.Close()
 	expectReset(t, link.TCP)
 	r.far.await("refused since the reload")
@@ -147,7 +148,7 @@ func TestReloadResetsHTTPClients(t *testing.T) {
 		client := r.leaf("client")
 		config := r.clientConfig(client)
 		config.NextProtos = []string{"h3", "http/1.1"}
-		link := must(r.dialer().Dial(t.Context(), config))
+		link := Must(r.dialer().Dial(t.Context(), config))
 		defer link.Close()
 		if !overQUIC {
 			io.WriteString(link.TCP, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
@@ -253,7 +254,7 @@ func TestStatus(t *testing.T) {
 	r.far.Reload()
 	get, before := r.far.status(), len(r.far.output())
 	for _, leave := range []func(net.Conn){reset, func(conn net.Conn) { conn.Close() }} {
-		leave(must(net.Dial("tcp", r.far.addr.String())))
+		leave(Must(net.Dial("tcp", r.far.addr.String())))
 	}
 	eventually(t, "two health checks", func() bool {
 		_, page := get("/metrics")
@@ -305,10 +306,10 @@ func TestProxyHeader(t *testing.T) {
 		r.proxy, r.allow = true, []string{"*.prod.example"}
 		config := r.start().clientConfig(r.leaf("web", func(c *x509.Certificate) { c.DNSNames = append(c.DNSNames, "web.prod.example") }))
 		config.ServerName = "localhost"
-		link := must(r.dialer().Dial(t.Context(), config))
+		link := Must(r.dialer().Dial(t.Context(), config))
 		go link.Pipe(t.Context(), Stdio{In: strings.NewReader("payload"), Out: io.Discard})
 		backend := bufio.NewReader(r.accept())
-		header := must(proxyproto.Read(backend))
+		header := Must(proxyproto.Read(backend))
 		expectAll(t, backend, []byte("payload"))
 
 		var local net.Addr
@@ -318,7 +319,7 @@ func TestProxyHeader(t *testing.T) {
 			local = link.TCP.LocalAddr()
 		}
 		_, port, _ := net.SplitHostPort(local.String())
-		fields := must(header.TLVs())
+		fields := Must(header.TLVs())
 		ssl, _ := tlvparse.FindSSL(fields)
 		name, _ := ssl.ClientCN()
 		got := fmt.Sprintf("%d %s %v %v %s %x=%s %v %s", header.Version, header.SourceAddr.Network(), header.SourceAddr, header.DestinationAddr,
@@ -332,8 +333,8 @@ func TestProxyHeader(t *testing.T) {
 func TestUnixSockets(t *testing.T) {
 	needLinux(t)
 	r, dir := newRig(t, false), t.TempDir()
-	in := func(name string) Address { return must(ParseAddress("unix:" + filepath.Join(dir, name))) }
-	abandoned := must(in("near").Listen()).(*net.UnixListener)
+	in := func(name string) Address { return Must(ParseAddress("unix:" + filepath.Join(dir, name))) }
+	abandoned := Must(in("near").Listen()).(*net.UnixListener)
 	if _, err := in("near").Listen(); err == nil {
 		t.Fatal("a socket in use was replaced")
 	}
@@ -344,9 +345,9 @@ func TestUnixSockets(t *testing.T) {
 		t.Fatal("a file was replaced")
 	}
 
-	r.backend = must(in("backend").Listen())
+	r.backend = Must(in("backend").Listen())
 	defer r.backend.Close()
-	near := r.start().nearOn(must(in("near").Listen()), r.leaf("client"))
+	near := r.start().nearOn(Must(in("near").Listen()), r.leaf("client"))
 	client, backend := r.pair(near.addr)
 	for _, way := range [][2]halfCloser{{client, backend}, {backend, client}} {
 		go func() {
@@ -366,7 +367,7 @@ func TestReportCutsLongText(t *testing.T) {
 	long := strings.Repeat("long", 5000)
 	r.server = r.leaf(long)
 	link, err := r.start().dialer().Dial(t.Context(), r.clientConfig(r.leaf("client")))
-	if text := must(json.Marshal(link.Report)); err == nil || len(text) > 10_000 || !strings.HasSuffix(link.Report.PeerNames[0], "long...") {
+	if text := Must(json.Marshal(link.Report)); err == nil || len(text) > 10_000 || !strings.HasSuffix(link.Report.PeerNames[0], "long...") {
 		t.Errorf("after %v, the report has %d bytes", err, len(text))
 	}
 }
