@@ -92,10 +92,10 @@ func commonHosts(a, b []string) (common []string) {
 	if len(a) == 0 || len(b) == 0 {
 		return slices.Concat(a, b)
 	}
+	inA, inB, seen := NewHosts(a), NewHosts(b), make(map[string]bool)
 	for _, inner := range slices.Concat(a, b) {
-		has := func(outer string) bool { return isHost(outer, inner) || permitsEmail(outer, inner) }
-		if slices.ContainsFunc(a, has) && slices.ContainsFunc(b, has) && !slices.Contains(common, inner) {
-			common = append(common, inner)
+		if inA.Has(inner) && inB.Has(inner) && !seen[inner] {
+			common, seen[inner] = append(common, inner), true
 		}
 	}
 	if len(common) == 0 {
@@ -138,6 +138,7 @@ func checkAsOpenSSL(cert, ca *x509.Certificate) error {
 			}
 		}
 	}
+	permitted, excluded := NewHosts(ca.PermittedEmailAddresses), NewHosts(ca.ExcludedEmailAddresses)
 	for _, attribute := range cert.Subject.Names {
 		switch value := fmt.Sprint(attribute.Value); attribute.Type.String() {
 		case oidCommonName:
@@ -145,7 +146,7 @@ func checkAsOpenSSL(cert, ca *x509.Certificate) error {
 				return fmt.Errorf("the common name %q counts as a DNS name, and is not permitted", value)
 			}
 		case oidEmailAddress:
-			if !permits(ca.PermittedEmailAddresses, ca.ExcludedEmailAddresses, func(c string) bool { return permitsEmail(c, value) }) {
+			if permitted != nil && !permitted.Has(value) || excluded.Has(value) {
 				return fmt.Errorf("the subject's email address %q is not permitted", value)
 			}
 		}

@@ -152,6 +152,7 @@ func TestVersion1CRL(t *testing.T) {
 	der := Must(d.seal(f[1:len(f)-1], &f[1]))
 	opts := h.options()
 	opts.CRLs = Must(Must(set.ParseFile("v1", der)).CRLs())
+	opts.PartialCRLs = true
 	Must(Verify(h.Server.Leaf, opts))
 	opts.DNSName, opts.KeyUsages = "", anyUsage
 	wantError(t, second(Verify(h.Client.Leaf, opts)), "was revoked")
@@ -192,7 +193,7 @@ func FuzzContainers(f *testing.F) {
 		for _, e := range entries {
 			AlgorithmOIDs(e.Cert)
 		}
-		addRoots(x509.NewCertPool(), []*File{file}, func(error) {})
+		addRoots(x509.NewCertPool(), []*File{file}, x509.ExtKeyUsageAny, func(error) {})
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 	"unique"
 	"weak"
 )
@@ -23,7 +22,7 @@ type crlIndex struct {
 	algorithm string              // the DER of the signature's OID
 
 	build    sync.Once
-	revoked  map[string]time.Time // by serialKey
+	revoked  map[string]*x509.RevocationListEntry // by serialKey
 	scope    scope
 	unusable error
 
@@ -85,9 +84,9 @@ func (x *crlIndex) read() {
 			x.algorithm = string(f[0])
 		}
 	}
-	x.revoked = make(map[string]time.Time, len(crl.RevokedCertificateEntries))
-	for _, entry := range crl.RevokedCertificateEntries {
-		x.revoked[serialKey(entry.SerialNumber)] = entry.RevocationTime
+	x.revoked = make(map[string]*x509.RevocationListEntry, len(crl.RevokedCertificateEntries))
+	for i, entry := range crl.RevokedCertificateEntries {
+		x.revoked[serialKey(entry.SerialNumber)] = &crl.RevokedCertificateEntries[i]
 		for _, e := range entry.Extensions {
 			x.unusable = cmp.Or(x.unusable, refuseCritical(e))
 		}

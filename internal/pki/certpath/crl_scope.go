@@ -46,7 +46,7 @@ func (s scope) covers(cert *x509.Certificate, points func() []distributionPoint)
 		return s.reasons
 	}
 	for _, point := range points() {
-		if slices.ContainsFunc(point.names, func(name string) bool { return slices.Contains(s.names, name) }) {
+		if slices.ContainsFunc(point.names, func(name string) bool { _, found := slices.BinarySearch(s.names, name); return found }) {
 			covered |= point.reasons & s.reasons
 		}
 	}
@@ -78,6 +78,7 @@ func parseScope(der, issuer []byte) (scope, error) {
 		switch field.tag() {
 		case pointNameTag:
 			s.names = pointNames(field, issuer)
+			slices.Sort(s.names)
 			ok = ok && s.names != nil
 		case onlyUserCertsTag:
 			s.cas = s.cas && !isTrue

@@ -47,6 +47,8 @@ func naming(cert *x509.Certificate) func(*x509.RevocationList) {
 	}
 }
 
+func held(crl *x509.RevocationList) { crl.RevokedCertificateEntries[0].ReasonCode = reasonHold }
+
 func early(crl *x509.RevocationList) { crl.ThisUpdate = time.Now().Add(time.Minute) }
 
 // dated sets the time of the first revocation, counted from now.
@@ -91,8 +93,8 @@ func TestCRLScope(t *testing.T) {
 	scoped := func(fields ...element) *x509.RevocationList { return listBy(ca, limitedTo(fields...)) }
 	const uncovered = `none given covers "CN=localhost"`
 	for name, c := range map[string]struct {
-		crls          lists
-		usual, strict string
+		crls            lists
+		partial, strict string
 	}{
 		"complete":                {lists{listBy(ca)}, "", ""},
 		"none":                    {nil, "", uncovered},
@@ -107,27 +109,28 @@ func TestCRLScope(t *testing.T) {
 		"all reasons in two":      {lists{scoped(compromise), scoped(otherReasons)}, "", ""},
 		"malformed":               {lists{scoped(encode(0xa0))}, "malformed issuing", "malformed issuing"},
 		"named out of scope":      {lists{listBy(ca), listBy(ca, limitedTo(onlyCAs), naming(leaf))}, "was revoked", "was revoked"},
-		"stale behind CAs' list":  {lists{scoped(onlyCAs), listBy(ca, expired, naming(leaf))}, "not current", "not current"},
+		"stale behind CAs' list":  {lists{scoped(onlyCAs), listBy(ca, expired, naming(leaf), held)}, "not current", "not current"},
 		"stale behind a shard":    {lists{scoped(otherShard), listBy(ca, expired, limitedTo(ownShard))}, "not current", "not current"},
 		"stale for other reasons": {lists{scoped(compromise), listBy(ca, expired, limitedTo(otherReasons))}, "not current", "not current"},
-		"stale and replaced":      {lists{listBy(ca, expired, naming(leaf)), listBy(ca)}, "", ""},
-		"stale behind an older":   {lists{listBy(ca, earlier), listBy(ca, expired, naming(leaf))}, "not current", "not current"},
-		"stale, replaced in part": {lists{listBy(ca, earlier), listBy(ca, expired, naming(leaf)), scoped(compromise)}, "not current", "not current"},
+		"stale and replaced":      {lists{listBy(ca, expired, naming(leaf), held), listBy(ca)}, "", ""},
+		"stale behind an older":   {lists{listBy(ca, earlier), listBy(ca, expired, naming(leaf), held)}, "not current", "not current"},
+		"stale, replaced in part": {lists{listBy(ca, earlier), listBy(ca, expired, naming(leaf), held), scoped(compromise)}, "not current", "not current"},
+		"stale, and for good":     {lists{listBy(ca, expired, naming(leaf)), listBy(ca)}, "was revoked", "was revoked"},
 		"stale and silent":        {lists{listBy(ca, earlier), listBy(ca, expired)}, "", ""},
 		"revoked in the future":   {lists{listBy(ca), listBy(ca, early, naming(leaf), dated(time.Minute))}, "", ""},
-		"early, revoked already":  {lists{listBy(ca), listBy(ca, early, naming(leaf), dated(-time.Minute))}, "not current", "not current"},
+		"early, revoked already":  {lists{listBy(ca), listBy(ca, early, naming(leaf), dated(-time.Minute))}, "was revoked", "was revoked"},
 		"another shard is stale":  {lists{scoped(ownShard), listBy(ca, expired, limitedTo(otherShard))}, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: append(c.crls, listBy(root))}
-			wantVerdict(t, second(Verify(leaf, opts)), c.usual)
-			opts.RequireCRLs = true
 			wantVerdict(t, second(Verify(leaf, opts)), c.strict)
+			opts.PartialCRLs = true
+			wantVerdict(t, second(Verify(leaf, opts)), c.partial)
 		})
 	}
 
 	opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{scoped(onlyCAs)}}
-	wantError(t, second(Verify(leaf, opts)), "no revocation list given")
+	wantError(t, second(Verify(leaf, opts)), "is required", "--crl-partial", "tlsext.WithPartialCRLs", "VerifyOptions.PartialCRLs")
 	opts.RequireCRLs = true
 	for _, opts.CRLs = range []lists{nil, {listBy(ca)}, {listBy(ca), listBy(root, limitedTo(onlyLeaves))}} {
 		wantError(t, second(Verify(leaf, opts)), "is required")
@@ -146,24 +149,25 @@ func TestCRLsSignedWithOtherKeys(t *testing.T) {
 
 	const unknown, uncovered = "no valid certificate was given", "is required"
 	for name, c := range map[string]struct {
-		given         *x509.Certificate
-		crls          lists
-		usual, strict string
+		given           *x509.Certificate
+		crls            lists
+		partial, strict string
 	}{
 		"covers":              {sibling.Leaf, lists{listBy(sibling)}, "", ""},
 		"revokes":             {sibling.Leaf, lists{listBy(ca), listBy(sibling, naming(leaf))}, "was revoked", "was revoked"},
 		"self-issued revokes": {rolledOver.Leaf, lists{listBy(ca), listBy(rolledOver, naming(leaf))}, "was revoked", "was revoked"},
 		"vouches for itself":  {rolledOver.Leaf, lists{listBy(rolledOver)}, "", uncovered},
 		"withheld":            {ca.Leaf, lists{listBy(sibling, naming(leaf))}, unknown, unknown},
+		"withheld, old list":  {ca.Leaf, lists{listBy(ca), listBy(sibling, naming(leaf))}, "was revoked", "was revoked"},
 		"revoked key":         {sibling.Leaf, lists{listBy(sibling), listBy(root, naming(sibling.Leaf))}, "", uncovered},
 		"under another root":  {stranger.Leaf, lists{listBy(stranger), listBy(otherRoot)}, "", uncovered},
 		"not for lists":       {notForLists, lists{listBy(sibling)}, "", uncovered},
 	} {
 		t.Run(name, func(t *testing.T) {
 			opts := VerifyOptions{Roots: poolOf(root.Leaf, otherRoot.Leaf), Intermediates: []*x509.Certificate{ca.Leaf, c.given}, CRLs: append(c.crls, listBy(root))}
-			wantVerdict(t, second(Verify(leaf, opts)), c.usual)
-			opts.RequireCRLs = true
 			wantVerdict(t, second(Verify(leaf, opts)), c.strict)
+			opts.PartialCRLs = true
+			wantVerdict(t, second(Verify(leaf, opts)), c.partial)
 		})
 	}
 }
@@ -187,7 +191,7 @@ func TestCRLIssuerSpelledOtherwise(t *testing.T) {
 			respelled := *ca.Leaf
 			respelled.RawSubject = encode(asn1.SEQUENCE, encode(asn1.SET, encode(asn1.SEQUENCE, commonName, c.value)))
 			crl := Must(set.CreateCRL(crlTemplate(leaf), &respelled, signerOf(ca)))
-			opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{listBy(root), crl}}
+			opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{listBy(root), listBy(ca), crl}}
 			wantVerdict(t, second(Verify(leaf, opts)), c.want)
 
 			chain := append(EncodeCertificates(pair.Certificate...), pem.EncodeToMemory(&pem.Block{Type: labelCRL, Bytes: crl.Raw})...)
@@ -234,7 +238,7 @@ func TestSearchForOtherKeysIsBounded(t *testing.T) {
 	scheme := newCountingScheme()
 	root, impostor := newCA("root", sig.Ed25519(), nil), newCA("ca", scheme, nil)
 	ca := newCA("ca", scheme, root)
-	opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{listBy(ca), listBy(impostor)}}
+	opts := VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: lists{listBy(ca), listBy(impostor)}, PartialCRLs: true}
 	parent := *impostor.Leaf
 	parent.SubjectKeyId = ca.Leaf.SubjectKeyId
 	for range 40 {
@@ -323,9 +327,10 @@ func TestCRLInsideOtherFiles(t *testing.T) {
 
 func BenchmarkRevocations(b *testing.B) {
 	h := hierarchy(falcon.Falcon512())
-	for _, c := range []struct{ lists, entries int }{{1, 1}, {1, 100_000}, {100, 1000}, {1000, 100}} {
+	for _, c := range []struct{ lists, entries int }{{1, 1}, {1, 100_000}, {100, 100}, {1000, 100}} {
 		b.Run(fmt.Sprintf("lists=%d/entries=%d", c.lists, c.entries), func(b *testing.B) {
 			opts := h.options()
+			opts.CRLs = lists{listBy(&h.Root)}
 			for i := range c.lists {
 				opts.CRLs = append(opts.CRLs, listBy(h.Intermediate, func(crl *x509.RevocationList) {
 					for j := range c.entries {

@@ -125,7 +125,7 @@ func (s *Set) serialsToRevoke(update CRLUpdate, ca *x509.Certificate) ([]*big.In
 		if err := s.checkIssuedBy(cert, ca); err != nil {
 			return nil, err
 		}
-		if sameSubjectAndKey(cert, ca) {
+		if sameCA(cert, ca) {
 			return nil, fmt.Errorf("pki: the root %q cannot revoke itself; take it out of its peers' files of roots", subjectOf(ca))
 		}
 		serials = append(serials, cert.SerialNumber)

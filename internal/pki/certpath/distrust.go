@@ -1,15 +1,13 @@
 package certpath
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/x509"
 	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/crypto/cryptobyte/asn1"
-
-	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
 
 const (
@@ -57,56 +55,81 @@ func parseTrustSettings(der []byte) (withheld []x509.ExtKeyUsage, ok bool) {
 	return withheld, ok
 }
 
-// restrictions are the entries of some files that are not plainly trusted.
-type restrictions []Entry
+// purposes is a set of the two tlsUsages.
+type purposes uint8
 
-// withheldFrom goes by name and key, which all the certificates of one CA share.
-func (r restrictions) withheldFrom(cert *x509.Certificate) (withheld []x509.ExtKeyUsage) {
-	for _, e := range r {
-		if bytes.Equal(e.Cert.RawSubject, cert.RawSubject) && bytes.Equal(e.Cert.RawSubjectPublicKeyInfo, cert.RawSubjectPublicKeyInfo) {
-			withheld = append(withheld, e.Withheld...)
+const (
+	forServers purposes = 1 << iota
+	forClients
+	forBoth = forServers | forClients
+)
+
+func purposesOf(usages []x509.ExtKeyUsage) (p purposes) {
+	for i, usage := range tlsUsages {
+		if slices.Contains(usages, usage) || slices.Contains(usages, x509.ExtKeyUsageAny) {
+			p |= 1 << i
 		}
 	}
-	return withheld
+	return p
 }
 
-// allowed returns those of the usages that are left to cert.
-func (r restrictions) allowed(cert *x509.Certificate, usages []x509.ExtKeyUsage) []x509.ExtKeyUsage {
-	withheld := r.withheldFrom(cert)
-	if len(withheld) == 0 {
-		return usages
+// ownPurposes returns those that cert's extended key usage allows.
+func ownPurposes(cert *x509.Certificate) purposes {
+	if len(cert.ExtKeyUsage)+len(cert.UnknownExtKeyUsage) == 0 {
+		return forBoth
 	}
-	if slices.Contains(usages, x509.ExtKeyUsageAny) {
-		usages = tlsUsages
-	}
-	return slices.DeleteFunc(slices.Clone(usages), func(u x509.ExtKeyUsage) bool {
-		return slices.Contains(withheld, u) || !slices.Contains(tlsUsages, u)
-	})
+	return purposesOf(cert.ExtKeyUsage)
 }
 
-// anchor returns root as a pool should hold it, or nil if it is trusted for
-// nothing. crypto/x509 holds a chain to its root's ExtKeyUsage, so a narrower one
-// binds crypto/tls and clones of the pool too.
-func (r restrictions) anchor(root *x509.Certificate) *x509.Certificate {
-	if len(r.withheldFrom(root)) == 0 {
+// mayBeLeaf reports whether a peer could present cert as its own for one of p. A server's needs a name.
+func (p purposes) mayBeLeaf(cert *x509.Certificate) bool {
+	if len(cert.DNSNames)+len(cert.IPAddresses) == 0 {
+		p &^= forServers
+	}
+	return p&ownPurposes(cert) != 0
+}
+
+// narrow returns root without the purposes p, or nil if it has none left. crypto/x509
+// holds a chain to its root's ExtKeyUsage, so that binds crypto/tls and clones of a pool too.
+func (p purposes) narrow(root *x509.Certificate) *x509.Certificate {
+	if p == 0 {
 		return root
 	}
-	narrowed := *root
-	if len(root.ExtKeyUsage)+len(root.UnknownExtKeyUsage) == 0 {
-		narrowed.ExtKeyUsage = tlsUsages
-	}
-	narrowed.ExtKeyUsage, narrowed.UnknownExtKeyUsage = r.allowed(root, narrowed.ExtKeyUsage), nil
-	if len(narrowed.ExtKeyUsage) == 0 {
+	left := ownPurposes(root) &^ p
+	if left == 0 {
 		return nil
 	}
+	narrowed := *root
+	narrowed.ExtKeyUsage, narrowed.UnknownExtKeyUsage = []x509.ExtKeyUsage{tlsUsages[left>>1]}, nil
 	return &narrowed
+}
+
+// restrictions are the entries of some files that are not plainly trusted. Once a pool has them, they do not change.
+type restrictions struct {
+	withheld map[[2]string]purposes // by name and key, which all the certificates of one CA share
+	byName   map[string][]Entry     // to explain a failure
+}
+
+// anyWithheld says whether this process has loaded a trust setting, of which any pool may be a clone.
+var anyWithheld atomic.Bool
+
+func (r restrictions) withheldFrom(cert *x509.Certificate) purposes {
+	return r.withheld[[2]string{string(cert.RawSubject), string(cert.RawSubjectPublicKeyInfo)}]
+}
+
+// constraint returns the callback for every root of the pool, or nil if it needs none.
+func (r restrictions) constraint() func([]*x509.Certificate) error {
+	if len(r.withheld) == 0 {
+		return nil
+	}
+	return r.checkBelowRoot
 }
 
 // checkBelowRoot keeps another root from vouching for a restricted certificate,
 // which can only be the end of a chain.
 func (r restrictions) checkBelowRoot(below []*x509.Certificate) error {
 	for _, cert := range below {
-		if len(r.withheldFrom(cert)) > 0 {
+		if r.withheldFrom(cert) != 0 {
 			return distrusted(cert)
 		}
 	}
@@ -117,50 +140,33 @@ func distrusted(cert *x509.Certificate) error {
 	return fmt.Errorf("the trust settings of %q rule it out for this purpose", subjectOf(cert))
 }
 
-// explain returns what kept a CA that one of certs names out of the pool, or nil.
+// explain returns what kept one of certs, or a CA that it names, out of the pool, or nil.
 func (r restrictions) explain(certs []*x509.Certificate) error {
-	for _, e := range r {
-		if !slices.ContainsFunc(certs, func(c *x509.Certificate) bool {
-			return c.Equal(e.Cert) || namesIssuer(c.RawIssuer, c.AuthorityKeyId, e.Cert)
-		}) {
-			continue
+	for _, cert := range certs {
+		if r.withheldFrom(cert) != 0 {
+			return distrusted(cert)
 		}
-		if e.Unusable != nil {
-			return e.Unusable
-		}
-		return distrusted(e.Cert)
-	}
-	return nil
-}
-
-var (
-	poolRestrictions sidecar.Map[x509.CertPool, atomic.Pointer[restrictions]]
-	anyRestrictions  atomic.Bool // spares most programs the look-up
-)
-
-func restrictionsOf(pool *x509.CertPool) restrictions {
-	if pool != nil && anyRestrictions.Load() {
-		if r := poolRestrictions.Of(pool).Load(); r != nil {
-			return *r
+		for _, e := range r.byName[string(cert.RawIssuer)] {
+			if mayBeSameKey(cert.AuthorityKeyId, e.Cert.SubjectKeyId) {
+				return cmp.Or(e.Unusable, distrusted(e.Cert))
+			}
 		}
 	}
 	return nil
 }
 
 // CheckTrustSettings returns an error if the TRUSTED CERTIFICATE blocks that went
-// into pool rule out a verified chain for all of the usages. [Set.Verify] makes this
-// check, so it is for chains that were verified earlier, under other roots.
+// into pool rule out a chain for all of the usages.
 func CheckTrustSettings(pool *x509.CertPool, chain []*x509.Certificate, usages ...x509.ExtKeyUsage) error {
-	r := restrictionsOf(pool)
-	if len(r) == 0 || len(chain) == 0 {
+	if !anyWithheld.Load() {
 		return nil
 	}
 	if len(usages) == 0 {
 		usages = tlsUsages[:1]
 	}
-	root := chain[len(chain)-1]
+	r, root := ledgerOf(pool).restrictions, chain[len(chain)-1]
 	err := r.checkBelowRoot(chain[:len(chain)-1])
-	if len(r.allowed(root, usages)) == 0 {
+	if withheld := r.withheldFrom(root); withheld != 0 && purposesOf(usages)&^withheld == 0 {
 		err = distrusted(root)
 	}
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 var (
 	set      = Builtin()
 	password = []byte("hybridtls-test")
-	anyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
 )
 
 // fixture returns the path of a file that OpenSSL's OQS provider made.

@@ -130,19 +130,20 @@ func TestCRLs(t *testing.T) {
 		want string
 	}{
 		{lists{other, clean, by(h.Intermediate, stale)}, ""},
-		{lists{by(&h.Root, crlTemplate(h.Server.Leaf))}, ""}, // the same serial number, from another CA
+		{lists{clean, by(&h.Root, crlTemplate(h.Server.Leaf))}, ""}, // the same serial number, from another CA
 		{lists{clean, by(h.Intermediate, crlTemplate(h.Server.Leaf))}, `"CN=localhost" with serial number`},
 		{lists{clean, by(&h.Root, crlTemplate(h.Intermediate.Leaf))}, `intermediate" with serial number`},
-		{lists{clean, by(&namesake, crlTemplate(h.Server.Leaf))}, ""},
+		{lists{clean, by(&namesake, crlTemplate())}, ""},
+		{lists{clean, by(&namesake, crlTemplate(h.Server.Leaf))}, "was revoked"},
 		{lists{clean, by(&renamed, crlTemplate(h.Server.Leaf))}, "was revoked"},
 		{lists{by(h.Intermediate, stale)}, "not current"},
 		{lists{by(h.Intermediate, delta)}, "2.5.29.27"},
 		{lists{clean, by(&renamed, delta)}, "2.5.29.27"},
 		{lists{clean, Must(x509.ParseRevocationList(forged))}, "signature"},
-		{lists{other}, "no revocation list given"},
+		{lists{other}, "is required"},
 	} {
 		opts := h.options()
-		opts.CRLs = c.crls
+		opts.CRLs = append(c.crls, listBy(&h.Root))
 		if _, err := Verify(h.Server.Leaf, opts); c.want != "" {
 			wantError(t, err, c.want)
 		} else if err != nil {
@@ -171,7 +172,7 @@ func TestOpenSSLRequestsAndCRLs(t *testing.T) {
 		if request := Must(open(folder + "server.csr").Request()); !set.sameKey(request.PublicKey, server[0].PublicKey) {
 			t.Errorf("%s: the request has another key", folder)
 		}
-		opts := VerifyOptions{Roots: Must(LoadPool(fixture(folder + "root.pem"))), Intermediates: server[1:], CRLs: Must(open(folder + "intermediate.crl").CRLs())}
+		opts := VerifyOptions{Roots: Must(LoadPool(fixture(folder + "root.pem"))), Intermediates: server[1:], CRLs: Must(open(folder + "intermediate.crl").CRLs()), PartialCRLs: true}
 		Must(Verify(server[0], opts))
 		wantError(t, second(Verify(certsIn(folder + "revoked.pem")[0], opts)), "was revoked")
 	}

@@ -110,8 +110,8 @@ func (f *File) checkNotListed(chain []*x509.Certificate) error {
 	crls, err := f.anyCRLs()
 	for _, crl := range crls {
 		for _, cert := range chain {
-			if at, named := indexOf(crl).revoked[serialKey(cert.SerialNumber)]; named && sameName(crl.Issuer, cert.Issuer) {
-				return within(f.name, RevokedError{cert, at})
+			if entry := indexOf(crl).revoked[serialKey(cert.SerialNumber)]; entry != nil && sameName(crl.Issuer, cert.Issuer) {
+				return within(f.name, RevokedError{cert, entry.RevocationTime})
 			}
 		}
 	}

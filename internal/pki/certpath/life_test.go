@@ -80,7 +80,7 @@ func TestRenew(t *testing.T) {
 	for old, ca := range map[*x509.Certificate]*tls.Certificate{h.Server.Leaf: h.Intermediate, h.Intermediate.Leaf: &h.Root, h.Root.Leaf: &h.Root} {
 		renewed := Must(set.Renew(old, ca, RenewOptions{Validity: time.Hour}))[0]
 		byID := func(a, b pkix.Extension) int { return slices.Compare(a.Id, b.Id) }
-		if !sameSubjectAndKey(old, renewed) || old.SerialNumber.Cmp(renewed.SerialNumber) == 0 || time.Until(renewed.NotAfter) > time.Hour ||
+		if !sameCA(old, renewed) || old.SerialNumber.Cmp(renewed.SerialNumber) == 0 || time.Until(renewed.NotAfter) > time.Hour ||
 			!reflect.DeepEqual(slices.SortedFunc(slices.Values(old.Extensions), byID), slices.SortedFunc(slices.Values(renewed.Extensions), byID)) {
 			t.Errorf("%s was not renewed faithfully", subjectOf(old))
 		}
@@ -138,12 +138,12 @@ func TestListsAreDatedInOrder(t *testing.T) {
 		for range 20 {
 			time.Sleep(5 * time.Minute)
 			next := Must(set.UpdateCRL(last, ca, CRLUpdate{}))
-			if !next.ThisUpdate.After(last.ThisUpdate) || !current(next, time.Now()) || next.NextUpdate.Sub(next.ThisUpdate) != 10*time.Hour {
+			if !next.ThisUpdate.After(last.ThisUpdate) || !current(next, new(VerifyOptions).period()) || next.NextUpdate.Sub(next.ThisUpdate) != 10*time.Hour {
 				t.Fatalf("the list of %v is followed by one from %v to %v", last.ThisUpdate, next.ThisUpdate, next.NextUpdate)
 			}
 			last = next
 		}
-		if next := Must(set.UpdateCRL(listBy(ca, early), ca, CRLUpdate{})); !current(next, time.Now()) {
+		if next := Must(set.UpdateCRL(listBy(ca, early), ca, CRLUpdate{})); !current(next, new(VerifyOptions).period()) {
 			t.Error("a list from a clock that was ahead holds back its successor")
 		}
 	})

@@ -52,14 +52,14 @@ func TestPKITS(t *testing.T) {
 			t.Errorf("%s, %s: %v", test, row[4], err)
 		}
 		if err := verifyPKITS(dir, certs, crls, false); want && err != nil || listed[test] && err == nil {
-			t.Errorf("%s, %s, without RequireCRLs: %v", test, row[4], err)
+			t.Errorf("%s, %s, with PartialCRLs: %v", test, row[4], err)
 		}
 	}
 }
 
 // verifyPKITS takes the names of certificates, from the root to the leaf, and of lists.
 func verifyPKITS(dir string, certNames, crlNames []string, strict bool) error {
-	opts := VerifyOptions{CurrentTime: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), KeyUsages: anyUsage, RequireCRLs: strict}
+	opts := VerifyOptions{CurrentTime: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), KeyUsages: anyUsage, PartialCRLs: !strict}
 	var certs []*x509.Certificate
 	for _, name := range certNames {
 		parsed, err := Must(set.ReadFile(filepath.Join(dir, "certs", name+".crt"))).Certificates()

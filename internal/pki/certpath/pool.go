@@ -2,8 +2,12 @@ package certpath
 
 import (
 	"crypto/x509"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
 
 // foreignKey reports whether crypto/x509 cannot use cert's key.
@@ -16,26 +20,123 @@ func foreignSignature(cert *x509.Certificate) bool {
 	return cert.SignatureAlgorithm == x509.UnknownSignatureAlgorithm
 }
 
+// isMLDSA goes by name, since Go 1.26 has no constants for these algorithms.
+func isMLDSA[A fmt.Stringer](algorithm A) bool {
+	return strings.HasPrefix(algorithm.String(), "ML-DSA")
+}
+
+// A ledger is what this package has put into a pool, which cannot be asked.
+// It is written only while the pool is, and so needs no lock.
+type ledger struct {
+	roots        []*x509.Certificate            // as they stand in the pool
+	byName       map[string][]*x509.Certificate // the same, by RawSubject
+	restrictions restrictions
+
+	// From Go 1.27 crypto/x509 checks ML-DSA itself, but several times as slowly as
+	// we do. The pool must keep the real keys, which crypto/tls can use. In its twin
+	// they are stand-ins. The two are Equal unless the pool has roots from elsewhere.
+	twin      *x509.CertPool
+	originals map[*x509.Certificate]*x509.Certificate // by their copies in the twin
+}
+
+var (
+	ledgers  sidecar.Map[x509.CertPool, ledger]
+	noLedger ledger
+)
+
+func ledgerOf(pool *x509.CertPool) *ledger {
+	if pool == nil {
+		return &noLedger
+	}
+	return ledgers.Of(pool)
+}
+
 // AddCert adds a root of any algorithm to pool, for use as RootCAs or ClientCAs.
 //
 // The pool's Subjects, Clone and Equal work as ever. crypto/x509 and crypto/tls
 // accept nothing under a root whose algorithm they lack; [Set.Verify] does. A
 // pool ignores a certificate that it already has, so such a root must not have
 // been added with the pool's own methods before.
-func AddCert(pool *x509.CertPool, root *x509.Certificate) { addCert(pool, root, nil) }
-
-func addCert(pool *x509.CertPool, root *x509.Certificate, constraint func([]*x509.Certificate) error) {
+func AddCert(pool *x509.CertPool, root *x509.Certificate) {
+	l := ledgers.Of(pool)
+	raw, withheld := root.Raw, l.restrictions.withheldFrom(root)
+	if withheld.mayBeLeaf(root) {
+		// crypto/x509 would not look at the narrowed copy if a peer presented the
+		// certificate itself, since it knows its roots by the hash of Raw.
+		root = new(*root)
+		root.Raw = raw[:len(raw)-1]
+	}
+	if root = withheld.narrow(root); root == nil {
+		return
+	}
 	if foreignKey(root) {
 		root = withStandInKey(root)
 	}
-	twins.Of(pool).add(pool, root)
-	pool.AddCertWithConstraint(root, constraint)
+	copied := root
+	if !holds(pool, root) {
+		copied = l.record(root)
+	}
+	pool.AddCertWithConstraint(root, l.restrictions.constraint())
+	if len(root.Raw) != len(raw) {
+		root.Raw, copied.Raw = raw, raw
+	}
+}
+
+// record notes a root that is new to the pool, and returns it as it stands in the twin.
+func (l *ledger) record(root *x509.Certificate) *x509.Certificate {
+	if l.twin == nil {
+		l.twin, l.originals = x509.NewCertPool(), make(map[*x509.Certificate]*x509.Certificate)
+		l.byName = make(map[string][]*x509.Certificate)
+	}
+	l.roots = append(l.roots, root)
+	l.byName[string(root.RawSubject)] = append(l.byName[string(root.RawSubject)], root)
+	if isMLDSA(root.PublicKeyAlgorithm) {
+		disguised := withUnreadyStandInKey(root)
+		l.originals[disguised], root = root, disguised
+	}
+	l.twin.AddCert(root)
+	return root
+}
+
+// RootsOf returns the certificates that this package has put into pool, as they
+// stand there, and whether the pool has no others. The caller must not change them.
+func RootsOf(pool *x509.CertPool) (roots []*x509.Certificate, complete bool) {
+	l := ledgerOf(pool)
+	return slices.Clip(l.roots), l.twin != nil && l.twin.Equal(pool) || isEmpty(pool)
+}
+
+func isEmpty(pool *x509.CertPool) bool { return pool.Equal(new(x509.CertPool)) }
+
+// maxTwinRoots bounds the cost of comparing a pool with its twin.
+const maxTwinRoots = 256
+
+// twinFor returns the ledger of roots if its twin helps with these certificates, or nil.
+func twinFor(roots *x509.CertPool, leaf *x509.Certificate, intermediates []*x509.Certificate) *ledger {
+	slow := func(cert *x509.Certificate) bool { return isMLDSA(cert.SignatureAlgorithm) }
+	if roots == nil || !slow(leaf) && !slices.ContainsFunc(intermediates, slow) {
+		return nil
+	}
+	l := ledgers.Of(roots)
+	if len(l.roots) > maxTwinRoots || !l.twin.Equal(roots) {
+		return nil
+	}
+	standInSignature()
+	return l
+}
+
+var (
+	anyUsage  = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
+	endOfTime = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+)
+
+// holds reports whether cert itself is in pool, where nil is the system's roots. It costs one hash.
+func holds(pool *x509.CertPool, cert *x509.Certificate) bool {
+	bare := x509.Certificate{Raw: cert.Raw, NotAfter: endOfTime}
+	chains, _ := bare.Verify(x509.VerifyOptions{Roots: pool, KeyUsages: anyUsage})
+	return slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return len(chain) == 1 })
 }
 
 // Trusts reports whether root itself is in pool and is valid at the given time.
-// A nil pool is the system's roots, and the zero time is now. For a root that is
-// in the pool it checks no signature, and costs one hash of the certificate.
 func (s *Set) Trusts(pool *x509.CertPool, root *x509.Certificate, at time.Time) bool {
-	chains, _ := root.Verify(x509.VerifyOptions{Roots: pool, CurrentTime: at, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
-	return slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return len(chain) == 1 })
+	return holds(pool, root) && (&VerifyOptions{CurrentTime: at}).period().includes(root.NotBefore, root.NotAfter)
 }

@@ -1,7 +1,6 @@
 package certpath
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -43,15 +42,14 @@ func (s *Set) Renew(old *x509.Certificate, issuer *tls.Certificate, opts RenewOp
 	if err := s.checkIssuedBy(old, from); err != nil {
 		return nil, err
 	}
-	revocation := revocationCheck{set: s, opts: VerifyOptions{CRLs: opts.CRLs, CurrentTime: time.Now()}}
-	if err := revocation.chain([]*x509.Certificate{old, from}); err != nil {
+	if err := s.checkNotRevoked(old, from, opts.CRLs); err != nil {
 		return nil, err
 	}
-	template, err := opts.template(old, sameSubjectAndKey(from, ca.chain[0]))
+	template, err := opts.template(old, sameCA(from, ca.chain[0]))
 	if err != nil {
 		return nil, err
 	}
-	if sameSubjectAndKey(old, ca.chain[0]) && SelfIssued(old) {
+	if sameCA(old, ca.chain[0]) && SelfIssued(old) {
 		root, err := s.CreateCertificate(template, template, old.PublicKey, ca.key)
 		if err != nil {
 			return nil, err
@@ -62,8 +60,13 @@ func (s *Set) Renew(old *x509.Certificate, issuer *tls.Certificate, opts RenewOp
 	return s.certifyValid(template, old.PublicKey, ca)
 }
 
-func sameSubjectAndKey(a, b *x509.Certificate) bool {
-	return bytes.Equal(a.RawSubject, b.RawSubject) && bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo)
+func (s *Set) checkNotRevoked(cert, ca *x509.Certificate, crls []*x509.RevocationList) error {
+	now := time.Now()
+	covered, err := lookUp(cert, crls, period{now, now}, func(list *crlIndex) error { return list.signedBy(s, ca) })
+	if err == nil && len(crls) > 0 && covered != allReasons {
+		return fmt.Errorf("pki: no revocation list given is from %q and covers %q", subjectOf(ca), subjectOf(cert))
+	}
+	return err
 }
 
 func (s *Set) checkIssuedBy(cert, ca *x509.Certificate) error {

@@ -25,6 +25,7 @@ func TestStoredCA(t *testing.T) {
 		CurrentTime: client.Leaf.NotBefore.Add(48 * time.Hour), KeyUsages: tlsUsages[1:],
 	}
 	Must(Verify(client.Leaf, opts))
+	opts.PartialCRLs = true
 	opts.CRLs = Must(Must(set.ReadFile(stored + "issuing.crl")).CRLs())
 	wantError(t, second(Verify(client.Leaf, opts)), "was revoked")
 	next := Must(set.UpdateCRL(opts.CRLs[0], &issuing, CRLUpdate{}))

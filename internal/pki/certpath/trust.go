@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 )
 
 // AppendCertsFromPEM adds the certificates in pem, which may be in any format that
 // [Set.ReadFile] takes, to pool. It treats them as [Set.LoadPool] does, and adds
-// nothing if it returns an error.
+// nothing if it returns an error. Trust settings that withhold a purpose are an
+// error if the pool already has roots, since those could not be held to them.
 func (s *Set) AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
 	if pool == nil {
 		return errors.New("pki: cannot add roots to a nil pool; use x509.NewCertPool")
@@ -53,6 +55,11 @@ type TrustFiles struct {
 	CRLs     []string    // of revocation lists
 	Password []byte      // of those that are PKCS #12
 	Warn     func(error) // is told of each root that is skipped; if nil, slog's default logger is
+
+	// Purpose is x509.ExtKeyUsageServerAuth or x509.ExtKeyUsageClientAuth if the pool
+	// will judge only that kind of peer. Whatever the trust settings withhold from
+	// that purpose is then left out, and the settings for the other are ignored.
+	Purpose x509.ExtKeyUsage
 }
 
 // Trust is what [TrustFiles] hold.
@@ -76,7 +83,7 @@ func (s *Set) ReadTrust(files TrustFiles) (Trust, error) {
 	var trust Trust
 	if len(files.Roots) > 0 {
 		trust.Pool = x509.NewCertPool()
-		if trust.Roots, err = addRoots(trust.Pool, opened[:len(files.Roots)], files.Warn); err != nil {
+		if trust.Roots, err = addRoots(trust.Pool, opened[:len(files.Roots)], files.Purpose, files.Warn); err != nil {
 			return Trust{}, err
 		}
 	}
@@ -117,54 +124,80 @@ func addRootsOnly(pool *x509.CertPool, files ...*File) (err error) {
 				"read it with pki.LoadTrust, or move the list to a file of its own"))
 		}
 	}
-	_, err = addRoots(pool, files, nil)
+	_, err = addRoots(pool, files, x509.ExtKeyUsageAny, nil)
 	return err
 }
 
 func warnInLog(err error) { slog.Warn(err.Error()) }
 
 // addRoots reads all the files first, since one may distrust what another has.
-func addRoots(pool *x509.CertPool, files []*File, warn func(error)) (byFile [][]*x509.Certificate, err error) {
-	earlier := restrictionsOf(pool)
-	restricted := slices.Clip(earlier)
+func addRoots(pool *x509.CertPool, files []*File, purpose x509.ExtKeyUsage, warn func(error)) (byFile [][]*x509.Certificate, err error) {
+	wanted := purposesOf([]x509.ExtKeyUsage{purpose})
+	if wanted == 0 {
+		return nil, errors.New("pki: the purpose of a pool must be to judge servers, clients or both")
+	}
+	l := ledgers.Of(pool)
+	r := restrictions{make(map[[2]string]purposes), make(map[string][]Entry)}
+	maps.Copy(r.withheld, l.restrictions.withheld)
+	maps.Copy(r.byName, l.restrictions.byName)
+	var warnings []error
 	for _, f := range files {
 		usable, others, err := f.roots()
 		if err != nil {
 			return nil, err
 		}
-		byFile, restricted = append(byFile, usable), append(restricted, others...)
+		byFile = append(byFile, usable)
+		for _, e := range others {
+			withheld := purposesOf(e.Withheld) & wanted
+			if withheld == wanted {
+				withheld = forBoth
+			}
+			if withheld&^r.withheldFrom(e.Cert) != 0 {
+				if !isEmpty(pool) {
+					return nil, within(f.name, fmt.Errorf("the trust settings of %q cannot bind the roots that the pool already has; "+
+						"load all the files in one call of pki.LoadPool", subjectOf(e.Cert)))
+				}
+				r.withheld[[2]string{string(e.Cert.RawSubject), string(e.Cert.RawSubjectPublicKeyInfo)}] |= withheld
+			}
+			if withheld != 0 || e.Unusable != nil {
+				r.byName[string(e.Cert.RawSubject)] = append(r.byName[string(e.Cert.RawSubject)], e)
+			}
+			if e.Unusable != nil {
+				warnings = append(warnings, e.Unusable)
+			}
+		}
 	}
-	roots := slices.Concat(byFile...)
-	for i, root := range roots {
-		roots[i] = restricted.anchor(root)
+	anyLeft := len(files) == 0
+	for i, roots := range byFile {
+		for _, root := range roots {
+			withheld := r.withheldFrom(root)
+			if withheld.mayBeLeaf(root) && (forBoth &^ withheld).mayBeLeaf(root) {
+				return nil, within(files[i].name, fmt.Errorf("%q is trusted for one purpose only, but a peer could present it as its own for either, "+
+					"and a pool cannot tell them apart; set Purpose in pki.TrustFiles, or take the certificate out", subjectOf(root)))
+			}
+			anyLeft = anyLeft || withheld.narrow(root) != nil
+		}
 	}
-	if roots = slices.DeleteFunc(roots, func(root *x509.Certificate) bool { return root == nil }); len(roots) == 0 && len(files) > 0 {
-		return nil, within(files[0].name, errors.New("the trust settings leave no root that is trusted for TLS"))
+	if !anyLeft {
+		return nil, within(files[0].name, errors.New("the trust settings leave no root that is trusted for TLS in this role"))
 	}
-	var constraint func([]*x509.Certificate) error
-	if slices.ContainsFunc(restricted, func(e Entry) bool { return len(e.Withheld) > 0 }) {
-		constraint = restricted.checkBelowRoot
+	if l.restrictions = r; len(r.withheld) > 0 {
+		anyWithheld.Store(true)
 	}
-	for _, root := range roots {
-		addCert(pool, root, constraint)
-	}
-	if len(restricted) > 0 {
-		poolRestrictions.Of(pool).Store(&restricted)
-		anyRestrictions.Store(true)
+	for _, root := range slices.Concat(byFile...) {
+		AddCert(pool, root)
 	}
 	if warn == nil {
 		warn = warnInLog
 	}
-	for _, e := range restricted[len(earlier):] {
-		if e.Unusable != nil {
-			warn(e.Unusable)
-		}
+	for _, warning := range warnings {
+		warn(warning)
 	}
 	return byFile, nil
 }
 
 // roots returns the file's usable certificates, and the entries that are unusable or have settings.
-func (f *File) roots() (usable []*x509.Certificate, restricted restrictions, err error) {
+func (f *File) roots() (usable []*x509.Certificate, restricted []Entry, err error) {
 	entries, err := f.Entries()
 	if err != nil {
 		return nil, nil, err

@@ -61,9 +61,11 @@ func TestTrustSettings(t *testing.T) {
 				} else if err != nil {
 					t.Errorf("%s: %v", name, err)
 				}
-				earlier := []*x509.Certificate{leaf, h.Intermediate.Leaf, h.Root.Leaf}
-				if !want && CheckTrustSettings(pool, earlier, leaf.ExtKeyUsage...) == nil {
-					t.Errorf("%s: a chain that was verified earlier passes", name)
+				earlier := [][]*x509.Certificate{{leaf, h.Intermediate.Leaf, h.Root.Leaf}}
+				for _, opts.Roots = range []*x509.CertPool{pool, pool.Clone()} {
+					if _, err := set.Reverify(earlier, opts); (err == nil) != want {
+						t.Errorf("%s: a chain that was verified earlier gives %v", name, err)
+					}
 				}
 				if scheme != sig.Ed25519() {
 					continue
@@ -78,6 +80,59 @@ func TestTrustSettings(t *testing.T) {
 		wantError(t, second(Verify(h.Root.Leaf, VerifyOptions{Roots: forClients})), "trust settings")
 		wantError(t, AppendCertsFromPEM(x509.NewCertPool(), trusted(root, email, "")), "no root that is trusted for TLS")
 		wantError(t, AppendCertsFromPEM(x509.NewCertPool(), asPEM(labelTrusted, root, encode(asn1.SEQUENCE, encode(field0, derNull)))), "damaged")
+	}
+}
+
+func TestSettingsThatAPoolCannotCarry(t *testing.T) {
+	h := hierarchy(sig.Ed25519())
+	plain := EncodeCertificates(h.Root.Leaf.Raw)
+	rejected := func(cert *x509.Certificate, oid string) []byte {
+		return asPEM(labelTrusted, cert.Raw, trustSettings("", oid))
+	}
+	asLeaf := func(cert *x509.Certificate, pool *x509.CertPool, usage x509.ExtKeyUsage) error {
+		return second(cert.Verify(x509.VerifyOptions{Roots: pool.Clone(), KeyUsages: []x509.ExtKeyUsage{usage}}))
+	}
+	pool := poolOf(h.Root.Leaf)
+	wantError(t, AppendCertsFromPEM(pool, rejected(h.Intermediate.Leaf, oidServerAuth)), "already has")
+
+	// Roots that come later are held to the earlier settings.
+	pool = Must(LoadPool(tempFile(t, "roots", slices.Concat(rejected(h.Intermediate.Leaf, oidAnyUsage), read("mldsa65/root.pem")))))
+	AddCert(pool, h.Root.Leaf)
+	AddCert(pool, h.Intermediate.Leaf)
+	wantError(t, second(h.Server.Leaf.Verify(x509.VerifyOptions{Roots: pool.Clone(), Intermediates: poolOf(h.Intermediate.Leaf)})), "trust settings")
+
+	pool = Must(LoadPool(tempFile(t, "roots", rejected(h.Root.Leaf, oidClientAuth))))
+	if asLeaf(h.Root.Leaf, pool, x509.ExtKeyUsageClientAuth) == nil {
+		t.Error("a root that is rejected for clients passes as a client's own certificate")
+	}
+	if paths := Must(Verify(h.Intermediate.Leaf, VerifyOptions{Roots: pool})); !paths[0][1].Equal(h.Root.Leaf) {
+		t.Error("the root has other bytes in a path")
+	}
+
+	self := Must(set.Issue(leafTemplate(Must(ParseNames("self.test")), h.Root.Leaf, 0, tlsUsages...), sig.Ed25519(), nil)).Leaf
+	name := tempFile(t, "roots", slices.Concat(plain, rejected(self, oidServerAuth)))
+	wantError(t, second(LoadPool(name)), "self.test", "Purpose")
+	for _, usage := range tlsUsages {
+		pool := Must(set.ReadTrust(TrustFiles{Roots: []string{name}, Purpose: usage})).Pool
+		if err := asLeaf(self, pool, usage); (err == nil) != (usage == x509.ExtKeyUsageClientAuth) {
+			t.Errorf("for %v: %v", usage, err)
+		}
+	}
+}
+
+func TestRootsOf(t *testing.T) {
+	a, b := newCA("a", falcon.Falcon512(), nil).Leaf, newCA("b", sig.Ed25519(), nil).Leaf
+	pool := poolOf(a, b, a)
+	if roots, complete := RootsOf(pool); len(roots) != 2 || !hasStandInKey(roots[0]) || roots[1] != b || !complete {
+		t.Errorf("got %d roots, and complete is %v", len(roots), complete)
+	}
+	mixed := x509.NewCertPool()
+	mixed.AddCert(b)
+	AddCert(mixed, b)
+	for i, other := range []*x509.CertPool{nil, pool.Clone(), mixed} {
+		if _, complete := RootsOf(other); complete {
+			t.Errorf("pool %d counts as complete", i)
+		}
 	}
 }
 
