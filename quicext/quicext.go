@@ -21,19 +21,12 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/quictls"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
+	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// A hooked tls.Config has this method. See cmd/hybridgo.
-type hooked interface {
-	SetHybridTLSEngine(open func(config *tls.QUICConfig, isClient bool) any)
-}
-
 // Hooked reports whether this program was built by hybridgo.
-func Hooked() bool {
-	_, ok := any((*tls.Config)(nil)).(hooked)
-	return ok
-}
+func Hooked() bool { return stock.Hooked() }
 
 // ErrNotHooked is wrapped by the error for anything that needs a hooked build.
 var ErrNotHooked = errors.New("QUIC needs a hooked build")
@@ -75,8 +68,8 @@ func configFor(role handover.Role, config *tls.Config, opts []tlsext.Option) (*t
 	if err != nil {
 		return nil, err
 	}
-	if slot, ok := any(result).(hooked); ok {
-		slot.SetHybridTLSEngine(func(c *tls.QUICConfig, isClient bool) any { return quictls.New(c, options, result, isClient) })
+	if Hooked() {
+		stock.SetOptions(result, options)
 		if len(options.Observers) > 0 {
 			quictls.RevealAddress(result)
 		}

@@ -12,6 +12,7 @@ import (
 const (
 	enginePackage = module + "/tlsext"
 	hooksPackage  = module + "/internal/stdtls/rebuilt"
+	stockPackage  = module + "/internal/stdtls/stock"
 )
 
 // engineStub starts the engine. It compiles only against one that knows this patch.
@@ -20,44 +21,57 @@ const engineStub = `package stub
 import _ "` + enginePackage + `"
 import "` + hooksPackage + `"
 
-const _ = rebuilt.KnowsPatch1
+const _ = rebuilt.KnowsPatch2
 `
 
-// idleStub is for a program that cannot use TLS.
+// idleStub is for a program without an engine.
 const idleStub = "package stub\n\nimport _ \"runtime\"\n"
 
-// linkEngine adds the engine to the program that is about to be linked.
-func linkEngine(t *toolCall) error {
+// link gives the stub its content, and under -all makes the engine the program's default.
+func (o options) link(t *toolCall) error {
 	imports, err := t.imports()
 	if err != nil {
 		return err
 	}
-	info, err := parseModinfo(imports.modinfo)
-	if err != nil {
-		return err
-	}
-	stub := engineStub
-	switch {
-	case !imports.has("crypto/x509"):
-		stub = idleStub
-	case imports.has("crypto/tls/fipsonly"):
-		return errors.New("the program imports crypto/tls/fipsonly, and the engine is not a validated module; build it without -all")
-	case imports.has(hooksPackage): // the program has its own
-		info.record(nil)
-	case imports.has(enginePackage):
-		return errors.New("the program imports a hybridtls that is too old for -all; upgrade it")
-	default:
-		modules, err := addEngine(t, imports, info)
-		if err != nil {
-			return fmt.Errorf("building the engine: %w", err)
+	if o.all && imports.has("crypto/x509") {
+		if err := o.rebuild(t, imports); err != nil {
+			return err
 		}
-		info.record(modules)
+	}
+	stub := idleStub
+	if imports.has(enginePackage) {
+		stub = engineStub
 	}
 	if err := replaceStub(t, stub, imports); err != nil {
 		return fmt.Errorf("%w\nuse the hybridgo of the hybridtls that the program imports, as \"go tool hybridgo\" does", err)
 	}
-	imports.modinfo = info.quoted()
 	return t.setImports(imports)
+}
+
+// rebuild is all that -all does.
+func (o options) rebuild(t *toolCall, imports *importConfig) error {
+	info, err := parseModinfo(imports.modinfo)
+	if err != nil {
+		return err
+	}
+	if imports.has("crypto/tls/fipsonly") {
+		return errors.New("the program imports crypto/tls/fipsonly, and the engine is not a validated module; build it without -all")
+	}
+	var added []*debug.Module
+	if !imports.has(enginePackage) {
+		if added, err = addEngine(t, imports, info); err != nil {
+			return fmt.Errorf("building the engine: %w", err)
+		}
+	}
+	info.record(added)
+	setString(t, stockPackage+".all", "true")
+	imports.modinfo = info.quoted()
+	return nil
+}
+
+// setString has the linker set a variable. The last -X counts, and the last argument is the program.
+func setString(t *toolCall, variable, value string) {
+	t.args = slices.Insert(t.args, len(t.args)-1, "-X="+variable+"="+value)
 }
 
 // modinfo is what "go version -m" reads, between the marks by which it finds that.

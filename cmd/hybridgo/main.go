@@ -23,6 +23,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/stdtls/patch"
 )
 
 const usage = `usage: hybridgo [NAME=VALUE]... build|install|run|test [-all] [arguments]
@@ -48,18 +50,15 @@ func main() {
 	switch {
 	case slices.Contains([]string{"build", "run", "test", "install", "vet"}, verb):
 		err = runGo(verb, args)
-	case verb == "patch" && len(args) == 0:
-		err = printPatches()
-	case verb == "patch" && len(args) == 1 && flagName(args[0]) == "all":
-		err = allPatch.print(os.Stdout)
-	case verb == toolMode:
-		err = runTool(quicPatch, nil, args)
-	case verb == allMode:
-		err = runTool(allPatch, withEngine, args)
+	case verb == "patch" && (len(args) == 0 || len(args) == 1 && flagName(args[0]) == "all"):
+		err = printPatch()
+	case verb == toolMode || verb == allMode:
+		o := options{all: verb == allMode}
+		err = runTool(o, o.adjust, args)
 	case verb == engineMode && len(args) > 0:
 		var b *engineBuild
 		if b, err = readEngineBuild(args[0]); err == nil {
-			err = runTool(allPatch, b.adjust, args[1:])
+			err = runTool(options{}, b.adjust, args[1:])
 		}
 	case slices.Contains([]string{"help", "-h", "-help", "--help"}, verb):
 		fmt.Println(usage)
@@ -73,13 +72,15 @@ func main() {
 	}
 }
 
-func printPatches() error {
-	fmt.Println("Without -all:")
-	if err := quicPatch.print(os.Stdout); err != nil {
+// options are what the flags of hybridgo ask for.
+type options struct{ all bool }
+
+func printPatch() error {
+	root, err := goEnv("GOROOT")
+	if err != nil {
 		return err
 	}
-	fmt.Println("\nWith -all:")
-	return allPatch.print(os.Stdout)
+	return patch.Print(os.Stdout, root)
 }
 
 // runGo becomes the go command, with this program as its -toolexec.

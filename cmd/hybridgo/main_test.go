@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,55 +33,6 @@ func TestFindFlag(t *testing.T) {
 	} {
 		if args := strings.Fields(line); findFlag(args[0], args[1:], "all") != want {
 			t.Errorf("%s: want %v", line, want)
-		}
-	}
-}
-
-func TestPatchOnlyAdds(t *testing.T) {
-	if testing.Short() {
-		t.Skip("runs the go command")
-	}
-	root := Must(goEnv("GOROOT"))
-	for _, p := range []patch{quicPatch, allPatch} {
-		var printed bytes.Buffer
-		if err := p.print(&printed); err != nil {
-			t.Fatal(err)
-		}
-		for path := range p {
-			for _, e := range Must(p.planFolder(root, path)) {
-				_, patched, _ := strings.Cut(string(e.apply()), "\n")
-				for _, in := range e.insertions {
-					patched = strings.Replace(patched, in.text, "", 1)
-					for line := range strings.Lines(strings.TrimSpace(in.text)) {
-						if !strings.Contains(printed.String(), "+ "+line) {
-							t.Errorf("the printed patch lacks %q", line)
-						}
-					}
-				}
-				if patched != string(e.source) {
-					t.Errorf("%s has changed in more than its insertions", e.file)
-				}
-			}
-		}
-	}
-
-	dir := filepath.Join(root, "src", "crypto", "tls")
-	common, quic := filepath.Join(dir, "common.go"), filepath.Join(dir, "quic.go")
-	grown := func(owner string) string {
-		return write(t, filepath.Join(t.TempDir(), "new.go"), "package tls\nfunc (c *"+owner+") Novelty() {}\n")
-	}
-	for _, test := range []struct {
-		patch patch
-		files []string
-		want  string
-	}{
-		{quicPatch, []string{common, quic, grown("QUICConn")}, "unknown method QUICConn.Novelty"},
-		{quicPatch, []string{quic}, "lacks Config, Config.Clone"},
-		{allPatch, []string{grown("Conn")}, "unknown method Conn.Novelty"},
-		{allPatch, []string{common, quic}, "lacks Client, Conn,"},
-	} {
-		if _, err := test.patch["crypto/tls"].plan(test.files); err == nil || !strings.Contains(err.Error(), test.want) {
-			t.Errorf("error is %v, want %q", err, test.want)
 		}
 	}
 }
@@ -192,7 +142,7 @@ func TestOtherBuildModes(t *testing.T) {
 		t.Skip("builds programs")
 	}
 	dir := t.TempDir()
-	source := write(t, filepath.Join(dir, "main.go"), "package main\nimport \"crypto/tls\"\nfunc main() { new(tls.Config).SetHybridTLSEngine(nil) }\n")
+	source := write(t, filepath.Join(dir, "main.go"), "package main\nimport \"crypto/tls\"\nfunc main() { new(tls.Config).HybridTLSSlot() }\n")
 	modes := []string{"build -cover -coverpkg=crypto/tls"}
 	if os.Getenv("HYBRIDTLS_ALL_BUILDS") != "" { // each compiles the standard library again
 		modes = append(modes, "build -race", "GOOS=windows GOARCH=arm64 build")

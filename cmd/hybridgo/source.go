@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,24 +49,25 @@ func engineSource(t *toolCall) (string, error) {
 	return download.Dir, nil
 }
 
-// engineIdentity changes whenever the engine could, even in a checkout that is being edited.
-func engineIdentity() (string, error) {
-	h := sha256.New()
-	fmt.Fprintln(h, ownVersion(), allPatch.identity())
+// hashEngine writes something that changes whenever the engine could, even in a checkout that is being edited.
+func hashEngine(h io.Writer) error {
 	dir := ownSource()
 	if dir == "" {
-		return fmt.Sprintf("%x", h.Sum(nil)), nil
+		return nil
 	}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	return hashSources(h, os.DirFS(dir))
+}
+
+func hashSources(h io.Writer, files fs.FS) error {
+	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && name != "." && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")) {
 			return fs.SkipDir
 		}
 		if err != nil || strings.HasSuffix(name, "_test.go") || !slices.Contains([]string{".go", ".s", ".mod"}, filepath.Ext(name)) {
 			return err
 		}
-		text, err := os.ReadFile(filepath.Join(dir, name))
+		text, err := fs.ReadFile(files, name)
 		fmt.Fprintf(h, "%s %x\n", name, sha256.Sum256(text))
 		return err
 	})
-	return fmt.Sprintf("%x", h.Sum(nil)), err
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"crypto/sha256"
+	"embed"
 	"errors"
 	"fmt"
 	"go/version"
@@ -9,10 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// releases are those whose standard library the patch has been tested against.
-var releases = []string{"go1.26", "go1.27"}
+	"github.com/hybridtls/hybridtls/internal/stdtls/patch"
+)
 
 // A toolCall is one run of a tool of the toolchain, which we may change before it starts.
 type toolCall struct {
@@ -49,88 +50,87 @@ func (t *toolCall) sources() (files []string) {
 	return files
 }
 
-// runTool runs one tool for the go command. extra, if there is one, is what the
-// mode does to a call beyond applying the patch.
-func runTool(p patch, extra func(*toolCall) error, command []string) error {
+// runTool runs one tool for the go command. Only the linker heeds the options, so all
+// builds by hybridgo share what has been compiled. finish is what is left to do to a call after the patch.
+func runTool(o options, finish func(*toolCall) error, command []string) error {
 	if len(command) == 0 {
 		return errors.New("no tool to run")
 	}
 	t := &toolCall{command[0], command[1:]}
 	if slices.Equal(t.args, []string{"-V=full"}) {
-		return identify(p, t)
+		return identify(o, t)
 	}
 	if t.name() == "compile" {
-		if err := p.apply(t); err != nil {
+		if err := applyPatch(t); err != nil {
 			return err
 		}
 	}
-	if extra != nil {
-		if err := extra(t); err != nil {
-			return err
-		}
+	if err := finish(t); err != nil {
+		return err
 	}
 	return become(t.path, t.args)
 }
 
+// ownCode is that part of this program which decides what the tools are given.
+//
+//go:embed tool.go stub.go engine.go link.go
+var ownCode embed.FS
+
 // identify answers for a tool. The go command keys its cache on the answer, so
-// what we add to it keeps hooked and plain results apart.
-func identify(p patch, t *toolCall) error {
-	_, linksEngine := p["crypto/x509"]
-	var ours string
-	switch {
-	case t.name() == "compile":
-		ours = p.identity()
-	case t.name() == "link" && linksEngine:
-		var err error
-		if ours, err = engineIdentity(); err != nil {
-			return err
-		}
-	default:
+// what we add to it keeps apart the results that could differ.
+func identify(o options, t *toolCall) error {
+	if t.name() != "compile" && t.name() != "link" {
 		return become(t.path, t.args)
+	}
+	h := sha256.New()
+	fmt.Fprintln(h, patch.Identity())
+	err := hashSources(h, ownCode)
+	if err == nil && t.name() == "link" && o.all {
+		fmt.Fprintln(h, o, ownVersion())
+		err = hashEngine(h)
+	}
+	if err != nil {
+		return err
 	}
 	out, err := exec.Command(t.path, t.args...).Output()
 	if err != nil {
 		return fmt.Errorf("asking %s for its version: %w", t.path, err)
 	}
 	line := strings.TrimSpace(string(out))
-	if fields := strings.Fields(line); len(fields) < 3 || strings.Contains(line, "devel") || !slices.Contains(releases, version.Lang(fields[2])) {
-		return fmt.Errorf("the hook knows %s, and this is %q; upgrade hybridtls, or choose a release with GOTOOLCHAIN", strings.Join(releases, " and "), line)
+	if fields := strings.Fields(line); len(fields) < 3 || strings.Contains(line, "devel") || !slices.Contains(patch.Releases, version.Lang(fields[2])) {
+		return fmt.Errorf("the hook knows %s, and this is %q; upgrade hybridtls, or choose a release with GOTOOLCHAIN", strings.Join(patch.Releases, " and "), line)
 	}
-	_, err = fmt.Printf("%s hybridgo=%s\n", line, ours)
+	_, err = fmt.Printf("%s hybridgo=%x\n", line, h.Sum(nil))
 	return err
 }
 
-// apply swaps in patched files if the compiler is about to build a package that has a recipe.
-func (p patch) apply(t *toolCall) error {
+// applyPatch gives the compiler the patched files in the place of their originals.
+func applyPatch(t *toolCall) error {
 	path := *t.flag("-p")
 	if path == "" {
 		return errors.New("cannot tell from the compiler's arguments which package it builds")
 	}
-	r, ok := p[path]
-	if !ok {
-		return nil
-	}
-	edits, err := r.plan(t.sources())
+	patched, err := patch.Apply(path, t.sources())
 	if err != nil {
 		return err
 	}
-	for _, edit := range edits {
-		name := t.scratch(filepath.Base(edit.file))
-		if err := os.WriteFile(name, edit.apply(), 0o666); err != nil {
+	for file, text := range patched {
+		name := t.scratch(filepath.Base(file))
+		if err := os.WriteFile(name, text, 0o666); err != nil {
 			return err
 		}
-		t.args[slices.Index(t.args, edit.file)] = name
+		t.args[slices.Index(t.args, file)] = name
 	}
 	return nil
 }
 
-// withEngine is what -all does to the tools of a program's build.
-func withEngine(t *toolCall) error {
+// adjust is what a program's build does to each of its tools.
+func (o options) adjust(t *toolCall) error {
 	switch t.name() {
 	case "compile":
 		return importStub(t)
 	case "link":
-		return linkEngine(t)
+		return o.link(t)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ import (
 
 // TestUnderAll runs the tests of this package again, built by hybridgo -all.
 func TestUnderAll(t *testing.T) {
-	if testing.Short() || stock.Patched() {
+	if testing.Short() || stock.Rebuilt() {
 		t.Skip("builds everything again")
 	}
 	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-all", "-vet=off", "-count=1", "-v", ".")
@@ -34,7 +34,7 @@ func TestUnderAll(t *testing.T) {
 }
 
 func needAll(t testing.TB) {
-	if !stock.Patched() {
+	if !stock.Rebuilt() {
 		t.Skip("runs under TestUnderAll")
 	}
 }

@@ -1,5 +1,5 @@
 // Package rebuilt puts the engine under the crypto/tls and crypto/x509 of a program
-// that hybridgo -all has built. In any other program it does nothing.
+// that hybridgo -all has built. Without -all it runs only the connections of quicext.
 package rebuilt
 
 import (
@@ -17,10 +17,10 @@ import (
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
-// KnowsPatch1 is named by the code that hybridgo links in, so that a patch and an
+// KnowsPatch2 is named by the code that hybridgo links in, so that a patch and an
 // engine that do not belong together fail the build. A change to what the two
 // call of each other needs a new name.
-const KnowsPatch1 = true
+const KnowsPatch2 = true
 
 // An Opener returns a tlsext.Conn.
 type Opener func(conn net.Conn, config *tls.Config, options *settings.Options, isClient bool) any
@@ -28,7 +28,11 @@ type Opener func(conn net.Conn, config *tls.Config, options *settings.Options, i
 // Install runs while tlsext is initialised. It ends the program if the environment
 // asks for something that cannot be done.
 func Install(open Opener) {
-	if !stock.Patched() {
+	h := &hooks{open: open}
+	if stock.Hooked() {
+		stock.Hook(h)
+	}
+	if !stock.Rebuilt() {
 		return
 	}
 	env, err := readEnvironment(os.Getenv, fips140.Enabled())
@@ -42,7 +46,7 @@ func Install(open Opener) {
 	if env.off {
 		return
 	}
-	h := &hooks{open: open, algorithms: installAlgorithms()}
+	h.algorithms = installAlgorithms()
 	env.ambient.HasPostQuantumRoot = hasPostQuantumRoot
 	if env.announce {
 		env.ambient.Announce = announce
@@ -52,7 +56,7 @@ func Install(open Opener) {
 	}
 	settings.Ambient = env.ambient
 	h.options = settings.Build([]func(*settings.Options){func(o *settings.Options) { o.Unmodified = true }})
-	stock.Replace(h)
+	stock.Replace()
 }
 
 // hooks is what the patched crypto/tls calls.
@@ -77,7 +81,7 @@ func (h *hooks) Open(conn net.Conn, config *tls.Config, isClient bool) any {
 }
 
 func (h *hooks) OpenQUIC(config *tls.QUICConfig, isClient bool) any {
-	return quictls.New(config, h.optionsFor(config.TLSConfig), config.TLSConfig, isClient)
+	return quictls.New(config, h.optionsFor(config.TLSConfig), stock.Origin(config.TLSConfig), isClient)
 }
 
 // KeyPair leaves to crypto/tls every pair whose key it knows, and so its errors too.

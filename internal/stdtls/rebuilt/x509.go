@@ -18,7 +18,7 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-// patchedPool is an x509.CertPool under hybridgo -all. cmd/hybridgo/appendix has the methods.
+// patchedPool is an x509.CertPool under hybridgo. Package patch has the methods.
 type patchedPool interface {
 	SetHybridTLSAlgorithms(find func(any) x509Algorithm)
 	HybridTLSKnows(oid asn1.ObjectIdentifier) bool

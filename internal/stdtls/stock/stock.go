@@ -1,6 +1,6 @@
-// Package stock reaches crypto/tls's own handshake. In a program that hybridgo -all
-// has built, tls.Client and its like lead back to our engine, and the methods that
-// the patch adds to tls.Config are the only way round it.
+// Package stock is the engine's side of what package patch adds to crypto/tls. In a
+// program that hybridgo -all has built, tls.Client and its like lead back to our
+// engine, and this package is the only way to crypto/tls's own handshake.
 package stock
 
 import (
@@ -8,28 +8,37 @@ import (
 	"net"
 )
 
-// patched is a tls.Config under hybridgo -all. cmd/hybridgo/appendix has the methods.
+// patched is a tls.Config in a program that hybridgo has built.
 type patched interface {
 	HybridTLSStock(conn net.Conn, isClient bool) *tls.Conn
 	HybridTLSHello(conn net.Conn) ([]byte, error)
 	HybridTLSContinue(conn net.Conn, hello []byte) (*tls.Conn, error)
-	HybridTLSOptions() any
-	SetHybridTLSOptions(options any)
-	SetHybridTLSHooks(hooks any)
+	HybridTLSSlot() *any
+	HybridTLSHook(hooks any)
+	HybridTLSReplace()
 }
 
-var replaced bool
+var (
+	all      string // hybridgo -all has the linker set this
+	replaced bool
+)
 
-// Patched reports whether hybridgo -all has built this program.
-func Patched() bool {
+// Hooked reports whether hybridgo has built this program.
+func Hooked() bool {
 	_, ok := any((*tls.Config)(nil)).(patched)
 	return ok
 }
 
-// Replace makes every connection of crypto/tls's run on hooks. It needs [Patched],
-// and may be called only during initialisation.
-func Replace(hooks any) {
-	of(nil).SetHybridTLSHooks(hooks)
+// Rebuilt reports whether it has done so with -all.
+func Rebuilt() bool { return all != "" }
+
+// Hook makes hooks run the QUIC connections whose config has [Options]. It needs
+// [Hooked], and may be called only during initialisation.
+func Hook(hooks any) { of(nil).HybridTLSHook(hooks) }
+
+// Replace follows [Hook], and gives those hooks every other connection too.
+func Replace() {
+	of(nil).HybridTLSReplace()
 	replaced = true
 }
 
@@ -49,7 +58,7 @@ func Conn(conn net.Conn, config *tls.Config, isClient bool) *tls.Conn {
 	return tls.Server(conn, config)
 }
 
-// The rest needs [Replaced].
+// The rest needs [Hooked].
 
 // Hello returns the ClientHello that crypto/tls would send on conn.
 func Hello(conn net.Conn, config *tls.Config) ([]byte, error) { return of(config).HybridTLSHello(conn) }
@@ -59,8 +68,28 @@ func Continue(conn net.Conn, config *tls.Config, hello []byte) (*tls.Conn, error
 	return of(config).HybridTLSContinue(conn, hello)
 }
 
+// carried is what a config has in its slot.
+type carried struct {
+	options any
+	origin  *tls.Config
+}
+
 // SetOptions makes config and its clones carry options for the engine.
-func SetOptions(config *tls.Config, options any) { of(config).SetHybridTLSOptions(options) }
+func SetOptions(config *tls.Config, options any) {
+	*of(config).HybridTLSSlot() = carried{options, config}
+}
 
 // Options returns what config carries, or nil.
-func Options(config *tls.Config) any { return of(config).HybridTLSOptions() }
+func Options(config *tls.Config) any {
+	c, _ := (*of(config).HybridTLSSlot()).(carried)
+	return c.options
+}
+
+// Origin returns the config that was given the options which config carries, or else
+// config itself. quic-go makes a clone for each connection.
+func Origin(config *tls.Config) *tls.Config {
+	if c, ok := (*of(config).HybridTLSSlot()).(carried); ok {
+		return c.origin
+	}
+	return config
+}

@@ -1,7 +1,11 @@
-package main
+// Package patch has all that hybridgo adds to the standard library. The additions do
+// nothing until the engine turns them on, through package stock.
+package patch
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"embed"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -14,6 +18,45 @@ import (
 	"slices"
 	"strings"
 )
+
+// Releases are those whose standard library the patch has been tested against.
+var Releases = []string{"go1.26", "go1.27"}
+
+// Apply returns the new text of those files of a package that the patch changes.
+func Apply(path string, files []string) (map[string][]byte, error) {
+	r, ok := recipes[path]
+	if !ok {
+		return nil, nil
+	}
+	edits, err := r.plan(files)
+	patched := make(map[string][]byte)
+	for _, e := range edits {
+		patched[e.file] = e.apply()
+	}
+	return patched, err
+}
+
+//go:embed appendix patch.go
+var source embed.FS
+
+// Identity changes whenever [Apply] could give another result.
+func Identity() string {
+	text := fmt.Append(nil, recipes, embedded("patch.go"))
+	for _, path := range slices.Sorted(maps.Keys(recipes)) {
+		for _, name := range slices.Sorted(maps.Values(recipes[path].appendices)) {
+			text = append(text, embedded(name)...)
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+func embedded(name string) string {
+	text, err := source.ReadFile(name)
+	if err != nil {
+		panic(err) // the names are constants
+	}
+	return string(text)
+}
 
 // An edit is what is added to one file. Nothing is removed, and no line moves.
 type edit struct {
@@ -74,9 +117,9 @@ func (r recipe) planFile(file string, missing map[string]string) (e edit, err er
 		return e, err
 	}
 	var appendix string
-	insert := func(where string, brace token.Pos, placeholders ...string) {
-		if text, ok := missing[where]; ok && brace.IsValid() {
-			e.insertions = append(e.insertions, insertion{positions.Position(brace + 1), where, strings.NewReplacer(placeholders...).Replace(text)})
+	insert := func(where string, after token.Pos, placeholders ...string) {
+		if text, ok := missing[where]; ok && after.IsValid() {
+			e.insertions = append(e.insertions, insertion{positions.Position(after + 1), where, strings.NewReplacer(placeholders...).Replace(text)})
 			delete(missing, where)
 			if name := r.appendices[where]; name != "" {
 				appendix += embedded(name)
@@ -87,7 +130,7 @@ func (r recipe) planFile(file string, missing map[string]string) (e edit, err er
 		switch node := node.(type) {
 		case *ast.TypeSpec:
 			if fields, ok := node.Type.(*ast.StructType); ok {
-				insert(node.Name.Name, fields.Fields.Opening)
+				insert(node.Name.Name, fields.Fields.Closing-1)
 			}
 		case *ast.FuncDecl:
 			where, err := r.nameOf(node)
@@ -153,15 +196,11 @@ func names(fields *ast.FieldList) (all []string) {
 	return all
 }
 
-// print shows what would be added to the standard library of the go command on PATH.
-func (p patch) print(w io.Writer) error {
-	root, err := goEnv("GOROOT")
-	if err != nil {
-		return err
-	}
+// Print shows what would be added to the standard library in a GOROOT.
+func Print(w io.Writer, root string) error {
 	var out bytes.Buffer
-	for _, path := range slices.Sorted(maps.Keys(p)) {
-		edits, err := p.planFolder(root, path)
+	for _, path := range slices.Sorted(maps.Keys(recipes)) {
+		edits, err := planFolder(root, path)
 		if err != nil {
 			return err
 		}
@@ -174,12 +213,12 @@ func (p patch) print(w io.Writer) error {
 			}
 		}
 	}
-	_, err = out.WriteTo(w)
+	_, err := out.WriteTo(w)
 	return err
 }
 
 // planFolder plans for all the files of a package, whatever their build constraints.
-func (p patch) planFolder(root, path string) ([]edit, error) {
+func planFolder(root, path string) ([]edit, error) {
 	dir := filepath.Join(root, "src", path)
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -191,5 +230,5 @@ func (p patch) planFolder(root, path string) ([]edit, error) {
 			files = append(files, filepath.Join(dir, entry.Name()))
 		}
 	}
-	return p[path].plan(files)
+	return recipes[path].plan(files)
 }
