@@ -31,7 +31,7 @@ func CheckCRLs(crls []*x509.RevocationList, now time.Time) error {
 	now = cmp.Or(now, time.Now())
 	hasCurrent := make(map[string]bool)
 	for _, crl := range crls {
-		if crl == nil {
+		if crl == nil || Withdrawn(crl) {
 			continue
 		}
 		if err := indexOf(crl).unusable; err != nil {
@@ -42,7 +42,7 @@ func CheckCRLs(crls []*x509.RevocationList, now time.Time) error {
 		}
 	}
 	for _, crl := range crls {
-		if crl != nil && !hasCurrent[string(crl.RawIssuer)] {
+		if crl != nil && !Withdrawn(crl) && !hasCurrent[string(crl.RawIssuer)] {
 			return notCurrent(crl, now)
 		}
 	}
@@ -68,6 +68,9 @@ func current(crl *x509.RevocationList, when period) bool {
 }
 
 func notCurrent(crl *x509.RevocationList, now time.Time) error {
+	if Withdrawn(crl) {
+		return fmt.Errorf("pki: the revocation list of %q has been taken away, so what that CA has issued is refused", FormatName(crl.RawIssuer))
+	}
 	return fmt.Errorf("pki: the revocation list of %q is not current at %s: it runs from %s to %s", FormatName(crl.RawIssuer),
 		now.UTC().Format(time.RFC3339), crl.ThisUpdate.Format(time.RFC3339), crl.NextUpdate.Format(time.RFC3339))
 }
@@ -96,7 +99,7 @@ func lookUp(cert *x509.Certificate, crls []*x509.RevocationList, when period, au
 			continue
 		}
 		err := authenticate(list)
-		if err == errUnknownKey && entry == nil {
+		if err == errUnknownKey && entry == nil || err != nil && Withdrawn(crl) { // which nobody could remove if it were forged
 			continue
 		}
 		if fault := cmp.Or(err, list.unusable); fault != nil && err != errUnknownKey {
