@@ -125,8 +125,8 @@ func reconnect(dial func() net.Conn) float64 {
 func BenchmarkTunnel(b *testing.B) {
 	p, sink := newPKI(b, sig.ECDSAP256()), startSink(b)
 	ours := func(flags ...string) (near, far string) {
-		_, far = program(hybridtls).listen(b, p.flags("server"), append(flags, "serve", "--forward", sink)...)
-		_, near = program(hybridtls).listen(b, p.flags("client"), append(flags, "connect", far)...)
+		_, far = startListener(b, p.flags("server"), append(flags, "serve", "--forward", sink)...)
+		_, near = startListener(b, p.flags("client"), append(flags, "connect", far)...)
 		return near, far
 	}
 	hybridNear, hybridFar := ours("--quic=false")
@@ -184,8 +184,8 @@ func BenchmarkIdleTunnels(b *testing.B) {
 	for _, transport := range []string{"tcp", "quic"} {
 		b.Run(transport, func(b *testing.B) {
 			flag := fmt.Sprint("--quic=", transport == "quic")
-			far, farAddr := program(hybridtls).listen(b, p.flags("server"), "serve", flag, "--forward", sink, "--status", "127.0.0.1:0")
-			_, near := program(hybridtls).listen(b, p.flags("client"), "connect", flag, farAddr)
+			far, farAddr := startListener(b, p.flags("server"), "serve", flag, "--forward", sink, "--status", "127.0.0.1:0")
+			_, near := startListener(b, p.flags("client"), "connect", flag, farAddr)
 			status := far.Await(`status on (\S+)\n`)
 			metric := func(name string) float64 {
 				response := Must(http.Get("http://" + status + "/metrics"))

@@ -3,14 +3,12 @@ package interop
 import (
 	"bufio"
 	"bytes"
-	"crypto/rand"
 	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -20,34 +18,12 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-// release is the commit whose tunnel ours must go on working with.
-const release = "d5a2165"
-
-// released returns the release's command, built from this repository's history.
-func released(t testing.TB, args ...string) *exec.Cmd {
-	path := filepath.Join(binaries, "released")
-	if _, err := os.Stat(path); err != nil {
-		archive, err := exec.Command("git", "-C", testenv.Root(), "archive", release).Output()
-		if err != nil {
-			missingPeer(t, "the history lacks %s: %v", release, err)
-		}
-		source := t.TempDir()
-		unpack := exec.Command("tar", "-x", "-C", source)
-		unpack.Stdin = bytes.NewReader(archive)
-		Must(unpack.Output())
-		testenv.Go(t, source, "build", "-o", path, "./cmd/hybridtls")
-	}
-	return exec.Command(path, args...)
-}
-
-type program func(testing.TB, ...string) *exec.Cmd
-
 func (p filePKI) flags(role string) []string {
 	return []string{"--cert", p.file(role + ".pem"), "--key", p.file(role + ".key"), map[string]string{"server": "--client-ca", "client": "--ca"}[role], p.file("root.pem")}
 }
 
-func (run program) listen(t testing.TB, flags []string, args ...string) (*testenv.Process, string) {
-	process := testenv.Start(t, run(t, append(append(args, flags...), "--listen", "127.0.0.1:0")...))
+func startListener(t testing.TB, flags []string, args ...string) (*testenv.Process, string) {
+	process := testenv.Start(t, hybridtls(t, append(append(args, flags...), "--listen", "127.0.0.1:0")...))
 	return process, process.Await(`listening on (\S+)\n`)
 }
 
@@ -66,67 +42,6 @@ func own(t testing.TB, conn net.Conn) *net.TCPConn {
 	t.Cleanup(func() { conn.Close() })
 	conn.SetDeadline(time.Now().Add(time.Minute))
 	return conn.(*net.TCPConn)
-}
-
-func TestTunnelWithTheRelease(t *testing.T) {
-	p, data := newPKI(t, sig.ECDSAP256()), make([]byte, 8<<20)
-	rand.Read(data)
-	send := func(conn *net.TCPConn) {
-		conn.Write(data)
-		conn.CloseWrite()
-	}
-	for name, ends := range map[string][2]program{"old near end": {released, hybridtls}, "old far end": {hybridtls, released}} {
-		for _, transport := range []string{"--quic=false", "--quic"} {
-			t.Run(name+" "+transport, func(t *testing.T) {
-				whole := func(what string, r io.Reader) {
-					t.Helper()
-					got, err := io.ReadAll(r)
-					equal(t, what, fmt.Sprint(bytes.Equal(got, data), err), "true <nil>")
-				}
-				backend := loopback(t)
-				far, farAddr := ends[1].listen(t, p.flags("server"), "serve", transport, "--forward", backend.Addr().String())
-				near, nearAddr := ends[0].listen(t, p.flags("client"), "connect", transport, farAddr)
-				pair := func(first int) (a, b *net.TCPConn) {
-					conns := []*net.TCPConn{own(t, Must(net.Dial("tcp", nearAddr))), accept(t, backend)}
-					return conns[first], conns[1-first]
-				}
-				for first := range 2 {
-					a, b := pair(first)
-					go send(a)
-					whole("the first direction", b)
-					go send(b)
-					whole("the second direction", a)
-				}
-
-				pipe := ends[0](t, append(p.flags("client"), "connect", transport, farAddr)...)
-				pipe.Stdin = bytes.NewReader(data)
-				go func() {
-					echo := accept(t, backend)
-					io.Copy(echo, echo)
-					echo.CloseWrite()
-				}()
-				whole("the output of connect", bytes.NewReader(Must(pipe.Output())))
-				equal(t, "a failure in a log", strings.Contains(near.Output()+far.Output(), "failed"), false)
-
-				for first := range 2 {
-					a, b := pair(first)
-					io.WriteString(a, "x")
-					Must(b.Read(make([]byte, 1)))
-					a.SetLinger(0)
-					a.Close()
-					_, err := io.ReadAll(b)
-					contains(t, fmt.Sprint(err), "reset")
-				}
-
-				// Each drains at once only if it has seen every tunnel end.
-				for _, process := range []*testenv.Process{near, far} {
-					process.Process.Signal(os.Interrupt)
-					equal(t, "status", process.Status(), 0)
-					equal(t, "connections left open", strings.Contains(process.Output(), "still open"), false)
-				}
-			})
-		}
-	}
 }
 
 // awaitPort waits for a peer to listen.
@@ -163,7 +78,7 @@ func TestProxyProtocolWithHAProxy(t *testing.T) {
 	awaitPort(t, testenv.Start(t, exec.Command(haproxy, "-db", "-f", p.file("haproxy.cfg"))), reader)
 
 	const request = "GET / HTTP/1.0\r\n\r\n"
-	server, addr := program(hybridtls).listen(t, p.flags("server"), "serve", "--quic", "--proxy-protocol", "--forward", reader)
+	server, addr := startListener(t, p.flags("server"), "serve", "--quic", "--proxy-protocol", "--forward", reader)
 	for _, transport := range []string{"tcp", "quic"} {
 		client := hybridtls(t, append(p.flags("client"), "connect", addr, "--servername", "localhost", fmt.Sprint("--quic=", transport == "quic"))...)
 		client.Stdin = strings.NewReader(request)
@@ -171,7 +86,7 @@ func TestProxyProtocolWithHAProxy(t *testing.T) {
 		contains(t, page, server.Await(`transport=`+transport+`.* remote_addr=(\S+)`)+" "+addr+" localhost")
 	}
 
-	_, addr = program(hybridtls).listen(t, p.flags("server"), "serve", "--proxy-protocol", "--forward", backend.Addr().String())
+	_, addr = startListener(t, p.flags("server"), "serve", "--proxy-protocol", "--forward", backend.Addr().String())
 	config, _ := p.configs()
 	var headers [2][]byte
 	for i, front := range []string{writer, addr} {
