@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/hybridtls/hybridtls/bench/internal/netstack"
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/quicext"
 )
 
@@ -41,12 +41,5 @@ func describeEnvironment(p *Plan) Environment {
 
 // version returns a space and the version of a module, if the build recorded it.
 func version(module string) string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, dep := range info.Deps {
-			if dep.Path == module {
-				return " " + dep.Version
-			}
-		}
-	}
-	return ""
+	return strings.TrimRight(" "+buildinfo.Version(buildinfo.Own(), module), " ")
 }

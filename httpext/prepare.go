@@ -36,7 +36,7 @@ func prepare(server *http.Server) (service, error) {
 	if err := setUpHTTP2(server); err != nil {
 		return service{}, err
 	}
-	enabled := enabledProtocols(server.Protocols, server.TLSNextProto, "http2server=0")
+	enabled := enabledProtocols(server.Protocols, server.TLSNextProto, "http2server")
 	if err := checkNextProto(server.TLSNextProto, enabled); err != nil {
 		return service{}, err
 	}

@@ -8,9 +8,10 @@ import (
 	"os"
 	"reflect"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 )
 
 // unencryptedHTTP2 is the key in TLSNextProto under which net/http finds HTTP/2
@@ -40,14 +41,14 @@ func withProtocols(config *tls.Config, enabled http.Protocols) *tls.Config {
 }
 
 // enabledProtocols reads the three ways in which net/http lets a program choose.
-func enabledProtocols[F any](chosen *http.Protocols, nextProto map[string]F, noHTTP2 string) (p http.Protocols) {
+func enabledProtocols[F any](chosen *http.Protocols, nextProto map[string]F, http2Setting string) (p http.Protocols) {
 	if chosen != nil {
 		p = cmp.Or(*chosen, onlyHTTP1())
 	} else {
 		p.SetHTTP1(true)
 		p.SetHTTP2(nextProto == nil || codeOf(nextProto["h2"]) != 0)
 	}
-	if hasGODEBUG(noHTTP2) {
+	if turnedOff(http2Setting) {
 		p.SetHTTP2(false)
 	}
 	return p
@@ -81,22 +82,9 @@ func unknownRelease() error {
 // It is the same for all values of one method, whatever their receivers.
 func codeOf(function any) uintptr { return reflect.ValueOf(function).Pointer() }
 
-// hasGODEBUG reports whether a setting is in force, from the environment or else
-// from go.mod or a //go:debug line.
-func hasGODEBUG(setting string) (inForce bool) {
-	settings := os.Getenv("GODEBUG")
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, s := range build.Settings {
-			if s.Key == "DefaultGODEBUG" {
-				settings = s.Value + "," + settings
-			}
-		}
-	}
-	name, _, _ := strings.Cut(setting, "=")
-	for entry := range strings.SplitSeq(settings, ",") {
-		if strings.HasPrefix(entry, name+"=") {
-			inForce = entry == setting // the last one counts
-		}
-	}
-	return inForce
+// turnedOff reports whether a GODEBUG setting is 0, in the environment or else
+// in go.mod or a //go:debug line.
+func turnedOff(name string) bool {
+	defaults := buildinfo.Setting(buildinfo.Own(), "DefaultGODEBUG")
+	return buildinfo.GODEBUG(defaults+","+os.Getenv("GODEBUG"), name) == "0"
 }

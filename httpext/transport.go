@@ -64,7 +64,7 @@ func NewTransport(config *tls.Config, opts ...tlsext.Option) *Transport {
 // request fails with an error that names it.
 func WrapTransport(base *http.Transport, opts ...tlsext.Option) *Transport {
 	t := &Transport{options: opts, pools: make(map[route]pool)}
-	t.enabled = enabledProtocols(base.Protocols, base.TLSNextProto, "http2client=0")
+	t.enabled = enabledProtocols(base.Protocols, base.TLSNextProto, "http2client")
 	t.base, t.err = newTemplate(base, t.enabled)
 	t.config, t.http1Config = withProtocols(base.TLSClientConfig, t.enabled), withProtocols(base.TLSClientConfig, onlyHTTP1())
 	t.proxyConfig = t.http1Config.Clone()

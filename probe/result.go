@@ -1,10 +1,10 @@
 package probe
 
 import (
-	"runtime/debug"
-	"sync"
+	"cmp"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -98,20 +98,9 @@ type Certificate struct {
 
 func newResult(host string) Result {
 	return Result{
-		Host: host, Transport: "tcp", Time: time.Now().UTC().Truncate(time.Second), ToolVersion: toolVersion(),
-		Groups: []string{}, Signatures: []string{}, Versions: []string{}, Findings: []string{},
+		Host: host, Transport: "tcp", Time: time.Now().UTC().Truncate(time.Second),
+		ToolVersion: cmp.Or(buildinfo.Version(buildinfo.Own(), buildinfo.Module), "(unknown)"),
+		Groups:      []string{}, Signatures: []string{}, Versions: []string{}, Findings: []string{},
 		Hellos: make(map[string]bool), Chain: []Certificate{}, OtherChains: [][]Certificate{},
 	}
 }
-
-// toolVersion returns what the go command recorded of this module.
-var toolVersion = sync.OnceValue(func() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == "github.com/hybridtls/hybridtls" && module.Version != "" {
-				return module.Version
-			}
-		}
-	}
-	return "(unknown)"
-})

@@ -8,8 +8,6 @@ import (
 	"io"
 	"math/big"
 	"net/http"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +16,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/internal/catalog"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
@@ -28,17 +27,12 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-func underRaceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 // get makes one request on a new connection, in 0-RTT if it can, and returns the client's report.
 func get(t *testing.T, url string, config *tls.Config) tlsext.Report {
 	t.Helper()
 	var conn *quic.Conn
 	transport := &http3.Transport{TLSClientConfig: config, Dial: func(ctx context.Context, addr string, c *tls.Config, q *quic.Config) (_ *quic.Conn, err error) {
-		if conn, err = quic.DialAddrEarly(ctx, addr, c, q); err == nil && underRaceDetector() {
+		if conn, err = quic.DialAddrEarly(ctx, addr, c, q); err == nil && buildinfo.Setting(buildinfo.Own(), "-race") == "true" {
 			// quic-go v0.66.0 races with itself, on crypto/tls too, when a stream opens as
 			// the handshake ends. 0-RTT is then still negotiated, and carries no request.
 			<-conn.HandshakeComplete()

@@ -201,7 +201,7 @@ func (b *engineBuild) checkVersions(modules []*debug.Module, info *modinfo) erro
 		if m.Path == module {
 			m.Version = ownVersion()
 		}
-		theirs := versionOf(info.BuildInfo, m.Path)
+		theirs := info.version(m.Path)
 		if b.linkedAs(m.Path) == m.Path && theirs != "" && theirs != m.Version && theirs != "(devel)" {
 			return fmt.Errorf("the program has a part of %s %s, and this hybridgo's engine needs %s; "+
 				"import %s in the program, so that it brings its own engine", m.Path, theirs, m.Version, enginePackage)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 )
 
 const (
@@ -93,37 +95,18 @@ func parseModinfo(quoted string) (*modinfo, error) {
 
 func (m *modinfo) quoted() string { return strconv.Quote(m.start + m.String() + m.end) }
 
-func (m *modinfo) setting(key string) string {
-	for _, s := range m.Settings {
-		if s.Key == key {
-			return s.Value
-		}
-	}
-	return ""
-}
-
-// versionOf returns the version of a module in a build, or "" if that is unknown.
-func versionOf(info *debug.BuildInfo, path string) string {
-	for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
-		if m.Path == path && m.Replace != nil {
-			return m.Replace.Version
-		}
-		if m.Path == path {
-			return m.Version
-		}
-	}
-	return ""
-}
+func (m *modinfo) setting(key string) string  { return buildinfo.Setting(m.BuildInfo, key) }
+func (m *modinfo) version(path string) string { return buildinfo.Version(m.BuildInfo, path) }
 
 // record lists the modules that we have added, so that scanners see them, and names the engine.
 func (m *modinfo) record(added []*debug.Module) {
 	for _, dep := range added {
-		if versionOf(m.BuildInfo, dep.Path) != dep.Version {
+		if m.version(dep.Path) != dep.Version {
 			m.Deps = append(m.Deps, dep)
 		}
 	}
 	slices.SortStableFunc(m.Deps, func(a, b *debug.Module) int { return strings.Compare(a.Path, b.Path) })
-	version := versionOf(m.BuildInfo, module)
+	version := m.version(module)
 	if version == "" { // a test lists no dependencies
 		version = "(devel)"
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -9,19 +10,17 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
+
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 )
 
-const module = "github.com/hybridtls/hybridtls"
+const module = buildinfo.Module
 
 // ownVersion returns the version of the module that this program was built from.
 func ownVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && versionOf(info, module) != "" {
-		return versionOf(info, module)
-	}
-	return "(devel)"
+	return cmp.Or(buildinfo.Version(buildinfo.Own(), module), "(devel)")
 }
 
 // ownSource returns the directory in which this program was built, or "" if that

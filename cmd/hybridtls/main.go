@@ -5,17 +5,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/quicext"
 )
@@ -40,10 +41,7 @@ func newRootCommand() *cobra.Command {
 
 // version returns what the go command recorded of this module, and how it was built.
 func version() string {
-	module := "(unknown)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		module = info.Main.Version
-	}
+	module := cmp.Or(buildinfo.Own().Main.Version, "(unknown)")
 	hook := "without"
 	if quicext.Hooked() {
 		hook = "with"
