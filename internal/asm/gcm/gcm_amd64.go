@@ -10,6 +10,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/sys/cpu"
 )
 
@@ -21,19 +22,14 @@ const (
 	maxPlaintext = (1<<32 - 2) * blockSize // Section 5.2.1.1
 )
 
-// x/sys/cpu reports these two features only together with AVX-512, which Zen 3 lacks.
-const vaes, vpclmulqdq = 1 << 9, 1 << 10
-
-var hasKernels = cpu.X86.HasAVX2 && cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ && ^extendedFeatures()&(vaes|vpclmulqdq) == 0
+// x/sys/cpu reports VAES only together with AVX-512, which Zen 3 lacks.
+var hasKernels = cpu.X86.HasAVX2 && cpu.X86.HasAES && cpu.X86.HasPCLMULQDQ && cpu.X86.HasVPCLMULQDQ && cpuid.CPU.Has(cpuid.VAES)
 
 var hasWideKernel = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW
 
 // wideFrom is the size from which the 512-bit kernel runs. An Intel core stalls when
 // it takes up such vectors after a pause, which costs a handshake far more than they save.
 var wideFrom = 8 << 10
-
-// extendedFeatures returns ECX of CPUID's leaf 7.
-func extendedFeatures() (ecx uint32)
 
 // An element belongs to POLYVAL's field. GHASH is POLYVAL of the reversed
 // blocks, with a key that is multiplied by x (RFC 8452, Appendix A).

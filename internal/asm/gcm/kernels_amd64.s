@@ -54,15 +54,6 @@ DATA modulus<>+48(SB)/8, $0xc200000000000000
 DATA modulus<>+56(SB)/8, $0x0000000000000000
 GLOBL modulus<>(SB), RODATA|NOPTR, $64
 
-// func extendedFeatures() (ecx uint32)
-// Requires: CPUID
-TEXT ·extendedFeatures(SB), NOSPLIT, $0-4
-	MOVL $0x00000007, AX
-	XORL CX, CX
-	CPUID
-	MOVL CX, ecx+0(FP)
-	RET
-
 // func subWord(word uint32) uint32
 // Requires: AES, AVX, AVX2
 TEXT ·subWord(SB), NOSPLIT, $0-12

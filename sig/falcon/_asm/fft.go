@@ -12,13 +12,6 @@ func fft() {
 	// Only the layout matters: the package declares these kernels with its own type.
 	const poly = "[]complex128"
 
-	TEXT("vendor", NOSPLIT, "func() (ebx uint32)")
-	XORL(EAX, EAX)
-	XORL(ECX, ECX)
-	CPUID()
-	Store(EBX, ReturnIndex(0))
-	RET()
-
 	kernel("splitAVX2", "func(p, a, roots "+poly+")", func() {
 		half := YMM()
 		VBROADCASTSD(ConstData("half", F64(0.5)), half)

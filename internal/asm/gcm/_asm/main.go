@@ -40,13 +40,6 @@ func main() {
 	counterSteps = map[width]Mem{two: constant("stepTwo", 2, 0), four: constant("stepFour", 4, 0)}
 	modulus = constant("modulus", 0xC2<<56, 0) // x⁶³ + x⁶² + x⁵⁷
 
-	TEXT("extendedFeatures", NOSPLIT, "func() (ecx uint32)")
-	MOVL(U32(7), EAX)
-	XORL(ECX, ECX)
-	CPUID()
-	Store(ECX, ReturnIndex(0))
-	RET()
-
 	// With four equal columns, ShiftRows does nothing.
 	kernel("subWord", "func(word uint32) uint32", func() {
 		word := Load(Param("word"), GP32())

@@ -4,15 +4,6 @@
 
 #include "textflag.h"
 
-// func vendor() (ebx uint32)
-// Requires: CPUID
-TEXT ·vendor(SB), NOSPLIT, $0-4
-	XORL AX, AX
-	XORL CX, CX
-	CPUID
-	MOVL BX, ebx+0(FP)
-	RET
-
 // func splitAVX2(p []complex128, a []complex128, roots []complex128)
 // Requires: AVX
 TEXT ·splitAVX2(SB), NOSPLIT, $0-72

@@ -2,16 +2,14 @@
 
 package fft
 
-import "golang.org/x/sys/cpu"
+import (
+	"github.com/klauspost/cpuid/v2"
+	"golang.org/x/sys/cpu"
+)
 
 // An Intel core changes its voltage and clock when it takes up 256-bit floating point after
 // a pause. That costs a signature between other work four times what the kernels save.
-var useKernels = cpu.X86.HasAVX2 && vendor() != intel
-
-const intel = 'G' | 'e'<<8 | 'n'<<16 | 'u'<<24
-
-// vendor returns the first four letters of the maker's name, from CPUID's leaf 0.
-func vendor() (ebx uint32)
+var useKernels = cpu.X86.HasAVX2 && cpuid.CPU.VendorID != cpuid.Intel
 
 //go:noescape
 func splitAVX2(p, a, roots Poly)
