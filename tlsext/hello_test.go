@@ -83,27 +83,16 @@ func TestListForChainsIsSentOnlyWhereItMatters(t *testing.T) {
 func TestPolicyAsText(t *testing.T) {
 	for policy, name := range map[tlsext.Policy]string{tlsext.Prefer: "prefer", tlsext.RequireKeyExchange: "require-kex", tlsext.RequireAll: "require-all", tlsext.RequireCNSA2: "require-cnsa2"} {
 		equal(t, "name", policy.String(), name)
-		got := [3]tlsext.Policy{9, 9, 9}
+		got := [2]tlsext.Policy{9, 9}
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		flags.TextVar(&got[0], "policy", tlsext.Prefer, "")
 		Must(0, flags.Parse([]string{"-policy", name}))
 		Must(0, json.Unmarshal(fmt.Appendf(nil, "%q", name), &got[1]))
-		Must(0, json.Unmarshal(fmt.Appendf(nil, "%d", policy), &got[2]))
-		equal(t, "read", got, [3]tlsext.Policy{policy, policy, policy})
-		equal(t, "JSON", string(Must(json.Marshal(policy))), fmt.Sprintf("%d", policy))
+		equal(t, "read", got, [2]tlsext.Policy{policy, policy})
+		equal(t, "JSON", string(Must(json.Marshal(policy))), fmt.Sprintf("%q", name))
 	}
 	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
-	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("4")), "unknown policy")
-}
-
-func TestPolicyInStoredJSON(t *testing.T) {
-	var stored struct {
-		Counts map[tlsext.Policy]int
-		List   []tlsext.Policy
-		Quoted tlsext.Policy `json:",string"`
-	}
-	Must(0, json.Unmarshal([]byte(`{"Counts":{"1":7},"List":"AQI=","Quoted":"2"}`), &stored))
-	equal(t, "read", fmt.Sprint(stored), "{map[require-kex:7] [require-kex require-all] require-all}")
+	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("2")), "unknown policy")
 }
 
 func TestCheckClientConfig(t *testing.T) {

@@ -1,10 +1,8 @@
 package tlsext
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
@@ -62,30 +60,12 @@ func (p Policy) String() string {
 func (p Policy) MarshalText() ([]byte, error) { return []byte(p.String()), p.check() }
 
 // UnmarshalText reads what [Policy.String] returns, so that a policy can come from
-// a file of settings, or from flag.TextVar. It also reads the policy's number.
+// a file of settings, or from flag.TextVar.
 func (p *Policy) UnmarshalText(text []byte) error {
 	i := slices.Index(settings.PolicyNames, string(text))
-	if number, err := strconv.ParseUint(string(text), 10, 8); err == nil && Policy(number).check() == nil {
-		i = int(number)
-	}
 	if i < 0 {
 		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(settings.PolicyNames, ", "))
 	}
 	*p = Policy(i)
 	return nil
-}
-
-// MarshalJSON writes the policy's number, which every release can read.
-func (p Policy) MarshalJSON() ([]byte, error) { return json.Marshal(uint8(p)) }
-
-// UnmarshalJSON reads a policy's name or its number.
-func (p *Policy) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*uint8)(p)) == nil {
-		return nil
-	}
-	var name string
-	if err := json.Unmarshal(data, &name); err != nil {
-		return err
-	}
-	return p.UnmarshalText([]byte(name))
 }
