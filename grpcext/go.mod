@@ -3,7 +3,7 @@ module github.com/hybridtls/hybridtls/grpcext
 go 1.26.0
 
 require (
-	github.com/hybridtls/hybridtls v0.0.0
+	github.com/hybridtls/hybridtls v0.0.0-20261231072347-9913747418bc
 	google.golang.org/grpc v1.85.0
 )
 
@@ -20,4 +20,6 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
+// This holds only in a checkout. Users get the commit that is required above, or a later
+// one, so it must be published, and must have all that this module and its tests import.
 replace github.com/hybridtls/hybridtls => ../
