@@ -12,7 +12,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/bench/internal/link"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/quicext"
 )
 
@@ -73,7 +73,7 @@ func (s *setup) secureQUIC(ctx context.Context, t *quic.Transport, to net.Addr, 
 func (s *setup) explainRefusal(err error) error {
 	const illegalParameter = 0x100 + quic.TransportErrorCode(alert.IllegalParameter) // RFC 9001, Section 4.8
 	if fault, ok := errors.AsType[*quic.TransportError](err); ok && fault.Remote && fault.ErrorCode == illegalParameter {
-		return settings.Build(s.clientOptions).ExplainRefusedShare(err)
+		return environment.Options(s.clientOptions).ExplainRefusedShare(err)
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 	"fmt"
 
 	"github.com/hybridtls/hybridtls/internal/engine/quictls"
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -59,7 +59,7 @@ func configFor(role handover.Role, config *tls.Config, opts []tlsext.Option) (*t
 	if config == nil {
 		config = new(tls.Config)
 	}
-	options := settings.Build(opts)
+	options := environment.Options(opts)
 	guard := handover.Shared{Options: options, Role: role, QUIC: true}
 	if !Hooked() {
 		guard.Lacks = needsHook

@@ -15,11 +15,9 @@ import (
 	"github.com/quic-go/quic-go"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
-	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
-	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -213,20 +211,6 @@ func testReuseOnTCP[C handshaker](t *testing.T, newClient, newServer func(net.Co
 		weaken(server)
 		equal(t, "client passes with "+name, overTCP(strictClient, server) == nil, name == "nothing")
 		equal(t, "server passes with "+name, overTCP(client, strictServer) == nil, name == "nothing")
-	}
-	// The names of these roots do not fit a request, so crypto/tls is not given them.
-	ca := testpki.CA(strings.Repeat("long", 1<<14), sig.ECDSAP256(), nil)
-	for _, trusted := range []bool{true, false} {
-		if quicext.Hooked() {
-			break // the config is then meant for the engine, and keeps its roots
-		}
-		client, server := configs(ecdsaPKI())
-		client.Certificates, server.ClientCAs, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, testpki.Pool(ca), tls.RequireAndVerifyClientCert
-		if trusted {
-			client.Certificates = []tls.Certificate{testpki.Leaf("client", sig.ECDSAP256(), ca)}
-		}
-		choosing := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server, nil }}
-		equal(t, "a client of roots without names passes", overTCP(client, ext(choosing)) == nil, trusted)
 	}
 	needHook(t)
 	client, server := configs(ecdsaPKI())

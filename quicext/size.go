@@ -20,7 +20,7 @@ func warnAboutSizes(o *settings.Options, config *tls.Config) {
 		size := framing + len(cert.OCSPStaple)
 		for j, der := range cert.Certificate {
 			size += len(der)
-			if leaf, err := identity.Parse(o.Set(), der); j == 0 && err == nil {
+			if leaf, err := identity.Peek(o.Set(), der); j == 0 && err == nil {
 				size += 2 * len(leaf.RawSubjectPublicKeyInfo) // no built-in scheme's signature is longer
 			}
 		}

@@ -51,8 +51,8 @@ type Report struct {
 	RemoteAddr string `json:"remote_addr,omitempty"`
 	ServerName string `json:"server_name,omitempty"`
 
-	// These describe the certificate that the peer sent. If the handshake failed,
-	// they are only what it claimed to be. PeerNames has the first 16 alternative
+	// These describe the certificate that the peer sent. Beside an error they are only
+	// what it claimed to be, and otherwise they are empty until it has proved its key. PeerNames has the first 16 alternative
 	// names, and PeerSerial is in hexadecimal.
 	PeerSubject string   `json:"peer_subject,omitempty"`
 	PeerNames   []string `json:"peer_names,omitempty"`

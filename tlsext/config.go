@@ -4,7 +4,7 @@ import (
 	"crypto/tls"
 	"fmt"
 
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 )
 
@@ -38,7 +38,7 @@ func Config(config *tls.Config, opts ...Option) (*tls.Config, error) {
 }
 
 func guardedConfig(role handover.Role, config *tls.Config, opts []Option) (*tls.Config, error) {
-	return handover.Shared{Options: settings.Build(opts), Role: role, Lacks: stdLacks}.Config(config)
+	return handover.Shared{Options: environment.Options(opts), Role: role, Lacks: stdLacks}.Config(config)
 }
 
 func stdLacks(what string) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/record"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 )
 
@@ -28,6 +29,7 @@ type Conn struct {
 	older       *handover.Older   // set while a client's hello offers earlier versions too
 	std         *tls.Conn         // set once crypto/tls has started
 	dialed      bool              // by a Dialer, which has already called prepare
+	acmeOnly    bool              // the connection carries no data; see [acmeProtocol]
 	refused     bool              // the server ended the handshake without a hello of TLS 1.3
 
 	readMu  sync.Mutex
@@ -52,7 +54,7 @@ type Conn struct {
 
 // Server is tls.Server with options.
 func Server(conn net.Conn, config *tls.Config, opts ...Option) *Conn {
-	return newConn(conn, config, settings.Build(opts), false)
+	return newConn(conn, config, environment.Options(opts), false)
 }
 
 // Client is tls.Client with options.
@@ -60,7 +62,7 @@ func Server(conn net.Conn, config *tls.Config, opts ...Option) *Conn {
 // Unlike [Dial] it cannot connect a second time, so it needs a TLS 1.3 server,
 // unless the config's MaxVersion is lower.
 func Client(conn net.Conn, config *tls.Config, opts ...Option) *Conn {
-	return newConn(conn, config, settings.Build(opts), true)
+	return newConn(conn, config, environment.Options(opts), true)
 }
 
 var emptyConfig = new(tls.Config)

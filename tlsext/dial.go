@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
-	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
 // Dial is tls.Dial with options. See [Dialer] for servers without TLS 1.3.
@@ -29,7 +29,7 @@ func DialWithDialer(dialer *net.Dialer, network, addr string, config *tls.Config
 // CheckClientConfig returns the error with which every [Dial] would fail, without
 // dialling. The config needs no ServerName, since a dial can take that from its address.
 func CheckClientConfig(config *tls.Config, opts ...Option) error {
-	c := newConn(nil, config, settings.Build(opts), true)
+	c := newConn(nil, config, environment.Options(opts), true)
 	c.outcome.Endpoint.Host = cmp.Or(c.outcome.Endpoint.Host, "any.invalid")
 	return c.check()
 }
@@ -87,7 +87,7 @@ func (d *Dialer) dial(ctx context.Context, network, addr string) (*Conn, error) 
 		connect = dialer.DialContext
 	}
 
-	options, started := settings.Build(d.Options), time.Now()
+	options, started := environment.Options(d.Options), time.Now()
 	attempt := func(redial bool) (c *Conn, err error) {
 		c = newConn(nil, d.Config, options, true)
 		c.outcome.Started, c.outcome.Redialed, c.dialed = started, redial, true
@@ -134,8 +134,8 @@ func hostOf(addr string) string {
 // and the caller has asked for nothing that an earlier version would lack.
 func (c *Conn) mayRedial(err error) bool {
 	s := c.settings()
-	return c.std == nil && !stock.Replaced() && c.version() == 0 && c.outcome.Sent > 0 && c.refused && !isTimeout(err) &&
-		s.Policy == settings.Prefer && s.Options.Groups == nil && s.Options.Schemes == nil && !s.LimitsSuites() && s.AllowsOlder()
+	return c.std == nil && c.version() == 0 && c.outcome.Sent > 0 && c.refused && !isTimeout(err) && !s.Options.OffersOlder &&
+		s.Policy == judge.Prefer && s.Options.Groups == nil && s.Options.Schemes == nil && !s.LimitsSuites() && s.AllowsOlder()
 }
 
 // spokeEarlierVersion reports whether a second dial met a server that really

@@ -9,8 +9,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/handshake"
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -140,16 +139,16 @@ func (c *Conn) explainRefusal(err error) error {
 		explained = remote.Err
 	}
 	switch {
-	case s.Policy != settings.Prefer && old:
+	case s.Policy != judge.Prefer && old:
 		explained = fmt.Errorf("%w: %w, but %s", explained, ErrPolicy, report.PeerTLS12.Explain())
-	case s.Policy == settings.RequireKeyExchange:
+	case s.Policy == judge.RequireKeyExchange:
 		o.ServerLacks = report.NoCommonHybrid
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups", explained, ErrPolicy)
-	case s.Policy == settings.RequireCNSA2:
+	case s.Policy == judge.RequireCNSA2:
 		explained = fmt.Errorf("%w: %w, and the server turned down the algorithms of CNSA 2.0", explained, ErrPolicy)
-	case s.Policy == settings.RequireAll:
+	case s.Policy == judge.RequireAll:
 		explained = fmt.Errorf("%w: %w, and the server turned down our post-quantum groups or signature schemes", explained, ErrPolicy)
-	case !c.dialed && !stock.Replaced() && s.AllowsOlder():
+	case !c.dialed && !s.Options.OffersOlder && s.AllowsOlder():
 		explained = fmt.Errorf("%w (if the server lacks TLS 1.3: tlsext.Client needs it, so use tlsext.Dial or set MaxVersion)", explained)
 	}
 	if remote != nil {

@@ -2,6 +2,7 @@ package tlsext
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -53,9 +54,17 @@ func (c *Conn) interruptOn(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { c.NetConn().Close() })
 }
 
+// acmeProtocol is for a handshake that only shows a certificate (RFC 8737), so its config
+// asks for none of the client. net/http refuses to serve it, but only on a *tls.Conn.
+const acmeProtocol = "acme-tls/1"
+
+var errACMEOnly = errors.New("tls: " + acmeProtocol + " carries no application data")
+
 // finish ends the handshake for good, and tells the observers.
 func (c *Conn) finish(err error) error {
 	err = c.outcome.Finish(err)
+	_, h := c.outcome.Progress()
+	c.acmeOnly = h.ALPN == acmeProtocol && !c.isClient() && !c.outcome.Endpoint.Options.DataUnderACME
 	c.established.Store(err == nil)
 	return err
 }

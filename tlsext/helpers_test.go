@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
@@ -196,5 +196,5 @@ func wantIs(t testing.TB, err, target error) {
 
 // forQUIC returns what quicext does in a hooked build, without the hook.
 func forQUIC(role handover.Role, config *tls.Config, opts ...tlsext.Option) *tls.Config {
-	return Must(handover.Shared{Options: settings.Build(opts), Role: role, QUIC: true}.Config(config))
+	return Must(handover.Shared{Options: environment.Options(opts), Role: role, QUIC: true}.Config(config))
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 )
 
 // Listen is tls.Listen with options. It fails if no handshake could succeed
@@ -42,7 +43,7 @@ type listener struct {
 }
 
 func newListener(inner net.Listener, config *tls.Config, opts []Option) *listener {
-	l := &listener{Listener: inner, config: config, options: settings.Build(opts)}
+	l := &listener{Listener: inner, config: config, options: environment.Options(opts)}
 	l.err = newConn(nil, config, l.options, false).check()
 	return l
 }

@@ -140,8 +140,13 @@ func WithCRLSource(source func() []*x509.RevocationList) Option {
 	}
 }
 
-// WithRequiredCRLs fails a chain unless every certificate below its root is
-// covered by a current list, from [WithCRLs] or [WithCRLSource].
+// WithPartialCRLs lets a certificate pass that none of the lists covers. Without
+// it, once there is any list, every certificate below the root needs a current one.
+func WithPartialCRLs() Option {
+	return func(o *options) { o.PartialCRLs = true }
+}
+
+// WithRequiredCRLs makes it an error to have no revocation list at all.
 func WithRequiredCRLs() Option {
 	return func(o *options) { o.RequireCRLs = true }
 }

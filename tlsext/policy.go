@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 )
 
 // A Policy says what happens to a connection that is not post-quantum.
@@ -31,18 +31,18 @@ const (
 // ErrPolicy is wrapped by the errors of a config or a handshake that cannot meet its [Policy].
 var ErrPolicy = errPolicy
 
-var errPolicy = settings.ErrPolicy
+var errPolicy = judge.ErrPolicy
 
 // WithPolicy sets the policy.
 func WithPolicy(policy Policy) Option {
 	return func(o *options) {
-		o.Policy = settings.Policy(policy) // which counts in the same order
+		o.Policy = judge.Policy(policy) // which counts in the same order
 		o.Fail(policy.check())
 	}
 }
 
 func (p Policy) check() error {
-	if int(p) >= len(settings.PolicyNames) {
+	if int(p) >= len(judge.PolicyNames) {
 		return fmt.Errorf("tls: unknown policy %d", p)
 	}
 	return nil
@@ -53,7 +53,7 @@ func (p Policy) String() string {
 	if p.check() != nil {
 		return fmt.Sprintf("Policy(%d)", p)
 	}
-	return settings.PolicyNames[p]
+	return judge.PolicyNames[p]
 }
 
 // MarshalText returns what [Policy.String] does.
@@ -62,9 +62,9 @@ func (p Policy) MarshalText() ([]byte, error) { return []byte(p.String()), p.che
 // UnmarshalText reads what [Policy.String] returns, so that a policy can come from
 // a file of settings, or from flag.TextVar.
 func (p *Policy) UnmarshalText(text []byte) error {
-	i := slices.Index(settings.PolicyNames, string(text))
+	i := slices.Index(judge.PolicyNames, string(text))
 	if i < 0 {
-		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(settings.PolicyNames, ", "))
+		return fmt.Errorf("tls: unknown policy %q; the policies are %s", text, strings.Join(judge.PolicyNames, ", "))
 	}
 	*p = Policy(i)
 	return nil

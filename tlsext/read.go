@@ -13,6 +13,9 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 	if err := c.Handshake(); err != nil {
 		return 0, err
 	}
+	if c.acmeOnly {
+		return 0, io.EOF
+	}
 	if c.std != nil {
 		return c.std.Read(p)
 	}

@@ -24,6 +24,9 @@ func (c *Conn) Write(p []byte) (n int, err error) {
 	if err := c.Handshake(); err != nil {
 		return 0, err
 	}
+	if c.acmeOnly {
+		return 0, errACMEOnly
+	}
 	if c.std != nil {
 		return c.std.Write(p)
 	}

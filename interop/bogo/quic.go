@@ -12,7 +12,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/quictls"
 	"github.com/hybridtls/hybridtls/internal/engine/record"
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -45,7 +45,7 @@ func newQUICConn(socket net.Conn, config *tls.Config, options []tlsext.Option, f
 		config.ServerName = "127.0.0.1" // sessions need a key, and an address is not sent as a name
 	}
 	q := &quicConn{socket: socket, flags: f}
-	q.Conn = quictls.New(&tls.QUICConfig{TLSConfig: config, EnableSessionEvents: true}, settings.Build(options), config, !f.has("server"))
+	q.Conn = quictls.New(&tls.QUICConfig{TLSConfig: config, EnableSessionEvents: true}, environment.Options(options), config, !f.has("server"))
 	q.SetTransportParameters(f.bytes("quic-transport-params"))
 	return q
 }

@@ -1,5 +1,5 @@
 // Package facts is the record of what a handshake has settled. It passes no
-// judgement: package policy does that.
+// judgement: package judge does that.
 package facts
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 )
 
 // A Handshake fills up as a handshake goes on, and does not change after it.
@@ -29,6 +30,7 @@ type Handshake struct {
 
 	Auth     Auth
 	Claimed  *x509.Certificate // the leaf that the peer sent, even if it was refused
+	Proved   bool              // the peer has shown that it holds that leaf's key, or its session's
 	OwnChain [][]byte
 
 	ExporterSecret keysched.Value // empty until the server has sent Finished
@@ -56,15 +58,11 @@ type Auth struct {
 	OCSP   []byte
 	SCTs   [][]byte
 
-	// Each is set only once the signature and the whole chain are known to be post-quantum.
-	OwnPostQuantum, PeerPostQuantum bool
+	// Each rates a signature together with its whole chain.
+	OwnStrength, PeerStrength judge.Strength
 
-	// ClassicalPast is set if the session descends from a classical key exchange.
-	// Whoever breaks that holds the session's key, and can pose as either side.
-	ClassicalPast bool
-
-	// MetCNSA2 is set in a session all of whose handshakes ran under that policy.
-	MetCNSA2 bool
+	// Past rates the weakest key exchange of a session's earlier handshakes.
+	Past judge.Strength
 
 	At time.Time // of the handshake in which the signatures were made
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -52,7 +52,7 @@ func (c *core) acceptable() wire.Acceptable {
 // 4.4.2.2). So a client adds schemes only where their absence could make the
 // server pass over a post-quantum chain for a classical one.
 func schemesForChainsOnly(s *settings.Settings) (more []sig.Scheme, pkcs1 []tls.SignatureScheme) {
-	if s.Policy < settings.RequireAll {
+	if s.Policy < judge.RequireAll {
 		pkcs1 = settings.PKCS1Schemes
 	}
 	if s.Options.Schemes == nil {
@@ -77,13 +77,10 @@ func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
 	if own.Scheme == nil {
 		return c.noCommonScheme(peer.Schemes)
 	}
-	if c.settings.Policy >= settings.RequireAll && !own.PostQuantum {
-		return settings.RefuseAuthentication(report.OwnCertificate)
+	if err := identity.CheckOwn(c.settings, own.Strength); err != nil {
+		return err
 	}
-	if s := c.settings; s.Policy >= settings.RequireCNSA2 && !identity.CNSA2Chain(s.Options.Set(), own.Cert.Certificate) {
-		return settings.RefuseAuthentication(report.NotCNSA2)
-	}
-	c.facts.OwnChain, c.facts.Auth.OwnPostQuantum = own.Cert.Certificate, own.PostQuantum
+	c.facts.OwnChain, c.facts.Auth.OwnStrength = own.Cert.Certificate, own.Strength
 	*c.facts.Auth.Scheme(c.isClient) = own.Scheme.CodePoint()
 	return nil
 }
@@ -92,10 +89,10 @@ func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
 func (c *core) noCommonScheme(offered wire.Codes) error {
 	known := c.settings.Options
 	postQuantum := func(s sig.Scheme) bool { return s.PostQuantum() && offered.Has(uint16(s.CodePoint())) }
-	if c.settings.Policy >= settings.RequireAll && !slices.ContainsFunc(known.Set().Schemes(), postQuantum) {
+	if c.settings.Policy >= judge.RequireAll && !slices.ContainsFunc(known.Set().Schemes(), postQuantum) {
 		return settings.RefuseAuthentication(report.PeerNoSignature)
 	}
-	if c.settings.Policy >= settings.RequireCNSA2 {
+	if c.settings.Policy >= judge.RequireCNSA2 {
 		return settings.RefuseAuthentication(report.NotCNSA2)
 	}
 	var names []string
@@ -171,8 +168,7 @@ func (c *core) signedContent(byClient bool) []byte {
 	return c.keys.transcript.Sum(append(append(c.scratch[:0], signaturePadding...), context...))
 }
 
-// checkChain judges the peer's chain, which is not empty, as far as the config
-// asks. The peer has proved nothing yet.
+// checkChain puts the peer's chain, which is not empty, before the judge. The peer has proved nothing yet.
 func (c *core) checkChain(certificate *wire.Certificate) error {
 	if err := c.restore(certificate); err != nil {
 		return err
@@ -184,15 +180,17 @@ func (c *core) checkChain(certificate *wire.Certificate) error {
 		return err
 	}
 	c.facts.Claimed = certs[0]
-	chains, err := identity.VerifyPeer(c.settings, certs)
-	if err != nil {
-		return err
+	known := c.facts.ForJudge(c.settings)
+	known.Certificates = certs
+	verdict := identity.Judge(c.settings, known)
+	if verdict.Err != nil {
+		return verdict.Err
 	}
 	if certs[0].PublicKey == nil {
 		return alert.Errorf(alert.UnsupportedCert, "the peer's certificate has a key of an unknown algorithm")
 	}
-	auth.Peer, auth.Chains = certs, chains
-	return identity.AskCaller(c.settings, certs, chains)
+	auth.Peer, auth.Chains, auth.PeerStrength = certs, verdict.Paths, verdict.Peer
+	return identity.AskCaller(c.settings, certs, verdict.Paths)
 }
 
 // checkProof checks that the peer holds the key of its chain.
@@ -208,15 +206,17 @@ func (c *core) checkProof(verify *wire.CertificateVerify) error {
 	if err := scheme.Verify(key, c.signedContent(!c.isClient), verify.Signature); err != nil {
 		return alert.Errorf(alert.DecryptError, "invalid signature by the peer's certificate: %w", err)
 	}
-	*auth.Scheme(!c.isClient) = verify.Scheme
-	auth.PeerPostQuantum = scheme.PostQuantum() && identity.AnyPostQuantum(c.settings, auth.Chains)
+	*auth.Scheme(!c.isClient), c.facts.Proved = verify.Scheme, true
+	if !scheme.PostQuantum() {
+		auth.PeerStrength = min(auth.PeerStrength, judge.Classical)
+	}
 	return nil
 }
 
-// approve lets the policy and then the config's VerifyConnection judge the
-// handshake. Every path to a connection leads through it.
+// approve puts the whole handshake before the judge, and then the config's
+// VerifyConnection. Every path to a connection leads through it.
 func (c *core) approve() error {
-	if err := policy.Enforce(c.settings, &c.facts); err != nil {
+	if err := identity.Confirm(c.settings, c.facts.ForJudge(c.settings)).Err; err != nil {
 		return err
 	}
 	verify := c.settings.Config.VerifyConnection
@@ -227,6 +227,8 @@ func (c *core) approve() error {
 		return alert.Wrap(alert.BadCertificate, err)
 	}
 	// The callback of a config that has options of its own overwrites the chains that fail those.
-	identity.Reassess(c.settings, &c.facts.Auth)
+	if auth := &c.facts.Auth; len(auth.Chains) > 1 {
+		auth.PeerStrength = min(auth.PeerStrength, judge.RatePaths(c.settings.Options.Set(), auth.Chains))
+	}
 	return nil
 }

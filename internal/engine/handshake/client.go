@@ -309,7 +309,7 @@ func (c *Client) onCertificateRequest(m wire.Message) (state, error) {
 // onCertificate takes the server's chain (Section 4.4.2). It must lead to a root
 // for our host name, and pass the revocation lists, the policy and VerifyPeerCertificate.
 func (c *Client) onCertificate(m wire.Message) (state, error) {
-	certificate := wire.Certificate{Unbounded: c.settings.Options.Unmodified}
+	certificate := wire.Certificate{Unbounded: c.settings.Options.LongChains}
 	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}
@@ -343,6 +343,7 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 	if err := checkFinished(m, c.finishedMAC(c.keys.handshake.server)); err != nil {
 		return failed, err
 	}
+	c.facts.Proved = true
 	c.keys.transcript.Write(m)
 	if err := c.deriveApplication(); err != nil {
 		return failed, err

@@ -90,7 +90,7 @@ func (c *core) MidMessage() bool { return len(c.partial) > 0 }
 // needsProtocol reports whether the handshake must agree on an application protocol.
 // RFC 9001, Section 8.1, asks for one, but crypto/tls lets a side go without that has none.
 func (c *core) needsProtocol() bool {
-	return c.quic != nil && (len(c.settings.Config.NextProtos) > 0 || !c.settings.Options.Unmodified)
+	return c.quic != nil && (len(c.settings.Config.NextProtos) > 0 || !c.settings.Options.OptionalALPN)
 }
 
 // run makes one transition and sends what it wrote. Any failure is final.

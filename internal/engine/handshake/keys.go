@@ -71,7 +71,7 @@ func (c *core) confirmation(before []byte, m wire.Message, inRetry bool) keysche
 func (c *core) resumeWith(auth facts.Auth, early keysched.Schedule) {
 	c.facts.Resumed, c.facts.Auth, c.keys.schedule = true, auth, early
 	if len(auth.Peer) > 0 {
-		c.facts.Claimed = auth.Peer[0]
+		c.facts.Claimed, c.facts.Proved = auth.Peer[0], !c.isClient // by the binder; a server proves itself in its Finished
 	}
 }
 

@@ -74,12 +74,11 @@ type Server struct {
 }
 
 // NewServer returns a server, or an error if no handshake could work with config.
-// That check waits for the hello if GetConfigForClient may choose another config,
-// or if we stand in for crypto/tls, which answers the hello with an alert.
+// That check waits for the hello if GetConfigForClient may choose another config.
 func NewServer(e settings.Endpoint, config *tls.Config, t Transport) (s *Server, err error) {
 	s = &Server{endpoint: e, base: config}
 	s.init(s, e, t)
-	if config.GetConfigForClient != nil || e.Options.Unmodified {
+	if config.GetConfigForClient != nil || e.Options.CheckAfterHello {
 		return s, e.Check()
 	}
 	s.settings, err = identity.Resolve(e, config)
@@ -353,7 +352,7 @@ func (s *Server) sendCertificateRequest() {
 // the config allows that. It must lead to a root for client authentication, and
 // pass the revocation lists, the policy and VerifyPeerCertificate.
 func (s *Server) onCertificate(m wire.Message) (state, error) {
-	certificate := wire.Certificate{Unbounded: s.settings.Options.Unmodified}
+	certificate := wire.Certificate{Unbounded: s.settings.Options.LongChains}
 	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}

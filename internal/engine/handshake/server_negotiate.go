@@ -15,7 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/tlsfield"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -32,7 +32,7 @@ func (s *Server) settleVersionAndConfig() error {
 		switch {
 		case s.quic != nil:
 			return alert.Errorf(alert.ProtocolVersion, "client did not offer TLS 1.3, which QUIC needs")
-		case s.endpoint.Options.Policy != settings.Prefer:
+		case s.endpoint.Options.Policy != judge.Prefer:
 			s.facts.Version = min(s.hello.LegacyVersion, tls.VersionTLS12)
 			return settings.RefuseKeyExchange(report.PeerTLS12)
 		}
@@ -68,10 +68,9 @@ func (s *Server) askForConfig() (err error) {
 	return err
 }
 
-// unparsed returns the error for a first hello that we cannot parse. Where we
-// stand in for crypto/tls, that may be more forgiving, and so gets the last word.
+// unparsed returns the error for a first hello that we cannot parse. crypto/tls may be more forgiving.
 func (s *Server) unparsed(err error) error {
-	if options := s.endpoint.Options; options.Unmodified && options.Policy == settings.Prefer && s.stream != nil {
+	if options := s.endpoint.Options; options.HandOverUnparsed && options.Policy == judge.Prefer && s.stream != nil {
 		return s.handOver(s.base)
 	}
 	return err
@@ -144,7 +143,7 @@ func sameOffer(first, second *wire.ClientHello) bool {
 // negotiate settles the cipher suite, the group and the application protocol.
 func (s *Server) negotiate() error {
 	suite := s.chooseSuite()
-	if suite == nil && s.settings.Policy >= settings.RequireCNSA2 {
+	if suite == nil && s.settings.Policy >= judge.RequireCNSA2 {
 		return settings.RefuseKeyExchange(report.NotCNSA2)
 	}
 	if suite == nil {
@@ -193,11 +192,11 @@ func (s *Server) chooseGroup() (best *hybrid.Group) {
 }
 
 func (s *Server) noCommonGroup() error {
-	if s.settings.Policy >= settings.RequireCNSA2 {
+	if s.settings.Policy >= judge.RequireCNSA2 {
 		return settings.RefuseKeyExchange(report.NotCNSA2)
 	}
-	if s.settings.Policy != settings.Prefer {
-		return settings.RefuseKeyExchange(policy.WhyClassical(s.settings, &s.facts))
+	if s.settings.Policy != judge.Prefer {
+		return settings.RefuseKeyExchange(s.facts.ForJudge(s.settings).WhyClassical)
 	}
 	var names []string
 	for _, id := range wire.Decode[tls.CurveID](s.facts.Offer.Groups.List()) {

@@ -41,7 +41,7 @@ func (c *Client) server() settings.Server {
 	conn := c.transport.NetConn()
 
 	// crypto/tls asks for no address here, so a program's own kind of net.Conn may lack the method.
-	if _, isTCP := conn.(*net.TCPConn); isTCP || conn != nil && !c.settings.Options.Unmodified {
+	if _, isTCP := conn.(*net.TCPConn); isTCP || conn != nil && !c.settings.Options.NoAddressCalls {
 		if addr, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
 			server.Port = addr.Port
 		}

@@ -1,5 +1,4 @@
-// Package identity chooses the certificate that we present, and judges the one
-// that a peer does.
+// Package identity chooses the certificate that we present, and puts a peer's before the judge.
 package identity
 
 import (
@@ -27,9 +26,17 @@ var cache = struct {
 	byDER map[string]parsed
 }{byDER: make(map[string]parsed)}
 
-// Parse returns the certificate that der encodes. The result is shared, and
-// does not point into der.
+// Parse returns the certificate that der encodes, in a copy that a program may see and change.
 func Parse(set *certpath.Set, der []byte) (*x509.Certificate, error) {
+	cert, err := Peek(set, der)
+	if err != nil {
+		return nil, err
+	}
+	return copyOf(cert), nil
+}
+
+// Peek is [Parse] for a caller that only reads the result, which all connections share.
+func Peek(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 	cache.RLock()
 	hit := cache.byDER[string(der)]
 	cache.RUnlock()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 )
 
 // A fit is a set of merits, in which one outweighs all those before it.
@@ -118,10 +119,10 @@ func (k *kind) rate(s *settings.Settings, cert *tls.Certificate, peer *wire.Acce
 	postQuantumKey := scheme != nil && scheme.PostQuantum()
 	lacks := func(code tls.SignatureScheme) bool { return !peer.ChainSchemes().Has(uint16(code)) }
 	return hasPostQuantumKey.when(postQuantumKey) |
-		isPostQuantum.when(k.postQuantum) |
+		isPostQuantum.when(k.strength >= judge.PostQuantum) |
 		maySign.when(k.maySign) |
 		fitsChainSchemes.when(!slices.ContainsFunc(k.chainSchemes, lacks)) |
-		fitsPolicy.when(s.Policy < settings.RequireAll || k.postQuantum && (s.Policy < settings.RequireCNSA2 || k.cnsa2))
+		fitsPolicy.when(s.Policy.AllowsChain(k.strength))
 }
 
 // Current returns a test of whether the chain at a position of the config's

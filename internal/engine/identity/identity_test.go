@@ -10,6 +10,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
@@ -23,7 +24,7 @@ var (
 	both                   = wire.Encode([]tls.SignatureScheme{lattice.CodePoint(), tls.Ed25519})
 )
 
-func server(policy settings.Policy, certs ...tls.Certificate) *settings.Settings {
+func server(policy judge.Policy, certs ...tls.Certificate) *settings.Settings {
 	return Must(Resolve(settings.Endpoint{Options: &settings.Options{Policy: policy}}, &tls.Config{Certificates: certs}))
 }
 
@@ -34,13 +35,13 @@ func TestOrderOfMerits(t *testing.T) {
 	for name, test := range map[string]struct {
 		better, worse tls.Certificate
 		peer          wire.Acceptable
-		policy        settings.Policy
+		policy        judge.Policy
 	}{
 		"post-quantum":            {better: postQuantum, worse: classical, peer: anyone},
 		"a whole chain":           {better: postQuantum, worse: testpki.Leaf("a.test", lattice, classicalCA), peer: anyone},
 		"current":                 {better: classical, worse: expired, peer: anyone},
 		"current of one kind":     {better: postQuantum, worse: expired, peer: anyone},
-		"allowed, though expired": {better: expired, worse: classical, peer: anyone, policy: settings.RequireAll},
+		"allowed, though expired": {better: expired, worse: classical, peer: anyone, policy: judge.RequireAll},
 		"the name":                {better: classical, worse: testpki.Leaf("b.test", lattice, latticeCA), peer: anyone},
 		"a wildcard":              {better: testpki.Leaf("*.TEST", edwards, classicalCA), worse: testpki.Leaf("test", lattice, latticeCA), peer: anyone},
 		"the peer's signatures":   {better: classical, worse: postQuantum, peer: wire.Acceptable{Schemes: both[2:]}},
@@ -75,13 +76,13 @@ func TestIndexIsMadeOnceAndFollowsAReplacement(t *testing.T) {
 	for i := range 50 {
 		list = append(list, testpki.Leaf(fmt.Sprint(i, ".test"), edwards, classicalCA))
 	}
-	s := server(settings.Prefer, list...)
+	s := server(judge.Prefer, list...)
 	ofClone := Must(Resolve(s.Endpoint, s.Config.Clone()))
 	if indexOf(s) != indexOf(ofClone) || len(OneOfEachKind(s)) != 1 {
 		t.Errorf("the index is not shared, or has %d kinds", len(OneOfEachKind(s)))
 	}
 	list[7] = testpki.Leaf("new.test", lattice, latticeCA)
-	if own := Must(Choose(s, "new.test", &wire.Acceptable{Schemes: both})); own.Cert != &list[7] || !own.PostQuantum {
+	if own := Must(Choose(s, "new.test", &wire.Acceptable{Schemes: both})); own.Cert != &list[7] || own.Strength < judge.PostQuantum {
 		t.Error("the replacement is not seen")
 	}
 }
@@ -94,26 +95,29 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 	}
 	lax := client(settings.Options{})
 	certs := Must(ParsePeer(lax, fork.Leaf.Certificate))
-	all := Must(VerifyPeer(lax, certs))
+	verdict := func(s *settings.Settings, paths [][]*x509.Certificate, fresh bool) judge.Verdict {
+		return Judge(s, judge.Facts{IsClient: true, KeyExchange: judge.PostQuantum, Certificates: certs, Paths: paths, Fresh: fresh})
+	}
+	all := verdict(lax, nil, false).Paths
 	if len(all) != 2 {
 		t.Fatalf("%d chains", len(all))
 	}
 	bad := settings.Filter(all, func(chain []*x509.Certificate) bool { return chain[2].Equal(fork.Bad.Leaf) })
 	for name, s := range map[string]*settings.Settings{
-		"policy": client(settings.Options{Policy: settings.RequireAll}), "lists": client(settings.Options{CRLs: fork.CRLs}),
+		"policy": client(settings.Options{Policy: judge.RequireAll}), "lists": client(settings.Options{CRLs: fork.CRLs}),
 	} {
-		if !fork.OnlyGood(Must(VerifyPeer(s, certs))) || !fork.OnlyGood(Must(Recheck(s, certs, all))) || !fork.OnlyGood(StillValid(s, certs, all)) {
+		if !fork.OnlyGood(verdict(s, nil, false).Paths) || !fork.OnlyGood(verdict(s, all, true).Paths) || !fork.OnlyGood(verdict(s, all, false).Paths) {
 			t.Errorf("%s: the bad chain is returned", name)
 		}
-		if _, err := Recheck(s, certs, bad); err == nil || StillValid(s, certs, bad) != nil {
+		if verdict(s, bad, true).Err == nil || verdict(s, bad, false).Err == nil {
 			t.Errorf("%s: the bad chain passes by itself", name)
 		}
 	}
 	config.RootCAs = testpki.Pool(fork.Bad)
-	if _, err := VerifyPeer(client(settings.Options{CRLs: fork.CRLs}), certs); !errors.As(err, new(certpath.RevokedError)) {
+	if err := verdict(client(settings.Options{CRLs: fork.CRLs}), nil, false).Err; !errors.As(err, new(certpath.RevokedError)) {
 		t.Errorf("error is %v", err)
 	}
-	if !slices.EqualFunc(StillValid(lax, certs, all), bad, slices.Equal) {
+	if !slices.EqualFunc(verdict(lax, all, false).Paths, bad, slices.Equal) {
 		t.Error("a chain outlives its root")
 	}
 }
@@ -122,7 +126,7 @@ func TestIndexFollowsANewIntermediate(t *testing.T) {
 	fork := testpki.NewFork(lattice, edwards)
 	leaf, crossed, middle := fork.Leaf.Certificate[0], fork.Leaf.Certificate[1], fork.Leaf.Certificate[2]
 	list := []tls.Certificate{{Certificate: [][]byte{leaf, middle}, PrivateKey: fork.Leaf.PrivateKey}, testpki.Leaf("localhost", lattice, latticeCA)}
-	s := server(settings.Prefer, list...)
+	s := server(judge.Prefer, list...)
 	list[0].Certificate[1] = crossed
 	if own := Must(Choose(s, "localhost", &wire.Acceptable{Schemes: both})); own.Cert != &list[1] {
 		t.Error("the chain that is no longer post-quantum is chosen")

@@ -7,9 +7,11 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
@@ -40,20 +42,29 @@ func (e *entry) current(now int64) bool { return e.from <= now && now <= e.until
 // names, dates and CAs. Their keys are for the same schemes too.
 type kind struct {
 	chainSchemes []tls.SignatureScheme
-	postQuantum  bool
-	cnsa2        bool
+	strength     judge.Strength
 	maySign      bool // the leaf's key usage allows it
 }
 
 // The clones of a config share the array of its Certificates, and so the index.
-var indexes sidecar.Map[tls.Certificate, atomic.Pointer[index]]
+var indexes sidecar.Map[tls.Certificate, indexSlot]
+
+type indexSlot struct {
+	atomic.Pointer[index]
+	building sync.Mutex // so that first handshakes which come at once share the work
+}
 
 // indexOf returns the index of the config's Certificates, of which there must be some.
 func indexOf(s *settings.Settings) *index {
 	list, set := s.Config.Certificates, s.Options.Set()
 	slot := indexes.Of(&list[0])
+	if x := slot.Load(); x.describes(set, list) {
+		return x
+	}
+	slot.building.Lock()
+	defer slot.building.Unlock()
 	x := slot.Load()
-	if x == nil || !x.describes(set, list) {
+	if !x.describes(set, list) {
 		x = newIndex(set, list)
 		slot.Store(x)
 	}
@@ -63,7 +74,7 @@ func indexOf(s *settings.Settings) *index {
 // describes guards against a program that replaces certificates in place.
 // crypto/tls forbids that, but lets it work.
 func (x *index) describes(set *certpath.Set, list []tls.Certificate) bool {
-	if x.set != set || len(x.entries) != len(list) {
+	if x == nil || x.set != set || len(x.entries) != len(list) {
 		return false
 	}
 	for i := range list {
@@ -124,7 +135,7 @@ func (x *index) describe(i int, chain []*x509.Certificate) (e entry, k kind) {
 	for _, address := range leaf.IPAddresses {
 		x.file(address.String(), i)
 	}
-	k.postQuantum, k.cnsa2 = x.set.PostQuantumChain(chain), cnsa2Chain(x.set, chain)
+	k.strength = judge.RateChain(x.set, chain)
 	k.maySign = leaf.KeyUsage == 0 || leaf.KeyUsage&x509.KeyUsageDigitalSignature != 0
 	for j, cert := range chain {
 		number, known := x.issuers[string(cert.RawIssuer)]

@@ -14,17 +14,17 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
-	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 // Own is one of our certificates, with the scheme that will prove it.
 type Own struct {
-	Cert        *tls.Certificate
-	Signer      crypto.Signer
-	Scheme      sig.Scheme
-	PostQuantum bool // the scheme, and the chain
+	Cert     *tls.Certificate
+	Signer   crypto.Signer
+	Scheme   sig.Scheme
+	Strength judge.Strength // of the scheme and the chain
 }
 
 // ErrNoCertificates is crypto/tls's error for a server with nothing to present.
@@ -42,23 +42,30 @@ func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own,
 	for _, scheme := range s.Options.SigningSchemes() {
 		code := scheme.CodePoint()
 		if scheme.Accepts(key) && (allowed == nil || slices.Contains(allowed, code)) && accepted.Has(uint16(code)) {
-			postQuantum := scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
-			return Own{Cert: cert, Signer: signer, Scheme: scheme, PostQuantum: postQuantum}, nil
+			return Own{Cert: cert, Signer: signer, Scheme: scheme, Strength: Rate(s, scheme, cert.Certificate)}, nil
 		}
 	}
 	return Own{Cert: cert, Signer: signer}, nil
 }
 
-// PostQuantumChain is pki's test of that name, for a chain in DER.
-func PostQuantumChain(set *certpath.Set, chain [][]byte) bool {
-	certs, err := parseChain(set, make([]*x509.Certificate, 0, 4), chain)
-	return err == nil && set.PostQuantumChain(certs)
+// Rate rates a chain in DER whose key signs with scheme, which may be nil.
+func Rate(s *settings.Settings, scheme sig.Scheme, chain [][]byte) judge.Strength {
+	if scheme == nil || !scheme.PostQuantum() {
+		return judge.Classical
+	}
+	certs, _ := parseChain(s.Options.Set(), make([]*x509.Certificate, 0, 4), chain) // none is classical
+	return judge.RateChain(s.Options.Set(), certs)
 }
 
-// parseChain appends the parsed chain to certs.
+// CheckOwn fails if the policy would not pass a handshake in which we present such a chain.
+func CheckOwn(s *settings.Settings, chain judge.Strength) error {
+	return withAlert(judge.Judge(&judge.Facts{KeyExchange: judge.CNSA2, Own: chain}, s.Policy, nil), nil).Err
+}
+
+// parseChain appends the parsed chain to certs. See [Peek].
 func parseChain(set *certpath.Set, certs []*x509.Certificate, chain [][]byte) ([]*x509.Certificate, error) {
 	for _, der := range chain {
-		cert, err := Parse(set, der)
+		cert, err := Peek(set, der)
 		if err != nil {
 			return nil, err
 		}
@@ -93,28 +100,27 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 	if err != nil {
 		return nil, err
 	}
-	meetsPolicy, meetsCNSA2 := s.Policy < settings.RequireAll, s.Policy < settings.RequireCNSA2
+	best := judge.Classical
 	for _, i := range OneOfEachKind(s) {
 		cert := &config.Certificates[i]
 		key := PublicKey(cert)
 		scheme := SchemeFor(s.Options.SigningSchemes(), key)
-		if scheme == nil && !s.Options.Unmodified && !leftToStd(s, key) {
+		if scheme == nil && !s.Options.SkipUnusable && !leftToStd(s, key) {
 			if known := s.Options.Set().SchemeOf(key); sig.CAOnly(known) {
 				return nil, fmt.Errorf("tls: the key of Certificates[%d] is %s, which is for CAs only and cannot sign a handshake", i, known.Name())
 			}
 			return nil, fmt.Errorf("tls: no signature scheme in use accepts the key of Certificates[%d], a %T; name one in tlsext.WithSchemes", i, cert.PrivateKey)
 		}
-		meetsPolicy = meetsPolicy || scheme != nil && scheme.PostQuantum() && PostQuantumChain(s.Options.Set(), cert.Certificate)
-		meetsCNSA2 = meetsCNSA2 || CNSA2Chain(s.Options.Set(), cert.Certificate)
+		if !s.Policy.AllowsChain(best) {
+			best = max(best, Rate(s, scheme, cert.Certificate))
+		}
 	}
 	switch {
 	case s.IsClient || config.GetCertificate != nil || config.GetConfigForClient != nil:
 	case len(config.Certificates) == 0:
 		return nil, alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
-	case !meetsPolicy:
-		return nil, settings.RefuseAuthentication(report.OwnCertificate)
-	case !meetsCNSA2:
-		return nil, settings.RefuseAuthentication(report.NotCNSA2)
+	case !s.Policy.AllowsChain(best):
+		return nil, CheckOwn(s, best)
 	}
 	return s, nil
 }

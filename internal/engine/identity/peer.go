@@ -5,14 +5,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
-	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
-	"github.com/hybridtls/hybridtls/report"
 )
 
 // Larger keys make one verification slow enough to be a weapon.
@@ -34,31 +32,44 @@ func ParsePeer(s *settings.Settings, chain [][]byte) ([]*x509.Certificate, error
 	return certs, nil
 }
 
-// VerifyPeer returns the paths from the peer's certificates to a root that pass
-// the revocation lists and the policy. It returns none, and no error, if the
-// config does not ask for verification.
-func VerifyPeer(s *settings.Settings, certs []*x509.Certificate) ([][]*x509.Certificate, error) {
-	if !s.Verifies() {
-		return nil, nil
+// Judge returns the verdict on f under the settings' policy and their trust of this moment.
+// Its error is the one for the connection, with an alert.
+func Judge(s *settings.Settings, f judge.Facts) judge.Verdict {
+	if len(f.Certificates) == 0 && s.Options.Allow == nil { // which spares the sources of lists a call
+		f.Peer = judge.None
+		return withAlert(judge.Judge(&f, s.Policy, nil), nil)
 	}
-	crls, err := s.Options.CurrentCRLs()
+	trust, err := s.Trust()
 	if err != nil {
-		return nil, err
+		return judge.Verdict{Err: err}
 	}
-	opts := certpath.VerifyOptions{Roots: s.Roots(), Intermediates: certs[1:], CurrentTime: s.Now(), CRLs: crls, RequireCRLs: s.Options.RequireCRLs}
-	if s.IsClient {
-		opts.DNSName = s.Host
-	} else {
-		opts.KeyUsages = clientUsage
+	if verified := f.Fresh && len(f.Paths) > 0; !verified && !s.Verifies() {
+		f.Peer = judge.Unverified
 	}
-	chains, err := s.Options.Set().Verify(certs[0], opts)
-	if err != nil {
-		return nil, alert.Wrap(alertFor(err), &tls.CertificateVerificationError{UnverifiedCertificates: certs, Err: err})
-	}
-	return allowedByPolicy(s, chains)
+	f.Fresh = f.Fresh && trust.Roots == s.Roots()
+	return withAlert(judge.Judge(&f, s.Policy, &trust), f.Certificates)
 }
 
-var clientUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+// Confirm returns the verdict on a handshake whose peer has no chain, or one that [Judge] has passed.
+func Confirm(s *settings.Settings, f judge.Facts) judge.Verdict {
+	if len(f.Certificates) == 0 {
+		return Judge(s, f)
+	}
+	return withAlert(judge.Judge(&f, s.Policy, nil), nil)
+}
+
+func withAlert(v judge.Verdict, sent []*x509.Certificate) judge.Verdict {
+	switch refusal, isRefusal := v.Err.(*judge.Refusal); {
+	case v.Err == nil:
+	case isRefusal:
+		v.Err = settings.Refuse(refusal)
+	case v.Err == judge.ErrNotAllowed:
+		v.Err = alert.Wrap(alert.BadCertificate, v.Err)
+	default:
+		v.Err = alert.Wrap(alertFor(v.Err), &tls.CertificateVerificationError{UnverifiedCertificates: sent, Err: v.Err})
+	}
+	return v
+}
 
 func alertFor(err error) tls.AlertError {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
@@ -73,98 +84,29 @@ func alertFor(err error) tls.AlertError {
 	return alert.BadCertificate
 }
 
-// allowedByPolicy keeps the caller's own checks from coming to rest on a classical chain.
-func allowedByPolicy(s *settings.Settings, chains [][]*x509.Certificate) ([][]*x509.Certificate, error) {
-	if s.Policy < settings.RequireAll {
-		return chains, nil
-	}
-	chains = settings.Filter(chains, s.Options.Set().PostQuantumPath)
-	if len(chains) == 0 {
-		return nil, settings.RefuseAuthentication(report.PeerCertificate)
-	}
-	if s.Policy < settings.RequireCNSA2 {
-		return chains, nil
-	}
-	chains = settings.Filter(chains, CNSA2Path)
-	if len(chains) == 0 {
-		return nil, settings.RefuseAuthentication(report.NotCNSA2)
-	}
-	return chains, nil
-}
-
-// Recheck takes chains that were verified elsewhere or earlier, and returns
-// those that also pass our revocation lists and the policy. None is an error.
-func Recheck(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509.Certificate) ([][]*x509.Certificate, error) {
-	if !s.Options.ChecksRevocation() {
-		return allowedByPolicy(s, chains)
-	}
-	passing, err := VerifyPeer(s, certs)
-	if err != nil {
-		return nil, err
-	}
-	chains = settings.Filter(chains, func(chain []*x509.Certificate) bool {
-		return slices.ContainsFunc(passing, func(other []*x509.Certificate) bool {
-			return slices.EqualFunc(chain, other, (*x509.Certificate).Equal)
-		})
-	})
-	if len(chains) == 0 {
-		return nil, alert.Errorf(alert.BadCertificate, "none of the peer's verified chains passes the revocation lists")
-	}
-	return chains, nil
-}
-
-// StillValid returns those of a session's verified chains that would pass now.
-func StillValid(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509.Certificate) [][]*x509.Certificate {
-	if s.IsClient && certs[0].VerifyHostname(s.Host) != nil {
-		return nil
-	}
-	now := s.Now()
-	var usages []x509.ExtKeyUsage
-	if !s.IsClient {
-		usages = clientUsage
-	}
-	outOfDate := func(cert *x509.Certificate) bool { return now.Before(cert.NotBefore) || now.After(cert.NotAfter) }
-	chains = settings.Filter(chains, func(chain []*x509.Certificate) bool {
-		return !slices.ContainsFunc(chain, outOfDate) && s.Options.Set().Trusts(s.Roots(), chain[len(chain)-1], now) &&
-			certpath.CheckTrustSettings(s.Roots(), chain, usages...) == nil
-	})
-	if len(chains) == 0 {
-		return nil
-	}
-	chains, _ = Recheck(s, certs, chains) // a full handshake will give the reason
-	return chains
-}
-
-// AnyPostQuantum reports whether one of the verified chains is post-quantum.
-func AnyPostQuantum(s *settings.Settings, chains [][]*x509.Certificate) bool {
-	return slices.ContainsFunc(chains, s.Options.Set().PostQuantumPath)
-}
-
-// Reassess follows the loss of some of auth's chains, which may have been the post-quantum ones.
-func Reassess(s *settings.Settings, auth *facts.Auth) {
-	auth.PeerPostQuantum = auth.PeerPostQuantum && AnyPostQuantum(s, auth.Chains)
-}
-
-// AskCaller lets the config's VerifyPeerCertificate judge the peer, who may have sent nothing.
+// AskCaller lets the config's VerifyPeerCertificate see the peer, who may have sent nothing.
 func AskCaller(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509.Certificate) error {
 	verify := s.Config.VerifyPeerCertificate
 	if verify == nil {
 		return nil
 	}
-	raw := make([][]byte, len(certs))
-	for i, cert := range certs {
-		raw[i] = slices.Clone(cert.Raw) // the parsed form is shared
+	var raw [][]byte
+	for _, cert := range certs {
+		raw = append(raw, cert.Raw)
 	}
 	return alert.Wrap(alert.BadCertificate, verify(raw, chains))
 }
 
-// CheckCRLs fails if, by the config's clock, the revocation lists would already
-// turn away every peer of a CA.
+// CheckCRLs fails if, by the config's clock, the fixed lists and those of the
+// sources would already turn away every peer of a CA. Files check their own.
 func CheckCRLs(options *settings.Options, config *tls.Config) error {
-	if !options.ChecksRevocation() {
+	if options.RequireCRLs && options.PartialCRLs {
+		return errors.New("tls: revocation lists cannot be both required and partial")
+	}
+	if !options.ChecksRevocation() || options.Files != nil {
 		return nil
 	}
-	crls, err := options.CurrentCRLs()
+	_, crls, err := options.CurrentTrust()
 	if err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func (o *Outcome) Finish(err error) error {
 
 func (o *Outcome) notify() (err error) {
 	observers := o.Endpoint.Options.Observers
-	log := settings.Ambient.Log
+	log := o.Endpoint.Options.Log
 	if len(observers) == 0 && log == nil {
 		return nil
 	}

@@ -5,9 +5,10 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/tlsfield"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -26,12 +27,12 @@ func TestReportsCostNothingUnlessAskedFor(t *testing.T) {
 			*o = Outcome{Endpoint: e, Runner: record}
 			record.Facts = facts.Handshake{Version: tls.VersionTLS13, Group: tls.X25519MLKEM768, Offer: facts.NewOffer(groups, nil, options)}
 			record.Facts.Messages.Add(message, true)
-			if err := o.Finish(policy.Enforce(s, &record.Facts)); err != nil {
+			if err := o.Finish(identity.Confirm(s, record.Facts.ForJudge(s)).Err); err != nil {
 				t.Fatal(err)
 			}
 		})
 	}
-	if n := allocations(&settings.Options{Policy: settings.RequireKeyExchange}); n != 0 {
+	if n := allocations(&settings.Options{Policy: judge.RequireKeyExchange}); n != 0 {
 		t.Errorf("recording a handshake takes %v allocations", n)
 	}
 	if allocations(&settings.Options{Observers: []func(report.Report){func(report.Report) {}}}) == 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -50,13 +50,13 @@ func (o *Outcome) Report() report.Report {
 		r.ECHKEM, r.PostQuantumECH = sealed.DescribeKEM(h.ECHKEM)
 		r.PostQuantumECH = r.PostQuantumECH && o.Complete
 	}
-	if h.Claimed != nil {
+	if h.Claimed != nil && (h.Proved || o.Err != nil) {
 		NamePeer(&r, h.Claimed)
 	}
 	if s != nil {
-		o.judge(&r, s, h)
+		o.addVerdict(&r, s, h)
 	}
-	if refusal, ok := errors.AsType[*settings.Refusal](o.Err); ok {
+	if refusal, ok := errors.AsType[*judge.Refusal](o.Err); ok {
 		r.WhyClassical = cmp.Or(refusal.KeyExchange, r.WhyClassical)
 		r.WhyClassicalAuthentication = refusal.Authentication
 	}
@@ -67,19 +67,21 @@ func (o *Outcome) Report() report.Report {
 	return r
 }
 
-// judge gives the verdicts. Only a handshake that has finished is post-quantum.
-func (o *Outcome) judge(r *report.Report, s *settings.Settings, h *facts.Handshake) {
-	r.WhyClassical = cmp.Or(o.ServerLacks, policy.WhyClassical(s, h))
+// addVerdict gives what the judge says of it. Only a handshake that has finished is post-quantum.
+func (o *Outcome) addVerdict(r *report.Report, s *settings.Settings, h *facts.Handshake) {
+	known := h.ForJudge(s)
+	r.WhyClassical = cmp.Or(o.ServerLacks, known.WhyClassical)
 	if !o.Complete {
 		return
 	}
-	r.WhyClassicalAuthentication = policy.WhyClassicalAuthentication(s, h)
+	verdict := judge.Judge(&known, s.Policy, nil)
+	r.WhyClassicalAuthentication = verdict.WhyClassicalAuthentication
 	if o.Unconfirmed {
 		r.WhyClassical = cmp.Or(r.WhyClassical, report.Unconfirmed)
 		r.WhyClassicalAuthentication = cmp.Or(r.WhyClassicalAuthentication, report.Unconfirmed)
 		return
 	}
-	r.PostQuantumKeyExchange = policy.PostQuantumKeyExchange(s, h)
+	r.PostQuantumKeyExchange = verdict.PostQuantumKeyExchange
 	r.PostQuantumAuthentication = r.WhyClassicalAuthentication == ""
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
-	"github.com/hybridtls/hybridtls/internal/policy"
 )
 
 // MaxAge is how long a signature vouches for a peer, through any number of
@@ -49,8 +49,7 @@ func New(under *settings.Settings, h *facts.Handshake) Session {
 		Auth:       h.Auth,
 	}
 	s.Lifetime = max(0, min(MaxAge, s.At.Add(MaxAge).Sub(s.Issued)))
-	s.ClassicalPast = s.ClassicalPast || !policy.PostQuantumKeyExchange(under, h)
-	s.MetCNSA2 = under.Policy >= settings.RequireCNSA2 // which resumes no other session
+	s.Past = judge.Weakest(s.Past, h.KeyExchange(under))
 	return s
 }
 
@@ -69,36 +68,67 @@ func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
 	case len(auth.Peer) == 0:
 		ok = !under.NeedsCertificate()
 	case !under.ExpectsCertificate() || settings.FindScheme(under.PeerSchemes, *auth.Scheme(!s.IsClient)) == nil:
-		ok = false
 	case under.Verifies():
-		auth.Chains = identity.StillValid(under, auth.Peer, auth.Chains)
 		ok = len(auth.Chains) > 0
 	default:
-		auth.Chains = nil
 		ok = !now.After(auth.Peer[0].NotAfter)
 	}
-	identity.Reassess(under, &auth)
-	return auth, ok && policy.AllowsSession(under, &auth)
+	if !ok {
+		return auth, false
+	}
+	verdict := identity.Judge(under, auth.ForJudge(under)) // a full handshake will give the reason
+	auth.Chains, auth.PeerStrength = verdict.Paths, verdict.Peer
+	return auth, verdict.Err == nil
 }
 
 // magic marks our entry in a SessionState's Extra. Its last byte is the version
 // of the format below. Tickets outlive a process, so a change needs a new version.
 const magic = "hybridtls\x01"
 
-// flags lists the booleans in the order of their bits.
-func (s *Session) flags() [6]*bool {
-	return [...]*bool{&s.IsClient, &s.QUIC, &s.OwnPostQuantum, &s.PeerPostQuantum, &s.ClassicalPast, &s.MetCNSA2}
+// The bits of a session's flags.
+const (
+	isClient = 1 << iota
+	isQUIC
+	ownPostQuantum
+	peerPostQuantum
+	classicalPast
+	allCNSA2 // every key exchange, and both chains
+)
+
+func (s *Session) flags() (flags uint8) {
+	for i, set := range [...]bool{
+		s.IsClient, s.QUIC, s.OwnStrength >= judge.PostQuantum, s.PeerStrength >= judge.PostQuantum, s.Past < judge.PostQuantum,
+		judge.Weakest(s.OwnStrength, s.PeerStrength, s.Past) == judge.CNSA2,
+	} {
+		if set {
+			flags |= 1 << i
+		}
+	}
+	return flags
+}
+
+// setFlags needs the schemes, which tell who has signed.
+func (s *Session) setFlags(flags uint8) {
+	s.IsClient, s.QUIC = flags&isClient != 0, flags&isQUIC != 0
+	rate := func(exists, postQuantum bool) judge.Strength {
+		switch {
+		case !exists:
+			return judge.None
+		case !postQuantum:
+			return judge.Classical
+		case flags&allCNSA2 == 0:
+			return judge.PostQuantum
+		}
+		return judge.CNSA2
+	}
+	s.OwnStrength = rate(*s.Scheme(s.IsClient) != 0, flags&ownPostQuantum != 0)
+	s.PeerStrength = rate(*s.Scheme(!s.IsClient) != 0, flags&peerPostQuantum != 0)
+	s.Past = rate(true, flags&classicalPast == 0)
 }
 
 func (s *Session) marshal() ([]byte, error) {
 	b := wire.Builder{Buf: append(make([]byte, 0, 192), magic...)}
-	var flags uint8
-	for i, flag := range s.flags() {
-		if *flag {
-			flags |= 1 << i
-		}
-	}
-	b.Uint8(flags)
+	b.Uint8(s.flags())
 	b.Uint16(s.Suite.ID)
 	b.Bytes(1, s.Key.Bytes())
 	b.Uint64(uint64(s.Issued.UnixMilli()))
@@ -161,9 +191,7 @@ func parse(set *certpath.Set, data []byte) *Session {
 	if s.Suite = keysched.SuiteByID(suite); s.Suite == nil || len(key) != s.Suite.HashSize {
 		return nil
 	}
-	for i, flag := range s.flags() {
-		*flag = flags>>i&1 == 1
-	}
+	s.setFlags(flags)
 	s.Key, s.ServerName, s.ALPN = keysched.NewValue(key), string(name), string(alpn)
 	s.Issued, s.At = time.UnixMilli(int64(issued)), time.UnixMilli(int64(at))
 	s.Lifetime = time.Duration(lifetime) * time.Second

@@ -11,6 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
@@ -32,20 +33,28 @@ func example() *Session {
 		Auth: facts.Auth{
 			ServerScheme: tls.ECDSAWithP256AndSHA256, ClientScheme: tls.Ed25519, At: now.Add(-time.Second),
 			Peer: peer, Chains: [][]*x509.Certificate{append(peer, ca.Root.Leaf)},
+			OwnStrength: judge.Classical, PeerStrength: judge.Classical, Past: judge.PostQuantum,
 			OCSP: []byte("ocsp"), SCTs: [][]byte{[]byte("one"), []byte("two")},
 		},
 	}
 }
 
-func serverSettings(config *tls.Config, policy settings.Policy) *settings.Settings {
+func serverSettings(config *tls.Config, policy judge.Policy) *settings.Settings {
 	return Must(settings.Endpoint{Options: &settings.Options{Policy: policy}, Origin: config}.Resolve(config))
 }
 
 func TestRoundTripThroughATicket(t *testing.T) {
-	s := serverSettings(new(tls.Config), settings.Prefer)
-	for i := range example().flags() {
+	s := serverSettings(new(tls.Config), judge.Prefer)
+	for i, change := range []func(*Session){
+		func(s *Session) { s.IsClient = true },
+		func(s *Session) { s.QUIC = true },
+		func(s *Session) { s.OwnStrength = judge.PostQuantum },
+		func(s *Session) { s.PeerStrength = judge.PostQuantum },
+		func(s *Session) { s.Past = judge.Classical },
+		func(s *Session) { s.OwnStrength, s.PeerStrength, s.Past = judge.CNSA2, judge.CNSA2, judge.CNSA2 },
+	} {
 		want := example()
-		*want.flags()[i] = true
+		change(want)
 		ticket := Must(Seal(s, nil, Must(want.State(false, [][]byte{[]byte("another layer's")}))))
 		if got := From(s.Options.Set(), Must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
 			t.Errorf("flag %d: got %+v, want %+v", i, got, want)
@@ -71,7 +80,7 @@ func TestPeersBytesInExtraAreNoSession(t *testing.T) {
 
 func TestResumable(t *testing.T) {
 	after := func(d time.Duration) func() time.Time { return func() time.Time { return time.Now().Add(d) } }
-	var policy settings.Policy
+	var policy judge.Policy
 	for name, change := range map[string]func(*Session, *tls.Config){
 		"":                   func(*Session, *tls.Config) {},
 		"a client's":         func(s *Session, _ *tls.Config) { s.IsClient = true },
@@ -83,15 +92,15 @@ func TestResumable(t *testing.T) {
 		"none asked for":     func(_ *Session, c *tls.Config) { c.ClientAuth = tls.NoClientCert },
 		"another root":       func(_ *Session, c *tls.Config) { c.ClientCAs = newCA().Roots },
 		"unknown scheme":     func(s *Session, _ *tls.Config) { s.ClientScheme = 0xFEFE },
-		"classical identity": func(*Session, *tls.Config) { policy = settings.RequireAll },
-		"classical past":     func(s *Session, _ *tls.Config) { s.ClassicalPast, policy = true, settings.RequireKeyExchange },
+		"classical identity": func(*Session, *tls.Config) { policy = judge.RequireAll },
+		"classical past":     func(s *Session, _ *tls.Config) { s.Past, policy = judge.Classical, judge.RequireKeyExchange },
 		"expired CA": func(s *Session, _ *tls.Config) {
 			expired := *s.Chains[0][1]
 			expired.NotAfter, s.Chains[0][1] = s.At, &expired
 		},
 	} {
 		s, config := example(), &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca.Roots}
-		policy = settings.Prefer
+		policy = judge.Prefer
 		change(s, config)
 		if _, got := s.Resume(serverSettings(config, policy)); got != (name == "") {
 			t.Errorf("%q: resumable is %v", name, got)
@@ -104,7 +113,7 @@ func FuzzParse(f *testing.F) {
 	anonymous.Peer, anonymous.Chains = nil, nil
 	f.Add(Must(anonymous.marshal()))
 	f.Add(Must(example().marshal()))
-	under := serverSettings(&tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: ca.Roots}, settings.Prefer)
+	under := serverSettings(&tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: ca.Roots}, judge.Prefer)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := parse(certpath.Builtin(), data)
 		if s == nil {

@@ -11,7 +11,7 @@ import (
 func (s *Settings) resolveECH() (*sealed.Target, error) {
 	config := s.Config
 	switch {
-	case !s.IsClient && s.Options.Unmodified: // crypto/tls minds a bad key only when it meets ECH
+	case !s.IsClient && s.Options.SkipUnusable: // crypto/tls minds a bad key only when it meets ECH
 		return nil, nil
 	case !s.IsClient:
 		return nil, sealed.CheckKeys(config.EncryptedClientHelloKeys)
@@ -41,6 +41,6 @@ func (s *Settings) ForPublicName() *Settings {
 	// As in crypto/tls, this callback takes the place of every other check of the
 	// config's. It lifts neither the policy nor the revocation lists, which need a verified chain.
 	config.VerifyPeerCertificate, config.VerifyConnection = nil, config.EncryptedClientHelloRejectionVerify
-	config.InsecureSkipVerify = config.VerifyConnection != nil && s.Policy < RequireAll && !s.Options.ChecksRevocation()
+	config.InsecureSkipVerify = config.VerifyConnection != nil && !s.NeedsVerifiedChain()
 	return &public
 }

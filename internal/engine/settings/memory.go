@@ -50,13 +50,10 @@ type Servers struct {
 	known map[Server]lesson
 }
 
-// Libraries that call crypto/tls copy their config for each connection, so those share one memory.
-var serversOfProcess Servers
-
 // Servers returns those that this client remembers.
 func (e Endpoint) Servers() *Servers {
-	if e.Options.Unmodified {
-		return &serversOfProcess
+	if shared := e.Options.Servers; shared != nil {
+		return shared
 	}
 	return &e.Memory().servers
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
-	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -24,7 +24,7 @@ type Options struct {
 	Schemes   []sig.Scheme      // nil unless named
 	Suites    []*keysched.Suite // nil unless named
 	PKI       *certpath.Set     // nil unless there are plug-ins
-	Policy    Policy
+	Policy    judge.Policy
 	Observers []func(report.Report)
 
 	HelloSize int           // to which a client pads its first hello on QUIC
@@ -33,29 +33,21 @@ type Options struct {
 	CRLs        []*x509.RevocationList
 	CRLSources  []func() []*x509.RevocationList
 	RequireCRLs bool
+	PartialCRLs bool
+	Allow       judge.Names
 
-	// Unmodified is set for a connection that a program has asked of crypto/tls. It is
-	// then not refused for what only our own stricter rules forbid.
-	Unmodified bool
+	// Files, if set, gives the roots and lists of the moment. Nil roots leave the config's.
+	Files func() (roots *x509.CertPool, crls []*x509.RevocationList)
+
+	Log func(report.Report) // the operator's, which hears before the observers
+
+	// These need a patched standard library.
+	Pools       Pools
+	OffersOlder bool // a client's hello offers earlier versions too, so it never dials again
+
+	Leniency
 
 	Err error // of the options that were invalid
-}
-
-var noOptions Options
-
-// Build applies the options in order, and then the [Ambient] ones.
-func Build[Option ~func(*Options)](options []Option) *Options {
-	if len(options) == 0 && !stock.Replaced() {
-		return &noOptions
-	}
-	o := new(Options)
-	for _, apply := range options {
-		if apply != nil {
-			apply(o)
-		}
-	}
-	Ambient.imposeOn(o)
-	return o
 }
 
 // Fail records err, if there is one.
@@ -67,25 +59,6 @@ func (o *Options) Set() *certpath.Set {
 		return o.PKI
 	}
 	return certpath.Builtin()
-}
-
-// ChecksRevocation reports whether the peer's chain is held to revocation lists.
-func (o *Options) ChecksRevocation() bool {
-	return len(o.CRLs) > 0 || len(o.CRLSources) > 0 || o.RequireCRLs
-}
-
-// CurrentCRLs returns the fixed revocation lists, and those that the sources have
-// now. A source that has none has failed, and must not turn the check off.
-func (o *Options) CurrentCRLs() ([]*x509.RevocationList, error) {
-	crls := slices.Clip(o.CRLs)
-	for _, source := range o.CRLSources {
-		more := source()
-		if len(more) == 0 || slices.Contains(more, nil) {
-			return nil, errors.New("tls: the source of revocation lists gave none, or a nil one")
-		}
-		crls = append(crls, more...)
-	}
-	return crls, nil
 }
 
 // ExplainRefusedShare adds what the named groups can say about a server's illegal_parameter alert.

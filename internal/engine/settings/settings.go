@@ -14,6 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/tlsfield"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -38,7 +39,7 @@ type Settings struct {
 	Endpoint
 
 	Config      *tls.Config    // Origin, or one that quic-go or GetConfigForClient gave us
-	Policy      Policy         // that of the options
+	Policy      judge.Policy   // that of the options
 	Groups      []hybrid.Group // those in use, most preferred first
 	PeerSchemes []sig.Scheme   // those that the peer may sign the handshake with
 
@@ -49,10 +50,6 @@ type Settings struct {
 
 	// ClassicalRoots is set if the peer should prefer a chain that has only classical signatures.
 	ClassicalRoots bool
-
-	// HidesClientCAs is set, before the handshake, if crypto/tls is to run it without
-	// a server's roots for clients. Verifying a client is then left to us.
-	HidesClientCAs bool
 }
 
 // Check returns the error that no config could cure.
@@ -90,11 +87,11 @@ func (e Endpoint) Resolve(config *tls.Config) (*Settings, error) {
 		return nil, err
 	}
 	s.Announced = s.Options.Announced
-	if s.Announced == nil && Ambient.Announce != nil && s.ExpectsCertificate() && s.Verifies() {
-		s.Announced = Ambient.Announce(s.Roots())
+	if s.Announced == nil && s.Options.Pools != nil && s.ExpectsCertificate() && s.Verifies() {
+		s.Announced = s.Options.Pools.Announcement(s.Roots())
 	}
-	s.ClassicalRoots = s.Options.Unmodified && s.Options.Schemes == nil && s.Policy < RequireAll &&
-		s.ExpectsCertificate() && s.Roots() != nil && !Ambient.HasPostQuantumRoot(s.Roots())
+	s.ClassicalRoots = s.Options.FitChainsToRoots && s.Options.Schemes == nil && s.Policy < judge.RequireAll &&
+		s.ExpectsCertificate() && s.Roots() != nil && !s.Options.Pools.HasPostQuantumRoot(s.Roots())
 	if err := s.checkVerification(); err != nil {
 		return nil, err
 	}
@@ -108,9 +105,9 @@ func (s *Settings) checkConfig() error {
 		return errors.New("tls: no supported versions satisfy MinVersion and MaxVersion")
 	case s.CappedBelowTLS13() && s.QUIC:
 		return errors.New("tls: QUIC needs TLS 1.3, which MaxVersion rules out")
-	case s.CappedBelowTLS13() && s.Policy != Prefer:
+	case s.CappedBelowTLS13() && s.Policy != judge.Prefer:
 		return RefuseKeyExchange(report.ConfigTLS12)
-	case !s.IsClient && s.Options.Unmodified:
+	case !s.IsClient && s.Options.SkipUnusable:
 		return nil // for crypto/tls, an invalid protocol is one that no client asks for
 	}
 	for _, protocol := range s.Config.NextProtos {
@@ -126,13 +123,13 @@ func (s *Settings) groupsInUse() ([]hybrid.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Policy != Prefer {
+	if s.Policy != judge.Prefer {
 		if !slices.ContainsFunc(groups, PostQuantum) {
 			return nil, RefuseKeyExchange(WhyNoHybrid(groups))
 		}
 		groups = Filter(groups, PostQuantum)
 	}
-	if s.Policy >= RequireCNSA2 {
+	if s.Policy >= judge.RequireCNSA2 {
 		if groups = Filter(groups, s.Policy.AllowsGroup); len(groups) == 0 {
 			return nil, RefuseKeyExchange(report.NotCNSA2)
 		}
@@ -151,13 +148,13 @@ func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
 		return s.Options.Groups, nil
 	}
 	groups := defaultGroups
-	if s.Policy >= RequireCNSA2 {
+	if s.Policy >= judge.RequireCNSA2 {
 		groups = allGroups
 	}
 	if wanted := s.Config.CurvePreferences; len(wanted) > 0 {
 		groups = Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) })
 		unknown := slices.IndexFunc(wanted, func(id tls.CurveID) bool { return FindGroup(allGroups, id) == nil })
-		if unknown >= 0 && !s.Options.Unmodified {
+		if unknown >= 0 && !s.Options.SkipUnusable {
 			return nil, fmt.Errorf("tls: CurvePreferences has the unknown group %#04x; give it to tlsext.WithGroups instead", uint16(wanted[unknown]))
 		}
 	}
@@ -170,10 +167,10 @@ func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
 // DisabledGroups returns those that GODEBUG has turned off for this connection.
 func (s *Settings) DisabledGroups() []tls.CurveID {
 	named := s.Options.Groups != nil || namingOverridesGODEBUG && len(s.Config.CurvePreferences) > 0
-	if !s.Options.Unmodified || named || Ambient.Disabled == nil {
+	if named || s.Options.DisabledGroups == nil {
 		return nil
 	}
-	return Ambient.Disabled()
+	return s.Options.DisabledGroups()
 }
 
 // WhyNoHybrid explains a list of groups that has no post-quantum one.
@@ -189,20 +186,20 @@ func (s *Settings) schemesForPeer() ([]sig.Scheme, error) {
 	if schemes == nil {
 		schemes = s.VerifiableSchemes()
 	}
-	if s.Policy < RequireAll {
+	if s.Policy < judge.RequireAll {
 		return schemes, nil
 	}
 	schemes = Filter(schemes, s.Policy.AllowsScheme)
 	switch {
 	case len(schemes) > 0:
 		return schemes, nil
-	case s.Options.Schemes != nil && s.Policy >= RequireCNSA2:
+	case s.Options.Schemes != nil && s.Policy >= judge.RequireCNSA2:
 		return nil, RefuseAuthentication(report.NotCNSA2)
 	case s.Options.Schemes == nil:
 		return nil, fmt.Errorf("tls: %w, but before Go 1.27 the system's roots cannot vouch for a post-quantum chain; "+
-			"set %s to a pool from package pki", ErrPolicy, s.byRole("RootCAs", "ClientCAs"))
+			"set %s to a pool from package pki", judge.ErrPolicy, s.byRole("RootCAs", "ClientCAs"))
 	}
-	return nil, fmt.Errorf("tls: %w, but the list of signature schemes has no post-quantum one", ErrPolicy)
+	return nil, fmt.Errorf("tls: %w, but the list of signature schemes has no post-quantum one", judge.ErrPolicy)
 }
 
 // VerifiableSchemes returns the default schemes whose chains our roots could vouch for.
@@ -210,17 +207,17 @@ func (s *Settings) VerifiableSchemes() []sig.Scheme {
 	if !s.Verifies() || s.Roots() != nil {
 		return DefaultSchemes()
 	}
-	if search := Ambient.HasPostQuantumRoot; search != nil && (s.Policy >= RequireAll || search(nil)) {
+	if pools := s.Options.Pools; pools != nil && (s.Policy >= judge.RequireAll || pools.HasPostQuantumRoot(nil)) {
 		return DefaultSchemes() // the patched crypto/x509 can use any root of the system's
 	}
 	return systemSchemes()
 }
 
 func (s *Settings) suitesInUse() ([]*keysched.Suite, error) {
-	if s.Policy < RequireCNSA2 {
+	if s.Policy < judge.RequireCNSA2 {
 		return s.Options.Suites, nil
 	}
-	only := keysched.SuiteByID(CNSA2Suite)
+	only := keysched.SuiteByID(judge.CNSA2Suite)
 	if s.Options.Suites != nil && !slices.Contains(s.Options.Suites, only) {
 		return nil, RefuseKeyExchange(report.NotCNSA2)
 	}
@@ -250,8 +247,8 @@ func (s *Settings) checkVerification() error {
 	}
 	field := s.byRole("InsecureSkipVerify", "ClientAuth")
 	switch {
-	case s.Policy >= RequireAll:
-		return fmt.Errorf("tls: %w, but %s leaves the peer's chain unverified", ErrPolicy, field)
+	case s.Policy >= judge.RequireAll:
+		return fmt.Errorf("tls: %w, but %s leaves the peer's chain unverified", judge.ErrPolicy, field)
 	case s.Options.ChecksRevocation():
 		return fmt.Errorf("tls: revocation cannot be checked, because %s leaves the peer's chain unverified", field)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/report"
@@ -28,7 +29,7 @@ func TestGroupsInUse(t *testing.T) {
 	curves := &tls.Config{CurvePreferences: []tls.CurveID{tls.X25519, tls.X25519MLKEM768}}
 	for want, options := range map[string]*Options{
 		"X25519MLKEM768 x25519": {},
-		"X25519MLKEM768":        {Policy: RequireKeyExchange},
+		"X25519MLKEM768":        {Policy: judge.RequireKeyExchange},
 		"P-256":                 {Groups: []hybrid.Group{classical.P256()}},
 	} {
 		s, err := Endpoint{Options: options}.Resolve(curves)
@@ -72,9 +73,9 @@ func TestWhatCannotBeHonoured(t *testing.T) {
 		"no supported versions":        {&Options{}, &tls.Config{MinVersion: tls.VersionTLS13, MaxVersion: tls.VersionTLS12}},
 		"invalid NextProtos value":     {&Options{}, &tls.Config{NextProtos: []string{""}}},
 		"unknown group 0x1234":         {&Options{}, &tls.Config{CurvePreferences: []tls.CurveID{0x1234}}},
-		"not for one of the groups":    {&Options{KeyShares: []tls.CurveID{tls.X25519}, Policy: RequireKeyExchange}, own},
-		"has no post-quantum one":      {&Options{Schemes: sig.Classical(), Policy: RequireAll}, own},
-		"but InsecureSkipVerify":       {&Options{Policy: RequireAll}, unverified},
+		"not for one of the groups":    {&Options{KeyShares: []tls.CurveID{tls.X25519}, Policy: judge.RequireKeyExchange}, own},
+		"has no post-quantum one":      {&Options{Schemes: sig.Classical(), Policy: judge.RequireAll}, own},
+		"but InsecureSkipVerify":       {&Options{Policy: judge.RequireAll}, unverified},
 		"revocation cannot be checked": {&Options{RequireCRLs: true}, unverified},
 	} {
 		_, err := Endpoint{Options: test.options, IsClient: true}.Resolve(test.config)
@@ -85,9 +86,9 @@ func TestWhatCannotBeHonoured(t *testing.T) {
 }
 
 func TestRefusalCarriesItsReason(t *testing.T) {
-	_, err := Endpoint{Options: &Options{Policy: RequireKeyExchange}}.Resolve(&tls.Config{MaxVersion: tls.VersionTLS12})
-	refusal, ok := errors.AsType[*Refusal](err)
-	if !ok || refusal.KeyExchange != report.ConfigTLS12 || !errors.Is(err, ErrPolicy) {
+	_, err := Endpoint{Options: &Options{Policy: judge.RequireKeyExchange}}.Resolve(&tls.Config{MaxVersion: tls.VersionTLS12})
+	refusal, ok := errors.AsType[*judge.Refusal](err)
+	if !ok || refusal.KeyExchange != report.ConfigTLS12 || !errors.Is(err, judge.ErrPolicy) {
 		t.Errorf("error is %#v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -146,9 +147,9 @@ func (n narrowing) vet(cert *tls.Certificate) (*tls.Certificate, rank, error) {
 		}
 	}
 	switch {
-	case signedOnlyWith(s, cert, HasScheme) && scheme != nil && scheme.PostQuantum() && identity.PostQuantumChain(s.Options.Set(), cert.Certificate):
+	case signedOnlyWith(s, cert, HasScheme) && identity.Rate(s, scheme, cert.Certificate) >= judge.PostQuantum:
 		return cert, postQuantum, nil
-	case s.Policy >= settings.RequireAll:
+	case s.Policy >= judge.RequireAll:
 		return cert, forbidden, settings.RefuseAuthentication(report.OwnCertificate)
 	case !signedOnlyWith(s, cert, knownToAll):
 		return cert, foreignChain, nil
@@ -175,7 +176,7 @@ func limitSchemes(s *settings.Settings, cert *tls.Certificate) *tls.Certificate 
 func signedOnlyWith(s *settings.Settings, cert *tls.Certificate, allowed func(tls.SignatureScheme) bool) bool {
 	set := s.Options.Set()
 	return !slices.ContainsFunc(cert.Certificate, func(der []byte) bool {
-		parsed, err := identity.Parse(set, der)
+		parsed, err := identity.Peek(set, der)
 		if err != nil {
 			return false
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 )
 
 // A Connection guards one handshake, and keeps its record.
@@ -59,7 +60,7 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 		return err
 	}
 	c.settings = s
-	n := narrowing{settings: s, asServer: !s.IsClient, alone: true, mayHide: true}
+	n := narrowing{settings: s, asServer: !s.IsClient, alone: true}
 	if err := n.apply(guarded); err != nil {
 		return err
 	}
@@ -69,7 +70,10 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	sessions := sessionGuard{settings: s, narrowed: true}
 	sessions.guardCache(guarded)
 	sessions.guardTickets(guarded)
-	takeVerification(s, guarded, c.verify)
+	guarded.VerifyConnection = c.verify
+	if guarded.VerifyPeerCertificate != nil { // nobody else has this config, so only the caller's callback needs it
+		judgeEarly(guarded, func(sent [][]byte, paths [][]*x509.Certificate) judge.Verdict { return judgeSent(s, sent, paths, true) })
+	}
 	return nil
 }
 

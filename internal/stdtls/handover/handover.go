@@ -1,9 +1,9 @@
 // Package handover prepares a config for crypto/tls, so that a connection which
-// it runs is held to the same options and policy as ours, and reported alike.
+// it runs comes before the same judge as ours, and is reported alike.
 //
 // A [Connection] guards one handshake that tlsext hands over and then sees to its
-// end. [Shared] guards a config that somebody else uses for many handshakes, of
-// which we learn only through its callbacks.
+// end. [Shared] and [Follow] guard a config that somebody else uses for many
+// handshakes, of which we learn only through its callbacks.
 package handover
 
 import (
@@ -16,38 +16,70 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 )
 
-// approve judges a handshake of crypto/tls's before it can carry data, and records
-// it in h. It takes the chains that fail out of state.
+// approve puts a handshake of crypto/tls's before the judge, and records it in h.
+// It takes the chains that fail out of state.
 func approve(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState, narrowed bool) error {
-	err := dropFailedChains(s, state)
 	Record(s, h, state)
-	if err != nil {
-		return err
-	}
 	recordClientsChoices(s, h, narrowed)
-	if err := policy.Enforce(s, h); err != nil {
-		return err
+	return approveRecord(s, h, state, narrowed)
+}
+
+func approveRecord(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState, narrowed bool) error {
+	known := h.ForJudge(s)
+	known.Fresh = true // or, in a resumed session, just checked against the roots and the clock
+	verdict := identity.Judge(s, known)
+	if verdict.Err != nil {
+		return alert.From(verdict.Err).Cause // crypto/tls chooses the alert
+	}
+	if h.Auth.Chains, h.Auth.PeerStrength = verdict.Paths, verdict.Peer; verdict.Paths != nil {
+		state.VerifiedChains = verdict.Paths
 	}
 	return checkNamed(s, h, narrowed)
 }
 
-// dropsChains reports whether a chain that crypto/tls has accepted could fail with us.
-func dropsChains(s *settings.Settings) bool {
-	return s.Policy >= settings.RequireAll || s.Options.ChecksRevocation() || s.HidesClientCAs
+// chainAlone returns the facts of a peer's certificates in a handshake that is otherwise beyond reproach.
+func chainAlone(s *settings.Settings, sent []*x509.Certificate, paths [][]*x509.Certificate) judge.Facts {
+	known := judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: sent, Paths: paths}
+	if len(paths) == 0 {
+		known.Peer = judge.Unverified
+	}
+	return known
 }
 
-func dropFailedChains(s *settings.Settings, state *tls.ConnectionState) (err error) {
-	switch {
-	case len(state.PeerCertificates) == 0:
-	case s.Verifies() && s.HidesClientCAs:
-		state.VerifiedChains, err = identity.VerifyPeer(s, state.PeerCertificates)
-	case dropsChains(s):
-		state.VerifiedChains, err = identity.Recheck(s, state.PeerCertificates, state.VerifiedChains)
+// judgeEarly makes VerifyPeerCertificate ask the judge too. The caller's own callback
+// then sees only the chains that pass, and a library that replaces VerifyConnection
+// lets nobody in by that.
+func judgeEarly(guarded *tls.Config, verdictOn func(sent [][]byte, paths [][]*x509.Certificate) judge.Verdict) {
+	next := guarded.VerifyPeerCertificate
+	guarded.VerifyPeerCertificate = func(sent [][]byte, paths [][]*x509.Certificate) error {
+		if len(sent) > 0 {
+			verdict := verdictOn(sent, paths)
+			if verdict.Err != nil {
+				return alert.From(verdict.Err).Cause
+			}
+			if verdict.Paths != nil {
+				paths = verdict.Paths
+			}
+		}
+		if next == nil {
+			return nil
+		}
+		return next(sent, paths)
 	}
-	return err
+}
+
+// judgeSent is the verdict on the arguments of VerifyPeerCertificate.
+func judgeSent(s *settings.Settings, sent [][]byte, paths [][]*x509.Certificate, fresh bool) judge.Verdict {
+	certs, err := identity.ParsePeer(s, sent)
+	if err != nil {
+		return judge.Verdict{Err: err}
+	}
+	known := chainAlone(s, certs, paths)
+	known.Fresh = fresh
+	return identity.Judge(s, known)
 }
 
 // checkNamed holds a connection to the options that crypto/tls knows nothing of.
@@ -73,32 +105,8 @@ func checkNamedScheme(s *settings.Settings, peer []*x509.Certificate) error {
 	return nil
 }
 
-// takeVerification makes verify the judge of guarded's handshakes. That must end
-// in [askCaller]. crypto/tls would show VerifyPeerCertificate chains that we have
-// yet to judge, so where some may fail, that callback has to wait for us.
-func takeVerification(s *settings.Settings, guarded *tls.Config, verify func(tls.ConnectionState) error) {
-	guarded.VerifyConnection = verify
-	pin := guarded.VerifyPeerCertificate
-	if pin == nil || !dropsChains(s) {
-		return
-	}
-	// Whether a certificate was asked for is learnt from the handshake, and not
-	// from s, because ClientAuth may be raised on a clone of guarded.
-	guarded.VerifyPeerCertificate = func(sent [][]byte, chains [][]*x509.Certificate) error {
-		if len(sent) == 0 { // which leaves nothing to wait for
-			return pin(sent, chains)
-		}
-		return nil
-	}
-}
-
-// askCaller runs the caller's own callbacks on a state that we have approved.
+// askCaller runs the caller's own VerifyConnection on a state that we have approved.
 func askCaller(s *settings.Settings, state tls.ConnectionState) error {
-	if dropsChains(s) && len(state.PeerCertificates) > 0 && !state.DidResume {
-		if err := identity.AskCaller(s, state.PeerCertificates, state.VerifiedChains); err != nil {
-			return alert.From(err).Cause
-		}
-	}
 	if verify := s.Config.VerifyConnection; verify != nil {
 		return verify(state)
 	}

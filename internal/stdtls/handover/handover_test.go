@@ -15,6 +15,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
@@ -90,7 +91,7 @@ func TestCallbacksSeeOnlyChainsThatPassed(t *testing.T) {
 		"lists in TLS 1.3": {classical, settings.Options{CRLs: classical.CRLs}, tls.VersionTLS13},
 	}
 	if HasScheme(mldsa.MLDSA44().CodePoint()) {
-		rows["policy"] = row{testpki.NewFork(mldsa.MLDSA44(), sig.ECDSAP256()), settings.Options{Policy: settings.RequireAll}, tls.VersionTLS13}
+		rows["policy"] = row{testpki.NewFork(mldsa.MLDSA44(), sig.ECDSAP256()), settings.Options{Policy: judge.RequireAll}, tls.VersionTLS13}
 	}
 	for name, r := range rows {
 		for _, role := range []Role{Client, Server} {
@@ -178,9 +179,9 @@ func TestRefusedClientsAreReported(t *testing.T) {
 		weaken(client)
 		var reports []report.Report
 		options := observe(&reports)
-		options.Policy = settings.RequireKeyExchange
+		options.Policy = judge.RequireKeyExchange
 		_, s := try(client, shared(Server, options, server))
-		if s.err == nil || len(reports) != 1 || reports[0].WhyClassical != want || !errors.Is(reports[0].Err, settings.ErrPolicy) {
+		if s.err == nil || len(reports) != 1 || reports[0].WhyClassical != want || !errors.Is(reports[0].Err, judge.ErrPolicy) {
 			t.Errorf("%s: error is %v, reports are %+v", want, s.err, reports)
 		}
 	}

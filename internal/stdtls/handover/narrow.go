@@ -2,10 +2,14 @@ package handover
 
 import (
 	"crypto/tls"
+	"crypto/x509"
+	"fmt"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -19,7 +23,6 @@ type narrowing struct {
 
 	asServer bool // the config may serve
 	alone    bool // the result serves one handshake
-	mayHide  bool // only we or quic-go use the result, so it may have [hideClientCAs]
 }
 
 const keyShares = "a choice of key shares"
@@ -38,7 +41,7 @@ func (n narrowing) apply(config *tls.Config) error {
 	if known := settings.Filter(config.CurvePreferences, HasGroup); len(known) > 0 { // an empty list would mean the defaults
 		config.CurvePreferences = known
 	}
-	if s.Policy != settings.Prefer {
+	if s.Policy != judge.Prefer {
 		config.MinVersion = tls.VersionTLS13
 		if !hasHybrid(s) {
 			return settings.RefuseKeyExchange(report.DisabledByGODEBUG)
@@ -47,10 +50,20 @@ func (n narrowing) apply(config *tls.Config) error {
 	if s.IsClient && s.Host != "" {
 		config.ServerName = s.Host
 	}
-	if n.mayHide && !s.IsClient && !namesFit(config.ClientCAs) {
-		hideClientCAs(s, config)
+	if size := namesSize(config.ClientCAs); n.asServer && config.ClientAuth != tls.NoClientCert && size > wire.MaxAuthorities {
+		return fmt.Errorf("tls: crypto/tls sends the names of all ClientCAs, and they take %d bytes, over the limit of %d", size, wire.MaxAuthorities)
 	}
 	return n.applyToCertificates(config)
+}
+
+func namesSize(roots *x509.CertPool) (size int) {
+	if roots != nil {
+		//lint:ignore SA1019 It leaves out only the system's roots, which nobody lists.
+		for _, name := range roots.Subjects() {
+			size += 2 + len(name)
+		}
+	}
+	return size
 }
 
 func hasHybrid(s *settings.Settings) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
@@ -21,7 +22,7 @@ type Older struct {
 // OfferOlder returns nil if those versions are ruled out, or if crypto/tls could
 // not go on from our hello, as it can only under hybridgo -all.
 func OfferOlder(s *settings.Settings, conn net.Conn) *Older {
-	if !stock.Replaced() || s.Policy != settings.Prefer || !s.AllowsOlder() {
+	if !s.Options.OffersOlder || s.Policy != judge.Prefer || !s.AllowsOlder() {
 		return nil
 	}
 	config := s.Config.Clone()

@@ -13,6 +13,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -23,28 +25,32 @@ func Record(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState
 	h.Version, h.CipherSuite, h.Group = state.Version, state.CipherSuite, state.CurveID
 	h.ALPN, h.Resumed, h.Retried = state.NegotiatedProtocol, state.DidResume, state.HelloRetryRequest
 	h.ServerName, h.ECHAccepted = cmp.Or(state.ServerName, h.ServerName), state.ECHAccepted
-	h.Auth = facts.Auth{Peer: state.PeerCertificates}
+	h.Auth, h.Proved = facts.Auth{Peer: state.PeerCertificates}, state.HandshakeComplete
 	if len(state.VerifiedChains) > 0 && s.Verifies() {
 		h.Auth.Chains = state.VerifiedChains
 	}
 	if len(h.Auth.Peer) > 0 {
 		h.Claimed = h.Auth.Peer[0]
-		h.Auth.PeerPostQuantum = recordKey(s, h, !s.IsClient, h.Claimed.PublicKey) && identity.AnyPostQuantum(s, h.Auth.Chains)
+		recordKey(s, h, !s.IsClient, h.Claimed.PublicKey)
+		h.Auth.PeerStrength = judge.RatePaths(s.Options.Set(), h.Auth.Chains)
 	}
 	if h.CipherSuite != 0 {
 		recordOwn(s, h, outcome.LocalChain(state))
 	}
 	if h.Resumed {
 		// Only under this policy do the checks in sessions.go vouch for the past.
-		h.Auth.OwnPostQuantum = s.Policy >= settings.RequireAll
-		h.Auth.ClassicalPast = !h.Auth.OwnPostQuantum
+		h.Auth.Past = judge.Classical
+		if s.Policy >= judge.RequireAll {
+			h.Auth.Past = judge.PostQuantum
+		}
+		h.Auth.OwnStrength = h.Auth.Past
 	}
 }
 
 // recordEarlyData follows [Record] on a connection that may have had 0-RTT data. Only
 // under a policy do the checks in sessions.go vouch for the ticket that protects it.
 func recordEarlyData(s *settings.Settings, h *facts.Handshake, possible bool) {
-	h.UnknownEarlyData = possible && h.Resumed && s.Policy == settings.Prefer
+	h.UnknownEarlyData = possible && h.Resumed && s.Policy == judge.Prefer
 }
 
 // recordOwn notes the chain that we presented, which is nil if crypto/tls does not tell.
@@ -57,10 +63,13 @@ func recordOwn(s *settings.Settings, h *facts.Handshake, chain [][]byte) {
 		if s.IsClient {
 			h.Auth.ClientScheme = facts.UnknownScheme
 		}
-		if leaf, err := identity.Parse(set, chain[0]); err == nil {
-			h.Auth.OwnPostQuantum = recordKey(s, h, s.IsClient, leaf.PublicKey) && identity.PostQuantumChain(set, chain)
+		h.Auth.OwnStrength = judge.Classical
+		if leaf, err := identity.Peek(set, chain[0]); err == nil {
+			recordKey(s, h, s.IsClient, leaf.PublicKey)
+			h.Auth.OwnStrength = identity.Rate(s, set.SchemeOf(leaf.PublicKey), chain)
 		}
 	case !s.IsClient:
+		h.Auth.OwnStrength = judge.Classical
 		for _, kind := range []string{"ECDSA", "RSA"} { // suites before TLS 1.3 name it
 			if strings.Contains(tls.CipherSuiteName(h.CipherSuite), kind) {
 				h.ServerKey = strings.ToLower(kind)
@@ -84,12 +93,14 @@ func recordClientsChoices(s *settings.Settings, h *facts.Handshake, narrowed boo
 		_, r, _ := narrowing{settings: s}.vet(&config.Certificates[i])
 		return r != postQuantum
 	}
-	h.Auth.OwnPostQuantum = narrowed && s.Policy >= settings.RequireAll ||
-		config.GetClientCertificate == nil && !slices.ContainsFunc(identity.OneOfEachKind(s), fallsShort)
+	h.Auth.OwnStrength = judge.Classical
+	if narrowed && s.Policy >= judge.RequireAll || config.GetClientCertificate == nil && !slices.ContainsFunc(identity.OneOfEachKind(s), fallsShort) {
+		h.Auth.OwnStrength = judge.PostQuantum
+	}
 }
 
-// recordKey notes the scheme that a key implies, and reports whether it is post-quantum.
-func recordKey(s *settings.Settings, h *facts.Handshake, ofClient bool, key crypto.PublicKey) bool {
+// recordKey notes the scheme that a key implies.
+func recordKey(s *settings.Settings, h *facts.Handshake, ofClient bool, key crypto.PublicKey) {
 	_, isRSA := key.(*rsa.PublicKey)
 	_, isECDSA := key.(*ecdsa.PublicKey)
 	scheme := s.Options.Set().SchemeOf(key)
@@ -102,7 +113,6 @@ func recordKey(s *settings.Settings, h *facts.Handshake, ofClient bool, key cryp
 	default:
 		*h.Auth.Scheme(ofClient) = scheme.CodePoint()
 	}
-	return scheme != nil && scheme.PostQuantum()
 }
 
 // A Transport is what is known of the connection behind a state of crypto/tls's.
@@ -113,7 +123,7 @@ type Transport struct {
 
 // ReportOf returns as much of a report as a state of crypto/tls's can give.
 func ReportOf(state *tls.ConnectionState, over Transport) report.Report {
-	e := settings.Endpoint{Options: settings.Build[func(*settings.Options)](nil), IsClient: peerIsServer(state), QUIC: over.QUIC}
+	e := settings.Endpoint{Options: environment.Options[func(*settings.Options)](nil), IsClient: peerIsServer(state), QUIC: over.QUIC}
 	record := &outcome.Still{Settings: &settings.Settings{
 		Endpoint: e,
 		Config:   &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven}, // VerifiedChains tells whether there was a check

@@ -3,14 +3,14 @@ package handover
 import (
 	"bytes"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/session"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 )
 
 // metPrefix starts the entry of Extra whose last byte is the strictest policy
@@ -29,19 +29,14 @@ type sessionGuard struct {
 	everyChain bool
 }
 
-// judgesSessions reports whether we could refuse a session that crypto/tls would resume.
-func judgesSessions(s *settings.Settings) bool {
-	return s.Policy != settings.Prefer || s.Options.ChecksRevocation() || s.Options.Schemes != nil || s.HidesClientCAs
-}
-
 // guardCache holds a client's sessions to the settings.
 func (g sessionGuard) guardCache(guarded *tls.Config) {
 	s := g.settings
-	if guarded.ClientSessionCache == nil || !judgesSessions(s) {
+	if guarded.ClientSessionCache == nil {
 		return
 	}
 	shelf := &shelf{guard: g, cache: guarded.ClientSessionCache}
-	if s.Policy != settings.Prefer {
+	if s.Policy != judge.Prefer {
 		shelf.prefix = fmt.Sprintf("%s%d ", metPrefix, s.Policy)
 	}
 	guarded.ClientSessionCache = shelf
@@ -62,8 +57,8 @@ func (g sessionGuard) guardTickets(guarded *tls.Config) {
 			return session.Keys(s.Endpoint, guarded).DecryptTicket(ticket, state)
 		}
 	}
-	guarded.WrapSession, guarded.UnwrapSession = wrap, unwrap
-	if s.Policy != settings.Prefer {
+	guarded.WrapSession = wrap
+	if s.Policy != judge.Prefer {
 		guarded.WrapSession = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
 			if outcome.Of(&state) == nil && g.wouldPass(state) {
 				stored.Extra = append(stored.Extra, append([]byte(metPrefix), byte(s.Policy)))
@@ -71,14 +66,12 @@ func (g sessionGuard) guardTickets(guarded *tls.Config) {
 			return wrap(state, stored)
 		}
 	}
-	if judgesSessions(s) {
-		guarded.UnwrapSession = func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
-			stored, err := unwrap(ticket, state)
-			if err != nil || stored == nil || !g.acceptsTicket(stored, outcome.Of(&state)) {
-				return nil, err
-			}
-			return stored, nil
+	guarded.UnwrapSession = func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
+		stored, err := unwrap(ticket, state)
+		if err != nil || stored == nil || !g.acceptsTicket(stored, outcome.Of(&state)) {
+			return nil, err
 		}
+		return stored, nil
 	}
 }
 
@@ -101,33 +94,28 @@ func (g sessionGuard) acceptsTicket(stored *tls.SessionState, ran *outcome.Outco
 	return err == nil && g.passes(s, stored)
 }
 
-func met(stored *tls.SessionState) settings.Policy {
+func met(stored *tls.SessionState) judge.Policy {
 	for _, entry := range stored.Extra {
 		if policy, ok := bytes.CutPrefix(entry, []byte(metPrefix)); ok && len(policy) == 1 {
-			return settings.Policy(policy[0])
+			return judge.Policy(policy[0])
 		}
 	}
-	return settings.Prefer
+	return judge.Prefer
 }
 
 // passes reports whether a session, of our engine's or of crypto/tls's, would pass under s now.
 func (g sessionGuard) passes(s *settings.Settings, stored *tls.SessionState) bool {
+	var known judge.Facts
 	if ours := session.From(s.Options.Set(), stored); ours != nil {
-		return policy.AllowsSession(s, &ours.Auth) && g.peerPasses(s, ours.Peer, ours.Chains)
-	}
-	peer, chains, ok := session.PeerOf(s.Options.Set(), stored)
-	return ok && g.peerPasses(s, peer, chains)
-}
-
-func (g sessionGuard) peerPasses(s *settings.Settings, peer []*x509.Certificate, chains [][]*x509.Certificate) bool {
-	switch {
-	case checkNamedScheme(s, peer) != nil:
+		known = ours.ForJudge(s)
+	} else if peer, chains, ok := peerOf(s.Options.Set(), stored); ok {
+		known = chainAlone(s, peer, chains) // its shelf or its mark vouches for the rest
+	} else {
 		return false
-	case len(peer) == 0 || !dropsChains(s):
-		return true
 	}
-	now := tls.ConnectionState{PeerCertificates: peer, VerifiedChains: chains}
-	return dropFailedChains(s, &now) == nil && (len(now.VerifiedChains) >= len(chains) || !g.everyChain)
+	verdict := identity.Judge(s, known)
+	hidesChains := len(verdict.Paths) < len(known.Paths) && s.Verifies()
+	return verdict.Err == nil && checkNamedScheme(s, known.Certificates) == nil && !(hidesChains && g.everyChain)
 }
 
 // A shelf is the part of a client's cache that holds the sessions of one policy,

@@ -13,7 +13,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
@@ -88,9 +88,8 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 	if err != nil {
 		return err
 	}
-	chosen := guarded != e.Origin // by GetConfigForClient, for one hello
 	if g.narrowed() {
-		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client, alone: chosen, mayHide: chosen && g.QUIC}
+		n := narrowing{settings: s, lacks: g.Lacks, asServer: g.Role != Client, alone: guarded != e.Origin}
 		if g.Role != Server && g.Options.KeyShares != nil {
 			return g.Lacks(keyShares)
 		}
@@ -98,21 +97,53 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 			return err
 		}
 	}
-	sessions := sessionGuard{settings: s, narrowed: g.narrowed(), everyChain: true}
-	sessions.guardCache(guarded)
+	g.judgeAll(s, guarded)
+	return nil
+}
 
-	// The config that is passed around lasts, and so do its automatic ticket keys.
-	// It needs our callbacks only to judge sessions, or to learn of a QUIC handshake's end.
+// judgeAll puts the judge on each path by which a peer can come in under guarded. A
+// full handshake meets it in both callbacks, and a session in VerifyConnection and
+// before it is resumed. To replace any one of those therefore turns nothing off.
+func (g Shared) judgeAll(s *settings.Settings, guarded *tls.Config) {
+	sessions := sessionGuard{settings: s, narrowed: g.narrowed(), everyChain: true}
+	picky := s.Policy != judge.Prefer || s.NeedsVerifiedChain() || s.Options.Schemes != nil
+	if picky {
+		sessions.guardCache(guarded)
+	}
+	// Our callbacks tie the ticket keys to guarded, and not to a clone of it. So a config that is passed
+	// around gets them only to turn sessions away, or to learn of a QUIC handshake's end.
 	w := newWatcher(s)
-	if g.Role != Client && (chosen || judgesSessions(s) || w != nil && g.QUIC) {
+	if chosen := guarded != s.Origin; g.Role != Client && (chosen || picky || w != nil && g.QUIC) {
 		sessions.guardTickets(guarded)
 	}
 	w.install(g.Role, guarded)
-	takeVerification(s, guarded, func(state tls.ConnectionState) error { return g.verify(s, w, state) })
-	if s.HidesClientCAs {
-		verifyEarlyToo(s, guarded)
+	if g.Role != Server {
+		guardECHRejection(s, guarded)
 	}
-	return nil
+	judgeEarly(guarded, func(sent [][]byte, paths [][]*x509.Certificate) judge.Verdict {
+		return g.verifyEarly(s, w, sent, paths)
+	})
+	guarded.VerifyConnection = func(state tls.ConnectionState) error { return g.verify(s, w, state) }
+}
+
+// verifyEarly has no hint of the role. If the config may have both, the peer must pass in
+// one of them. Where lists are at stake, its paths must then end in the roots of that role.
+func (g Shared) verifyEarly(s *settings.Settings, w *watcher, sent [][]byte, paths [][]*x509.Certificate) judge.Verdict {
+	verdict := judgeSent(s, sent, paths, g.Role != Either || !s.Options.ChecksRevocation())
+	if verdict.Err != nil && g.Role == Either {
+		if other, err := inRole(s, !s.IsClient); err == nil {
+			second := judgeSent(other, sent, paths, !s.Options.ChecksRevocation())
+			if _, wrongRoots := errors.AsType[x509.UnknownAuthorityError](verdict.Err); second.Err == nil || wrongRoots || !s.ExpectsCertificate() {
+				s, verdict = other, second
+			}
+		}
+	}
+	if verdict.Err != nil {
+		record := &outcome.Still{Settings: s, Facts: facts.Handshake{HandedOver: true}}
+		record.Facts.Claimed, _ = identity.Peek(s.Options.Set(), sent[0])
+		w.judged(record, alert.From(verdict.Err).Cause)
+	}
+	return verdict
 }
 
 func (g Shared) verify(s *settings.Settings, w *watcher, state tls.ConnectionState) error {
@@ -128,7 +159,9 @@ func (g Shared) verify(s *settings.Settings, w *watcher, state tls.ConnectionSta
 	err = approve(s, &record.Facts, &state, g.narrowed())
 	if err == nil {
 		err = askCallerAndHide(s, state, all)
-		identity.Reassess(s, &record.Facts.Auth)
+	}
+	if auth := &record.Facts.Auth; err == nil && len(auth.Chains) > 1 { // the caller may be another guard
+		auth.PeerStrength = judge.RatePaths(s.Options.Set(), auth.Chains)
 	}
 	return w.judged(record, err)
 }
@@ -172,8 +205,7 @@ func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]
 }
 
 // verifyOurs judges a handshake of our own engine. That has done the judging
-// itself, unless it runs under other options, as when tlsext gets a QUIC config,
-// or a narrowing has left the verifying to us.
+// itself, unless it runs under other options, as when tlsext gets a QUIC config.
 func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls.ConnectionState) error {
 	under, h := ran.Progress()
 	s, err := g.inRole(s, under.IsClient)
@@ -181,7 +213,7 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 		return err
 	}
 	all := state.VerifiedChains
-	if under.Options != s.Options || !under.Verifies() && s.HidesClientCAs {
+	if under.Options != s.Options {
 		if err := judgeAgain(s, under, *h, &state); err != nil {
 			return err
 		}
@@ -194,16 +226,8 @@ func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls
 func judgeAgain(s, under *settings.Settings, h facts.Handshake, state *tls.ConnectionState) error {
 	// A client is judged before it has chosen its certificate.
 	mayPresent := s.IsClient && (len(under.Config.Certificates) > 0 || under.Config.GetClientCertificate != nil)
-	if mayPresent && s.Policy >= settings.RequireAll && under.Policy < s.Policy {
-		return fmt.Errorf("tls: the %w in this config, so a client with a certificate must be given that policy too", settings.ErrPolicy)
+	if mayPresent && s.Policy >= judge.RequireAll && under.Policy < s.Policy {
+		return fmt.Errorf("tls: the %w in this config, so a client with a certificate must be given that policy too", judge.ErrPolicy)
 	}
-	if err := dropFailedChains(s, state); err != nil {
-		return err
-	}
-	h.Auth.Chains = state.VerifiedChains
-	identity.Reassess(under, &h.Auth)
-	if err := policy.Enforce(s, &h); err != nil {
-		return err
-	}
-	return checkNamed(s, &h, false)
+	return approveRecord(s, &h, state, false)
 }

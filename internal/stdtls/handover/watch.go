@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -17,7 +16,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/policy"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
@@ -95,14 +94,6 @@ func mayFailToPresent(s *settings.Settings) bool {
 	})
 }
 
-// caller describes the goroutine that runs a handshake of crypto/tls's. That is
-// all that its callbacks have in common, and the only hint of the transport.
-func caller() (goroutine string, overQUIC bool) {
-	stack := debug.Stack()
-	name, _, _ := bytes.Cut(stack, []byte(" [")) // as in "goroutine 7 [running]:"
-	return string(name), bytes.Contains(stack, []byte("created by crypto/tls.(*QUICConn)."))
-}
-
 // judged follows our verdict on a handshake. It returns that, or the panic of an observer.
 func (w *watcher) judged(record *outcome.Still, verdict error) error {
 	if w == nil {
@@ -116,6 +107,7 @@ func (w *watcher) judged(record *outcome.Still, verdict error) error {
 	case verdict != nil:
 		return o.Finish(verdict)
 	case o.Endpoint.IsClient && record.Facts.Version == tls.VersionTLS13:
+		record.Facts.Proved = true // or else it is reported with an error
 		o.Unconfirmed = w.mayFailLate && !record.Facts.Resumed
 		w.await(goroutine, o)
 		return nil
@@ -212,12 +204,12 @@ func reportMismatch(e settings.Endpoint, config *tls.Config, hello *tls.ClientHe
 	}}
 	common := func(id tls.CurveID) bool { return settings.FindGroup(s.Groups, id) != nil && HasGroup(id) }
 	switch old := !slices.Contains(hello.SupportedVersions, tls.VersionTLS13); {
-	case old && s.Policy != settings.Prefer:
+	case old && s.Policy != judge.Prefer:
 		record.Facts.Version = tls.VersionTLS12
 	case old || s.CappedBelowTLS13() || slices.ContainsFunc(hello.SupportedCurves, common):
 		return
 	}
-	if err = policy.Enforce(s, &record.Facts); err == nil {
+	if err = identity.Confirm(s, record.Facts.ForJudge(s)).Err; err == nil {
 		err = errors.New("tls: no key exchanges supported by both client and server")
 	}
 	(&outcome.Outcome{Endpoint: e, Conn: hello.Conn, Runner: record}).Finish(err)

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quic-go/quic-go"
+
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -19,7 +21,6 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/tlsext"
-	"github.com/quic-go/quic-go"
 )
 
 // TestUnderAll runs the tests of this package again, built by hybridgo -all.

@@ -45,15 +45,21 @@ func surveyOf(pool *x509.CertPool) *survey {
 	}
 }
 
-func hasPostQuantumRoot(pool *x509.CertPool) bool {
+// pools is [settings.Pools].
+type pools struct{ announce bool }
+
+func (pools) HasPostQuantumRoot(pool *x509.CertPool) bool {
 	s := surveyOf(pool)
 	defer s.mu.Unlock()
 	return s.postQuantum
 }
 
-// announce returns nil for a pool that is too large, as the public roots are. The
+// Announcement returns nil for a pool that is too large, as the public roots are. The
 // variable is meant for a program's private CAs, and must not break its other connections.
-func announce(pool *x509.CertPool) *settings.Announcement {
+func (p pools) Announcement(pool *x509.CertPool) *settings.Announcement {
+	if !p.announce {
+		return nil
+	}
 	s := surveyOf(pool)
 	defer s.mu.Unlock()
 	if s.announced < len(s.roots) {

@@ -3,16 +3,16 @@
 package rebuilt
 
 import (
-	"crypto/fips140"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"fmt"
 	"net"
 	"os"
 
 	"github.com/hybridtls/hybridtls/internal/engine/quictls"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
@@ -35,28 +35,28 @@ func Install(open Opener) {
 	if !stock.Rebuilt() {
 		return
 	}
-	env, err := readEnvironment(os.Getenv, fips140.Enabled())
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "hybridtls:", err)
-		os.Exit(2)
-	}
-	if env.warning != "" {
-		fmt.Fprintln(os.Stderr, "hybridtls:", env.warning)
-	}
-	if env.off {
+	env := environment.Load()
+	if env.Off {
 		return
 	}
+	environment.Impose(func(o *settings.Options) { o.Pools, o.OffersOlder = pools{env.Announce}, true })
 	h.algorithms = installAlgorithms()
-	env.ambient.HasPostQuantumRoot = hasPostQuantumRoot
-	if env.announce {
-		env.ambient.Announce = announce
-	}
-	if env.report != "" {
-		env.ambient.Log = newLog(env.report, os.Stderr).add
-	}
-	settings.Ambient = env.ambient
-	h.options = settings.Build([]func(*settings.Options){func(o *settings.Options) { o.Unmodified = true }})
+	h.options = environment.Options([]func(*settings.Options){func(o *settings.Options) { o.Leniency = leniency(env) }})
 	stock.Replace()
+}
+
+// leniency is for the connections that a program asks of crypto/tls. They are
+// not refused for what only our own stricter rules forbid.
+func leniency(env environment.Variables) settings.Leniency {
+	l := settings.Leniency{
+		SkipUnusable: true, CheckAfterHello: true, HandOverUnparsed: true, LongChains: true, OptionalALPN: true,
+		DataUnderACME: true, NoAddressCalls: true, FitChainsToRoots: true,
+		WideHosts: !env.Any(), Servers: new(settings.Servers),
+	}
+	if env.Policy == judge.Prefer {
+		l.DisabledGroups = func() []tls.CurveID { return disabledByGODEBUG(os.Getenv("GODEBUG")) } // a program may set it
+	}
+	return l
 }
 
 // hooks is what the patched crypto/tls calls.

@@ -10,6 +10,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -181,10 +183,11 @@ func (c *Credentials) verify(certs []*x509.Certificate, options []tlsext.Option)
 	if len(certs) == 0 {
 		return nil, nil // none was asked for, and no reload changes that
 	}
-	endpoint := settings.Endpoint{Options: settings.Build(options), IsClient: c.source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, c.source.Host)}
+	endpoint := settings.Endpoint{Options: environment.Options(options), IsClient: c.source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, c.source.Host)}
 	s, err := endpoint.Resolve(c.Config)
 	if err != nil {
 		return nil, err
 	}
-	return identity.VerifyPeer(s, certs)
+	verdict := identity.Judge(s, judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: certs})
+	return verdict.Paths, verdict.Err
 }

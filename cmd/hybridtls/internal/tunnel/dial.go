@@ -15,7 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/starttls"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
@@ -85,7 +85,7 @@ func (d Dialer) dialOnce(ctx context.Context, config *tls.Config, options []tlse
 	case overQUIC && fault.Remote && (fault.ErrorCode == handshakeFailure || fault.ErrorCode == insufficientSecurity):
 		err = fmt.Errorf("%s turned down our groups or signature schemes, and \"hybridtls probe --quic\" lists its own: %w", d.Addr, err)
 	case overQUIC && fault.Remote && fault.ErrorCode == illegalParameter:
-		err = settings.Build(options).ExplainRefusedShare(err)
+		err = environment.Options(options).ExplainRefusedShare(err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		err = fmt.Errorf("%s closed the connection during the handshake: %w", d.Addr, err)
 	}

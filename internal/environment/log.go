@@ -1,4 +1,4 @@
-package rebuilt
+package environment
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package session
+package handover
 
 import (
 	"crypto/tls"
@@ -10,10 +10,10 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
-// PeerOf returns the peer's certificates and verified chains in a session of
+// peerOf returns the peer's certificates and verified chains in a session of
 // crypto/tls's. Those fields are private, so they are read from the encoding that
 // SessionState documents, to which a Go release may only append.
-func PeerOf(set *certpath.Set, state *tls.SessionState) (peer []*x509.Certificate, chains [][]*x509.Certificate, ok bool) {
+func peerOf(set *certpath.Set, state *tls.SessionState) (peer []*x509.Certificate, chains [][]*x509.Certificate, ok bool) {
 	encoded, err := state.Bytes()
 	defer clear(encoded) // it has the session's secret
 	const (
@@ -58,7 +58,7 @@ func readCertificate(set *certpath.Set, in *cryptobyte.String) *x509.Certificate
 	if !in.ReadUint24LengthPrefixed(&der) {
 		return nil
 	}
-	cert, err := identity.Parse(set, der)
+	cert, err := identity.Peek(set, der)
 	if err != nil {
 		return nil
 	}

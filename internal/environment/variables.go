@@ -1,7 +1,6 @@
-package rebuilt
+package environment
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,27 +9,37 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-// An environment is what the variables of a process ask for.
-type environment struct {
-	ambient  settings.Environment
-	report   string // a file, or "stderr"
-	announce bool
-	off      bool // crypto/tls is left as it is
-	warning  string
+// Variables are what those of a process ask for.
+type Variables struct {
+	Policy   judge.Policy // the least
+	Announce bool
+	Off      bool // crypto/tls is left as it is
+
+	groups    []hybrid.Group // if set, these replace the program's lists
+	schemes   []sig.Scheme
+	helloSize int    // the least
+	report    string // a file, or "stderr"
+	warning   string
 }
 
-func readEnvironment(getenv func(string) string, fips bool) (env environment, err error) {
+// Any reports whether a variable asks for anything.
+func (env Variables) Any() bool {
+	return env.Policy != judge.Prefer || env.groups != nil || env.schemes != nil || env.helloSize > 0 || env.Announce || env.report != ""
+}
+
+func readVariables(getenv func(string) string, fips bool) (env Variables, err error) {
 	same := func(name string) string { return name }
 	switches, err := lookUp(getenv, "HYBRIDTLS", []string{"on", "off"}, same)
 	if err != nil {
 		return env, err
 	}
-	policies, err := lookUp(getenv, "HYBRIDTLS_POLICY", settings.PolicyNames, same)
+	policies, err := lookUp(getenv, "HYBRIDTLS_POLICY", judge.PolicyNames, same)
 	if err != nil {
 		return env, err
 	}
@@ -41,49 +50,45 @@ func readEnvironment(getenv func(string) string, fips bool) (env environment, er
 	if max(len(switches), len(policies), len(announces)) > 1 {
 		return env, errors.New("HYBRIDTLS, HYBRIDTLS_POLICY and HYBRIDTLS_ANNOUNCE_CA take one value each")
 	}
-	env.announce = slices.Contains(announces, "on")
-	a := &env.ambient
+	env.Announce = slices.Contains(announces, "on")
 	if size := strings.TrimSpace(getenv("HYBRIDTLS_HELLO_SIZE")); size != "" {
-		if a.HelloSize, err = strconv.Atoi(size); err != nil || settings.CheckHelloSize(a.HelloSize) != nil {
+		if env.helloSize, err = strconv.Atoi(size); err != nil || settings.CheckHelloSize(env.helloSize) != nil {
 			return env, fmt.Errorf("HYBRIDTLS_HELLO_SIZE is %q; the valid values are numbers from 0 to %d", size, settings.MaxQUICHello)
 		}
 	}
 	if len(policies) > 0 {
-		a.Policy = settings.Policy(slices.Index(settings.PolicyNames, policies[0]))
+		env.Policy = judge.Policy(slices.Index(judge.PolicyNames, policies[0]))
 	}
-	if a.Groups, err = lookUp(getenv, "HYBRIDTLS_GROUPS", kex.All(), func(g hybrid.Group) string { return g.Name }); err != nil {
+	if env.groups, err = lookUp(getenv, "HYBRIDTLS_GROUPS", kex.All(), func(g hybrid.Group) string { return g.Name }); err != nil {
 		return env, err
 	}
-	if a.Schemes, err = lookUp(getenv, "HYBRIDTLS_SCHEMES", certpath.Builtin().Schemes(), sig.Scheme.Name); err != nil {
+	if env.schemes, err = lookUp(getenv, "HYBRIDTLS_SCHEMES", certpath.Builtin().Schemes(), sig.Scheme.Name); err != nil {
 		return env, err
 	}
 	env.report = getenv("HYBRIDTLS_REPORT")
 
 	switch {
-	case a.Groups != nil && !slices.ContainsFunc(a.Groups, a.Policy.AllowsGroup):
+	case env.groups != nil && !slices.ContainsFunc(env.groups, env.Policy.AllowsGroup):
 		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_GROUPS has no post-quantum group that it allows", policies[0])
-	case a.Schemes != nil && !slices.ContainsFunc(a.Schemes, a.Policy.AllowsScheme):
+	case env.schemes != nil && !slices.ContainsFunc(env.schemes, env.Policy.AllowsScheme):
 		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_SCHEMES has no post-quantum scheme that it allows", policies[0])
 	case slices.Contains(switches, "off"):
 		return env.leftToStd("HYBRIDTLS=off")
 	case fips:
 		return env.leftToStd("FIPS 140 mode")
 	}
-	if a.Policy == settings.Prefer {
-		a.Disabled = func() []tls.CurveID { return disabledByGODEBUG(getenv("GODEBUG")) } // a program may set it
-	}
 	return env, nil
 }
 
 // leftToStd returns the environment of a program that runs on plain crypto/tls.
-func (env environment) leftToStd(cause string) (environment, error) {
-	if policy := env.ambient.Policy; policy != settings.Prefer {
-		return env, fmt.Errorf("%s leaves TLS to crypto/tls, so HYBRIDTLS_POLICY=%s cannot be enforced", cause, settings.PolicyNames[policy])
+func (env Variables) leftToStd(cause string) (Variables, error) {
+	if policy := env.Policy; policy != judge.Prefer {
+		return env, fmt.Errorf("%s leaves TLS to crypto/tls, so HYBRIDTLS_POLICY=%s cannot be enforced", cause, judge.PolicyNames[policy])
 	}
-	if env.ambient.Groups != nil || env.ambient.Schemes != nil || env.ambient.HelloSize > 0 || env.announce || env.report != "" {
+	if env.Any() {
 		env.warning = cause + " leaves TLS to crypto/tls, so the other HYBRIDTLS variables have no effect"
 	}
-	env.off = true
+	env.Off = true
 	return env, nil
 }
 
@@ -108,25 +113,4 @@ func lookUp[T any](getenv func(string) string, variable string, known []T, nameO
 		}
 	}
 	return items, nil
-}
-
-// disabledByGODEBUG returns the groups that an operator has turned off, as is done
-// for a network that drops large hellos. The defaults of an old go line are not in
-// the variable, and do not count: the program has been rebuilt to get these groups.
-func disabledByGODEBUG(godebug string) (ids []tls.CurveID) {
-	if !strings.Contains(godebug, "mlkem=0") {
-		return nil
-	}
-	values := make(map[string]string)
-	for setting := range strings.SplitSeq(godebug, ",") {
-		name, value, _ := strings.Cut(setting, "=")
-		values[name] = value
-	}
-	for _, group := range kex.All() {
-		withNISTCurve := group.ID == tls.SecP256r1MLKEM768 || group.ID == tls.SecP384r1MLKEM1024
-		if settings.PostQuantum(group) && values["tlsmlkem"] == "0" || withNISTCurve && values["tlssecpmlkem"] == "0" {
-			ids = append(ids, group.ID)
-		}
-	}
-	return ids
 }

@@ -1,4 +1,4 @@
-package rebuilt
+package environment
 
 import (
 	"fmt"
@@ -37,10 +37,10 @@ func TestEnvironment(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
 			values[name] = value
 		}
-		env, err := readEnvironment(func(name string) string { return values[name] }, test.fips)
+		env, err := readVariables(func(name string) string { return values[name] }, test.fips)
 		got := fmt.Sprint(err)
-		if a := env.ambient; err == nil {
-			got = fmt.Sprintf("policy %d, %d groups, %d schemes, off %v %s", a.Policy, len(a.Groups), len(a.Schemes), env.off, env.warning)
+		if err == nil {
+			got = fmt.Sprintf("policy %d, %d groups, %d schemes, off %v %s", env.Policy, len(env.groups), len(env.schemes), env.Off, env.warning)
 		}
 		if !strings.Contains(got, test.want) {
 			t.Errorf("%s: got %q, want %q", test.variables, got, test.want)

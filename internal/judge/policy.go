@@ -1,16 +1,17 @@
-package settings
+package judge
 
 import (
 	"errors"
 	"fmt"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 // A Policy is the least that a connection must achieve. Each includes those before it.
+//
+// Its methods tell what is worth offering. They decide nothing: [Judge] sees the result.
 type Policy uint8
 
 const (
@@ -25,12 +26,17 @@ var PolicyNames = []string{Prefer: "prefer", RequireKeyExchange: "require-kex", 
 
 // AllowsScheme reports whether a handshake may be signed with scheme.
 func (p Policy) AllowsScheme(scheme sig.Scheme) bool {
-	return p < RequireAll || scheme.PostQuantum() && (p < RequireCNSA2 || scheme == CNSA2Scheme)
+	return p < RequireAll || scheme.PostQuantum() && (p < RequireCNSA2 || scheme == cnsa2Scheme)
 }
 
 // AllowsGroup reports whether a handshake may use group.
 func (p Policy) AllowsGroup(group hybrid.Group) bool {
-	return p < RequireKeyExchange || PostQuantum(group) && (p < RequireCNSA2 || group.ID == CNSA2Group.ID)
+	return p < RequireKeyExchange || group.Class == hybrid.PostQuantum && (p < RequireCNSA2 || group.ID == cnsa2Group.ID)
+}
+
+// AllowsChain reports whether either side may have a chain with that rating.
+func (p Policy) AllowsChain(chain Strength) bool {
+	return p < RequireAll || chain == CNSA2 || chain == PostQuantum && p < RequireCNSA2
 }
 
 // AllowsEarlyData reports whether a session may carry 0-RTT data, which has no fresh
@@ -50,17 +56,3 @@ func (r *Refusal) Error() string {
 }
 
 func (*Refusal) Unwrap() error { return ErrPolicy }
-
-// RefuseKeyExchange returns a [Refusal] with its alert.
-func RefuseKeyExchange(why report.Reason) error {
-	code := alert.InsufficientSecurity
-	if why == report.PeerTLS12 {
-		code = alert.ProtocolVersion
-	}
-	return alert.Wrap(code, &Refusal{KeyExchange: why})
-}
-
-// RefuseAuthentication returns a [Refusal] with its alert.
-func RefuseAuthentication(why report.Reason) error {
-	return alert.Wrap(alert.InsufficientSecurity, &Refusal{Authentication: why})
-}

@@ -1,0 +1,158 @@
+// Package judge decides whether a peer may come in. Nothing else does, whoever ran
+// the handshake, and whether that is live, resumed, long finished or read from a log.
+//
+// [Judge] does no I/O, and its inputs are plain data. To judge a chain by itself:
+//
+//	verdict := judge.Judge(&judge.Facts{Certificates: chain}, judge.Prefer, &judge.Trust{Set: set, VerifyOptions: options})
+package judge
+
+import (
+	"cmp"
+	"crypto/x509"
+	"errors"
+	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/report"
+)
+
+// Facts are what is known of one handshake. The zero value meets no policy but [Prefer].
+type Facts struct {
+	IsClient bool // our side
+
+	// KeyExchange rates the group and the cipher suite. If a post-quantum group was
+	// missed, WhyClassical has the best explanation that is known.
+	KeyExchange  Strength
+	WhyClassical report.Reason
+
+	// Past rates the weakest key exchange from which a resumed session descends. Whoever
+	// breaks that holds the session's key, can pose as either side, and reads EarlyData.
+	Past      Strength
+	EarlyData bool
+
+	// Own rates our chain. OwnRefused is set if the peer accepts none of our post-quantum keys.
+	Own        Strength
+	OwnRefused bool
+
+	// Peer rates the peer's chain. With a [Trust] the judge rates it itself, but no
+	// higher than this if it is set, and verifies nothing if it is [Unverified].
+	Peer Strength
+
+	// Certificates are those that the peer sent, with the leaf first.
+	Certificates []*x509.Certificate
+
+	// Paths, if there are any, lead from that leaf to a root, and their signatures
+	// have been checked. Fresh is set if crypto/x509 has only just built them.
+	Paths [][]*x509.Certificate
+	Fresh bool
+}
+
+// Trust is what a peer's certificates are held to.
+type Trust struct {
+	Set *certpath.Set
+	certpath.VerifyOptions
+	Allow Names
+}
+
+// A Verdict is the judge's answer.
+type Verdict struct {
+	// Err is nil if the peer may come in. It is a *[Refusal] if the policy is the cause.
+	Err error
+
+	// Paths are the verified chains that have passed, and Peer rates the best of them.
+	Paths [][]*x509.Certificate
+	Peer  Strength
+
+	// These tell, whatever the policy, whether a recording of the connection is safe
+	// from a quantum computer, and why the authentication is not if that is so.
+	PostQuantumKeyExchange     bool
+	WhyClassicalAuthentication report.Reason
+}
+
+// Judge returns the verdict on a handshake. Without a trust it takes the rating of
+// the peer's chain from the facts, as for a chain that it has passed before.
+func Judge(f *Facts, policy Policy, trust *Trust) Verdict {
+	v := Verdict{Paths: f.Paths, Peer: f.Peer}
+	if trust != nil {
+		if v.Paths, v.Peer, v.Err = judgeChain(f, policy, trust); v.Err != nil {
+			return Verdict{Err: v.Err}
+		}
+	}
+	keyExchange := f.KeyExchange
+	if f.EarlyData {
+		keyExchange = min(keyExchange, f.Past)
+	}
+	v.PostQuantumKeyExchange = keyExchange >= PostQuantum
+	v.WhyClassicalAuthentication = whyClassicalAuthentication(f, v.Peer)
+
+	switch {
+	case policy >= RequireKeyExchange && !v.PostQuantumKeyExchange:
+		v.Err = &Refusal{KeyExchange: cmp.Or(f.WhyClassical, report.Undetermined)}
+	case policy >= RequireAll && v.WhyClassicalAuthentication != "":
+		v.Err = &Refusal{Authentication: v.WhyClassicalAuthentication}
+	case policy >= RequireCNSA2 && (keyExchange < CNSA2 || f.EarlyData):
+		v.Err = &Refusal{KeyExchange: report.NotCNSA2}
+	case policy >= RequireCNSA2 && Weakest(f.Own, v.Peer, f.Past, CNSA2) < CNSA2:
+		v.Err = &Refusal{Authentication: report.NotCNSA2}
+	}
+	return v
+}
+
+func whyClassicalAuthentication(f *Facts, peer Strength) report.Reason {
+	// A server always signs, and a client only if it is asked to and has a certificate.
+	peerIsWeak := peer < PostQuantum && (f.IsClient || peer != None)
+	ownIsWeak := f.Own < PostQuantum && (!f.IsClient || f.Own != None)
+	switch {
+	case f.WhyClassical == report.ConfigTLS12 || f.WhyClassical == report.PeerTLS12:
+		return f.WhyClassical
+	case peer == Unverified:
+		return report.PeerUnverified
+	case f.Past != None && (f.Past < PostQuantum || peerIsWeak || ownIsWeak):
+		return report.ClassicalSession
+	case peerIsWeak:
+		return report.PeerCertificate
+	case ownIsWeak && f.OwnRefused:
+		return report.PeerNoSignature
+	case ownIsWeak:
+		return report.OwnCertificate
+	}
+	return ""
+}
+
+// judgeChain returns the peer's paths that pass, and the rating of the best.
+func judgeChain(f *Facts, policy Policy, trust *Trust) (paths [][]*x509.Certificate, best Strength, err error) {
+	switch verifies := len(f.Certificates) > 0 && f.Peer != Unverified; {
+	case !verifies && trust.Allow != nil:
+		return nil, None, ErrNotAllowed
+	case len(f.Certificates) == 0:
+		return nil, None, nil
+	case !verifies && (len(trust.CRLs) > 0 || trust.RequireCRLs):
+		return nil, None, errors.New("revocation cannot be checked, because the config leaves the peer's chain unverified")
+	case !verifies:
+		return nil, Unverified, nil
+	}
+
+	options := trust.VerifyOptions
+	options.Intermediates = f.Certificates[1:]
+	switch {
+	case len(f.Paths) == 0:
+		paths, err = trust.Set.Verify(f.Certificates[0], options)
+	case f.Fresh:
+		paths, err = trust.Set.Recheck(f.Paths, options)
+	default:
+		paths, err = trust.Set.Reverify(f.Paths, options)
+	}
+	if err != nil {
+		return nil, None, err
+	}
+	if trust.Allow != nil && trust.Allow.Match(f.Certificates[0]) == "" {
+		return nil, None, ErrNotAllowed
+	}
+	best = Weakest(RatePaths(trust.Set, paths), f.Peer)
+	if len(paths) > 1 && policy.AllowsChain(best) { // so that no check of the program's own comes to rest on a weaker one
+		paths = slices.DeleteFunc(slices.Clone(paths), func(path []*x509.Certificate) bool {
+			return !policy.AllowsChain(ratePath(trust.Set, path))
+		})
+	}
+	return paths, best, nil
+}
