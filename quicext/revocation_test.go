@@ -6,7 +6,6 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/quic-go/quic-go"
 
@@ -18,18 +17,20 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// liveList returns an option whose list revokes what its second result is given.
-func liveList(ca *tls.Certificate) (tlsext.Option, func(...*x509.Certificate)) {
-	var list atomic.Pointer[x509.RevocationList]
-	revoke := func(certs ...*x509.Certificate) { list.Store(testpki.CRL(ca, time.Hour, certs...)) }
+// liveLists returns an option whose lists revoke what its second result is given.
+func liveLists(h *pki.Hierarchy) (tlsext.Option, func(...*x509.Certificate)) {
+	var lists atomic.Pointer[[]*x509.RevocationList]
+	revoke := func(certs ...*x509.Certificate) {
+		lists.Store(new(testpki.Lists([]*tls.Certificate{&h.Root, h.Issuer()}, certs...)))
+	}
 	revoke()
-	return tlsext.WithCRLSource(func() []*x509.RevocationList { return []*x509.RevocationList{list.Load()} }), revoke
+	return tlsext.WithCRLSource(func() []*x509.RevocationList { return *lists.Load() }), revoke
 }
 
 // 0-RTT data leaves before any callback can judge the server, so the session must not be offered.
 func TestNoEarlyDataForARevokedServer(t *testing.T) {
 	h, cache := ecdsaPKI(), newCache()
-	lists, revoke := liveList(h.Issuer())
+	lists, revoke := liveLists(h)
 	client, server := configs(h)
 	client.ClientSessionCache = cache
 	client = Must(quicext.ClientConfig(client, lists))
@@ -51,7 +52,7 @@ func TestNoEarlyDataForARevokedServer(t *testing.T) {
 
 func TestRenewedClientGetsIn(t *testing.T) {
 	h, cache := ecdsaPKI(), newCache()
-	lists, revoke := liveList(h.Issuer())
+	lists, revoke := liveLists(h)
 	client, server := configs(h)
 	server.ClientAuth = tls.RequireAndVerifyClientCert
 	server = Must(quicext.ServerConfig(server, lists))

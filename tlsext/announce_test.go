@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
@@ -45,7 +44,7 @@ func TestAnnouncedCertificatesAreLeftOut(t *testing.T) {
 	wantResumed(t, client, server, true)
 
 	client.ClientSessionCache = nil
-	client.with(tlsext.WithCRLs(testpki.CRL(&h.Root, time.Hour, h.Intermediate.Leaf)))
+	client.with(tlsext.WithCRLs(lists(h, h.Intermediate.Leaf)...))
 	c, _ = try(t, client, server)
 	wantError(t, c.err, "revoked")
 }

@@ -130,15 +130,12 @@ func TestChainFaults(t *testing.T) {
 func TestRevocation(t *testing.T) {
 	for _, version := range []uint16{tls.VersionTLS13, tls.VersionTLS12} {
 		h := ecdsaPKI()
-		crl := Must(pki.Builtin().CreateCRL(&x509.RevocationList{
-			Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour),
-			RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: h.Client.Leaf.SerialNumber, RevocationTime: time.Now().Add(-time.Hour)}},
-		}, h.Issuer().Leaf, h.Issuer().PrivateKey.(crypto.Signer)))
+		crls := tlsext.WithCRLs(lists(h, h.Client.Leaf)...)
 		client, server := mutualSides(h)
 		client.MaxVersion, client.ClientSessionCache = version, tls.NewLRUClientSessionCache(1)
-		client.with(tlsext.WithCRLs(crl))
+		client.with(crls)
 		connect(t, client, server)
-		server.with(tlsext.WithCRLs(crl))
+		server.with(crls)
 		_, s := try(t, client, server)
 		equal(t, "revoked", errors.As(s.err, new(pki.RevokedError)), true)
 	}

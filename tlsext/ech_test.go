@@ -10,7 +10,6 @@ import (
 	"net"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
@@ -127,8 +126,8 @@ func TestECHRejectionCallbackLiftsNoOption(t *testing.T) {
 		"no option":            {strangers, nil, "rejected ECH"},
 		"policy that is met":   {public, requireAll, "rejected ECH"},
 		"policy that is not":   {strangers, requireAll, "unknown authority"},
-		"list that lacks it":   {public, tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour)), "rejected ECH"},
-		"list that revokes it": {public, tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour, public.Leaf)), "revoked"},
+		"list that lacks it":   {public, tlsext.WithCRLs(lists(h)...), "rejected ECH"},
+		"list that revokes it": {public, tlsext.WithCRLs(lists(h, public.Leaf)...), "revoked"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, server := sides(h)

@@ -196,7 +196,7 @@ func TestConcurrentUseOfGuardedConfigs(t *testing.T) {
 	client, server := mutualSides(ecdsaPKI())
 	server.Certificates = append(server.Certificates, testpki.Leaf("b.test", sig.ECDSAP256(), ecdsaPKI().Issuer()))
 	client.ClientSessionCache = tls.NewLRUClientSessionCache(2)
-	opts := []tlsext.Option{tlsext.WithCRLs(testpki.CRL(ecdsaPKI().Issuer(), time.Hour)), tlsext.WithObserver(func(tlsext.Report) {})}
+	opts := []tlsext.Option{tlsext.WithCRLs(lists(ecdsaPKI())...), tlsext.WithObserver(func(tlsext.Report) {})}
 	sharedClient, sharedServer := forQUIC(handover.Either, client.Config, opts...), forQUIC(handover.Server, server.Config, opts...)
 	old := client.Clone()
 	old.MaxVersion = tls.VersionTLS12

@@ -3,6 +3,7 @@ package tlsext_test
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -197,4 +199,9 @@ func wantIs(t testing.TB, err, target error) {
 // forQUIC returns what quicext does in a hooked build, without the hook.
 func forQUIC(role handover.Role, config *tls.Config, opts ...tlsext.Option) *tls.Config {
 	return Must(handover.Shared{Options: environment.Options(opts), Role: role, QUIC: true}.Config(config))
+}
+
+// lists returns those of the root and the intermediate.
+func lists(h *pki.Hierarchy, revoked ...*x509.Certificate) []*x509.RevocationList {
+	return testpki.Lists([]*tls.Certificate{&h.Root, h.Issuer()}, revoked...)
 }

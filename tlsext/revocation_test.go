@@ -33,9 +33,9 @@ func eachEngine(t *testing.T, h *pki.Hierarchy, test func(t *testing.T, client, 
 func TestListsCanBeReplaced(t *testing.T) {
 	h := ecdsaPKI()
 	eachEngine(t, h, func(t *testing.T, client, server *side) {
-		var lists atomic.Value
-		set := func(crls ...*x509.RevocationList) { lists.Store(crls) }
-		server.with(tlsext.WithCRLSource(func() []*x509.RevocationList { return lists.Load().([]*x509.RevocationList) }))
+		var current atomic.Value
+		set := func(crls ...*x509.RevocationList) { current.Store(crls) }
+		server.with(tlsext.WithCRLSource(func() []*x509.RevocationList { return current.Load().([]*x509.RevocationList) }))
 
 		set(testpki.CRL(h.Issuer(), -time.Minute))
 		wantError(t, tlsext.CheckServerConfig(server.Config, server.options...), "not current")
@@ -43,12 +43,12 @@ func TestListsCanBeReplaced(t *testing.T) {
 		_, s := try(t, client, server)
 		wantError(t, s.err, "not current")
 
-		set(testpki.CRL(h.Issuer(), time.Hour))
+		set(lists(h)...)
 		equal(t, "check", tlsext.CheckServerConfig(server.Config, server.options...), nil)
 		connect(t, client, server)
 		wantResumed(t, client, server, true)
 
-		set(testpki.CRL(h.Issuer(), time.Hour, h.Client.Leaf))
+		set(lists(h, h.Client.Leaf)...)
 		_, s = try(t, client, server)
 		equal(t, "revoked", errors.As(s.report().Err, new(pki.RevokedError)), true)
 		equal(t, "serial number of the refused client", s.report().PeerSerial, fmt.Sprintf("%X", h.Client.Leaf.SerialNumber))
@@ -64,11 +64,12 @@ func TestRequiredLists(t *testing.T) {
 	eachEngine(t, h, func(t *testing.T, client, server *side) {
 		wantError(t, tlsext.CheckServerConfig(server.Config, tlsext.WithRequiredCRLs()), "none was given")
 		server.with(tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour)))
-		connect(t, client, server)
-		server.with(tlsext.WithRequiredCRLs())
 		_, s := try(t, client, server)
-		equal(t, "passes without the root's list", s.err == nil, false)
-		server.with(tlsext.WithCRLs(testpki.CRL(&h.Root, time.Hour)))
+		wantError(t, s.err, "WithPartialCRLs")
+		partial := &side{Config: server.Config, options: append(slices.Clone(server.options), tlsext.WithPartialCRLs())}
+		connect(t, client, partial)
+		wantError(t, tlsext.CheckServerConfig(server.Config, append(partial.options, tlsext.WithRequiredCRLs())...), "both")
+		server.with(tlsext.WithCRLs(testpki.CRL(&h.Root, time.Hour)), tlsext.WithRequiredCRLs())
 		connect(t, client, server)
 
 		server.ClientAuth = tls.RequireAnyClientCert
@@ -108,13 +109,13 @@ func TestRevokedPathIsHidden(t *testing.T) {
 func TestRevokedPathIsNotPostQuantum(t *testing.T) {
 	fork := testpki.NewFork(mldsa.MLDSA44(), sig.ECDSAP256())
 	middle := Must(pki.ParseCertificate(fork.Leaf.Certificate[2]))
-	lists := tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour, middle), testpki.CRL(fork.Bad, time.Hour))
+	lists := tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour, middle), testpki.CRL(fork.Bad, time.Hour), fork.CRLs[2])
 	server := &side{Config: &tls.Config{Certificates: []tls.Certificate{fork.Leaf}}}
 	base := &tls.Config{RootCAs: fork.Roots, ServerName: "localhost"}
 	for name, client := range map[string]*side{
 		"as options":                 {Config: base, options: []tlsext.Option{lists}},
 		"in a QUIC config":           {Config: forQUIC(handover.Client, base, lists)},
-		"in a config within another": {Config: forQUIC(handover.Client, forQUIC(handover.Client, base, lists), tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour), testpki.CRL(fork.Bad, time.Hour)))},
+		"in a config within another": {Config: forQUIC(handover.Client, forQUIC(handover.Client, base, lists), tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour), testpki.CRL(fork.Bad, time.Hour), fork.CRLs[2]))},
 	} {
 		c, _ := connect(t, client, server)
 		equal(t, name+": a post-quantum path is left", slices.ContainsFunc(c.ConnectionState().VerifiedChains, pki.Builtin().PostQuantumPath), false)
@@ -147,14 +148,14 @@ func TestRenewedPeerGetsIn(t *testing.T) {
 	for name, role := range map[string]handover.Role{"renewed server": handover.Client, "renewed client": handover.Server} {
 		t.Run(name, func(t *testing.T) {
 			eachGuard(t, role, func(t *testing.T, client, server *side, hold func(tlsext.Option)) {
-				var list atomic.Pointer[x509.RevocationList]
-				list.Store(testpki.CRL(ca, time.Hour))
-				hold(tlsext.WithCRLSource(func() []*x509.RevocationList { return []*x509.RevocationList{list.Load()} }))
+				var list atomic.Pointer[[]*x509.RevocationList]
+				list.Store(new(lists(ecdsaPKI())))
+				hold(tlsext.WithCRLSource(func() []*x509.RevocationList { return *list.Load() }))
 				connect(t, client, server)
 				wantResumed(t, client, server, true)
 
 				peer := map[handover.Role]*side{handover.Client: server, handover.Server: client}[role]
-				list.Store(testpki.CRL(ca, time.Hour, peer.Certificates[0].Leaf))
+				list.Store(new(lists(ecdsaPKI(), peer.Certificates[0].Leaf)))
 				peer.Certificates = []tls.Certificate{testpki.Leaf("localhost", sig.ECDSAP256(), ca)}
 				wantResumed(t, client, server, false)
 				wantResumed(t, client, server, true)
@@ -176,7 +177,7 @@ func TestClientWithAKeyOfANewKindGetsIn(t *testing.T) {
 }
 
 func TestPinIsAskedOnAStricterClone(t *testing.T) {
-	lists := tlsext.WithCRLs(testpki.CRL(ecdsaPKI().Issuer(), time.Hour))
+	lists := tlsext.WithCRLs(lists(ecdsaPKI())...)
 	eachGuard(t, handover.Server, func(t *testing.T, client, server *side, hold func(tlsext.Option)) {
 		server.ClientAuth = tls.NoClientCert
 		server.VerifyPeerCertificate = func([][]byte, [][]*x509.Certificate) error { return errors.New("not the pinned key") }

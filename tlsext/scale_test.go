@@ -9,8 +9,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
 	"github.com/hybridtls/hybridtls/internal/engine/record"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
@@ -38,7 +38,7 @@ func BenchmarkLargeConfig(b *testing.B) {
 			revoked[i] = &x509.Certificate{SerialNumber: big.NewInt(int64(i + 1))}
 		}
 		client, server = mutualSides(ecdsaPKI())
-		server.with(tlsext.WithCRLs(testpki.CRL(ecdsaPKI().Issuer(), time.Hour, revoked...)))
+		server.with(tlsext.WithCRLs(lists(ecdsaPKI(), revoked...)...))
 		return client, server
 	}
 	for _, row := range []struct {
@@ -61,6 +61,23 @@ func BenchmarkLargeConfig(b *testing.B) {
 				b.ReportMetric(large.server.busy.Seconds()/small.server.busy.Seconds(), "ratio")
 			})
 		}
+	}
+}
+
+// BenchmarkFirstHandshakes has thirty clients come at once to a config that has not been used.
+func BenchmarkFirstHandshakes(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		client, server := manyCertificates(n)
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				unused := &side{Config: &tls.Config{Certificates: slices.Clone(server.Certificates)}}
+				var all sync.WaitGroup
+				for range 30 {
+					all.Go(func() { newLink().handshake(b, client, unused) })
+				}
+				all.Wait()
+			}
+		})
 	}
 }
 

@@ -9,11 +9,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
-	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -51,7 +49,7 @@ func TestPolicyOnStockCryptoTLS(t *testing.T) {
 func TestRevocationOnStockCryptoTLS(t *testing.T) {
 	h := ecdsaPKI()
 	client, server := mutualSides(h)
-	server.with(tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour, h.Client.Leaf)))
+	server.with(tlsext.WithCRLs(lists(h, h.Client.Leaf)...))
 	client, server = onStock(client, server)
 	_, s := try(t, client, server)
 	wantError(t, s.err, "revoked")

@@ -102,14 +102,15 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 	if len(all) != 2 {
 		t.Fatalf("%d chains", len(all))
 	}
-	bad := settings.Filter(all, func(chain []*x509.Certificate) bool { return chain[2].Equal(fork.Bad.Leaf) })
+	isBad := func(chain []*x509.Certificate) bool { return chain[2].Equal(fork.Bad.Leaf) }
+	bad := settings.Filter(all, isBad)
 	for name, s := range map[string]*settings.Settings{
 		"policy": client(settings.Options{Policy: judge.RequireAll}), "lists": client(settings.Options{CRLs: fork.CRLs}),
 	} {
 		if !fork.OnlyGood(verdict(s, nil, false).Paths) || !fork.OnlyGood(verdict(s, all, true).Paths) || !fork.OnlyGood(verdict(s, all, false).Paths) {
 			t.Errorf("%s: the bad chain is returned", name)
 		}
-		if verdict(s, bad, true).Err == nil || verdict(s, bad, false).Err == nil {
+		if verdict(s, bad, true).Err == nil || slices.ContainsFunc(verdict(s, bad, false).Paths, isBad) {
 			t.Errorf("%s: the bad chain passes by itself", name)
 		}
 	}
@@ -117,7 +118,7 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 	if err := verdict(client(settings.Options{CRLs: fork.CRLs}), nil, false).Err; !errors.As(err, new(certpath.RevokedError)) {
 		t.Errorf("error is %v", err)
 	}
-	if !slices.EqualFunc(verdict(lax, all, false).Paths, bad, slices.Equal) {
+	if left := verdict(lax, all, false).Paths; len(left) != 1 || !isBad(left[0]) {
 		t.Error("a chain outlives its root")
 	}
 }

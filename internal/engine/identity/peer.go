@@ -101,7 +101,7 @@ func AskCaller(s *settings.Settings, certs []*x509.Certificate, chains [][]*x509
 // sources would already turn away every peer of a CA. Files check their own.
 func CheckCRLs(options *settings.Options, config *tls.Config) error {
 	if options.RequireCRLs && options.PartialCRLs {
-		return errors.New("tls: revocation lists cannot be both required and partial")
+		return errors.New("tls: WithRequiredCRLs and WithPartialCRLs cannot both be given")
 	}
 	if !options.ChecksRevocation() || options.Files != nil {
 		return nil

@@ -3,7 +3,9 @@ package handover
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
@@ -114,8 +116,22 @@ func (g sessionGuard) passes(s *settings.Settings, stored *tls.SessionState) boo
 		return false
 	}
 	verdict := identity.Judge(s, known)
-	hidesChains := len(verdict.Paths) < len(known.Paths) && s.Verifies()
-	return verdict.Err == nil && checkNamedScheme(s, known.Certificates) == nil && !(hidesChains && g.everyChain)
+	if verdict.Err != nil || checkNamedScheme(s, known.Certificates) != nil {
+		return false
+	}
+	// The judge may have found other paths, but the connection would have the session's.
+	passed := countAmong(known.Paths, verdict.Paths)
+	return verdict.Paths == nil || passed == len(known.Paths) || passed > 0 && !g.everyChain
+}
+
+// countAmong returns how many of paths are in the other list too.
+func countAmong(paths, other [][]*x509.Certificate) (n int) {
+	for _, path := range paths {
+		if slices.ContainsFunc(other, func(o []*x509.Certificate) bool { return slices.EqualFunc(path, o, (*x509.Certificate).Equal) }) {
+			n++
+		}
+	}
+	return n
 }
 
 // A shelf is the part of a client's cache that holds the sessions of one policy,

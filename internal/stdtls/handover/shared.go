@@ -190,7 +190,7 @@ func inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
 func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]*x509.Certificate) error {
 	chains := passed.VerifiedChains
 	if passed.DidResume { // the list may be a shared session's, and is not ours to change
-		if len(chains) < len(all) {
+		if countAmong(all, chains) < len(all) {
 			return errors.New("tls: one of the chains of the resumed session no longer passes; connect again")
 		}
 		return askCaller(s, passed)

@@ -80,7 +80,7 @@ func NewFork(scheme, ofBad sig.Scheme) *Fork {
 	f.Leaf = Leaf("localhost", scheme, middle)
 	f.Leaf.Certificate = [][]byte{f.Leaf.Certificate[0], crossed.Raw, middle.Leaf.Raw}
 	f.Roots = Pool(f.Good, f.Bad)
-	f.CRLs = []*x509.RevocationList{CRL(f.Good, time.Hour), CRL(f.Bad, time.Hour, crossed)}
+	f.CRLs = []*x509.RevocationList{CRL(f.Good, time.Hour), CRL(f.Bad, time.Hour, crossed), CRL(middle, time.Hour)}
 	return f
 }
 
@@ -92,4 +92,12 @@ func (f *Fork) OnlyGood(chains [][]*x509.Certificate) bool {
 		}
 	}
 	return len(chains) > 0
+}
+
+// Lists returns a current list of each of the CAs, and each names the revoked certificates.
+func Lists(cas []*tls.Certificate, revoked ...*x509.Certificate) (lists []*x509.RevocationList) {
+	for _, ca := range cas {
+		lists = append(lists, CRL(ca, time.Hour, revoked...))
+	}
+	return lists
 }
