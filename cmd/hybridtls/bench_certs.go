@@ -28,7 +28,7 @@ func (r *repeatedFlag) Set(value string) error {
 }
 
 func (f *benchFlags) addCertificates(cmd *cobra.Command, schemes []sig.Scheme) error {
-	trust, err := f.password.readTrust(cmd, f.ca, nil)
+	trust, err := f.password.readTrust(cmd, pki.TrustFiles{Roots: f.ca})
 	switch {
 	case err != nil:
 		return err

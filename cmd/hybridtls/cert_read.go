@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -48,12 +46,13 @@ func (p *passwordFile) loadKeyPair(certFile, keyFile string) (tls.Certificate, e
 }
 
 // readTrust gives a nil pool, for the system's roots, if there are no files of roots.
-func (p *passwordFile) readTrust(cmd *cobra.Command, roots, crls []string) (pki.Trust, error) {
+func (p *passwordFile) readTrust(cmd *cobra.Command, files pki.TrustFiles) (pki.Trust, error) {
 	password, err := p.read()
 	if err != nil {
 		return pki.Trust{}, err
 	}
-	trust, err := pki.Builtin().ReadTrust(pki.TrustFiles{Roots: roots, CRLs: crls, Password: password, Warn: warner(cmd)})
+	files.Password, files.Warn = password, warner(cmd)
+	trust, err := pki.Builtin().ReadTrust(files)
 	return trust, withPasswordHint(err)
 }
 
@@ -71,7 +70,8 @@ func (p *passwordFile) open(name string) (*pki.File, error) {
 	return file, withPasswordHint(err)
 }
 
-// readChain returns a file's certificates with the leaf first, and its revocation lists if it has any.
+// readChain returns a file's certificates with the leaf first, and its revocation lists if it
+// has any. A file of two leaves is an error, since one of them would be passed over.
 func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.RevocationList, error) {
 	file, err := p.open(name)
 	if err != nil {
@@ -85,19 +85,27 @@ func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.Revo
 	if err != nil && !errors.Is(err, pki.ErrNotInFile) {
 		return nil, nil, err
 	}
-	return pki.SortChain(certs), crls, nil
+	chain, issued := pki.SortChain(certs), make(map[string]bool)
+	for _, cert := range chain {
+		issued[string(cert.RawIssuer)] = issued[string(cert.RawIssuer)] || cert == chain[0] || !pki.SelfIssued(cert)
+	}
+	for _, other := range chain[1:] {
+		// Some tools mark every self-signed certificate as a CA's, so that mark is not enough.
+		named := len(other.DNSNames)+len(other.IPAddresses)+len(other.EmailAddresses)+len(other.URIs) > 0
+		if mayIssue := other.IsCA || other.Version < 3 || other.KeyUsage&x509.KeyUsageCRLSign != 0; !mayIssue ||
+			!issued[string(other.RawSubject)] && (named || !other.IsCA || chain[0].IsCA) {
+			return nil, nil, fmt.Errorf("%s holds more than one chain, for %q and for %q; give each in a file of its own",
+				name, pki.FormatName(chain[0].RawSubject), pki.FormatName(other.RawSubject))
+		}
+	}
+	return chain, crls, nil
 }
 
-// readFirst returns the certificate whose chain a file holds. A file of several is ambiguous.
+// readFirst returns the certificate whose chain a file holds.
 func (p *passwordFile) readFirst(name string) (*x509.Certificate, error) {
 	chain, _, err := p.readChain(name)
 	if err != nil {
 		return nil, err
-	}
-	for _, other := range chain[1:] {
-		if !slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, other.RawSubject) }) {
-			return nil, fmt.Errorf("%s holds more than one chain; give each in a file of its own", name)
-		}
 	}
 	return chain[0], nil
 }

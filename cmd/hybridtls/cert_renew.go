@@ -47,7 +47,7 @@ func (f *certRenewFlags) options(cmd *cobra.Command) (opts pki.RenewOptions, err
 	if opts.Validity, err = f.lifetime.get(cmd); err != nil {
 		return opts, err
 	}
-	trust, err := f.issuer.password.readTrust(cmd, nil, f.crls)
+	trust, err := f.issuer.password.readTrust(cmd, pki.TrustFiles{CRLs: f.crls})
 	if err != nil {
 		return opts, err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -118,5 +119,18 @@ func TestPublishKeepsNewcomer(t *testing.T) {
 	}
 	if got, _ := os.ReadFile(path); string(got) != "theirs" {
 		t.Errorf("the file now holds %q", got)
+	}
+}
+
+func TestVerifyWantsATLSPurpose(t *testing.T) {
+	ca := newTestCA(t)
+	root := Must(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))
+	template := &x509.Certificate{NotAfter: root.Leaf.NotAfter, DNSNames: []string{"code"}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageCodeSigning}}
+	writeFile(t, ca.file("code.pem"), pki.EncodeCertificates(Must(pki.Builtin().Issue(template, sig.Ed25519(), &root)).Certificate...))
+	if out, err := ca.command("verify", "code.pem", "--ca", "root.pem").CombinedOutput(); err == nil || !strings.Contains(string(out), "key usage") {
+		t.Errorf("by default: %v, %s", err, out)
+	}
+	if out, err := ca.command("verify", "code.pem", "--ca", "root.pem", "--purpose", "any").CombinedOutput(); err != nil {
+		t.Errorf("for any purpose: %v, %s", err, out)
 	}
 }

@@ -15,10 +15,10 @@ import (
 )
 
 type certVerifyFlags struct {
-	cas, crls         []string
-	host, purpose, at string
-	crlAll            bool
-	password          passwordFile
+	cas, crls          []string
+	host, purpose, at  string
+	crlAll, crlPartial bool
+	password           passwordFile
 }
 
 func newCertVerifyCommand() *cobra.Command {
@@ -29,7 +29,8 @@ func newCertVerifyCommand() *cobra.Command {
 		Long: `Check a leaf and its intermediates, in any order in one file, as a TLS peer would.
 A self-signed root's own signature is checked too.
 
-Revocation lists in CHAIN or in a --ca file are used like those of --crl.`,
+Revocation lists in CHAIN or in a --ca file are used like those of --crl. Once there is
+any list, every certificate below the root needs a current one.`,
 		Example: "  hybridtls cert verify server.pem --ca root.pem --host localhost",
 		Args:    arguments("CHAIN"),
 		RunE:    f.run,
@@ -37,10 +38,11 @@ Revocation lists in CHAIN or in a --ca file are used like those of --crl.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.cas, "ca", nil, "`FILE` of trusted roots; may be repeated (default the system's)")
 	flags.StringVar(&f.host, "host", "", "DNS `NAME` or IP address that the leaf must have")
-	flags.StringVar(&f.purpose, "purpose", "", "server, client or any (default server with --host, else any)")
+	flags.StringVar(&f.purpose, "purpose", "", "server, client or any (default server with --host, else server or client)")
 	flags.StringVar(&f.at, "at", "", "`TIME` at which to check, such as 2030-01-02T15:04:05Z (default now)")
 	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists; may be repeated")
-	flags.BoolVar(&f.crlAll, "crl-all", false, "require a current revocation list for every certificate below the root")
+	flags.BoolVar(&f.crlAll, "crl-all", false, "make it an error to have no revocation list at all")
+	flags.BoolVar(&f.crlPartial, "crl-partial", false, "accept a certificate that no revocation list covers")
 	f.password.addFlag(cmd, "of a PKCS #12 file")
 	return cmd
 }
@@ -52,21 +54,30 @@ func (f *certVerifyFlags) options(cmd *cobra.Command) (opts pki.VerifyOptions, e
 			return opts, usageErrorf("--%s is empty", name)
 		}
 	}
-	opts.DNSName, opts.RequireCRLs = f.host, f.crlAll
+	if f.crlAll && f.crlPartial {
+		return opts, usageErrorf("--crl-all and --crl-partial contradict each other")
+	}
+	opts.DNSName, opts.RequireCRLs, opts.PartialCRLs = f.host, f.crlAll, f.crlPartial
 	switch {
 	case f.purpose != "":
 		if opts.KeyUsages, err = lookupPurpose(f.purpose, purposeServer, purposeClient, purposeAny); err != nil {
 			return opts, err
 		}
-	case f.host == "":
-		opts.KeyUsages = purposeAny.usages
+	case f.host != "":
+		opts.KeyUsages = purposeServer.usages
+	default:
+		opts.KeyUsages = purposeBoth.usages
 	}
 	if f.at != "" {
 		if opts.CurrentTime, err = time.Parse(time.RFC3339, f.at); err != nil || opts.CurrentTime.IsZero() {
 			return opts, usageErrorf("--at is %q, want an RFC 3339 time such as 2030-01-02T15:04:05Z", f.at)
 		}
 	}
-	trust, err := f.password.readTrust(cmd, f.cas, f.crls)
+	files := pki.TrustFiles{Roots: f.cas, CRLs: f.crls}
+	if len(opts.KeyUsages) == 1 {
+		files.Purpose = opts.KeyUsages[0]
+	}
+	trust, err := f.password.readTrust(cmd, files)
 	opts.Roots, opts.CRLs = trust.Pool, trust.CRLs
 	return opts, err
 }
@@ -103,10 +114,27 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	if len(chains) == 0 {
 		return err
 	}
-	return printChain(cmd.OutOrStdout(), args[0], chains[max(0, slices.IndexFunc(chains, pki.Builtin().PostQuantumPath))])
+	chain := chains[max(0, slices.IndexFunc(chains, pki.Builtin().PostQuantumPath))]
+	return printChain(cmd.OutOrStdout(), args[0], chain, revocationNote(certs, chain, opts))
 }
 
-func printChain(w io.Writer, name string, chain []*x509.Certificate) error {
+// revocationNote says what the lists have left unchecked in a chain that has passed.
+func revocationNote(certs, chain []*x509.Certificate, opts pki.VerifyOptions) string {
+	switch {
+	case len(opts.CRLs) == 0:
+		return "Revocation was not checked, because no list was given with --crl.\n"
+	case len(chain) == 1 && pki.SelfIssued(chain[0]):
+		return "Revocation was not checked, because the certificate is itself a root.\n"
+	case opts.PartialCRLs:
+		opts.PartialCRLs = false
+		if _, err := pki.Verify(certs[0], opts); err != nil {
+			return "Revocation was not checked for every certificate, because of --crl-partial.\n"
+		}
+	}
+	return ""
+}
+
+func printChain(w io.Writer, name string, chain []*x509.Certificate, note string) error {
 	strength := "not post-quantum"
 	if pki.Builtin().PostQuantumPath(chain) {
 		strength = "post-quantum"
@@ -116,6 +144,6 @@ func printChain(w io.Writer, name string, chain []*x509.Certificate) error {
 		text += fmt.Sprintf("  %s (%s, until %s)\n",
 			safetext.Line(pki.FormatName(cert.RawSubject)), keyName(cert.PublicKey), until(cert.NotAfter))
 	}
-	_, err := io.WriteString(w, text)
+	_, err := io.WriteString(w, text+note)
 	return err
 }

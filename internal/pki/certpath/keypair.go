@@ -141,7 +141,9 @@ func SortChain(certs []*x509.Certificate) []*x509.Certificate {
 		}
 	}
 	// A version 1 root has no way to say that it is a CA.
-	leaf := slices.IndexFunc(certs, func(c *x509.Certificate) bool { return !c.IsCA && !(SelfIssued(c) && issuers[string(c.RawSubject)]) })
+	leaf := slices.IndexFunc(certs, func(c *x509.Certificate) bool {
+		return !c.IsCA && c.KeyUsage != x509.KeyUsageCRLSign && !(SelfIssued(c) && issuers[string(c.RawSubject)])
+	})
 	if leaf < 0 {
 		leaf = slices.IndexFunc(certs, func(c *x509.Certificate) bool { return !issuers[string(c.RawSubject)] })
 	}

@@ -173,7 +173,7 @@ func addRoots(pool *x509.CertPool, files []*File, purpose x509.ExtKeyUsage, warn
 			withheld := r.withheldFrom(root)
 			if withheld.mayBeLeaf(root) && (forBoth &^ withheld).mayBeLeaf(root) {
 				return nil, within(files[i].name, fmt.Errorf("%q is trusted for one purpose only, but a peer could present it as its own for either, "+
-					"and a pool cannot tell them apart; set Purpose in pki.TrustFiles, or take the certificate out", subjectOf(root)))
+					"and a pool cannot tell them apart; name the purpose with --purpose or pki.TrustFiles, or take the certificate out", subjectOf(root)))
 			}
 			anyLeft = anyLeft || withheld.narrow(root) != nil
 		}
