@@ -62,7 +62,7 @@ func TestWrongFiles(t *testing.T) {
 		key:                                 "no ECHCONFIG block",
 		otherKey + config:                   "matches none",
 		key + otherKey + config:             "2 PRIVATE KEY blocks",
-		key + config[:len(config)-40]:       "ECHCONFIG block is damaged",
+		key + config[:len(config)-40]:       "PEM block 2 is cut off",
 		key + string(EncodeConfigList(nil)): "malformed",
 		strings.Repeat("a", maxFileSize+1):  "over the limit of 262144",
 		strings.Replace(key, "M", "A", 1) + config: "private key is damaged",

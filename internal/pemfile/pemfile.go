@@ -1,12 +1,12 @@
-// Package pemfile reads small text files that hold one block of each kind.
+// Package pemfile is the one reader of PEM.
 package pemfile
 
 import (
-	"bytes"
 	"encoding/pem"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
 )
@@ -36,16 +36,15 @@ func Load[T any](prefix, name string, limit int, decode func(text []byte) (T, er
 
 // OnlyBlock returns the content of the one block with that label.
 func OnlyBlock(text []byte, label string) (content []byte, err error) {
-	switch n := bytes.Count(text, []byte("-----BEGIN "+label+"-----")); {
-	case n == 0:
+	blocks, err := Blocks(text)
+	if err != nil {
+		return nil, err
+	}
+	switch blocks = slices.DeleteFunc(blocks, func(b *pem.Block) bool { return b.Type != label }); len(blocks) {
+	case 0:
 		return nil, fmt.Errorf("it has no %s block", label)
-	case n > 1:
-		return nil, fmt.Errorf("it has %d %s blocks; give each a file of its own", n, label)
+	case 1:
+		return blocks[0].Bytes, nil
 	}
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == label {
-			return block.Bytes, nil
-		}
-	}
-	return nil, fmt.Errorf("its %s block is damaged", label)
+	return nil, fmt.Errorf("it has %d %s blocks; give each a file of its own", len(blocks), label)
 }

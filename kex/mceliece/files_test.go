@@ -44,7 +44,7 @@ func TestFiles(t *testing.T) {
 		"public on Windows":  {windows(public), "", noPrivate},
 		"private on Windows": {windows(private), "", ""},
 		"empty":              {"", "no MCELIECE348864 PUBLIC KEY block", noPrivate},
-		"cut short":          {public[:5000], "block is damaged", noPrivate},
+		"cut short":          {public[:5000], "is cut off", "is cut off"},
 		"a line lost":        {public[:42] + public[42+65:], "key is damaged", noPrivate},
 		"public changed":     {damaged(public), "key is damaged", noPrivate},
 		"private changed":    {damaged(private), "key is damaged", "key is damaged"},

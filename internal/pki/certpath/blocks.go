@@ -3,15 +3,15 @@ package certpath
 import (
 	"bytes"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/cryptobyte/asn1"
+
+	"github.com/hybridtls/hybridtls/internal/pemfile"
 )
 
 // PEM labels (RFC 7468, and OpenSSL's older ones).
@@ -28,12 +28,6 @@ const (
 	labelPKCS12       = "PKCS12"
 	labelTrusted      = "TRUSTED CERTIFICATE"
 	labelUnknown      = "UNKNOWN DER"
-)
-
-const (
-	dashes    = "-----"
-	beginMark = dashes + "BEGIN"
-	endMark   = dashes + "END"
 )
 
 // A block is one object in a file. In a DER file its label is inferred.
@@ -80,17 +74,12 @@ func splitBlocks(data []byte) ([]block, error) {
 	if holdsSignedDER(data) {
 		return nil, errors.New("pki: DER is mixed with text; convert it to PEM before joining files")
 	}
-	text, err := decodeText(data)
-	if err != nil {
-		return nil, err
+	found, err := pemfile.Blocks(data)
+	blocks := make([]block, len(found))
+	for i, b := range found {
+		blocks[i] = block{label: b.Type, der: b.Bytes, legacyEncrypted: len(b.Headers) > 0}
 	}
-	// A shell may append to a file in another encoding than it began in, and no
-	// decoder reads all of that. The blocks, being ASCII, differ only in zeros.
-	joined := bytes.ReplaceAll(data, []byte{0}, nil)
-	if bytes.Count(joined, []byte(dashes)) > bytes.Count(text, []byte(dashes)) {
-		text = joined
-	}
-	return splitPEM(string(text))
+	return blocks, err
 }
 
 // unwrap replaces the blocks that wrap certificates without a password by what they hold.
@@ -161,61 +150,6 @@ func holdsSignedDER(data []byte) bool {
 		}
 	}
 	return false
-}
-
-// splitPEM gives encoding/pem one block at a time. Given a whole file, it would
-// skip a block that is indented or damaged, and so would shorten a chain.
-func splitPEM(text string) (blocks []block, err error) {
-	for {
-		outside, rest, found := strings.Cut(text, beginMark)
-		if strings.Contains(outside, endMark) {
-			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no BEGIN line", len(blocks)+1)
-		}
-		if endsInBeginMark(outside, !found) {
-			return nil, fmt.Errorf("pki: PEM block %d is cut off in its BEGIN line", len(blocks)+1)
-		}
-		if !found {
-			return blocks, nil
-		}
-		label, rest, _ := strings.Cut(rest, dashes)
-		body, rest, _ := strings.Cut(rest, dashes)
-		var closed bool
-		if text, closed = strings.CutPrefix(rest, "END"+label+dashes); !closed || len(label) > 80 {
-			return nil, fmt.Errorf("pki: PEM block %d is cut off: it has no matching END line", len(blocks)+1)
-		}
-		label = strings.TrimSpace(label)
-		decoded, _ := pem.Decode(fmt.Appendf(nil, "-----BEGIN X-----\n%s\n-----END X-----", plainLines(body)))
-		// The only headers in use are those of RFC 1421's encryption.
-		if decoded == nil || len(decoded.Headers) > 0 && decoded.Headers["Proc-Type"] == "" {
-			return nil, fmt.Errorf("pki: PEM block %d (%q) is damaged: it is not valid base64", len(blocks)+1, label)
-		}
-		blocks = append(blocks, block{label: label, der: decoded.Bytes, legacyEncrypted: len(decoded.Headers) > 0})
-	}
-}
-
-// endsInBeginMark reports whether text was cut inside the first word of a block.
-// Dashes alone may be a rule, unless the file ends in the middle of their line.
-func endsInBeginMark(text string, endOfFile bool) bool {
-	last := strings.TrimSpace(text)
-	last = strings.TrimSpace(last[strings.LastIndexAny(last, "\r\n")+1:])
-	if last == "" || !strings.HasPrefix(beginMark, last) {
-		return false
-	}
-	return len(last) > len(dashes) || (endOfFile && strings.HasSuffix(text, last))
-}
-
-// blanks spells line ends as encoding/pem wants them, and not as old Macs, JSON
-// and environment files do. It drops the zeros that pad some files.
-var blanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", `\r\n`, "\n", `\n`, "\n", `\r`, "\n", "\x00", "")
-
-// plainLines returns the body of a block with no white space but its line ends.
-func plainLines(body string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if r != '\n' && unicode.IsSpace(r) {
-			return -1
-		}
-		return r
-	}, blanks.Replace(body)))
 }
 
 // sniff returns the PEM label that the outline of der calls for.

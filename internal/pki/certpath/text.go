@@ -9,9 +9,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
-// decodeText turns the bytes of a file into UTF-8.
-var decodeText = safetext.Decode
-
 // ReadPassword returns the first line of a file, as the password of an encrypted key.
 func ReadPassword(name string) ([]byte, error) {
 	f, err := os.Open(name)
@@ -24,7 +21,7 @@ func ReadPassword(name string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pki: %w", err)
 	}
-	text, err := decodeText(data)
+	text, err := safetext.Decode(data)
 	if err != nil {
 		return nil, within(name, err)
 	}

@@ -5,7 +5,6 @@ package rebuilt
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"net"
 	"os"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pemfile"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
@@ -107,7 +107,8 @@ func hasExpandedKey(leaf *x509.Certificate, keyPEM []byte) bool {
 
 // firstBlock returns the content of the first PEM block with the label, or nil.
 func firstBlock(text []byte, label string) []byte {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+	blocks, _ := pemfile.Blocks(text) // whoever loads the pair reports any damage
+	for _, block := range blocks {
 		if block.Type == label {
 			return block.Bytes
 		}
