@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/lockedfile"
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/pki"
@@ -128,12 +128,9 @@ func (f *listFlags) apply(cmd *cobra.Command, update pki.CRLUpdate) error {
 	if err != nil {
 		path = f.path // absent, or a fault that reading will name
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		notice(cmd, "waiting for another command that is changing %s", f.path)
-		err = lock.Lock()
-	}
+	waiting := time.AfterFunc(time.Second, func() { notice(cmd, "waiting for another command that is changing %s", f.path) })
+	lock, err := lockedfile.OpenFile(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"), os.O_RDWR|os.O_CREATE, privateMode)
+	waiting.Stop()
 	if err != nil {
 		return writeError(f.path, err)
 	}
