@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -59,5 +60,5 @@ func (f *certExportFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	about := fmt.Sprintf("PKCS #12 with the chain and the %s key of %q", keyName(pair.Leaf.PublicKey), pki.FormatName(pair.Leaf.RawSubject))
-	return writeFiles(cmd.OutOrStdout(), []outputFile{{f.out, about, content, privateMode}}, f.force)
+	return outfile.Write(cmd.OutOrStdout(), []outfile.File{outfile.Private(f.out, about, content)}, f.force)
 }

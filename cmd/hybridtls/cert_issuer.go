@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -161,10 +162,10 @@ func writeChain(cmd *cobra.Command, path string, force bool, chain []*x509.Certi
 	if cert.IsCA {
 		names = "a CA"
 	}
-	result := outputFile{path: path, mode: publicMode,
-		about: fmt.Sprintf("certificate for %q (%s), serial %X, until %s", pki.FormatName(cert.RawSubject), names, cert.SerialNumber, until(cert.NotAfter))}
+	result := outfile.File{Path: path, Mode: outfile.PublicMode,
+		About: fmt.Sprintf("certificate for %q (%s), serial %X, until %s", pki.FormatName(cert.RawSubject), names, cert.SerialNumber, until(cert.NotAfter))}
 	for _, cert := range chain {
-		result.content = append(result.content, pki.EncodeCertificates(cert.Raw)...)
+		result.Content = append(result.Content, pki.EncodeCertificates(cert.Raw)...)
 	}
 	if err := writeResult(cmd, force, result); err != nil {
 		return err

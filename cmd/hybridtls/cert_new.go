@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -83,21 +84,21 @@ func (f *certNewFlags) options(cmd *cobra.Command, hosts []string) (opts pki.Hie
 	return opts, err
 }
 
-// checkOutputs is checkEarly for a hierarchy, whose directory need not exist yet.
+// checkOutputs is outfile.CheckEarly for a hierarchy, whose directory need not exist yet.
 func (f *certNewFlags) checkOutputs(intermediate bool) error {
-	var files []outputFile
+	var files []outfile.File
 	for _, name := range []string{"root", "intermediate", "server", "client"} {
 		if base := filepath.Join(f.dir, name); intermediate || name != "intermediate" {
-			files = append(files, outputFile{path: base + ".pem"}, outputFile{path: base + ".key"})
+			files = append(files, outfile.File{Path: base + ".pem"}, outfile.File{Path: base + ".key"})
 		}
 	}
-	first := files[0].path // or the first directory that is to be made
+	first := files[0].Path // or the first directory that is to be made
 	for parent := filepath.Dir(first); parent != first; first, parent = parent, filepath.Dir(parent) {
 		if _, err := os.Stat(parent); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
-	return cmp.Or(checkPaths(files, f.force), checkWritable(first))
+	return cmp.Or(outfile.CheckPaths(files, f.force), outfile.CheckWritable(first))
 }
 
 func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
@@ -120,7 +121,7 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 	if err != nil {
 		return err
 	}
-	var files []outputFile
+	var files []outfile.File
 	for _, member := range []struct {
 		name     string
 		pair     *tls.Certificate
@@ -141,13 +142,13 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 		}
 		about := fmt.Sprintf("%s, %s, until %s", member.pair.Leaf.Subject.CommonName,
 			keyName(member.pair.Leaf.PublicKey), until(member.pair.Leaf.NotAfter))
-		files = append(files, outputFile{base + ".pem", about, pki.EncodeCertificates(member.pair.Certificate...), publicMode})
+		files = append(files, outfile.Public(base+".pem", about, pki.EncodeCertificates(member.pair.Certificate...)))
 		files = append(files, key...)
 	}
 	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o755); err != nil {
 		return err
 	}
-	if err := writeFiles(cmd.OutOrStdout(), files, f.force); err != nil {
+	if err := outfile.Write(cmd.OutOrStdout(), files, f.force); err != nil {
 		return err
 	}
 	noticeUnoffered(cmd, h.Server.Leaf)

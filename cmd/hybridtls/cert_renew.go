@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -67,7 +68,7 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkEarly(f.out, f.force); err != nil {
+	if err := outfile.CheckEarly(f.out, f.force); err != nil {
 		return err
 	}
 	ca, err := f.issuer.load()

@@ -16,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -129,10 +130,10 @@ func (f *listFlags) apply(cmd *cobra.Command, update pki.CRLUpdate) error {
 		path = f.path // absent, or a fault that reading will name
 	}
 	waiting := time.AfterFunc(time.Second, func() { notice(cmd, "waiting for another command that is changing %s", f.path) })
-	lock, err := lockedfile.OpenFile(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"), os.O_RDWR|os.O_CREATE, privateMode)
+	lock, err := lockedfile.OpenFile(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"), os.O_RDWR|os.O_CREATE, outfile.PrivateMode)
 	waiting.Stop()
 	if err != nil {
-		return writeError(f.path, err)
+		return outfile.Error(f.path, err)
 	}
 	defer lock.Close()
 	return f.replace(cmd, path, ca, update)
@@ -156,7 +157,7 @@ func (f *listFlags) replace(cmd *cobra.Command, path string, ca *tls.Certificate
 		return fmt.Errorf("%s was not changed: it would take %d bytes, over the limit of %d", f.path, len(content), pki.MaxFileSize)
 	}
 	about := fmt.Sprintf("revocation list number %v, %d revoked, until %s", next.Number, len(next.RevokedCertificateEntries), until(next.NextUpdate))
-	if err := writeFiles(cmd.OutOrStdout(), []outputFile{{path, about, content, mode}}, true); err != nil {
+	if err := outfile.Write(cmd.OutOrStdout(), []outfile.File{{Path: path, About: about, Content: content, Mode: mode}}, true); err != nil {
 		return err
 	}
 	serials := update.Serials
@@ -179,7 +180,7 @@ func (f *listFlags) replace(cmd *cobra.Command, path string, ca *tls.Certificate
 func readList(path string) (crl *x509.RevocationList, mode fs.FileMode, isDER bool, err error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, publicMode, false, nil
+		return nil, outfile.PublicMode, false, nil
 	}
 	if err != nil {
 		return nil, 0, false, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -58,7 +59,7 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkEarly(f.key, f.force), checkEarly(f.out, f.force)); err != nil {
+	if err := cmp.Or(outfile.CheckEarly(f.key, f.force), outfile.CheckEarly(f.out, f.force)); err != nil {
 		return err
 	}
 	key, err := showingProgress(cmd.ErrOrStderr(), scheme).GenerateKey()
@@ -74,7 +75,7 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	encoded := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})
-	return writeResult(cmd, f.force, outputFile{f.out, "request for " + append(names, f.name)[0], encoded, publicMode}, private...)
+	return writeResult(cmd, f.force, outfile.Public(f.out, "request for "+append(names, f.name)[0], encoded), private...)
 }
 
 type certSignFlags struct {
@@ -145,7 +146,7 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkEarly(f.out, f.force); err != nil {
+	if err := outfile.CheckEarly(f.out, f.force); err != nil {
 		return err
 	}
 	ca, err := f.issuer.load()

@@ -112,16 +112,6 @@ func TestPasswordFile(t *testing.T) {
 	}
 }
 
-func TestPublishKeepsNewcomer(t *testing.T) {
-	staged, path := tempFile(t, []byte("ours")), tempFile(t, []byte("theirs"))
-	if err := publish(staged, path, false); err == nil {
-		t.Error("no error for a file that appeared after the check")
-	}
-	if got, _ := os.ReadFile(path); string(got) != "theirs" {
-		t.Errorf("the file now holds %q", got)
-	}
-}
-
 func TestVerifyWantsATLSPurpose(t *testing.T) {
 	ca := newTestCA(t)
 	root := Must(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))

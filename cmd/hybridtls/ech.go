@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/ech"
 )
 
@@ -52,8 +53,8 @@ certificate for it too, with which to tell a client that its config is out of da
 				return err
 			}
 			return writeResult(cmd, force,
-				outputFile{configOut, "config, for clients", ech.EncodeConfigList(list), publicMode},
-				outputFile{keyOut, "private key, for the server", secret, privateMode})
+				outfile.Public(configOut, "config, for clients", ech.EncodeConfigList(list)),
+				outfile.Private(keyOut, "private key, for the server", secret))
 		},
 	}
 	flags := cmd.Flags()

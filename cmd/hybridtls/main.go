@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -95,7 +96,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	fmt.Fprintln(stderr, "hybridtls:", safetext.Line(err.Error()))
 	// What cobra refuses before a command starts is a flag or an argument.
-	if _, usage := errors.AsType[usageError](err); usage || !started {
+	if errors.As(err, new(usageError)) || errors.As(err, new(outfile.NameError)) || !started {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return statusUsage
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/kex/mceliece"
 )
@@ -37,8 +38,8 @@ The key gives no forward secrecy, and each hello shows which key it is for.`,
 			}
 			key := set.GenerateKey()
 			return writeResult(cmd, force,
-				outputFile{publicOut, "public key, for clients", key.Public().PEM(), publicMode},
-				outputFile{keyOut, "private key, for the server", key.PEM(), privateMode})
+				outfile.Public(publicOut, "public key, for clients", key.Public().PEM()),
+				outfile.Private(keyOut, "private key, for the server", key.PEM()))
 		},
 	}
 	flags := cmd.Flags()

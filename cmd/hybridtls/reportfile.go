@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 )
 
 // checkReports finds out before a long run whether its results can be written, and
@@ -58,20 +60,5 @@ func saveReport[T any](stdout io.Writer, name string, format func(io.Writer, T) 
 	if err := format(&content, results); err != nil {
 		return err
 	}
-	return replaceReport(name, content.Bytes())
-}
-
-// replaceReport keeps the old file unless the new one has been written whole.
-func replaceReport(name string, content []byte) error {
-	file := outputFile{path: name, content: content, mode: publicMode}
-	if old, err := os.Stat(name); err == nil {
-		if !old.Mode().IsRegular() { // a pipe or a device has nothing to keep
-			return os.WriteFile(name, content, publicMode)
-		}
-		if file.path, err = filepath.EvalSymlinks(name); err != nil {
-			return err
-		}
-		file.mode = old.Mode().Perm()
-	}
-	return writeFiles(io.Discard, []outputFile{file}, true)
+	return outfile.Replace(name, content.Bytes())
 }
