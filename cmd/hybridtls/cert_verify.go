@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 )
@@ -92,8 +94,7 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	opts.CRLs = append(opts.CRLs, crls...)
-	opts.Intermediates = certs[1:]
-	chains, err := pki.Verify(certs[0], opts)
+	chains, err := judgeChain(certs, opts)
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown && opts.Roots == nil {
 		return fmt.Errorf("%s: %w; the system's roots were used, so name a private root with --ca", args[0], err)
 	}
@@ -118,6 +119,11 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	return printChain(cmd.OutOrStdout(), args[0], chain, revocationNote(certs, chain, opts))
 }
 
+func judgeChain(certs []*x509.Certificate, opts pki.VerifyOptions) ([][]*x509.Certificate, error) {
+	verdict := judge.Judge(&judge.Facts{Certificates: certs}, judge.Prefer, &judge.Trust{Set: certpath.Builtin(), VerifyOptions: opts})
+	return verdict.Paths, verdict.Err
+}
+
 // revocationNote says what the lists have left unchecked in a chain that has passed.
 func revocationNote(certs, chain []*x509.Certificate, opts pki.VerifyOptions) string {
 	switch {
@@ -127,7 +133,7 @@ func revocationNote(certs, chain []*x509.Certificate, opts pki.VerifyOptions) st
 		return "Revocation was not checked, because the certificate is itself a root.\n"
 	case opts.PartialCRLs:
 		opts.PartialCRLs = false
-		if _, err := pki.Verify(certs[0], opts); err != nil {
+		if _, err := judgeChain(certs, opts); err != nil {
 			return "Revocation was not checked for every certificate, because of --crl-partial.\n"
 		}
 	}
