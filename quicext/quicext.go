@@ -34,9 +34,8 @@ var ErrNotHooked = errors.New("QUIC needs a hooked build")
 // ClientConfig returns a copy of config that carries the options, for any function
 // or type of quic-go or http3 that dials.
 //
-// Make config complete first: the result's callbacks enforce the policy, and
-// must not be replaced. If it is used on TCP, by crypto/tls or by tlsext, the
-// handshake is still held to the policy.
+// Make config complete first: the result's callbacks enforce the policy. If it is used
+// on TCP, by crypto/tls or by tlsext, the handshake is still held to the policy.
 //
 // A chain or a hello that is too large for quic-go gets a warning through log/slog.
 func ClientConfig(config *tls.Config, opts ...tlsext.Option) (*tls.Config, error) {

@@ -16,8 +16,8 @@ import (
 // post-quantum only from Go 1.27 on. In a program that hybridgo -all has built,
 // the engine runs the connections, and every option works.
 //
-// Make config complete first: the result's callbacks enforce the policy, and
-// must not be replaced.
+// Make config complete first: the result's callbacks enforce the policy. A library
+// may replace any one of them.
 func ClientConfig(config *tls.Config, opts ...Option) (*tls.Config, error) {
 	return guardedConfig(handover.Client, config, opts)
 }

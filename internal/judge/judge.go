@@ -95,6 +95,9 @@ func Judge(f *Facts, policy Policy, trust *Trust) Verdict {
 	case policy >= RequireCNSA2 && Weakest(f.Own, v.Peer, f.Past, CNSA2) < CNSA2:
 		v.Err = &Refusal{Authentication: report.NotCNSA2}
 	}
+	if v.Err != nil {
+		v.Paths = nil
+	}
 	return v
 }
 
