@@ -79,13 +79,21 @@ func contents(dir string) string {
 func TestAllInAnUnmodifiedProgram(t *testing.T) {
 	dir, bin, tool := newApp(t), t.TempDir(), builtTool()
 	before, app := contents(dir), filepath.Join(bin, "app")
-	expect(t, dir, 0, onEngine, tool, "run", "-all", ".")
+	expect(t, dir, 0, onEngine, tool, "-all", "run", ".")
 	var builds sync.WaitGroup
 	builds.Go(func() { expect(t, dir, 0, "", "GOBIN="+bin, tool, "install", "-all") })
-	builds.Go(func() { expect(t, dir, 0, onEngine, tool, "test", "-all", "-vet=off", "-v", ".") })
+	plainTest := []string{"GOFLAGS=" + expect(t, dir, 0, "", tool, "flags", "-all"), "go", "test", "-vet=off", "-v", "."}
+	builds.Go(func() { expect(t, dir, 0, onEngine, plainTest...) })
 	builds.Wait()
-	// That result is now in the cache, and must not stand for a run under other variables.
-	expect(t, dir, 0, `"transport":"tcp"`, "HYBRIDTLS_REPORT=stderr", tool, "test", "-all", "-vet=off", "-v", ".")
+	// That result is now in the cache, and must not stand for a run under a variable.
+	expect(t, dir, 0, "(cached)", tool, "test", "-all", "-vet=off", "-v", ".")
+	for range 2 {
+		log := filepath.Join(bin, "log")
+		expect(t, dir, 0, onEngine, append([]string{"HYBRIDTLS_REPORT=" + log}, plainTest...)...)
+		if err := os.Remove(log); err != nil {
+			t.Error("the test has not run:", err)
+		}
+	}
 	if contents(dir) != before {
 		t.Error("the program's files have changed")
 	}
@@ -119,7 +127,6 @@ func TestAllWithAPartOfUsOrNoTLS(t *testing.T) {
 
 	noTLS := write(t, filepath.Join(dir, "none.go"), "package main\nfunc main() { println(`ran`) }\n")
 	expect(t, root, 0, "ran", tool, "run", "-all", noTLS)
-	expect(t, root, 1, "-all takes no value", tool, "run", "-all=false", noTLS)
 }
 
 // A package that imports one of the standard library could connect through it, if that leads to crypto/x509.
@@ -196,7 +203,7 @@ func TestAllWithoutACheckout(t *testing.T) {
 	publish(t, proxy, module, testenv.Root(), ours)
 
 	testenv.Go(t, testenv.Root(), "mod", "download") // so that the cache can serve what the engine needs
-	t.Setenv("GOPROXY", "file://"+proxy+",file://"+Must(goEnv("GOMODCACHE"))+"/cache/download")
+	t.Setenv("GOPROXY", "file://"+proxy+",file://"+goEnv(t, "GOMODCACHE")+"/cache/download")
 	t.Setenv("GOMODCACHE", t.TempDir())
 	t.Setenv("GOFLAGS", "-modcacherw")
 	t.Setenv("GOSUMDB", "off")

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -85,7 +84,7 @@ type listedPackage struct {
 
 // addEngine adds to imports the packages of the engine that the program lacks, and returns their modules.
 func addEngine(t *toolCall, imports *importConfig, info *modinfo) (modules []*debug.Module, err error) {
-	dir, err := engineSource(t)
+	from, err := engineSource(t)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +103,7 @@ func addEngine(t *toolCall, imports *importConfig, info *modinfo) (modules []*de
 		return fmt.Sprintf("-gcflags=%s=%s -D=hybridgo/%s", pattern, common, key)
 	}
 	flags := append(codeFlags(info), keyed("all", fmt.Sprint(b.SharesCircl)), "-gcflags=std="+common)
-	packages, err := b.run(t, dir, flags)
+	packages, err := b.run(t, from, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +120,7 @@ func addEngine(t *toolCall, imports *importConfig, info *modinfo) (modules []*de
 				flags = append(flags, keyed(p.ImportPath, key))
 			}
 		}
-		if packages, err = b.run(t, dir, flags); err != nil {
+		if packages, err = b.run(t, from, flags); err != nil {
 			return nil, err
 		}
 	}
@@ -148,18 +147,18 @@ func codeFlags(info *modinfo) (flags []string) {
 }
 
 // run builds the engine, or finds it in the build cache.
-func (b *engineBuild) run(t *toolCall, dir string, flags []string) (packages []listedPackage, err error) {
+func (b *engineBuild) run(t *toolCall, from source, flags []string) (packages []listedPackage, err error) {
 	name := t.scratch("engine.json")
 	text, _ := json.Marshal(b) // which cannot fail
 	if err := os.WriteFile(name, text, 0o666); err != nil {
 		return nil, err
 	}
-	hook, err := toolexecFlag(engineMode, name)
+	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	list := []string{"list", "-export", "-deps", "-json=ImportPath,Export,Standard,Module", "-pgo=off", hook}
-	out, err := goBeside(t, dir, slices.Concat(list, flags, []string{enginePackage})...)
+	list := []string{"list", "-export", "-deps", "-json=ImportPath,Export,Standard,Module", "-pgo=off", toolexecFlag(self, engineMode, name)}
+	out, err := from.runGo(t, slices.Concat(list, flags, []string{enginePackage})...)
 	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
 		packages = append(packages, listedPackage{})
 		err = decoder.Decode(&packages[len(packages)-1])
@@ -199,7 +198,7 @@ func (b *engineBuild) compare(packages []listedPackage, imports *importConfig) (
 func (b *engineBuild) checkVersions(modules []*debug.Module, info *modinfo) error {
 	for _, m := range modules {
 		if m.Path == module {
-			m.Version = ownVersion()
+			m.Version, m.Replace = ownVersion(), nil
 		}
 		theirs := info.version(m.Path)
 		if b.linkedAs(m.Path) == m.Path && theirs != "" && theirs != m.Version && theirs != "(devel)" {
@@ -208,12 +207,4 @@ func (b *engineBuild) checkVersions(modules []*debug.Module, info *modinfo) erro
 		}
 	}
 	return nil
-}
-
-// goBeside runs the go command of the release that is building the program, without the program's settings.
-func goBeside(t *toolCall, dir string, args ...string) ([]byte, error) {
-	cmd := exec.Command(t.sibling("../../../bin/go"), args...)
-	cmd.Dir, cmd.Stderr = dir, os.Stderr
-	cmd.Env = append(cmd.Environ(), "GOFLAGS=-mod=readonly", "GOWORK=off", "GO111MODULE=on", "GOTOOLCHAIN=local", "GOROOT=")
-	return cmd.Output()
 }

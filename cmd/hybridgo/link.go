@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -15,6 +17,8 @@ const (
 	enginePackage = module + "/tlsext"
 	hooksPackage  = module + "/internal/stdtls/rebuilt"
 	stockPackage  = module + "/internal/stdtls/stock"
+	floorPackage  = module + "/internal/environment"
+	floorVariable = floorPackage + ".floor"
 )
 
 // engineStub starts the engine. It compiles only against one that knows this patch.
@@ -56,8 +60,10 @@ func (o options) rebuild(t *toolCall, imports *importConfig) error {
 	if err != nil {
 		return err
 	}
-	if imports.has("crypto/tls/fipsonly") {
-		return errors.New("the program imports crypto/tls/fipsonly, and the engine is not a validated module; build it without -all")
+	for experiment := range strings.SplitSeq(info.setting("GOEXPERIMENT"), ",") {
+		if strings.HasSuffix(experiment, "crypto") && !strings.HasPrefix(experiment, "no") { // boringcrypto, or a fork's systemcrypto
+			return fmt.Errorf("GOEXPERIMENT=%s asks for a validated module, and the engine is not one; build without the one or without -all", experiment)
+		}
 	}
 	var added []*debug.Module
 	if !imports.has(enginePackage) {
@@ -67,6 +73,15 @@ func (o options) rebuild(t *toolCall, imports *importConfig) error {
 	}
 	info.record(added)
 	setString(t, stockPackage+".all", "true")
+	if o.policy != "" {
+		// The linker would pass over a variable that is not there.
+		archive, _ := os.ReadFile(imports.archives[floorPackage])
+		if !bytes.Contains(archive, []byte(floorVariable)) {
+			return errors.New("the program's engine cannot take -policy; upgrade the hybridtls that it imports")
+		}
+		setString(t, floorVariable, o.policy)
+		info.Settings = append(info.Settings, debug.BuildSetting{Key: "hybridtls.policy", Value: o.policy})
+	}
 	imports.modinfo = info.quoted()
 	return nil
 }

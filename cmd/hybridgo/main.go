@@ -1,171 +1,138 @@
-// Hybridgo runs the go command so that a program can use the hybridtls engine
-// where its source says crypto/tls.
-//
-//	hybridgo [NAME=VALUE]... build|install|run|test [-all] [arguments]
-//	hybridgo [NAME=VALUE]... vet [arguments]
-//	hybridgo patch [-all]
+// Hybridgo stands in for the go command, so that a program can use the hybridtls
+// engine where its source says crypto/tls.
 //
 // With -all, every tls.Conn and tls.QUICConn of the program runs on the engine, and
-// crypto/x509 has our algorithms. The environment of the program then sets its policy.
-// Without -all, only the QUIC connections whose config comes from quicext do.
+// crypto/x509 has our algorithms. Without it, only the QUIC connections whose config
+// comes from quicext do. "hybridgo help" lists the flags and the verbs.
 //
 // Hybridgo is the go command's -toolexec, and adds some lines to the standard library
-// while that is compiled. No source file changes. "patch" prints every addition.
-//
-// NAME=VALUE sets a variable for the go command alone. GOOS and GOARCH go there,
-// or "go tool" would build hybridgo itself for the other machine.
+// while that is compiled. No source file changes.
 package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
-	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/stdtls/patch"
 )
 
-const usage = `usage: hybridgo [NAME=VALUE]... build|install|run|test [-all] [arguments]
-       hybridgo [NAME=VALUE]... vet [arguments]
-       hybridgo patch [-all]`
+const usage = `usage: hybridgo [NAME=VALUE]... [-all] [-policy POLICY] VERB [arguments]
+
+  -all            run every TLS and QUIC connection of the program on the engine
+  -policy POLICY  with -all, build in a policy that nothing can weaken:
+                  prefer, require-kex, require-all or require-cnsa2
+  NAME=VALUE      set a variable, such as GOOS, for the go command alone
+
+  build, install, run, test   as for the go command; the flags may also follow the verb
+  flags                       print a value for GOFLAGS with which the go command does the same
+  patch                       print all that is added to the standard library
+  version                     print the versions of Go and of the engine
+
+Every other verb goes to the go command.`
 
 // One of these is the first argument when the go command runs us.
 const (
-	toolMode   = "toolexec"
-	allMode    = "toolexec-all"
+	toolMode   = "toolexec"        // our flags follow
 	engineMode = "toolexec-engine" // a file with an engineBuild follows
 )
 
 func main() {
-	var verb string
-	args := os.Args[1:]
-	for ; len(args) > 0 && verb == ""; args = args[1:] {
-		if name, value, ok := strings.Cut(args[0], "="); !ok || flagName(name) != "" || os.Setenv(name, value) != nil {
-			verb = args[0]
-		}
+	if os.Getenv(probeVariable) != "" {
+		os.Exit(probeAnswer)
 	}
-	var err error
-	switch {
-	case slices.Contains([]string{"build", "run", "test", "install", "vet"}, verb):
-		err = runGo(verb, args)
-	case verb == "patch" && (len(args) == 0 || len(args) == 1 && flagName(args[0]) == "all"):
-		err = printPatch()
-	case verb == toolMode || verb == allMode:
-		o := options{all: verb == allMode}
-		err = runTool(o, o.adjust, args)
-	case verb == engineMode && len(args) > 0:
-		var b *engineBuild
-		if b, err = readEngineBuild(args[0]); err == nil {
-			err = runTool(options{}, b.adjust, args[1:])
-		}
-	case slices.Contains([]string{"help", "-h", "-help", "--help"}, verb):
-		fmt.Println(usage)
-	default:
-		fmt.Fprintln(os.Stderr, usage)
+	line, err := parse(os.Args[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "hybridgo: %v\n\n%s\n", err, usage)
 		os.Exit(2)
 	}
-	if err != nil {
+	if err := line.run(); err != nil {
 		fmt.Fprintln(os.Stderr, "hybridgo:", err)
 		os.Exit(1)
 	}
 }
 
-// options are what the flags of hybridgo ask for.
-type options struct{ all bool }
-
-func printPatch() error {
-	root, err := goEnv("GOROOT")
+func (c *commandLine) run() error {
+	switch {
+	case c.verb == toolMode:
+		flags := flag.NewFlagSet(toolMode, flag.ExitOnError)
+		flags.BoolVar(&c.all, "all", false, "")
+		flags.StringVar(&c.policy, "policy", "", "")
+		flags.Parse(c.args)
+		return runTool(c.options, c.adjust, flags.Args())
+	case c.verb == engineMode && len(c.args) > 0:
+		b, err := readEngineBuild(c.args[0])
+		if err != nil {
+			return err
+		}
+		return runTool(options{}, b.adjust, c.args[1:])
+	case slices.Contains([]string{"help", "-h", "-help", "--help"}, c.verb) && len(c.args) == 0:
+		fmt.Println(usage)
+		return nil
+	}
+	g, err := findGo()
 	if err != nil {
 		return err
 	}
-	return patch.Print(os.Stdout, root)
+	switch {
+	case slices.Contains(buildVerbs, c.verb) || c.verb == "vet":
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		hook, err := c.hook(g, self)
+		if err != nil {
+			return err
+		}
+		c.args = slices.Insert(c.args, 0, hook)
+	case c.verb == "flags":
+		return c.printFlags(g)
+	case c.verb == "patch":
+		root, err := g.output("env", "GOROOT")
+		if err != nil {
+			return err
+		}
+		return patch.Print(os.Stdout, root)
+	case c.verb == "version" && len(c.args) == 0:
+		version, err := g.output(append(c.chdir, "version")...)
+		if err == nil { // on one line, from which makefiles pick the third word
+			fmt.Println(version, "hybridtls", ownVersion())
+		}
+		return err
+	}
+	return become(g.path, slices.Concat(c.chdir, []string{c.verb}, c.args))
 }
 
-// runGo becomes the go command, with this program as its -toolexec.
-func runGo(verb string, args []string) error {
-	goFlags, err := goEnv("GOFLAGS")
+// printFlags prints GOFLAGS as it is, with our hook.
+func (c *commandLine) printFlags(g goCommand) error {
+	self, err := lastingPath(g)
 	if err != nil {
 		return err
 	}
-	if findFlag(verb, args, "toolexec") >= 0 || strings.Contains(goFlags, "-toolexec") {
-		return errors.New("another -toolexec is already set, in the arguments or in GOFLAGS, and the go command takes only one")
-	}
-	mode := toolMode
-	if i := findFlag(verb, args, "all"); i >= 0 && verb != "vet" { // which has a flag of that name
-		if strings.Contains(args[i], "=") {
-			return errors.New("-all takes no value")
-		}
-		mode, args = allMode, slices.Delete(args, i, i+1)
-		if findFlag(verb, args, "compiler") >= 0 || strings.Contains(goFlags, "-compiler") {
-			return errors.New("-all works only with the default compiler")
-		}
-	}
-	hook, err := toolexecFlag(mode)
+	hook, err := c.hook(g, self)
 	if err != nil {
 		return err
 	}
-	ours := []string{hook}
-	if verb == "test" && mode == allMode && slices.ContainsFunc(os.Environ(), setsOurVariable) && !strings.Contains(goFlags, "-count=") {
-		// The engine reads its variables before a test records what it depends on,
-		// so a cached result would stand for a run under any policy.
-		ours = append(ours, "-count=1")
+	if strings.Contains(hook, "'") {
+		return fmt.Errorf("GOFLAGS cannot hold the quotes in %s; move hybridgo to a path that has none", hook)
 	}
-	first := 0 // -C must stay the first flag
-	if len(args) > 0 && flagName(args[0]) == "C" {
-		first = min(len(args), 2)
-		if strings.Contains(args[0], "=") {
-			first = 1
-		}
-	}
-	return become("go", slices.Concat([]string{verb}, args[:first], ours, args[first:]))
+	_, err = fmt.Println(strings.TrimSpace(g.flagsBeside(hook) + " '" + hook + "'"))
+	return err
 }
 
-func setsOurVariable(entry string) bool { return strings.HasPrefix(entry, "HYBRIDTLS") }
-
-// toolexecFlag returns the flag that makes the go command run its tools through us.
-func toolexecFlag(args ...string) (string, error) {
+// lastingPath returns a path of this program that outlives this process. When "go tool" has
+// just built a tool, it runs that from a temporary directory, and keeps a copy in its cache.
+func lastingPath(g goCommand) (string, error) {
 	self, err := os.Executable()
-	var words []string
-	for _, word := range append([]string{self}, args...) {
-		quote := `"` // the go command knows both kinds, and no escapes
-		if strings.Contains(word, quote) {
-			quote = `'`
-		}
-		words = append(words, quote+word+quote)
+	if err != nil || !regexp.MustCompile(`go-build\d+.b\d+.exe`).MatchString(self) {
+		return self, err
 	}
-	return "-toolexec=" + strings.Join(words, " "), err
-}
-
-func goEnv(name string) (string, error) {
-	cmd := exec.Command("go", "env", name)
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
-	return strings.TrimSpace(string(out)), err
-}
-
-// flagName returns the name in "-name", "--name" or "-name=value", or "".
-func flagName(arg string) string {
-	if !strings.HasPrefix(arg, "-") {
-		return ""
+	if self, err = g.output("tool", "-n", module+"/cmd/hybridgo"); err != nil {
+		return "", errors.New("this hybridgo is a temporary file, which GOFLAGS cannot name; install it first")
 	}
-	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-	return name
-}
-
-// findFlag returns the position of a flag among the arguments that the go command reads for itself, or -1.
-func findFlag(verb string, args []string, wanted string) int {
-	switches := strings.Fields("all a n v x race msan asan cover work trimpath buildvcs json linkshared modcacherw")
-	for i := 0; i < len(args); i++ {
-		switch name := flagName(args[i]); {
-		case name == wanted:
-			return i
-		case name == "args" || verb == "run" && name == "":
-			return -1 // the rest is the program's
-		case verb == "run" && !strings.Contains(args[i], "=") && !slices.Contains(switches, name):
-			i++ // its value
-		}
-	}
-	return -1
+	return self, nil
 }

@@ -6,12 +6,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 func write(t *testing.T, name, content string) string {
@@ -21,20 +23,53 @@ func write(t *testing.T, name, content string) string {
 	return name
 }
 
-func TestFindFlag(t *testing.T) {
-	for line, want := range map[string]int{
-		"build -all .":           0,
-		"test . --all":           1,
-		"run -tags a -race -all": 3,
-		"run -race . -all":       -1,
-		"test . -args -all":      -1,
-		"build -o all .":         -1,
-		"test all":               -1,
+func TestParse(t *testing.T) {
+	for line, want := range map[string]string{
+		"build -all .":                   "{true } [] build [.]",
+		"-all build .":                   "{true } [] build [.]",
+		"-all test . --all":              "{true } [] test [.]",
+		"run -tags a -race -all":         "{true } [] run [-tags a -race]",
+		"run -race . -all -C x":          "{false } [] run [-race . -all -C x]",
+		"test . -args -all":              "{false } [] test [. -args -all]",
+		"build -o all all":               "{false } [] build [-o all all]",
+		"-all -C a build":                "{true } [-C a] build []",
+		"build -all -C=a .":              "{true } [-C a] build [.]",
+		"-policy require-kex run -all .": "{true require-kex} [] run [.]",
+		"flags -all -policy=require-all": "{true require-all} [] flags []",
+		"-all vet -all":                  "{true } [] vet [-all]",
+		"doc -all":                       "{false } [] doc [-all]",
+		"-all tool x -C a -policy b":     "{true } [] tool [x -C a -policy b]",
+		"-all":                           "there is no verb",
+		"build -all=false":               "-all takes no value",
+		"build -policy require-all":      "-policy needs -all",
+		"build -all -policy":             `-policy is ""; the valid values are prefer,`,
+		"build -all -policy kex":         `-policy is "kex"`,
+		"-all -policy require-all build -policy prefer": "-policy is both",
+		"flags .": `flags does not take "."`,
 	} {
-		if args := strings.Fields(line); findFlag(args[0], args[1:], "all") != want {
-			t.Errorf("%s: want %v", line, want)
+		c, err := parse(strings.Fields(line))
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprintf("%v %v %s %v", c.options, c.chdir, c.verb, c.args)
+		}
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s, want %s", line, got, want)
 		}
 	}
+}
+
+func TestPoliciesAreTheEngines(t *testing.T) {
+	var names []string
+	for p := tlsext.Prefer; !strings.HasPrefix(p.String(), "Policy("); p++ {
+		names = append(names, p.String())
+	}
+	if !slices.Equal(names, policies) {
+		t.Errorf("the engine has %q, and we have %q", names, policies)
+	}
+}
+
+func goEnv(t *testing.T, name string) string {
+	return strings.TrimSpace(testenv.Go(t, ".", "env", name))
 }
 
 const userProgram = `package main
@@ -82,7 +117,7 @@ func TestInAUsersModule(t *testing.T) {
 	write(t, filepath.Join(dir, "main.go"), userProgram)
 	// The module cache stands in for the network, which has no such module.
 	testenv.Go(t, testenv.Root(), "list", "-deps", "./quicext")
-	t.Setenv("GOPROXY", "file://"+Must(goEnv("GOMODCACHE"))+"/cache/download")
+	t.Setenv("GOPROXY", "file://"+goEnv(t, "GOMODCACHE")+"/cache/download")
 	testenv.Go(t, dir, "get", "-tool", module+"/cmd/hybridgo")
 	testenv.Go(t, dir, "list", "-mod=mod", "-deps", ".") // adds quic-go, as "go mod tidy" would
 
@@ -114,7 +149,8 @@ func TestInAUsersModule(t *testing.T) {
 	}{
 		{run("GOBIN="+dir, "install", "-C", dir, "."), "", 0},
 		{run("A=", "build", "-no-such-flag"), "flag provided but not defined", 2},
-		{run("A=", "fmt"), "usage:", 2},
+		{run("A=", "-all", "env", "GOOS"), runtime.GOOS, 0},
+		{run("A=", "version"), `^go version go\S+ \S+ hybridtls \S+\n$`, 0},
 		{run("A=", "GOOS=js"), "usage:", 2},
 		{run("A=", "GOOS=nonesuch", "GOARCH=arm64", "build"), "nonesuch/arm64", 2},
 		{run("A=", "build", "-toolexec", "time"), "another -toolexec", 1},

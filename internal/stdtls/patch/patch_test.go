@@ -7,6 +7,7 @@ import (
 	"go/token"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -80,6 +81,20 @@ func TestUnknownReleaseIsRefused(t *testing.T) {
 		Must(0, os.WriteFile(file, []byte("package tls\n"+source), 0o666))
 		if _, err := Apply("crypto/tls", []string{file}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error is %v, want %q", err, want)
+		}
+	}
+}
+
+// A cached result of a test must not stand for a run under any of the manual's variables.
+func TestEveryVariableReachesTheTestCache(t *testing.T) {
+	manual := Must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "rebuild.md")))
+	variables := regexp.MustCompile(`HYBRIDTLS\w*`).FindAllString(string(manual), -1)
+	if len(variables) == 0 {
+		t.Fatal("the manual names no variable")
+	}
+	for _, name := range variables {
+		if !strings.Contains(embedded("appendix/testdeps.go.txt"), `"`+name+`"`) {
+			t.Errorf("appendix/testdeps.go.txt lacks %s", name)
 		}
 	}
 }

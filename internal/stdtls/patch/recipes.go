@@ -84,4 +84,8 @@ var recipes = map[string]recipe{
 		},
 		appendices: map[string]string{"checkSignature": "appendix/x509.go.txt"},
 	},
+	"testing/internal/testdeps": {
+		additions:  map[string]string{"TestDeps.StopTestLog": "hybridtlsLogVariables();"},
+		appendices: map[string]string{"TestDeps.StopTestLog": "appendix/testdeps.go.txt"},
+	},
 }
