@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"strings"
 
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/kex"
 )
@@ -15,14 +16,10 @@ func disabledByGODEBUG(godebug string) (ids []tls.CurveID) {
 	if !strings.Contains(godebug, "mlkem=0") {
 		return nil
 	}
-	values := make(map[string]string)
-	for setting := range strings.SplitSeq(godebug, ",") {
-		name, value, _ := strings.Cut(setting, "=")
-		values[name] = value
-	}
+	off := func(name string) bool { return buildinfo.GODEBUG(godebug, name) == "0" }
 	for _, group := range kex.All() {
 		withNISTCurve := group.ID == tls.SecP256r1MLKEM768 || group.ID == tls.SecP384r1MLKEM1024
-		if settings.PostQuantum(group) && values["tlsmlkem"] == "0" || withNISTCurve && values["tlssecpmlkem"] == "0" {
+		if settings.PostQuantum(group) && off("tlsmlkem") || withNISTCurve && off("tlssecpmlkem") {
 			ids = append(ids, group.ID)
 		}
 	}
