@@ -15,6 +15,9 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 )
 
+// floor names the policy that hybridgo -policy has built in. The linker sets it.
+var floor string
+
 // Variables are what those of a process ask for.
 type Variables struct {
 	Policy   judge.Policy // the least
@@ -58,6 +61,9 @@ func readVariables(getenv func(string) string, fips bool) (env Variables, err er
 	}
 	if len(policies) > 0 {
 		env.Policy = judge.Policy(slices.Index(judge.PolicyNames, policies[0]))
+	}
+	if i := slices.Index(judge.PolicyNames, floor); i > int(env.Policy) {
+		env.Policy, policies = judge.Policy(i), []string{floor}
 	}
 	if env.groups, err = lookUp(getenv, "HYBRIDTLS_GROUPS", kex.All(), func(g hybrid.Group) string { return g.Name }); err != nil {
 		return env, err
