@@ -3,9 +3,10 @@ package pki
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"sync/atomic"
-	"time"
+
+	"github.com/hybridtls/hybridtls/internal/reload"
+	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 )
 
 // ServerConfig returns a config in which each handshake gets the files then in use,
@@ -17,16 +18,16 @@ func (w *Watcher) ServerConfig(template *tls.Config) *tls.Config {
 	template = cmp.Or(template, new(tls.Config)).Clone()
 	type built struct {
 		template *tls.Config
-		files    *snapshot
+		files    *reload.Credentials
 		config   *tls.Config
 	}
-	var last atomic.Pointer[built]
+	var last atomic.Pointer[built] // the engine keeps its work on a config for as long as that lives
 	current := func(template *tls.Config) *tls.Config {
 		b := last.Load()
-		if files := w.current.Load(); b == nil || b.files != files || b.template != template {
-			b = &built{template, files, w.config(template, files)}
-			if files.trust.Pool != nil {
-				b.config.ClientCAs = files.trust.Pool
+		if files := w.store.Current().Credentials; b == nil || b.files != files || b.template != template {
+			b = &built{template, files, withPair(template, files)}
+			if files.Pool != nil {
+				b.config.ClientCAs = files.Pool
 				b.config.ClientAuth = cmp.Or(template.ClientAuth, tls.RequireAndVerifyClientCert)
 			}
 			last.Store(b)
@@ -42,49 +43,34 @@ func (w *Watcher) ServerConfig(template *tls.Config) *tls.Config {
 		}
 		return current(cmp.Or(chosen, template)), nil
 	}
-	return config
+	return w.follow(config, false)
 }
 
 // ClientConfig returns a config with the files in use, and all else from template,
-// which may be nil. It follows new certificates and lists. The roots of a client's
-// config cannot change, so call this for each connection if they may.
+// which may be nil. It follows new certificates and lists, and stops trusting a root
+// that has been removed. Only a later call's config trusts a root that has been added.
 func (w *Watcher) ClientConfig(template *tls.Config) *tls.Config {
-	files := w.current.Load()
-	config := w.config(cmp.Or(template, new(tls.Config)), files)
-	config.RootCAs = cmp.Or(files.trust.Pool, config.RootCAs)
-	if files.pair != nil {
+	files := w.store.Current().Credentials
+	config := withPair(cmp.Or(template, new(tls.Config)), files)
+	config.RootCAs = cmp.Or(files.Pool, config.RootCAs)
+	if pairOf(files) != nil {
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return w.Certificate(), nil }
 	}
-	return config
+	return w.follow(config, true)
 }
 
-// config applies the lists in VerifyConnection, so that no option can be forgotten.
-// That runs on resumed connections too.
-func (w *Watcher) config(template *tls.Config, files *snapshot) *tls.Config {
+func withPair(template *tls.Config, files *reload.Credentials) *tls.Config {
 	config := template.Clone()
-	if files.pair != nil {
-		config.Certificates = []tls.Certificate{*files.pair}
-	}
-	clock, next := template.Time, template.VerifyConnection
-	if clock == nil {
-		clock = time.Now
-	}
-	config.VerifyConnection = func(state tls.ConnectionState) (err error) {
-		if state.VerifiedChains, err = w.unrevoked(state, clock()); err != nil || next == nil {
-			return err
-		}
-		return next(state)
+	if pair := pairOf(files); pair != nil {
+		config.Certificates = []tls.Certificate{*pair}
 	}
 	return config
 }
 
-func (w *Watcher) unrevoked(state tls.ConnectionState, now time.Time) ([][]*x509.Certificate, error) {
-	trust := w.current.Load().trust
-	if len(trust.CRLs) == 0 || len(state.PeerCertificates) == 0 {
-		return state.VerifiedChains, nil
+// follow puts the judge into the config itself, so that no option can be forgotten.
+func (w *Watcher) follow(config *tls.Config, isClient bool) *tls.Config {
+	if w.options == nil {
+		return config
 	}
-	return w.set.Recheck(state.VerifiedChains, VerifyOptions{
-		Roots: trust.Pool, Intermediates: state.PeerCertificates[1:], CurrentTime: now, CRLs: trust.CRLs,
-		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
-	})
+	return handover.Follow(config, isClient, w.options)
 }

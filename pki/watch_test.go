@@ -88,13 +88,14 @@ func TestWatcher(t *testing.T) {
 		if err := w.Reload(); err != nil || !w.Roots().Equal(other.Roots) {
 			t.Errorf("Reload left the old roots: %v", err)
 		}
+		wantError(t, <-warnings, "taken away")
 
 		template := &x509.Certificate{DNSNames: []string{"a.test"}, NotAfter: time.Now().Add(time.Hour)}
 		template.NotBefore = time.Now().Add(30 * time.Second)
 		early := new(Must(set.Issue(template, sig.Ed25519(), h.Intermediate)))
 		write("cert", chain(early))
 		write("key", key(early))
-		after(2, &other.Server, "valid only from")
+		after(2, &other.Server, "not valid until")
 		after(61, early, "")
 	})
 }
