@@ -21,7 +21,7 @@ func (p *prober) describeChains(choice answer) {
 		chain, certs, err := p.describeChain(set, a.chain)
 		var paths [][]*x509.Certificate
 		if err == nil {
-			paths, err = set.Verify(certs[0], pki.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, Intermediates: certs[1:], DNSName: p.ServerName})
+			paths, err = set.Verify(certs[0], pki.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, PartialCRLs: p.PartialCRLs, Intermediates: certs[1:], DNSName: p.ServerName})
 		}
 		if i > 0 || a.version != choice.version { // not what a client gets that offers everything
 			r.OtherChains = append(r.OtherChains, chain)

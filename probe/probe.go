@@ -21,15 +21,16 @@ import (
 
 // Options adjust a probe. The zero value probes over TCP with the system's roots.
 type Options struct {
-	QUIC       bool                   // for a target that is HOST:PORT or an https URL
-	ServerName string                 // the target's host if empty
-	ALPN       []string               // none on TCP and "h3" on QUIC if empty
-	Roots      *x509.CertPool         // for Result.Trusted only
-	CRLs       []*x509.RevocationList // likewise; they apply as in pki.VerifyOptions
-	Timeout    time.Duration          // of each handshake; 10 seconds if zero
-	Groups     []hybrid.Group         // to look for; if nil, this module's and the other classical ones
-	Schemes    []sig.Scheme           // to look for; this module's if nil
-	Rate       float64                // connections a second, to all targets together; no limit if zero
+	QUIC        bool                   // for a target that is HOST:PORT or an https URL
+	ServerName  string                 // the target's host if empty
+	ALPN        []string               // none on TCP and "h3" on QUIC if empty
+	Roots       *x509.CertPool         // for Result.Trusted only
+	CRLs        []*x509.RevocationList // likewise; they apply as in pki.VerifyOptions
+	PartialCRLs bool                   // lets a certificate pass that none of them covers
+	Timeout     time.Duration          // of each handshake; 10 seconds if zero
+	Groups      []hybrid.Group         // to look for; if nil, this module's and the other classical ones
+	Schemes     []sig.Scheme           // to look for; this module's if nil
+	Rate        float64                // connections a second, to all targets together; no limit if zero
 }
 
 // Probe examines the server at addr, which is HOST:PORT or a URL whose scheme is

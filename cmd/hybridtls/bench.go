@@ -30,7 +30,7 @@ type benchFlags struct {
 	remote                           bench.Remote
 	link                             linkFlags
 	output                           benchOutput
-	announce                         bool
+	announce, crlPartial             bool
 	from                             string
 	maxRoundTrips, maxBytes          int
 }
@@ -66,6 +66,7 @@ a row of a transport that you named could not be run.`,
 	flags.Var(&f.key, "key", "`FILE` with the key of each --cert in turn, unless those hold their keys")
 	f.password.addFlag(cmd, "of an encrypted --key")
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
+	addPartialFlag(cmd, &f.crlPartial)
 	flags.StringSliceVar(&f.modes, "modes", []string{"full"}, "`KINDS` of handshake: full, resumed, mutual")
 	flags.IntVar(&f.plan.HelloSize, "hello-size", 0, "pad the client's hello on QUIC to `BYTES`")
 	flags.BoolVar(&f.announce, "announce-ca", false, "announce the CAs of each chain, so that their certificates are left out")

@@ -68,6 +68,9 @@ func (f *benchFlags) addRemote(trust pki.Trust) error {
 	if len(trust.CRLs) > 0 {
 		f.remote.Options = append(f.remote.Options, tlsext.WithCRLs(trust.CRLs...))
 	}
+	if f.crlPartial {
+		f.remote.Options = append(f.remote.Options, tlsext.WithPartialCRLs())
+	}
 	if f.announce {
 		f.remote.Options = append(f.remote.Options, tlsext.WithAnnouncedCAs(slices.Concat(trust.Roots...)...))
 	}
@@ -96,14 +99,13 @@ func (f *benchFlags) ownCertificate(i int, roots *x509.CertPool, crls []*x509.Re
 		return nil, fmt.Errorf("%w; give its root with --ca", err)
 	}
 	if err == nil && len(crls) > 0 {
-		err = checkRevocation(&own, roots, crls)
+		err = checkRevocation(&own, pki.VerifyOptions{Roots: roots, CRLs: crls, PartialCRLs: f.crlPartial})
 	}
 	return cert, err
 }
 
 // checkRevocation applies lists to a chain once, so that they add nothing to what is measured.
-func checkRevocation(own *tls.Certificate, roots *x509.CertPool, crls []*x509.RevocationList) error {
-	opts := pki.VerifyOptions{Roots: roots, CRLs: crls}
+func checkRevocation(own *tls.Certificate, opts pki.VerifyOptions) error {
 	for _, der := range own.Certificate[1:] {
 		cert, err := pki.ParseCertificate(der)
 		if err != nil {

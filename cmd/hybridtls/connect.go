@@ -43,8 +43,8 @@ Over HTTP/3, where there is no one stream to pipe, it fetches "/".
 It ends when both directions have, and with status 0 only if both were complete.
 
 With --json it ends after the handshake and prints the report. With --listen it is
-the near end of a tunnel to "hybridtls serve --forward": SIGHUP then reloads the
-certificates, and SIGTERM lets open connections finish.`,
+the near end of a tunnel to "hybridtls serve --forward": it then reloads files that
+change, at once on SIGHUP, and SIGTERM lets open connections finish.`,
 		Example: `  hybridtls connect example.com:443 --json
   hybridtls connect mail.example:25 --starttls smtp
   hybridtls connect localhost:8443 --ca root.pem --require all
@@ -65,7 +65,7 @@ certificates, and SIGTERM lets open connections finish.`,
 	flags.StringVar(&f.echConfig, "ech-config", "", "encrypt the hello to the config in `FILE`, which hides the server's name")
 	flags.BoolVar(&f.reconnect, "reconnect", false, "connect again with the first connection's ticket, and report the second")
 	flags.BoolVar(&f.asJSON, "json", false, "end after the handshake, and print its report as JSON")
-	for _, verifying := range []string{"ca", "crl", "crl-all"} {
+	for _, verifying := range []string{"ca", "crl", "crl-all", "crl-partial"} {
 		cmd.MarkFlagsMutuallyExclusive(verifying, "insecure")
 	}
 	cmd.MarkFlagsMutuallyExclusive("starttls", "quic")

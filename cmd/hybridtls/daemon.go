@@ -30,7 +30,7 @@ func (f *daemonFlags) addTo(cmd *cobra.Command, listenUsage string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "", listenUsage)
 	flags.StringVar(&f.status, "status", "", "serve /healthz and /metrics over plain HTTP at `ADDR`")
-	flags.IntVar(&f.maxConns, "max-conns", 0, "refuse new connections while `N` are open (default no limit)")
+	flags.IntVar(&f.maxConns, "max-conns", 0, "refuse new connections while `N` are open (default as many as there are descriptors for)")
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", 0, "reset a tunnel in which no byte has moved for this long (default never)")
 	flags.StringVar(&f.logFormat, "log-format", "text", "`FORMAT` of the log: text or json")
 }

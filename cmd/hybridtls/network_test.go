@@ -256,17 +256,30 @@ func TestReload(t *testing.T) {
 	expect(t, "signature", connectJSON(t, client, addr).Signature, "mldsa44")
 }
 
-func TestFullFileTableAndSlowClients(t *testing.T) {
+func TestSlowClientsLeaveDescriptorsForAReload(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs a shell")
 	}
 	for _, mode := range []string{"", "--forward " + startBackend(t).Addr().String()} {
-		server := testenv.Start(t, exec.Command("sh", "-c", "ulimit -n 20 && exec hybridtls serve --listen 127.0.0.1:0 --timeout 300ms "+mode))
+		dir, serverFlags, client := newPKI(t, "ed25519")
+		bundle := rootWithList(t, dir, time.Now().Add(time.Hour))
+		server := testenv.Start(t, exec.Command("sh", append([]string{"-c", `ulimit -n 24 && exec hybridtls "$@" --listen 127.0.0.1:0 --timeout 1s ` + mode, "sh"}, append(serverFlags, "--crl", bundle)...)...))
 		addr := server.Await(`listening on (\S+)\n`)
-		for range 24 {
-			defer Must(net.Dial("tcp", addr)).Close()
+		var slow []net.Conn
+		for range 30 {
+			if conn, err := net.Dial("tcp", addr); err == nil {
+				defer conn.Close()
+				slow = append(slow, conn)
+			}
 		}
-		server.Await("too many open files")
-		expect(t, "group", connectJSON(t, []string{"connect", addr, "--insecure"}).Group, "X25519MLKEM768")
+		server.Await("limit of 6 connections")
+		rootWithList(t, dir, time.Now().Add(time.Hour), "client.pem")
+		hangUp(t, server, "reloaded")
+		for _, conn := range slow {
+			io.Copy(io.Discard, conn) // until the server gives up on it
+			conn.Close()
+		}
+		expectFailure(t, "certificate", append(client, addr, "--json")...)
+		server.Await("was revoked")
 	}
 }

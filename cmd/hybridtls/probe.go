@@ -53,6 +53,7 @@ baseline fails only if it became weaker or is inconclusive.`,
 	flags.StringVar(&f.baseline, "baseline", "", "compare with the --json output in `FILE`")
 	flags.BoolVar(&f.QUIC, "quic", false, "probe HOST:PORT and https targets over QUIC")
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
+	addPartialFlag(cmd, &f.PartialCRLs)
 	flags.StringVar(&f.ServerName, "servername", "", "`NAME` to ask for, in place of HOST")
 	flags.StringSliceVar(&f.ALPN, "alpn", nil, "application `PROTOCOLS` (default h3 on QUIC)")
 	flags.IntVar(&f.concurrency, "concurrency", 8, "how many hosts to probe at once")

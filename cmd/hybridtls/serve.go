@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"net"
 	"net/http"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
+	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/reload"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
@@ -35,9 +38,9 @@ anything else. With --forward, pipe each connection to a backend instead.
 Give --cert and --key once for each chain, and each client gets the best one that it can
 verify. Without them the server makes temporary ones, which no client trusts.
 
-Each connection logs one line. SIGHUP reloads the certificates and revocation lists,
-and resets the connections of clients that are now refused. It keeps the old files if
-the new ones cannot work. SIGTERM lets open connections finish.
+Each connection logs one line. Files that change are reloaded within seconds, or at
+once on SIGHUP, and the connections of clients that are now refused are reset. A file
+that cannot work keeps its old contents. SIGTERM lets open connections finish.
 
 An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
 		Example: `  hybridtls serve --listen :8443
@@ -69,8 +72,8 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	backend := tunnel.Backend{ProxyProtocol: f.proxyProtocol}
 	forwards := cmd.Flags().Changed("forward")
 	switch {
-	case len(f.clientCA) == 0 && (f.crls != nil || f.crlAll || f.allow != nil):
-		err = usageErrorf("--allow, --crl and --crl-all need --client-ca")
+	case len(f.clientCA) == 0 && (f.crls != nil || f.crlAll || f.crlPartial || f.allow != nil):
+		err = usageErrorf("--allow, --crl, --crl-all and --crl-partial need --client-ca")
 	case f.quic && d.listen.Network == "unix":
 		err = usageErrorf("--quic cannot listen on a Unix socket")
 	case forwards:
@@ -119,22 +122,18 @@ func (f *serveFlags) serverSource(cmd *cobra.Command) (*tunnel.Source, error) {
 		return nil, err
 	}
 	source.ECHKeyFiles = f.echKeys
-	if source.Allow, err = tunnel.ParseAllowList(f.allow); err != nil {
+	if source.Allow, err = judge.ParseNames(f.allow); err != nil {
 		return nil, usageErrorf("--allow: %w", err)
 	}
 	if len(f.certs) == 0 {
-		temporary, err := f.temporaryChains()
-		if err != nil {
-			return nil, err
-		}
-		source.Chains = func() ([]tunnel.Chain, error) { return temporary, nil }
+		source.Pairs, err = f.temporaryChains()
 	}
-	return source, nil
+	return source, err
 }
 
 // temporaryChains returns one for each named scheme. By default that is
 // ECDSA, which every client knows, and Falcon wherever it can be served.
-func (f *serveFlags) temporaryChains() (chains []tunnel.Chain, err error) {
+func (f *serveFlags) temporaryChains() (chains []reload.Pair, err error) {
 	schemes, err := lookupAll("schemes", f.schemes, lookupScheme, sig.Scheme.Name)
 	if err != nil {
 		return nil, err
@@ -153,7 +152,7 @@ func (f *serveFlags) temporaryChains() (chains []tunnel.Chain, err error) {
 		if err != nil {
 			return nil, err
 		}
-		chains = append(chains, tunnel.Chain{File: "temporary " + scheme.Name(), Certificate: h.Server})
+		chains = append(chains, reload.Pair{Name: "temporary " + scheme.Name(), Load: func() (tls.Certificate, error) { return h.Server, nil }})
 	}
 	return chains, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/reload"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -68,6 +69,10 @@ func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
 	cmd.Flags().DurationVar(timeout, "timeout", 10*time.Second, "limit on each handshake")
 }
 
+func addPartialFlag(cmd *cobra.Command, partial *bool) {
+	cmd.Flags().BoolVar(partial, "crl-partial", false, "let a certificate pass that none of the revocation lists covers")
+}
+
 func checkPositive(flag string, d time.Duration) error {
 	if d <= 0 {
 		return usageErrorf("--%s must be above zero, not %v", flag, d)
@@ -93,7 +98,8 @@ type tlsFlags struct {
 	quic                  bool
 	timeout, drain        time.Duration
 	crls                  []string
-	crlAll, announce      bool
+	crlAll, crlPartial    bool
+	announce              bool
 }
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
@@ -102,7 +108,9 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.keys, "key", nil, "`FILE` with the key of that --cert, unless it is in the same file")
 	f.password.addFlag(cmd, "of an encrypted --key or a PKCS #12 file")
 	flags.StringArrayVar(&f.crls, "crl", nil, "`FILE` of revocation lists for the peer's chain; may be repeated")
-	flags.BoolVar(&f.crlAll, "crl-all", false, "require a current revocation list for every certificate below the peer's root")
+	flags.BoolVar(&f.crlAll, "crl-all", false, "make it an error to have no revocation list at all")
+	addPartialFlag(cmd, &f.crlPartial)
+	cmd.MarkFlagsMutuallyExclusive("crl-all", "crl-partial")
 	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
 	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
 	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
@@ -167,22 +175,20 @@ func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*tunnel.Source, e
 	options, err := f.options(cmd)
 	return &tunnel.Source{
 		QUIC: f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
-		Chains: f.loadChains, RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll, AnnounceCAs: f.announce,
-		Password: f.password.read, Warn: warner(cmd),
+		Pairs: f.pairs(), RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll, PartialCRLs: f.crlPartial,
+		AnnounceCAs: f.announce, Password: f.password.read, Warn: warner(cmd),
 	}, err
 }
 
-func (f *tlsFlags) loadChains() (chains []tunnel.Chain, err error) {
+func (f *tlsFlags) pairs() (pairs []reload.Pair) {
 	for i, certFile := range f.certs {
 		keyFile := certFile
 		if len(f.keys) > 0 {
 			keyFile = f.keys[i]
 		}
-		cert, err := f.password.loadKeyPair(certFile, keyFile)
-		if err != nil {
-			return nil, err
-		}
-		chains = append(chains, tunnel.Chain{File: certFile, Certificate: cert})
+		pairs = append(pairs, reload.Pair{Name: certFile, Files: []string{certFile, keyFile}, Load: func() (tls.Certificate, error) {
+			return f.password.loadKeyPair(certFile, keyFile)
+		}})
 	}
-	return chains, nil
+	return pairs
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 )
@@ -126,11 +128,12 @@ func TestReloadOfLists(t *testing.T) {
 
 			rootWithList(t, dir, soon)
 			hangUp(t, server, "reloaded")
-			rootWithList(t, dir, time.Now().Add(-time.Minute), "client.pem")
-			hangUp(t, server, "reload failed.*not current")
+			rootWithList(t, dir, soon.Add(-time.Minute))
+			hangUp(t, server, "reload failed.*is older")
+			expectFailure(t, "certificate", append(client, "--json")...)
 			dropList()
-			hangUp(t, server, "reload failed.*no longer hold")
-			connectJSON(t, client)
+			hangUp(t, server, "taken away")
+			expectFailure(t, "certificate", append(client, "--json")...)
 		}
 	})
 }
@@ -144,6 +147,31 @@ func TestCRLFlags(t *testing.T) {
 	expectFailure(t, "was revoked", append(client, "--crl", rootWithList(t, dir, soon, "server.pem"))...)
 	expectFailure(t, "lists are required", append(client, "--crl-all")...)
 	expectFailure(t, "lists are required", append(serverFlags, "--listen", "127.0.0.1:0", "--crl-all")...)
+}
+
+func TestPartialLists(t *testing.T) {
+	dir, serverFlags, client := newPKI(t, "ed25519")
+	other, _, _ := newPKI(t, "ed25519")
+	in := func(name string) string { return filepath.Join(dir, name) }
+	foreign := rootWithList(t, other, time.Now().Add(time.Hour))
+	_, addr := listen(t, append(serverFlags, "--crl", foreign, "--crl-partial")...)
+	_, open := listen(t, "serve", "--cert", in("server.pem"), "--key", in("server.key"))
+	trust, bench := []string{"--ca", in("root.pem"), "--ca", foreign}, []string{"bench", "--groups", "x25519", "--handshakes", "1"}
+	for _, args := range [][]string{
+		append(client, addr, "--json"),
+		{"probe", open},
+		append(bench, "--connect", open, "--transport", "tcp"),
+		append(bench, "--cert", in("server.pem"), "--key", in("server.key")),
+	} {
+		for _, partial := range []bool{false, true} {
+			stdout, stderr, status := command(t, "", slices.Concat(args, trust, []string{fmt.Sprint("--crl-partial=", partial)})...)
+			if strings.Contains(stdout+stderr, "--crl-partial") == partial || partial && status != 0 {
+				t.Errorf("%q with partial lists %v has status %d:\n%s%s", args, partial, status, stdout, stderr)
+			}
+		}
+	}
+	_, _, status := command(t, "", append(client, addr, "--crl-partial", "--crl-all")...)
+	expect(t, "status with both flags", status, 2)
 }
 
 // pairFile writes a chain and its key to one file.
@@ -175,7 +203,11 @@ func TestRootsTooManyToName(t *testing.T) {
 		more := tempFile(t, pki.EncodeCertificates(roots[0]))
 		server, addr := listen(t, append(serverFlags, transport, "--client-ca", more)...)
 		os.WriteFile(more, pki.EncodeCertificates(roots...), 0o600)
-		hangUp(t, server, "reloaded")
+		if strings.HasSuffix(t.Name(), "quic") && !quicext.Hooked() { // crypto/tls cannot leave the names out
+			hangUp(t, server, "reload failed.*over the limit")
+		} else {
+			hangUp(t, server, "reloaded")
+		}
 		connectJSON(t, client, addr, transport)
 		server.Await("INFO msg=connection.*peer_names=.client")
 	})

@@ -103,18 +103,14 @@ func TestConnectResetsIfStdoutIsClosed(t *testing.T) {
 	expect(t, "the backend was reset", err != nil, true)
 }
 
-// The reload never ends, because it reads a FIFO.
-func TestStopDoesNotWaitForReloads(t *testing.T) {
+func TestReloadDoesNotWaitForAFIFO(t *testing.T) {
 	needSignals(t)
 	dir, serverFlags, _ := newPKI(t, "ed25519")
 	server, _ := listen(t, serverFlags...)
 	key := filepath.Join(dir, "server.key")
 	os.Remove(key)
 	Must(exec.Command("mkfifo", key).Output())
-	for range 20 {
-		server.Process.Signal(syscall.SIGHUP)
-		time.Sleep(time.Millisecond)
-	}
+	hangUp(t, server, "not a regular file")
 	server.Process.Signal(syscall.SIGTERM)
 	expect(t, "status", server.Status(), 0)
 }

@@ -18,9 +18,11 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
+	"github.com/hybridtls/hybridtls/internal/judge"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -123,10 +125,20 @@ func testManyRoots(t *testing.T, count int) {
 		for _, r.crls = range [][]*x509.RevocationList{nil, {testpki.CRL(r.ca, time.Hour, revoked.Leaf)}} {
 			r.start()
 			os.WriteFile(r.far.trust, append(Must(os.ReadFile(r.far.trust)), bundle...), 0o600)
-			if err := r.far.keeper.Reload(); err != nil {
+			err, good := r.far.keeper.store.Reload(), as(r.leaf("good"))
+			// crypto/tls cannot leave the names out, as the engine does.
+			switch overLimit := count > 32; {
+			case overLimit && r.quic && !quicext.Hooked():
+				if err == nil || !strings.Contains(err.Error(), "over the limit") {
+					r.t.Errorf("the reload gives %v", err)
+				}
+			case err != nil:
 				r.t.Fatal(err)
+			case overLimit && good.config.MaxVersion == tls.VersionTLS12:
+				good.expect("")
+				r.far.await("WARN.*names of all ClientCAs")
+				return
 			}
-			good := as(r.leaf("good"))
 			good.expect("good")
 			good.expect("good")
 			r.far.await("INFO.*peer_names=.good")
@@ -145,45 +157,41 @@ func damaged(crl *x509.RevocationList) *x509.RevocationList {
 }
 
 func TestBadListsAreFoundBeforeAnyPeer(t *testing.T) {
-	r := newRig(t, false).start()
+	r := newRig(t, false)
+	r.crls = append(r.crls, testpki.CRL(r.ca, time.Hour))
+	r.start()
 	namesake := testpki.CA("root", sig.ECDSAP256(), nil)
 	for cause, crl := range map[string]*x509.RevocationList{"signature": damaged(testpki.CRL(r.ca, time.Hour)), "another key": testpki.CRL(namesake, time.Hour)} {
 		r.far.writeTrust(r.ca, crl)
-		if err := r.far.keeper.Reload(); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("a reload gives %v, want %q", err, cause)
-		}
+		r.far.Reload()
+		r.far.await("reload failed.*" + cause)
+		client, backend := r.pair(r.near(r.leaf("client")).addr)
+		ping(t, client, backend)
 		// A CA may keep a key for lists, whose certificate its clients show.
-		k, err := NewKeeper(r.far.keeper.source, r.far.log)
-		if err == nil {
-			err = k.Reload()
-		}
-		if (err == nil) != (cause == "another key") {
+		if _, err := r.far.keeper.source.Load(); (err == nil) != (cause == "another key") {
 			t.Errorf("%s: a start gives %v", cause, err)
 		}
 	}
 }
 
-func TestListsOfAnIntermediateAreTriedOnAPeer(t *testing.T) {
-	r := newRig(t, false)
-	r.crls = append(r.crls, testpki.CRL(r.ca, time.Hour))
-	issuer := testpki.CA("issuer", sig.ECDSAP256(), r.ca)
-	chain := testpki.Leaf("client", sig.ECDSAP256(), issuer)
-	client, backend := r.pair(r.start().near(chain).addr)
-	ping(t, client, backend)
-	for _, named := range [][]*x509.Certificate{nil, {chain.Leaf}} {
-		r.far.writeTrust(r.ca, r.crls[0], damaged(testpki.CRL(issuer, time.Hour, named...)))
-		if r.far.keeper.Reload() == nil {
-			t.Fatal("a list with a bad signature was loaded")
-		}
-	}
+func TestPeersShowTheKeyOfAnIntermediate(t *testing.T) {
+	eachTransport(t, func(t *testing.T, overQUIC bool) {
+		r := newRig(t, overQUIC)
+		issuer := testpki.CA("issuer", sig.ECDSAP256(), r.ca)
+		r.crls = append(r.crls, testpki.CRL(r.ca, time.Hour), testpki.CRL(issuer, time.Hour))
+		chain := testpki.Leaf("client", sig.ECDSAP256(), issuer)
+		client, backend := r.pair(r.start().near(chain).addr)
+		ping(t, client, backend)
+		r.far.writeTrust(r.ca, r.crls[0], damaged(testpki.CRL(issuer, time.Hour, chain.Leaf)))
+		r.far.Reload()
+		r.far.await("reload failed.*bad signature")
+		ping(t, client, backend)
 
-	// The client does not show the certificate of the CA's new key, and must not stop its own revocation by that.
-	r.far.writeTrust(r.ca, r.crls[0], testpki.CRL(testpki.CA("issuer", sig.ECDSAP256(), r.ca), time.Hour, chain.Leaf))
-	r.far.Reload()
-	if log := r.far.output(); strings.Contains(log, "reload failed") {
-		t.Fatal(log)
-	}
-	expectReset(t, client)
+		// The client does not show the certificate of the CA's new key, and must not stop its own revocation by that.
+		r.far.writeTrust(r.ca, r.crls[0], r.crls[1], testpki.CRL(testpki.CA("issuer", sig.ECDSAP256(), r.ca), time.Hour, chain.Leaf))
+		r.far.Reload()
+		expectReset(t, client)
+	})
 }
 
 func TestOddNamesCannotPassForOthers(t *testing.T) {
@@ -195,10 +203,10 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 		}
 		return out
 	}
-	wildcard := Must(ParseAllowList([]string{"*.prod.example"}))
+	wildcard := Must(judge.ParseNames([]string{"*.prod.example"}))
 	for _, label := range []string{"admin\x00", "admin\r\nRole: x", "spiffe://admin/", "admin@x", "admin "} {
 		leaf := &x509.Certificate{DNSNames: []string{label + ".prod.example"}}
-		if name := wildcard.match(leaf) + clientName(header(leaf, "")); name != "" {
+		if name := wildcard.Match(leaf) + clientName(header(leaf, "")); name != "" {
 			t.Errorf("a DNS name that is none passes as %q", name)
 		}
 	}
@@ -212,14 +220,6 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 		if got := header(leaf, text).String(); strings.Contains(got, "admin") {
 			t.Errorf("the header is %q", got)
 		}
-	}
-}
-
-func TestAllowTakesAURN(t *testing.T) {
-	const urn = "urn:uuid:f81d4fae-7dec-11d0-a765-00a0c91e6bf6"
-	leaf := &x509.Certificate{URIs: []*url.URL{Must(url.Parse(urn))}}
-	if list, err := ParseAllowList([]string{urn + "0", urn}); err != nil || list[:1].match(leaf) != "" || list.match(leaf) != urn {
-		t.Errorf("the URN is not matched exactly: %v", err)
 	}
 }
 

@@ -1,17 +1,17 @@
 package tunnel
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/ech"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/reload"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -25,146 +25,114 @@ type Source struct {
 	Template *tls.Config     // with all that does not come from files
 	Options  []tlsext.Option // apart from those for revocation
 
-	Chains      func() ([]Chain, error)
+	Pairs       []reload.Pair
 	RootFiles   []string // which may hold revocation lists too
 	CRLFiles    []string
 	Password    func() ([]byte, error) // of those files that are PKCS #12; may be nil
-	Warn        func(error)            // is told of each root that is skipped
+	Warn        func(error)            // is told of each root that is skipped, and each list that is taken away
 	RequireCRLs bool
-	Allow       AllowList
+	PartialCRLs bool
+	Allow       judge.Names
 	AnnounceCAs bool // those of RootFiles
 
 	ECHConfigFile string   // a client's
 	ECHKeyFiles   []string // a server's
 }
 
-// A Chain is one of our certificates, and the name of its file.
-type Chain struct {
-	File string
-	tls.Certificate
-}
-
-// Credentials are what a [Source] held at one moment. They do not change.
+// Credentials are what a handshake needs. Their options follow the roots and the
+// lists, and the rest is what a [Source] held at one moment.
 type Credentials struct {
 	Config  *tls.Config
-	Options []tlsext.Option // the source's, and those that apply the lists
+	Options []tlsext.Option
 
-	source       *Source
-	announcement tlsext.Option // nil unless the source asks for one
-	chains       []parsedChain
-	crls         []*x509.RevocationList
-	inDoubt      []string // see checkSigners
-	roots        []*x509.Certificate
-	expiries     []expiry
+	from *reload.Credentials
 }
 
-type parsedChain struct {
-	file  string
-	certs []*x509.Certificate
-}
-
-// Load reads the files, and fails if no handshake could be started with them.
+// Load reads the files once, and fails if no handshake could be started with them.
 // It does not judge the dates of certificates, which is left to a [Keeper].
 func (s *Source) Load() (*Credentials, error) {
-	c := &Credentials{Config: s.Template.Clone(), source: s}
-	if err := c.loadChains(); err != nil {
+	store, err := s.open()
+	if err != nil {
 		return nil, err
 	}
-	if err := c.loadTrust(); err != nil {
-		return nil, err
-	}
-	if err := c.loadECH(); err != nil {
-		return nil, err
-	}
-	c.Options = slices.Clip(s.Options)
-	if s.AnnounceCAs {
-		c.announcement = tlsext.WithAnnouncedCAs(c.roots...)
-		c.Options = append(c.Options, c.announcement)
-	}
-	if len(c.crls) > 0 {
-		c.Options = append(c.Options, tlsext.WithCRLs(c.crls...))
-	}
-	if s.RequireCRLs {
-		c.Options = append(c.Options, tlsext.WithRequiredCRLs())
-	}
-	return c, c.check()
+	return s.credentials(store.Current().Credentials, store.Trust), nil
 }
 
-func (c *Credentials) loadChains() error {
-	chains, err := c.source.Chains()
-	if err != nil {
-		return err
+func (s *Source) open() (*reload.Store, error) {
+	sources := reload.Sources{
+		Set: pki.Builtin(), Pairs: s.Pairs, Roots: s.RootFiles, CRLs: s.CRLFiles, Password: s.Password, ECH: s.echFiles(),
+		Own: x509.ExtKeyUsageServerAuth, Peer: x509.ExtKeyUsageClientAuth, Check: s.check, Warn: s.Warn,
 	}
-	for _, chain := range chains {
-		certs, err := parseChain(chain.Certificate.Certificate)
-		if err != nil {
-			return fmt.Errorf("%s: %w", chain.File, err)
-		}
-		c.Config.Certificates = append(c.Config.Certificates, chain.Certificate)
-		c.chains = append(c.chains, parsedChain{chain.File, certs})
-		c.expiries = append(c.expiries, chainExpiry(chain.File, certs))
+	if s.IsClient {
+		sources.Own, sources.Peer = sources.Peer, sources.Own
 	}
-	if c.source.IsClient && len(chains) == 1 {
+	store, err := reload.Open(sources)
+	if err == nil && s.RequireCRLs && len(store.Current().CRLs) == 0 {
+		return nil, errors.New("revocation lists are required, and none was given")
+	}
+	return store, err
+}
+
+// echFiles are a client's config, or a server's keys. Only the first file's are
+// given to clients whose config is out of date, and the others are being retired.
+func (s *Source) echFiles() (files []reload.ECH) {
+	if name := s.ECHConfigFile; name != "" {
+		files = append(files, reload.ECH{File: name, Load: func() (reload.ECHContent, error) {
+			list, err := ech.LoadConfigList(name)
+			return reload.ECHContent{ConfigList: list}, err
+		}})
+	}
+	for i, name := range s.ECHKeyFiles {
+		files = append(files, reload.ECH{File: name, Load: func() (reload.ECHContent, error) {
+			keys, err := ech.LoadKeys(name)
+			for k := range keys {
+				keys[k].SendAsRetry = i == 0
+			}
+			return reload.ECHContent{Keys: keys}, err
+		}})
+	}
+	return files
+}
+
+func (s *Source) credentials(files *reload.Credentials, trust func() (*x509.CertPool, []*x509.RevocationList)) *Credentials {
+	config := s.Template.Clone()
+	for _, chain := range files.Chains {
+		config.Certificates = append(config.Certificates, *chain.Pair)
+	}
+	for _, content := range files.ECH {
+		config.EncryptedClientHelloConfigList = content.ConfigList
+		config.EncryptedClientHelloKeys = append(config.EncryptedClientHelloKeys, content.Keys...)
+	}
+	if s.IsClient {
+		config.RootCAs, config.ClientSessionCache = files.Pool, tls.NewLRUClientSessionCache(1)
+	} else if files.Pool != nil {
+		config.ClientCAs, config.ClientAuth = files.Pool, tls.RequireAndVerifyClientCert
+	}
+	if s.IsClient && len(files.Chains) == 1 {
 		// It is shown even if the server names other CAs, so that the server's refusal gives the cause.
-		c.Config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &chains[0].Certificate, nil }
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &config.Certificates[0], nil }
 	}
-	return nil
+	options := slices.Clone(s.Options)
+	if s.AnnounceCAs {
+		options = append(options, tlsext.WithAnnouncedCAs(slices.Concat(files.Roots...)...))
+	}
+	if len(s.RootFiles)+len(s.CRLFiles) > 0 {
+		options = append(options, func(o *settings.Options) {
+			o.Files, o.Allow, o.RequireCRLs, o.PartialCRLs = trust, s.Allow, s.RequireCRLs, s.PartialCRLs
+		})
+	}
+	return &Credentials{config, slices.Clip(options), files}
 }
 
-// parseChain refuses a chain that our own peers would refuse for its size.
-func parseChain(chain [][]byte) (certs []*x509.Certificate, err error) {
-	if len(chain) > wire.MaxCertificates {
-		return nil, fmt.Errorf("the chain has %d certificates, over the limit of %d", len(chain), wire.MaxCertificates)
-	}
-	const messageFraming, entryFraming = 4, 5 // RFC 8446, Section 4.4.2
-	size := messageFraming
-	for _, der := range chain {
-		cert, err := pki.ParseCertificate(der)
-		if err != nil {
-			return nil, err
-		}
-		certs = append(certs, cert)
-		size += entryFraming + len(der)
-	}
-	if size > wire.MaxCertificateMessage {
-		return nil, fmt.Errorf("the chain needs a message of %d bytes, over the limit of %d", size, wire.MaxCertificateMessage)
-	}
-	return certs, nil
-}
-
-func (c *Credentials) loadTrust() (err error) {
-	s := c.source
-	files := pki.TrustFiles{Roots: s.RootFiles, CRLs: s.CRLFiles, Warn: s.Warn}
-	if s.Password != nil {
-		if files.Password, err = s.Password(); err != nil {
-			return err
+// check fails if no handshake could be started with the files.
+func (s *Source) check(files *reload.Credentials) (err error) {
+	for _, chain := range files.Chains {
+		if err := checkSize(chain.Pair.Certificate); err != nil {
+			return fmt.Errorf("%s: %w", chain.Name, err)
 		}
 	}
-	trust, err := pki.Builtin().ReadTrust(files)
-	if err != nil {
-		return err
-	}
-	if trust.Pool != nil && s.IsClient {
-		c.Config.RootCAs = trust.Pool
-	} else if trust.Pool != nil {
-		c.Config.ClientCAs, c.Config.ClientAuth = trust.Pool, tls.RequireAndVerifyClientCert
-	}
-	c.crls, c.roots = trust.CRLs, slices.Concat(trust.Roots...)
-	var cas []*x509.Certificate
-	for _, chain := range c.chains {
-		cas = append(cas, chain.certs[1:]...)
-	}
-	for i, roots := range trust.Roots {
-		cas = append(cas, roots...)
-		c.expiries = append(c.expiries, rootsExpiry(s.RootFiles[i], roots))
-	}
-	c.expiries = append(c.expiries, listExpiries(c.crls)...)
-	c.inDoubt, err = checkSigners(c.crls, cas)
-	return err
-}
-
-func (c *Credentials) check() (err error) {
-	switch s := c.source; {
+	c := s.credentials(files, func() (*x509.CertPool, []*x509.RevocationList) { return files.Pool, nil })
+	switch {
 	case s.IsClient && s.QUIC:
 		_, err = quicext.ClientConfig(c.Config, c.Options...)
 	case s.IsClient:
@@ -178,16 +146,18 @@ func (c *Credentials) check() (err error) {
 	return err
 }
 
-// verify judges a peer's chain as a handshake under these options would now, and returns its paths to a root.
-func (c *Credentials) verify(certs []*x509.Certificate, options []tlsext.Option) ([][]*x509.Certificate, error) {
-	if len(certs) == 0 {
-		return nil, nil // none was asked for, and no reload changes that
+// checkSize refuses a chain that our own peers would refuse.
+func checkSize(chain [][]byte) error {
+	if len(chain) > wire.MaxCertificates {
+		return fmt.Errorf("the chain has %d certificates, over the limit of %d", len(chain), wire.MaxCertificates)
 	}
-	endpoint := settings.Endpoint{Options: environment.Options(options), IsClient: c.source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, c.source.Host)}
-	s, err := endpoint.Resolve(c.Config)
-	if err != nil {
-		return nil, err
+	const messageFraming, entryFraming = 4, 5 // RFC 8446, Section 4.4.2
+	size := messageFraming
+	for _, der := range chain {
+		size += entryFraming + len(der)
 	}
-	verdict := identity.Judge(s, judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: certs})
-	return verdict.Paths, verdict.Err
+	if size > wire.MaxCertificateMessage {
+		return fmt.Errorf("the chain needs a message of %d bytes, over the limit of %d", size, wire.MaxCertificateMessage)
+	}
+	return nil
 }

@@ -174,3 +174,15 @@ func (l Link) Linger(ticket <-chan struct{}, limit time.Duration) error {
 	}
 	return nil
 }
+
+// afterRejection returns the config for a second dial, if the first has failed only
+// because the server has newer ECH keys (RFC 9849, Section 6.1.6). It never turns ECH off.
+func afterRejection(config *tls.Config, err error) *tls.Config {
+	rejection, ok := errors.AsType[*tls.ECHRejectionError](err)
+	if !ok || len(rejection.RetryConfigList) == 0 {
+		return nil
+	}
+	config = config.Clone()
+	config.EncryptedClientHelloConfigList = rejection.RetryConfigList
+	return config
+}

@@ -1,9 +1,12 @@
 package tunnel
 
 import (
+	"context"
 	"crypto/x509"
 	"slices"
 	"time"
+
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 const day = 24 * time.Hour
@@ -24,21 +27,19 @@ const (
 
 func byNotAfter(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }
 
-// chainExpiry is that of the first certificate to end.
-func chainExpiry(file string, chain []*x509.Certificate) expiry {
-	return expiry{"certificate", file, slices.MinFunc(chain, byNotAfter).NotAfter, certificateNotice}
-}
-
-// rootsExpiry is that of the last root to end, since bundles often keep old ones.
-func rootsExpiry(file string, roots []*x509.Certificate) expiry {
-	return expiry{"roots", file, slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice}
-}
-
-// listExpiries are those of the last list of each CA.
-func listExpiries(crls []*x509.RevocationList) (expiries []expiry) {
+// expiries has the first certificate of each chain to end, the last root of
+// each file, since bundles often keep old ones, and the last list of each CA.
+func (k *Keeper) expiries() (expiries []expiry) {
+	files := k.store.Current()
+	for _, chain := range files.Chains {
+		expiries = append(expiries, expiry{"certificate", chain.Name, slices.MinFunc(chain.Certs, byNotAfter).NotAfter, certificateNotice})
+	}
+	for i, roots := range files.Roots {
+		expiries = append(expiries, expiry{"roots", k.source.RootFiles[i], slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice})
+	}
 	last := make(map[string]time.Time)
-	for _, crl := range crls {
-		if issuer := crl.Issuer.String(); crl.NextUpdate.After(last[issuer]) {
+	for _, crl := range files.CRLs {
+		if issuer := crl.Issuer.String(); crl.NextUpdate.After(last[issuer]) && !certpath.Withdrawn(crl) {
 			last[issuer] = crl.NextUpdate
 		}
 	}
@@ -46,4 +47,26 @@ func listExpiries(crls []*x509.RevocationList) (expiries []expiry) {
 		expiries = append(expiries, expiry{"crl", issuer, at, listNotice})
 	}
 	return expiries
+}
+
+func (s *Service) warnDaily(ctx context.Context) {
+	for daily := time.Tick(day); ; {
+		select {
+		case <-daily:
+			s.warnOfExpiry()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Service) warnOfExpiry() {
+	for _, e := range s.keeper.expiries() {
+		switch left := time.Until(e.at); {
+		case left < 0:
+			s.log.Warn("has expired", "kind", e.kind, "name", e.name, "at", e.at)
+		case left < e.notice:
+			s.log.Warn("expires soon", "kind", e.kind, "name", e.name, "at", e.at, "left", left.Round(time.Minute).String())
+		}
+	}
 }

@@ -29,7 +29,7 @@ func (s *Service) Forward(tcp net.Listener, udp net.PacketConn, backend Backend)
 }
 
 func (s *Service) serverOptions() []tlsext.Option {
-	return append(s.keeper.ServerOptions(), tlsext.WithObserver(s.observe))
+	return append(s.keeper.Current().Options, tlsext.WithObserver(s.observe))
 }
 
 func (b Backend) serveTCP(conn net.Conn) {
@@ -57,8 +57,11 @@ func (b Backend) serveQUIC(t *tenant, conn *quic.Conn) {
 }
 
 func (b Backend) forward(t *tenant, client end, local net.Addr, state tls.ConnectionState) {
-	t.admit(state.PeerCertificates) // if not, its context has ended and the dial fails
-	backend, err := b.dial(t, local, &state)
+	var backend *socket
+	err := t.admit(state.PeerCertificates)
+	if err == nil {
+		backend, err = b.dial(t, local, &state)
+	}
 	if err != nil {
 		client.abort()
 		t.ended(ending{err: err, blame: serverSide})

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -16,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/reload"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
@@ -62,7 +65,7 @@ type node struct {
 	*Service
 	t     *testing.T
 	addr  net.Addr
-	chain tls.Certificate // read at each reload
+	chain tls.Certificate
 	trust string
 
 	mu     sync.Mutex
@@ -98,6 +101,14 @@ func (n *node) writeTrust(ca *tls.Certificate, crls ...*x509.RevocationList) {
 		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
 	}
 	if err := os.WriteFile(n.trust, bundle, 0o600); err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+// setChain bypasses the loader, which would tidy up some of the chains that tests need.
+func (n *node) setChain(chain tls.Certificate) {
+	n.chain = chain
+	if err := os.WriteFile(n.trust+".own", chain.Certificate[0], 0o600); err != nil {
 		n.t.Fatal(err)
 	}
 }
@@ -146,10 +157,12 @@ func (r *rig) leaf(name string, edits ...func(*x509.Certificate)) tls.Certificat
 }
 
 func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *node {
-	n := &node{t: r.t, chain: chain, trust: filepath.Join(r.t.TempDir(), "trust.pem")}
+	n := &node{t: r.t, trust: filepath.Join(r.t.TempDir(), "trust.pem")}
 	n.writeTrust(r.ca, r.crls...)
 	source.QUIC, source.RootFiles = r.quic, []string{n.trust}
-	source.Chains = func() ([]Chain, error) { return []Chain{{"own.pem", n.chain}}, nil }
+	n.setChain(chain)
+	source.Pairs = []reload.Pair{{Name: "own.pem", Files: []string{n.trust + ".own"}, Load: func() (tls.Certificate, error) { return n.chain, nil }}}
+	source.Warn = func(err error) { fmt.Fprintln(n, err) }
 	n.Service = Must(NewService(source, limits, NewLogger(n, false)))
 	r.t.Cleanup(func() {
 		n.Drain(0)
@@ -161,7 +174,7 @@ func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *nod
 }
 
 func (r *rig) listen(addr string) (tcp net.Listener) {
-	r.far = r.newNode(r.server, &Source{Template: new(tls.Config), Allow: Must(ParseAllowList(r.allow))}, r.limits)
+	r.far = r.newNode(r.server, &Source{Template: new(tls.Config), Allow: Must(judge.ParseNames(r.allow))}, r.limits)
 	tcp, udp, err := Address{"tcp", addr}.ListenWithUDP()
 	if err != nil {
 		r.t.Fatal(err)

@@ -2,95 +2,42 @@ package tunnel
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
-	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/hybridtls/hybridtls/tlsext"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/reload"
 )
 
-// A Keeper holds the credentials in force, and replaces them only by ones that work.
+// A Keeper turns the files in force into configs, and into verdicts on open connections.
 type Keeper struct {
-	source   *Source
-	log      *slog.Logger
-	current  atomic.Pointer[Credentials]
-	hadLists bool                                // at the start
-	lastPeer atomic.Pointer[[]*x509.Certificate] // on whose chain new lists are tried
+	source  *Source
+	store   *reload.Store
+	current atomic.Pointer[Credentials]
 }
 
-// NewKeeper loads the source, and warns of what is near its end. It fails if
-// there are chains and none of them is within its dates.
-func NewKeeper(source *Source, log *slog.Logger) (*Keeper, error) {
-	c, err := source.Load()
+// newKeeper fails if there are chains and none of them is within its dates.
+func newKeeper(source *Source) (*Keeper, error) {
+	store, err := source.open()
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkSomeLeaf(); err != nil {
-		return nil, err
-	}
-	k := &Keeper{source: source, log: log, hadLists: len(c.crls) > 0}
-	k.install(c)
-	return k, nil
+	return &Keeper{source: source, store: store}, store.Current().CheckLeaves()
 }
 
-// Current returns the credentials in force.
-func (k *Keeper) Current() *Credentials { return k.current.Load() }
-
-// Reload reads the files again. If it fails, the old credentials stay in force.
-func (k *Keeper) Reload() error {
-	c, err := k.source.Load()
-	if err != nil {
-		return err
+// Current returns the credentials in force. A listener can keep its first options, since
+// only the announced CAs then stay as they were, and announcing one does not make it trusted.
+func (k *Keeper) Current() *Credentials {
+	c := k.current.Load()
+	if files := k.store.Current().Credentials; c == nil || c.from != files {
+		c = k.source.credentials(files, k.store.Trust)
+		k.current.Store(c)
 	}
-	old := k.Current()
-	if err := cmp.Or(c.checkNewLists(old), c.checkSomeLeaf(), c.checkRoots(), c.checkNewCertificates(old)); err != nil {
-		return err
-	}
-	if peer := k.lastPeer.Load(); peer != nil {
-		if err := c.tryLists(*peer, old); err != nil {
-			return err
-		}
-	}
-	k.install(c)
-	return nil
-}
-
-func (k *Keeper) install(c *Credentials) {
-	if k.source.IsClient {
-		c.Config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-	}
-	// A listener's options are fixed, so they cannot apply lists that it began without.
-	lateLists := !k.source.IsClient && !k.hadLists && len(c.crls) > 0
-	if lateLists || k.source.Allow != nil {
-		c.Config.VerifyConnection = func(state tls.ConnectionState) error {
-			if lateLists {
-				if _, err := c.verify(state.PeerCertificates, c.Options); err != nil {
-					return err
-				}
-			}
-			return k.source.Allow.check(state.PeerCertificates)
-		}
-	}
-	k.current.Store(c)
-	k.warn()
-}
-
-// ServerOptions returns the options for a listener. They follow each reload, except
-// that the announced CAs stay those of the start. Announcing one does not make it trusted.
-func (k *Keeper) ServerOptions() []tlsext.Option {
-	options := append(slices.Clone(k.source.Options), k.Current().announcement)
-	if k.hadLists {
-		options = append(options, tlsext.WithCRLSource(func() []*x509.RevocationList { return k.Current().crls }))
-	}
-	if k.source.RequireCRLs {
-		options = append(options, tlsext.WithRequiredCRLs())
-	}
-	return options
+	return c
 }
 
 // ServerConfig returns the config for a listener. It follows each reload, and
@@ -116,86 +63,20 @@ func (k *Keeper) ServerConfig(protocols ...string) *tls.Config {
 	return config
 }
 
-// WarnDaily repeats the warnings of the start until ctx ends.
-func (k *Keeper) WarnDaily(ctx context.Context) {
-	for daily := time.Tick(day); ; {
-		select {
-		case <-daily:
-			k.warn()
-		case <-ctx.Done():
-			return
-		}
+// rejudge returns the verdict of this moment on the peer of a connection that has been open since the given time.
+func (k *Keeper) rejudge(peer []*x509.Certificate, since time.Time) error {
+	c := k.Current()
+	endpoint := settings.Endpoint{Options: environment.Options(c.Options), IsClient: k.source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, k.source.Host)}
+	s, err := endpoint.Resolve(c.Config)
+	if err != nil || !s.Verifies() {
+		return err
 	}
-}
-
-func (k *Keeper) warn() {
-	for _, name := range k.Current().inDoubt {
-		k.log.Warn("the revocation lists are signed by another key than the CA's", "name", name)
+	trust, err := s.Trust()
+	if err != nil {
+		return err
 	}
-	for _, e := range k.Current().expiries {
-		switch left := time.Until(e.at); {
-		case left < 0:
-			k.log.Warn("has expired", "kind", e.kind, "name", e.name, "at", e.at)
-		case left < e.notice:
-			k.log.Warn("expires soon", "kind", e.kind, "name", e.name, "at", e.at, "left", left.Round(time.Minute).String())
-		}
-	}
-}
-
-func checkDates(file string, cert *x509.Certificate) error {
-	switch now := time.Now(); {
-	case now.After(cert.NotAfter):
-		return fmt.Errorf("%s: the certificate %q expired on %s", file, cert.Subject, cert.NotAfter.Format(time.RFC3339))
-	case now.Before(cert.NotBefore):
-		return fmt.Errorf("%s: the certificate %q is not valid until %s", file, cert.Subject, cert.NotBefore.Format(time.RFC3339))
-	}
-	return nil
-}
-
-// checkSomeLeaf fails if every leaf is out of date. A peer may find its way around any other certificate.
-func (c *Credentials) checkSomeLeaf() (err error) {
-	for _, chain := range c.chains {
-		if err = checkDates(chain.file, chain.certs[0]); err == nil {
-			break
-		}
-	}
-	return err
-}
-
-// checkRoots fails if every root has expired.
-func (c *Credentials) checkRoots() (err error) {
-	expired := 0
-	for _, e := range c.expiries {
-		if e.kind == "roots" && time.Now().After(e.at) {
-			expired++
-			err = fmt.Errorf("%s: the last of the roots expired on %s", e.name, e.at.Format(time.RFC3339))
-		}
-	}
-	if expired < len(c.source.RootFiles) {
-		return nil
-	}
-	return err
-}
-
-// checkNewCertificates fails for one that peers would refuse, unless it is
-// already in use: that must not hold up the renewal of the others.
-func (c *Credentials) checkNewCertificates(old *Credentials) error {
-	usage, role := x509.ExtKeyUsageServerAuth, "server"
-	if c.source.IsClient {
-		usage, role = x509.ExtKeyUsageClientAuth, "client"
-	}
-	for _, chain := range c.chains {
-		for _, cert := range chain.certs {
-			if slices.ContainsFunc(old.chains, func(in parsedChain) bool { return slices.ContainsFunc(in.certs, cert.Equal) }) {
-				continue
-			}
-			if err := checkDates(chain.file, cert); err != nil {
-				return err
-			}
-			if usages := cert.ExtKeyUsage; len(usages) > 0 && !slices.Contains(usages, usage) && !slices.Contains(usages, x509.ExtKeyUsageAny) {
-				return fmt.Errorf("%s: the certificate %q is not for a %s", chain.file, cert.Subject, role)
-			}
-		}
-	}
-	return nil
+	trust.Since = since
+	// The key exchange and our own chain have met the policy, and no reload changes them.
+	facts := judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: peer}
+	return judge.Judge(&facts, s.Policy, &trust).Err
 }

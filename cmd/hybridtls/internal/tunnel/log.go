@@ -9,6 +9,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -84,7 +85,7 @@ func whyRefused(err error) string {
 	_, revoked := errors.AsType[pki.RevokedError](err)
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
-	case errors.Is(err, errNotAllowed):
+	case errors.Is(err, judge.ErrNotAllowed):
 		return "not_allowed"
 	case revoked:
 		return "revoked"

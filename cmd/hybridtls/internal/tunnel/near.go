@@ -19,8 +19,10 @@ func (s *Service) Connect(listener net.Listener, server Dialer) {
 			t.leave()
 			return
 		}
-		t.admit(link.peer()) // if not, join resets both ends
-		remote, err := link.end(t.ctx)
+		var remote end
+		if err = t.admit(link.peer()); err == nil {
+			remote, err = link.end(t.ctx)
+		}
 		if err != nil {
 			link.Close()
 			local.abort()

@@ -15,6 +15,7 @@ import (
 	"github.com/pires/go-proxyproto/tlvparse"
 
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -22,7 +23,7 @@ import (
 const typeClientName = proxyproto.PP2_TYPE_MIN_CUSTOM
 
 // writeProxyHeader sends version 2 of HAProxy's PROXY protocol, in one write.
-func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.ConnectionState, allow AllowList) error {
+func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.ConnectionState, allow judge.Names) error {
 	// Backends take only streams, so a QUIC client is described as if it were on TCP.
 	if source, ok := client.(*net.UDPAddr); ok {
 		destination := net.TCPAddrFromAddrPort(local.(*net.UDPAddr).AddrPort())
@@ -55,7 +56,7 @@ func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.Connection
 			ssl.Client |= tlvparse.PP2_BITFIELD_CLIENT_CERT_CONN
 		}
 		add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_CN, leaf.Subject.CommonName)
-		add(&fields, typeClientName, cmp.Or(allow.match(leaf), firstName(leaf)))
+		add(&fields, typeClientName, cmp.Or(allow.Match(leaf), firstName(leaf)))
 	}
 	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_CIPHER, tls.CipherSuiteName(state.CipherSuite))
 	secured, err := ssl.Marshal()
@@ -78,7 +79,7 @@ func firstName(leaf *x509.Certificate) string {
 	name := cmp.Or(r.PeerNames...)
 	switch {
 	case len(leaf.URIs) > 0 && !leaf.URIs[0].IsAbs(),
-		slices.Contains(leaf.DNSNames, name) && !isDNSName(name),
+		slices.Contains(leaf.DNSNames, name) && !judge.IsDNSName(name),
 		slices.Contains(leaf.EmailAddresses, name) && !strings.Contains(name, "@"):
 		return ""
 	}

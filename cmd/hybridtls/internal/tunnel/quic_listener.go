@@ -29,7 +29,7 @@ type arrivalKey struct{}
 
 // acceptQUIC calls handle for each connection. The tenant is then handle's to end.
 func (s *Service) acceptQUIC(udp net.PacketConn, protocol string, handle func(*tenant, *quic.Conn)) error {
-	config, err := quicext.ServerConfig(s.keeper.ServerConfig(protocol), append(s.keeper.ServerOptions(), tlsext.WithObserver(s.observeQUIC))...)
+	config, err := quicext.ServerConfig(s.keeper.ServerConfig(protocol), append(s.keeper.Current().Options, tlsext.WithObserver(s.observeQUIC))...)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (s *Service) acceptQUIC(udp net.PacketConn, protocol string, handle func(*t
 		Conn: udp, StatelessResetKey: key, ConnContext: s.arrive,
 		ConnectionIDLength: 20, // which makes a packet with one byte of data large enough for a reset
 		// Packets from forged addresses must not take the last places.
-		VerifySourceAddress: func(net.Addr) bool { return s.limits.Conns > 0 && s.open() >= s.limits.Conns/2 },
+		VerifySourceAddress: func(net.Addr) bool { return s.open() >= s.limits.Conns/2 },
 	}
 	listener, err := transport.Listen(config, quicConfig(s.limits.Handshake, protocol == Protocol))
 	if err != nil {

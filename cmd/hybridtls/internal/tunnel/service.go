@@ -1,13 +1,13 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -17,7 +17,7 @@ import (
 type Limits struct {
 	Handshake time.Duration // also for reaching a backend
 	Idle      time.Duration // none if zero
-	Conns     int           // none if zero
+	Conns     int           // as many as there are descriptors for, if that is less or this is zero
 }
 
 // A Service is a process's listeners and their connections. Start the listeners
@@ -39,68 +39,18 @@ type Service struct {
 	present  sync.WaitGroup
 }
 
-// NewService loads the source, as [NewKeeper] does.
+// NewService loads the source, and warns of what is near its end. It fails if
+// there are chains and none of them is within its dates.
 func NewService(source *Source, limits Limits, log *slog.Logger) (*Service, error) {
-	keeper, err := NewKeeper(source, log)
+	keeper, err := newKeeper(source)
 	if err != nil {
 		return nil, err
 	}
+	limits.Conns = min(cmp.Or(limits.Conns, mostConns()), mostConns())
 	s := &Service{keeper: keeper, limits: limits, log: log, failed: make(chan error, 1), tenants: make(map[*tenant]struct{})}
 	s.metrics = newMetrics(s)
+	s.warnOfExpiry()
 	return s, nil
-}
-
-// Run reloads the credentials for each value from reload, and warns of their end
-// daily. It returns when ctx ends, without waiting for a reload, or when a listener fails.
-func (s *Service) Run(ctx context.Context, reload <-chan os.Signal) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go s.keeper.WarnDaily(ctx)
-	go func() {
-		for {
-			select {
-			case <-reload:
-				s.Reload()
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	select {
-	case err := <-s.failed:
-		return err
-	case <-ctx.Done():
-		return nil
-	}
-}
-
-// Reload reads the files again, and resets the connections of each peer that
-// would now be refused. If the files cannot work, it logs why and changes nothing.
-func (s *Service) Reload() {
-	if err := s.keeper.Reload(); err != nil {
-		s.metrics.reloads.WithLabelValues("failed").Inc()
-		s.log.Error("reload failed, so the old certificates stay in use", "error", err)
-		return
-	}
-	current := s.keeper.Current()
-	verdicts := make(map[string]error) // most connections share a few chains
-	for _, t := range s.everyone() {
-		peer := t.chain()
-		var key []byte
-		for _, cert := range peer {
-			key = append(key, cert.Raw...)
-		}
-		verdict, known := verdicts[string(key)]
-		if !known {
-			_, verdict = current.verify(peer, current.Options)
-			verdicts[string(key)] = verdict
-		}
-		if verdict != nil {
-			t.expel(verdict)
-		}
-	}
-	s.metrics.reloads.WithLabelValues("done").Inc()
-	s.log.Info("reloaded the certificates")
 }
 
 var errDraining = errors.New("the service is stopping")
@@ -193,7 +143,7 @@ func (d door) Accept() (net.Conn, error) {
 
 // enter counts a new connection, or refuses it if there are too many.
 func (s *Service) enter(remote net.Addr) (*tenant, error) {
-	t := &tenant{service: s, remote: remote, since: s.keeper.Current()}
+	t := &tenant{service: s, remote: remote, arrived: time.Now(), generation: s.keeper.store.Current().Generation}
 	t.ctx, t.cancel = context.WithCancelCause(context.Background())
 	err := s.add(t)
 	if err == nil {
@@ -212,7 +162,7 @@ func (s *Service) add(t *tenant) error {
 	if s.draining {
 		return errDraining
 	}
-	if s.limits.Conns > 0 && len(s.tenants) >= s.limits.Conns {
+	if len(s.tenants) >= s.limits.Conns {
 		return fmt.Errorf("the limit of %d connections has been reached", s.limits.Conns)
 	}
 	s.tenants[t] = struct{}{}

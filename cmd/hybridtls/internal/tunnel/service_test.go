@@ -24,6 +24,7 @@ import (
 	"github.com/pires/go-proxyproto"
 	"github.com/pires/go-proxyproto/tlvparse"
 
+	"github.com/hybridtls/hybridtls/internal/judge"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -41,28 +42,6 @@ func expectLines(t *testing.T, page string, lines ...string) {
 	for _, line := range lines {
 		if !strings.Contains(page, "\n"+line) {
 			t.Errorf("no %q in:\n%s", line, page)
-		}
-	}
-}
-
-func TestAllowList(t *testing.T) {
-	cert := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "common.example"}, DNSNames: []string{"Web.Prod.example", "*.any.example"},
-		EmailAddresses: []string{"ann@Example.org"}, IPAddresses: []net.IP{net.ParseIP("192.0.2.1")}, URIs: []*url.URL{Must(url.Parse(workload))},
-	}
-	for pattern, want := range map[string]bool{
-		"web.prod.example": true, "*.prod.example": true, "prod.example": false, "*.example": false, "eb.prod.example": false,
-		"db.any.example": false, "common.example": false, "cn:common.example": true, "cn:Web.Prod.example": false,
-		"ann@example.org": true, "Ann@example.org": false, "192.0.2.1": true, "192.0.2.10": false,
-		workload: true, workload + "/more": false, "spiffe://example.org": false,
-	} {
-		if err := Must(ParseAllowList([]string{pattern})).check([]*x509.Certificate{cert}); (err == nil) != want {
-			t.Errorf("%s gives %v", pattern, err)
-		}
-	}
-	for _, pattern := range []string{"", "*", "cn:", "a.*.example", "host:443"} {
-		if _, err := ParseAllowList([]string{pattern}); err == nil {
-			t.Errorf("%q was accepted", pattern)
 		}
 	}
 }
@@ -87,10 +66,9 @@ func TestOnlyAllowedClientsAreAdmitted(t *testing.T) {
 		r.far.await(`WARN .*remote_addr=127.*peer_names=.stranger. peer_serial=.*unknown authority`)
 
 		// The same listener, and so the same ticket keys, with another list.
-		r.far.keeper.source.Allow = Must(ParseAllowList([]string{"other"}))
-		r.far.Reload()
+		r.far.keeper.source.Allow[0] = judge.Name{DNS: "other"}
 		r.expectRefusal(near.addr)
-		r.far.await(`WARN .*peer_names=.` + workload + `.*resumed=true.*none of the allowed names`)
+		r.far.await(`WARN .*peer_names=.` + workload + `.*none of the allowed names`)
 
 		_, page := r.far.status()("/metrics")
 		expectLines(t, page, `hybridtls_refusals_total{reason="not_allowed"} 2`, `hybridtls_refusals_total{reason="bad_certificate"} 1`)
@@ -135,7 +113,7 @@ func TestReloadDuringAHandshake(t *testing.T) {
 	link := Must(r.dialer().Dial(t.Context(), config))
 	defer link.Close()
 	expectReset(t, link.TCP)
-	r.far.await("refused since the reload")
+	r.far.await("WARN.*unknown authority")
 }
 
 func TestReloadResetsHTTPClients(t *testing.T) {
@@ -153,7 +131,9 @@ func TestReloadResetsHTTPClients(t *testing.T) {
 		if !overQUIC {
 			io.WriteString(link.TCP, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
 		}
-		eventually(t, "the admission", func() bool { return r.far.keeper.lastPeer.Load() != nil })
+		eventually(t, "the admission", func() bool {
+			return slices.ContainsFunc(r.far.everyone(), func(t *tenant) bool { return t.chain() != nil })
+		})
 		r.far.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, client.Leaf))
 		r.far.Reload()
 		r.far.await("connection reset.*was revoked")
@@ -163,22 +143,22 @@ func TestReloadResetsHTTPClients(t *testing.T) {
 
 func TestReloadKeepsWhatWorks(t *testing.T) {
 	r := newRig(t, false)
+	r.crls = append(r.crls, testpki.CRL(r.ca, time.Hour))
 	long := r.leaf("localhost")
 	long.Certificate = append(long.Certificate, slices.Repeat([][]byte{r.ca.Leaf.Raw}, 16)...)
 	for cause, spoil := range map[string]func(*node){
-		"expired on":             func(n *node) { n.chain = r.leaf("localhost", testpki.Expired) },
-		"17 certificates.*limit": func(n *node) { n.chain = long },
-		"is not valid until":     func(n *node) { n.chain = r.leaf("localhost", func(c *x509.Certificate) { c.NotBefore = c.NotAfter }) },
+		"expired on":             func(n *node) { n.setChain(r.leaf("localhost", testpki.Expired)) },
+		"17 certificates.*limit": func(n *node) { n.setChain(long) },
+		"is not valid until":     func(n *node) { n.setChain(r.leaf("localhost", func(c *x509.Certificate) { c.NotBefore = c.NotAfter })) },
 		"not current":            func(n *node) { n.writeTrust(r.ca, testpki.CRL(r.ca, -time.Minute)) },
 		"trust.pem":              func(n *node) { os.Remove(n.trust) },
-		"that they do not name":  func(n *node) { n.writeTrust(r.ca, testpki.CRL(testpki.CA("another", sig.ECDSAP256(), nil), time.Hour)) },
 		"bytes, over the limit": func(n *node) {
-			n.chain = r.leaf("localhost", func(c *x509.Certificate) {
+			n.setChain(r.leaf("localhost", func(c *x509.Certificate) {
 				c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 999}, Value: make([]byte, 256<<10)}}
-			})
+			}))
 		},
 		"not for a server": func(n *node) {
-			n.chain = r.leaf("localhost", func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} })
+			n.setChain(r.leaf("localhost", func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth} }))
 		},
 	} {
 		r.start()
@@ -197,7 +177,7 @@ func TestExpiryIsToldDaily(t *testing.T) {
 		r := &rig{t: t, ca: testpki.CA("root", sig.ECDSAP256(), nil)}
 		chain := r.leaf("localhost", func(c *x509.Certificate) { c.NotAfter = time.Now().Add(31*day + time.Hour) })
 		n := r.newNode(chain, &Source{Template: new(tls.Config)}, Limits{})
-		go n.Run(t.Context(), nil)
+		go n.warnDaily(t.Context())
 		for _, want := range []int{0, 0, 1, 2} {
 			synctest.Wait()
 			if got := strings.Count(n.output(), `"expires soon" kind=certificate name=own.pem`); got != want {

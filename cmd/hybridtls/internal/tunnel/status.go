@@ -58,7 +58,7 @@ func (expiryCollector) Describe(to chan<- *prometheus.Desc) { to <- expiryDays }
 
 func (c expiryCollector) Collect(to chan<- prometheus.Metric) {
 	seen := make(map[[2]string]bool) // a file may be named twice
-	for _, e := range c.keeper.Current().expiries {
+	for _, e := range c.keeper.expiries() {
 		if labels := [2]string{e.kind, strings.ToValidUTF8(e.name, "?")}; !seen[labels] {
 			seen[labels] = true
 			to <- prometheus.MustNewConstMetric(expiryDays, prometheus.GaugeValue, float64(e.at.Unix()-time.Now().Unix())/day.Seconds(), labels[:]...)
@@ -93,6 +93,6 @@ func (s *Service) health() error {
 	if draining {
 		return errDraining
 	}
-	c := s.keeper.Current()
-	return errors.Join(c.checkSomeLeaf(), c.checkRoots(), pki.CheckCRLs(c.crls, time.Now()))
+	c := s.keeper.store.Current()
+	return errors.Join(c.CheckLeaves(), c.CheckRoots(), pki.CheckCRLs(c.CRLs, time.Now()))
 }

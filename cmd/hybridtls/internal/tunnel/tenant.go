@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/report"
@@ -20,8 +21,11 @@ type tenant struct {
 	ctx     context.Context // ends when it is reset
 	cancel  context.CancelCauseFunc
 
+	arrived    time.Time
+	generation int // of the files in force at that time
+	admission  sync.Once
+
 	mu      sync.Mutex
-	since   *Credentials        // in force at its arrival, until it is admitted
 	peer    []*x509.Certificate // verified
 	onReset func(error)
 }
@@ -48,22 +52,22 @@ func (t *tenant) reset(cause error) {
 	}
 }
 
-// admit records the chain that a handshake has verified. It expels the peer, and
-// returns false, if a reload during that handshake has made it unwelcome.
-func (t *tenant) admit(peer []*x509.Certificate) bool {
-	t.mu.Lock()
-	since := t.since
-	t.since, t.peer = nil, peer
-	t.mu.Unlock()
-	if since != nil && len(peer) > 0 {
-		keeper := t.service.keeper
-		if current := keeper.Current(); current == since {
-			keeper.lastPeer.Store(&peer)
-		} else if _, err := current.verify(peer, current.Options); err != nil {
-			t.expel(err)
+// admit records the chain that a handshake has verified, and returns an error if the connection
+// has been reset. That is so if a reload since its arrival has made the peer unwelcome.
+// HTTP/2 calls it for many requests at once, and all of them wait for the verdict.
+func (t *tenant) admit(peer []*x509.Certificate) error {
+	t.admission.Do(func() {
+		// A reload that this look at the generation misses will find the chain.
+		t.mu.Lock()
+		t.peer = peer
+		t.mu.Unlock()
+		if keeper := t.service.keeper; len(peer) > 0 && keeper.store.Current().Generation != t.generation {
+			if err := keeper.rejudge(peer, t.arrived); err != nil {
+				t.expel(err)
+			}
 		}
-	}
-	return t.ctx.Err() == nil
+	})
+	return context.Cause(t.ctx)
 }
 
 func (t *tenant) chain() []*x509.Certificate {
@@ -74,9 +78,9 @@ func (t *tenant) chain() []*x509.Certificate {
 
 func (t *tenant) expel(why error) {
 	err := fmt.Errorf("%w: %w", errRefusedNow, why)
+	t.reset(err)
 	t.service.metrics.refusals.WithLabelValues("after_reload").Inc()
 	t.note(slog.LevelWarn, "connection reset", err)
-	t.reset(err)
 }
 
 // leave frees the connection's place. It may be called more than once.

@@ -38,7 +38,7 @@ func (s *Service) ServeHTTP(tcp net.Listener, udp net.PacketConn, handler http.H
 			return context.WithValue(ctx, tenantKey{}, conn.(*tlsext.Conn).NetConn().(*socket).tenant)
 		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !r.Context().Value(tenantKey{}).(*tenant).admit(r.TLS.PeerCertificates) {
+			if r.Context().Value(tenantKey{}).(*tenant).admit(r.TLS.PeerCertificates) != nil {
 				return
 			}
 			if altSvc != "" {
@@ -56,7 +56,7 @@ func (s *Service) serveHTTP3(udp net.PacketConn, server *http3.Server) error {
 	return s.acceptQUIC(udp, http3.NextProtoH3, func(t *tenant, conn *quic.Conn) {
 		defer t.leave()
 		defer conn.CloseWithError(codeDone, "")
-		if t.admit(conn.ConnectionState().TLS.PeerCertificates) {
+		if t.admit(conn.ConnectionState().TLS.PeerCertificates) == nil {
 			server.ServeQUICConn(conn)
 		}
 	})

@@ -1,0 +1,80 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/reload"
+	"github.com/hybridtls/hybridtls/pki"
+)
+
+// Run follows the files, reads them at once for each value from now, and warns of their
+// end daily. It returns when ctx ends, without waiting for a reload, or when a listener fails.
+func (s *Service) Run(ctx context.Context, now <-chan os.Signal) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go s.keeper.store.Watch(ctx, reload.DefaultInterval, s.reloaded)
+	go s.warnDaily(ctx)
+	go func() {
+		for {
+			select {
+			case <-now:
+				s.Reload()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	select {
+	case err := <-s.failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// Reload reads the files at once, and resets the connections of each peer that
+// is now refused. It logs why it has not taken some of them.
+func (s *Service) Reload() { s.reloaded(s.keeper.store.Reload()) }
+
+func (s *Service) reloaded(fault error) {
+	s.expelRefused() // also after a fault, which has held back only its own part
+	s.warnOfExpiry()
+	if fault != nil {
+		s.metrics.reloads.WithLabelValues("failed").Inc()
+		s.log.Error("reload failed, so the old certificates stay in use", "error", fault)
+		return
+	}
+	s.metrics.reloads.WithLabelValues("done").Inc()
+	s.log.Info("reloaded the certificates")
+}
+
+// expelRefused judges each chain once where it can, since most connections share a few. It begins
+// with the youngest, for which the least has been excused, so that a pass holds for the older ones.
+func (s *Service) expelRefused() {
+	tenants := s.everyone()
+	slices.SortFunc(tenants, func(a, b *tenant) int { return b.arrived.Compare(a.arrived) })
+	verdicts := make(map[string]error)
+	for _, t := range tenants {
+		peer := t.chain()
+		if len(peer) == 0 || t.ctx.Err() != nil {
+			continue
+		}
+		var key []byte
+		for _, cert := range peer {
+			key = append(key, cert.Raw...)
+		}
+		verdict, known := verdicts[string(key)]
+		if !known {
+			verdict = s.keeper.rejudge(peer, t.arrived)
+		}
+		if _, revoked := errors.AsType[pki.RevokedError](verdict); revoked || verdict == nil {
+			verdicts[string(key)] = verdict
+		}
+		if verdict != nil {
+			t.expel(verdict)
+		}
+	}
+}
