@@ -104,6 +104,16 @@ func main() {
 }
 `
 
+// getTool makes dir a module that has this checkout's hybridgo as a tool.
+func getTool(t *testing.T, dir string) {
+	write(t, filepath.Join(dir, "go.mod"), fmt.Sprintf("module example.com/app\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, testenv.Root()))
+	write(t, filepath.Join(dir, "go.sum"), string(Must(os.ReadFile(filepath.Join(testenv.Root(), "go.sum")))))
+	// The module cache stands in for the network, which has no such module.
+	testenv.Go(t, testenv.Root(), "list", "-deps", "./quicext")
+	t.Setenv("GOPROXY", "file://"+goEnv(t, "GOMODCACHE")+"/cache/download")
+	testenv.Go(t, dir, "get", "-tool", module+"/cmd/hybridgo")
+}
+
 // TestInAUsersModule follows the steps of docs/quic.md, in a path with spaces.
 func TestInAUsersModule(t *testing.T) {
 	if testing.Short() || runtime.GOOS == "windows" {
@@ -111,14 +121,8 @@ func TestInAUsersModule(t *testing.T) {
 	}
 	dir := filepath.Join(t.TempDir(), "my app")
 	os.Mkdir(dir, 0o777)
-	const module = "github.com/hybridtls/hybridtls"
-	write(t, filepath.Join(dir, "go.mod"), fmt.Sprintf("module app\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, testenv.Root()))
-	write(t, filepath.Join(dir, "go.sum"), string(Must(os.ReadFile(filepath.Join(testenv.Root(), "go.sum")))))
 	write(t, filepath.Join(dir, "main.go"), userProgram)
-	// The module cache stands in for the network, which has no such module.
-	testenv.Go(t, testenv.Root(), "list", "-deps", "./quicext")
-	t.Setenv("GOPROXY", "file://"+goEnv(t, "GOMODCACHE")+"/cache/download")
-	testenv.Go(t, dir, "get", "-tool", module+"/cmd/hybridgo")
+	getTool(t, dir)
 	testenv.Go(t, dir, "list", "-mod=mod", "-deps", ".") // adds quic-go, as "go mod tidy" would
 
 	// Plain and hooked builds take turns on one cache.
