@@ -17,6 +17,7 @@ import (
 	"github.com/quic-go/quic-go/http3"
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/starttls"
@@ -74,7 +75,7 @@ change, at once on SIGHUP, and SIGTERM lets open connections finish.`,
 	return cmd
 }
 
-func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*tunnel.Source, error) {
+func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*daemon.Source, error) {
 	source, err := f.source(cmd, f.ca)
 	if err != nil {
 		return nil, err
@@ -162,7 +163,7 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 const ticketWait = 2 * time.Second
 
 // handshake returns the link to report on.
-func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, credentials *tunnel.Credentials) (tunnel.Link, error) {
+func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, credentials *daemon.Credentials) (tunnel.Link, error) {
 	config := credentials.Config
 	var asked atomic.Bool
 	choose, cache := config.GetClientCertificate, newSignalCache()
@@ -207,7 +208,7 @@ func pipeStdio(cmd *cobra.Command, l tunnel.Link) error {
 }
 
 func (f *connectFlags) runTunnel(cmd *cobra.Command, server tunnel.Dialer) error {
-	d, err := f.newDaemon(cmd)
+	d, err := f.newRunner(cmd)
 	if err != nil {
 		return err
 	}

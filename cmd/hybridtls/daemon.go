@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 )
 
@@ -43,18 +44,18 @@ func parseAddress(flag, text string) (tunnel.Address, error) {
 	return addr, nil
 }
 
-// A daemon runs a service under signals: SIGHUP reloads it, and SIGTERM drains it.
-type daemon struct {
-	*tunnel.Service
+// A runner runs a service under signals: SIGHUP reloads it, and SIGTERM drains it.
+type runner struct {
+	tunnel.Service
 	flags          *daemonFlags
 	listen, status tunnel.Address
 	log            *slog.Logger
 	notices        io.Writer // for lines that are not part of a text log
 }
 
-// newDaemon checks the flags. For a log in JSON, it makes all that cmd prints a part of that.
-func (f *daemonFlags) newDaemon(cmd *cobra.Command) (d *daemon, err error) {
-	d = &daemon{flags: f, notices: cmd.ErrOrStderr()}
+// newRunner checks the flags. For a log in JSON, it makes all that cmd prints a part of that.
+func (f *daemonFlags) newRunner(cmd *cobra.Command) (d *runner, err error) {
+	d = &runner{flags: f, notices: cmd.ErrOrStderr()}
 	if d.listen, err = parseAddress("listen", f.listen); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (f *daemonFlags) newDaemon(cmd *cobra.Command) (d *daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
-	d.log = tunnel.NewLogger(cmd.ErrOrStderr(), format == "json")
+	d.log = daemon.NewLogger(cmd.ErrOrStderr(), format == "json")
 	if format == "json" {
 		slog.SetDefault(d.log)
 		d.notices = slog.NewLogLogger(d.log.Handler(), slog.LevelInfo).Writer()
@@ -79,14 +80,14 @@ func (f *daemonFlags) newDaemon(cmd *cobra.Command) (d *daemon, err error) {
 	return d, nil
 }
 
-func (d *daemon) load(source *tunnel.Source, timeout time.Duration) (err error) {
-	limits := tunnel.Limits{Handshake: timeout, Idle: d.flags.idleTimeout, Conns: d.flags.maxConns}
-	d.Service, err = tunnel.NewService(source, limits, d.log)
+func (d *runner) load(source *daemon.Source, timeout time.Duration) (err error) {
+	limits := daemon.Limits{Handshake: timeout, Idle: d.flags.idleTimeout, Conns: d.flags.maxConns}
+	d.Service.Service, err = daemon.NewService(source, limits, d.log)
 	return err
 }
 
 // run announces addr and the notes, and returns when the listeners have drained or one has failed.
-func (d *daemon) run(ctx context.Context, addr net.Addr, drainLimit time.Duration, notes ...string) error {
+func (d *runner) run(ctx context.Context, addr net.Addr, drainLimit time.Duration, notes ...string) error {
 	defer d.Drain(drainLimit)
 	if d.status.Network != "" {
 		listener, err := d.status.Listen()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/reload"
@@ -65,7 +66,7 @@ An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
-	d, err := f.newDaemon(cmd)
+	d, err := f.newRunner(cmd)
 	if err != nil {
 		return err
 	}
@@ -116,7 +117,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	return d.run(cmd.Context(), tcp.Addr(), f.drain, notes...)
 }
 
-func (f *serveFlags) serverSource(cmd *cobra.Command) (*tunnel.Source, error) {
+func (f *serveFlags) serverSource(cmd *cobra.Command) (*daemon.Source, error) {
 	source, err := f.source(cmd, f.clientCA)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
@@ -168,12 +169,12 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 }
 
 // source returns what both sides have in common, given the files of the peer's roots.
-func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*tunnel.Source, error) {
+func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*daemon.Source, error) {
 	if f.announce && roots == nil {
 		return nil, usageErrorf("--announce-ca needs a file of roots, in --ca or --client-ca")
 	}
 	options, err := f.options(cmd)
-	return &tunnel.Source{
+	return &daemon.Source{
 		QUIC: f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
 		Pairs: f.pairs(), RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll, PartialCRLs: f.crlPartial,
 		AnnounceCAs: f.announce, Password: f.password.read, Warn: warner(cmd),

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -35,7 +35,7 @@ func TestEveryFormatGivesTheSameSum(t *testing.T) {
 	}
 	flat := func(asJSON bool) func(io.Writer, report.Report) {
 		return func(w io.Writer, r report.Report) {
-			tunnel.NewLogger(w, asJSON).LogAttrs(t.Context(), slog.LevelInfo, "connection", r.LogValue().Group()...)
+			daemon.NewLogger(w, asJSON).LogAttrs(t.Context(), slog.LevelInfo, "connection", r.LogValue().Group()...)
 		}
 	}
 	for name, write := range map[string]func(io.Writer, report.Report){

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -125,19 +124,18 @@ func testManyRoots(t *testing.T, count int) {
 		for _, r.crls = range [][]*x509.RevocationList{nil, {testpki.CRL(r.ca, time.Hour, revoked.Leaf)}} {
 			r.start()
 			os.WriteFile(r.far.trust, append(Must(os.ReadFile(r.far.trust)), bundle...), 0o600)
-			err, good := r.far.keeper.store.Reload(), as(r.leaf("good"))
+			r.far.Reload()
+			good := as(r.leaf("good"))
 			// crypto/tls cannot leave the names out, as the engine does.
 			switch overLimit := count > 32; {
 			case overLimit && r.quic && !quicext.Hooked():
-				if err == nil || !strings.Contains(err.Error(), "over the limit") {
-					r.t.Errorf("the reload gives %v", err)
-				}
-			case err != nil:
-				r.t.Fatal(err)
+				r.far.await("reload failed.*over the limit")
 			case overLimit && good.config.MaxVersion == tls.VersionTLS12:
 				good.expect("")
 				r.far.await("WARN.*names of all ClientCAs")
 				return
+			default:
+				r.far.await("reloaded")
 			}
 			good.expect("good")
 			good.expect("good")
@@ -168,7 +166,7 @@ func TestBadListsAreFoundBeforeAnyPeer(t *testing.T) {
 		client, backend := r.pair(r.near(r.leaf("client")).addr)
 		ping(t, client, backend)
 		// A CA may keep a key for lists, whose certificate its clients show.
-		if _, err := r.far.keeper.source.Load(); (err == nil) != (cause == "another key") {
+		if _, err := r.far.Source.Load(); (err == nil) != (cause == "another key") {
 			t.Errorf("%s: a start gives %v", cause, err)
 		}
 	}
@@ -220,13 +218,5 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 		if got := header(leaf, text).String(); strings.Contains(got, "admin") {
 			t.Errorf("the header is %q", got)
 		}
-	}
-}
-
-func TestLogCutsLongLists(t *testing.T) {
-	var out bytes.Buffer
-	NewLogger(&out, false).Warn("connection", "offered_groups", slices.Repeat([]string{"0x1234"}, 30_000))
-	if out.Len() > 1000 {
-		t.Errorf("the line has %d bytes", out.Len())
 	}
 }

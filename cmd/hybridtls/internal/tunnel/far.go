@@ -7,6 +7,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -19,66 +20,66 @@ type Backend struct {
 // Forward starts the far end of a tunnel. Without a UDP socket it serves no QUIC.
 func (s *Service) Forward(tcp net.Listener, udp net.PacketConn, backend Backend) error {
 	if udp != nil {
-		if err := s.acceptQUIC(udp, Protocol, backend.serveQUIC); err != nil {
+		if err := s.acceptQUIC(udp, Protocol, func(t *daemon.Tenant, conn *quic.Conn) { s.forwardQUIC(backend, t, conn) }); err != nil {
 			return err
 		}
 	}
-	config := s.keeper.ServerConfig(s.keeper.source.Template.NextProtos...)
-	s.acceptAll(tlsext.NewListener(door{tcp, s}, config, s.serverOptions()...), backend.serveTCP)
+	config := s.ServerConfig(s.Source.Template.NextProtos...)
+	s.AcceptAll(tlsext.NewListener(door{tcp, s}, config, s.serverOptions()...), func(conn net.Conn) { s.forwardTCP(backend, conn) })
 	return nil
 }
 
 func (s *Service) serverOptions() []tlsext.Option {
-	return append(s.keeper.Current().Options, tlsext.WithObserver(s.observe))
+	return append(s.Current().Options, tlsext.WithObserver(s.Observe))
 }
 
-func (b Backend) serveTCP(conn net.Conn) {
+func (s *Service) forwardTCP(b Backend, conn net.Conn) {
 	secured := conn.(*tlsext.Conn)
 	raw := secured.NetConn().(*socket)
 	t := raw.tenant
-	ctx, cancel := context.WithTimeout(context.Background(), t.service.limits.Handshake)
+	ctx, cancel := context.WithTimeout(context.Background(), s.Limits.Handshake)
 	err := secured.HandshakeContext(ctx)
 	cancel()
 	if err != nil {
 		raw.closeAfterAlert() // the observer has logged it
 		return
 	}
-	b.forward(t, newTLSEnd(secured), raw.LocalAddr(), secured.ConnectionState())
+	s.forward(b, t, newTLSEnd(secured), raw.LocalAddr(), secured.ConnectionState())
 }
 
-func (b Backend) serveQUIC(t *tenant, conn *quic.Conn) {
-	client, err := acceptStream(conn, t.service.limits.Handshake)
+func (s *Service) forwardQUIC(b Backend, t *daemon.Tenant, conn *quic.Conn) {
+	client, err := acceptStream(conn, s.Limits.Handshake)
 	if err != nil {
 		abortQUIC(conn)
-		t.ended(ending{err: err, blame: clientSide})
+		ended(t, ending{err: err, blame: clientSide})
 		return
 	}
-	b.forward(t, client, conn.LocalAddr(), conn.ConnectionState().TLS)
+	s.forward(b, t, client, conn.LocalAddr(), conn.ConnectionState().TLS)
 }
 
-func (b Backend) forward(t *tenant, client end, local net.Addr, state tls.ConnectionState) {
+func (s *Service) forward(b Backend, t *daemon.Tenant, client end, local net.Addr, state tls.ConnectionState) {
 	var backend *socket
-	err := t.admit(state.PeerCertificates)
+	err := t.Admit(state.PeerCertificates)
 	if err == nil {
-		backend, err = b.dial(t, local, &state)
+		backend, err = s.dial(b, t, local, &state)
 	}
 	if err != nil {
 		client.abort()
-		t.ended(ending{err: err, blame: serverSide})
+		ended(t, ending{err: err, blame: serverSide})
 		return
 	}
-	t.join(client, backend)
+	s.join(t, client, backend)
 }
 
-func (b Backend) dial(t *tenant, local net.Addr, state *tls.ConnectionState) (*socket, error) {
-	backend, err := dialBackend(t.ctx, t.service.limits.Handshake, b.Address)
+func (s *Service) dial(b Backend, t *daemon.Tenant, local net.Addr, state *tls.ConnectionState) (*socket, error) {
+	backend, err := dialBackend(t.Context, s.Limits.Handshake, b.Address)
 	if err != nil {
 		return nil, err
 	}
 	backend.carry()
 	if b.ProxyProtocol {
 		// If the backend has gone, the splice passes on its answer first.
-		if err := writeProxyHeader(backend, t.remote, local, state, t.service.keeper.source.Allow); err != nil && backend.failed() == nil {
+		if err := writeProxyHeader(backend, t.Remote, local, state, s.Source.Allow); err != nil && backend.failed() == nil {
 			backend.abort()
 			return nil, err
 		}

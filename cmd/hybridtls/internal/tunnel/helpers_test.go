@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/reload"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -62,7 +63,7 @@ func eachTransport(t *testing.T, test func(t *testing.T, overQUIC bool)) {
 
 // A node is a service with its log and its files.
 type node struct {
-	*Service
+	Service
 	t     *testing.T
 	addr  net.Addr
 	chain tls.Certificate
@@ -92,7 +93,7 @@ func (n *node) await(pattern string) {
 
 func (n *node) awaitEmpty() {
 	n.t.Helper()
-	eventually(n.t, "the last connection to close", func() bool { return n.open() == 0 })
+	eventually(n.t, "the last connection to close", func() bool { return n.Open() == 0 })
 }
 
 func (n *node) writeTrust(ca *tls.Certificate, crls ...*x509.RevocationList) {
@@ -134,7 +135,7 @@ func loopback(t *testing.T) net.Listener {
 type rig struct {
 	t       *testing.T
 	quic    bool
-	limits  Limits
+	limits  daemon.Limits
 	allow   []string
 	proxy   bool
 	ca      *tls.Certificate
@@ -147,7 +148,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, overQUIC bool) *rig {
-	r := &rig{t: t, quic: overQUIC, ca: testpki.CA("root", sig.ECDSAP256(), nil), backend: loopback(t), limits: Limits{Handshake: patience}}
+	r := &rig{t: t, quic: overQUIC, ca: testpki.CA("root", sig.ECDSAP256(), nil), backend: loopback(t), limits: daemon.Limits{Handshake: patience}}
 	r.server = r.leaf("localhost", func(c *x509.Certificate) { c.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)} })
 	return r
 }
@@ -156,14 +157,14 @@ func (r *rig) leaf(name string, edits ...func(*x509.Certificate)) tls.Certificat
 	return testpki.Leaf(name, sig.ECDSAP256(), r.ca, edits...)
 }
 
-func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *node {
+func (r *rig) newNode(chain tls.Certificate, source *daemon.Source, limits daemon.Limits) *node {
 	n := &node{t: r.t, trust: filepath.Join(r.t.TempDir(), "trust.pem")}
 	n.writeTrust(r.ca, r.crls...)
 	source.QUIC, source.RootFiles = r.quic, []string{n.trust}
 	n.setChain(chain)
 	source.Pairs = []reload.Pair{{Name: "own.pem", Files: []string{n.trust + ".own"}, Load: func() (tls.Certificate, error) { return n.chain, nil }}}
 	source.Warn = func(err error) { fmt.Fprintln(n, err) }
-	n.Service = Must(NewService(source, limits, NewLogger(n, false)))
+	n.Service.Service = Must(daemon.NewService(source, limits, daemon.NewLogger(n, false)))
 	r.t.Cleanup(func() {
 		n.Drain(0)
 		if r.t.Failed() && testing.Verbose() {
@@ -174,7 +175,7 @@ func (r *rig) newNode(chain tls.Certificate, source *Source, limits Limits) *nod
 }
 
 func (r *rig) listen(addr string) (tcp net.Listener) {
-	r.far = r.newNode(r.server, &Source{Template: new(tls.Config), Allow: Must(judge.ParseNames(r.allow))}, r.limits)
+	r.far = r.newNode(r.server, &daemon.Source{Template: new(tls.Config), Allow: Must(judge.ParseNames(r.allow))}, r.limits)
 	tcp, udp, err := Address{"tcp", addr}.ListenWithUDP()
 	if err != nil {
 		r.t.Fatal(err)
@@ -206,7 +207,7 @@ func (r *rig) clientConfig(chain tls.Certificate) *tls.Config {
 func (r *rig) near(chain tls.Certificate) *node { return r.nearOn(loopback(r.t), chain) }
 
 func (r *rig) nearOn(listener net.Listener, chain tls.Certificate) *node {
-	n := r.newNode(chain, &Source{IsClient: true, Host: "127.0.0.1", Template: &tls.Config{NextProtos: []string{Protocol}}}, Limits{Handshake: patience})
+	n := r.newNode(chain, &daemon.Source{IsClient: true, Host: "127.0.0.1", Template: &tls.Config{NextProtos: []string{Protocol}}}, daemon.Limits{Handshake: patience})
 	n.addr = listener.Addr()
 	n.Connect(listener, r.dialer())
 	return n

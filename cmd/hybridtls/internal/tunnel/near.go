@@ -6,29 +6,29 @@ import (
 
 // Connect starts the near end of a tunnel. Each connection of listener gets a secured one of its own.
 func (s *Service) Connect(listener net.Listener, server Dialer) {
-	s.acceptAll(door{listener, s}, func(conn net.Conn) {
+	s.AcceptAll(door{listener, s}, func(conn net.Conn) {
 		local := conn.(*socket).carry()
-		t, credentials := local.tenant, s.keeper.Current()
-		link, err := server.Dial(t.ctx, credentials.Config, credentials.Options...)
+		t, credentials := local.tenant, s.Current()
+		link, err := server.Dial(t.Context, credentials.Config, credentials.Options...)
 		if err != nil {
 			link.Report.Err, link.Report.Error = err, err.Error()
 		}
-		s.observe(link.Report)
+		s.Observe(link.Report)
 		if err != nil {
 			local.abort()
-			t.leave()
+			t.Leave()
 			return
 		}
 		var remote end
-		if err = t.admit(link.peer()); err == nil {
-			remote, err = link.end(t.ctx)
+		if err = t.Admit(link.peer()); err == nil {
+			remote, err = link.end(t.Context)
 		}
 		if err != nil {
 			link.Close()
 			local.abort()
-			t.ended(ending{err: err, blame: serverSide})
+			ended(t, ending{err: err, blame: serverSide})
 			return
 		}
-		t.join(local, remote)
+		s.join(t, local, remote)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/pki"
@@ -21,19 +22,19 @@ import (
 
 // An arrival is what the context of a QUIC connection holds.
 type arrival struct {
-	tenant *tenant
+	tenant *daemon.Tenant
 	accept func() bool // takes over the duty to leave, unless the connection has already ended
 }
 
 type arrivalKey struct{}
 
 // acceptQUIC calls handle for each connection. The tenant is then handle's to end.
-func (s *Service) acceptQUIC(udp net.PacketConn, protocol string, handle func(*tenant, *quic.Conn)) error {
-	config, err := quicext.ServerConfig(s.keeper.ServerConfig(protocol), append(s.keeper.Current().Options, tlsext.WithObserver(s.observeQUIC))...)
+func (s *Service) acceptQUIC(udp net.PacketConn, protocol string, handle func(*daemon.Tenant, *quic.Conn)) error {
+	config, err := quicext.ServerConfig(s.ServerConfig(protocol), append(s.Current().Options, tlsext.WithObserver(s.observeQUIC))...)
 	if err != nil {
 		return err
 	}
-	key, err := resetKey(s.keeper.Current().Config.Certificates[0], udp.LocalAddr())
+	key, err := resetKey(s.Current().Config.Certificates[0], udp.LocalAddr())
 	if err != nil {
 		return err
 	}
@@ -41,24 +42,24 @@ func (s *Service) acceptQUIC(udp net.PacketConn, protocol string, handle func(*t
 		Conn: udp, StatelessResetKey: key, ConnContext: s.arrive,
 		ConnectionIDLength: 20, // which makes a packet with one byte of data large enough for a reset
 		// Packets from forged addresses must not take the last places.
-		VerifySourceAddress: func(net.Addr) bool { return s.open() >= s.limits.Conns/2 },
+		VerifySourceAddress: func(net.Addr) bool { return s.Open() >= s.Limits.Conns/2 },
 	}
-	listener, err := transport.Listen(config, quicConfig(s.limits.Handshake, protocol == Protocol))
+	listener, err := transport.Listen(config, quicConfig(s.Limits.Handshake, protocol == Protocol))
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() {
+	s.AfterDrain(func() {
 		transport.Close()
 		udp.Close()
 	})
-	s.start(func() error {
+	s.Start(func() error {
 		for {
 			conn, err := listener.Accept(context.Background())
 			if err != nil {
 				return err
 			}
 			if a := conn.Context().Value(arrivalKey{}).(arrival); a.accept() {
-				a.tenant.hold(func(error) { abortQUIC(conn) })
+				a.tenant.Hold(func(error) { abortQUIC(conn) })
 				go handle(a.tenant, conn)
 			}
 		}
@@ -67,18 +68,18 @@ func (s *Service) acceptQUIC(udp net.PacketConn, protocol string, handle func(*t
 }
 
 func (s *Service) arrive(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
-	t, err := s.enter(client.RemoteAddr)
+	t, err := s.Enter(client.RemoteAddr)
 	if err != nil {
 		return nil, err
 	}
 	accept := context.AfterFunc(ctx, func() {
-		defer t.leave()
+		defer t.Leave()
 		if err := context.Cause(ctx); missedByObserver(err) {
 			r := tlsext.Report{Transport: "quic", Role: "server", Engine: "crypto/tls", RemoteAddr: client.RemoteAddr.String(), Err: err, Error: err.Error()}
 			if failure, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 				outcome.NamePeer(&r, failure.UnverifiedCertificates[0])
 			}
-			s.observe(r)
+			s.Observe(r)
 		}
 	})
 	return context.WithValue(ctx, arrivalKey{}, arrival{t, accept}), nil
@@ -93,7 +94,7 @@ func missedByObserver(err error) bool {
 
 func (s *Service) observeQUIC(r tlsext.Report) {
 	if !missedByObserver(r.Err) {
-		s.observe(r)
+		s.Observe(r)
 	}
 }
 

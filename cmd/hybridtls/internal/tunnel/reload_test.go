@@ -16,7 +16,8 @@ import (
 	"time"
 	"weak"
 
-	"github.com/hybridtls/hybridtls/internal/reload"
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -26,12 +27,12 @@ import (
 func unheard(t *testing.T) (*rig, *node) {
 	r := &rig{t: t, ca: testpki.CA("root", sig.ECDSAP256(), nil)}
 	r.crls = append(r.crls, testpki.CRL(r.ca, 10*time.Minute))
-	return r, r.newNode(r.leaf("localhost"), &Source{Template: new(tls.Config)}, Limits{})
+	return r, r.newNode(r.leaf("localhost"), &daemon.Source{Template: new(tls.Config)}, daemon.Limits{})
 }
 
-func (n *node) arrival() *tenant {
-	t := Must(n.enter(new(net.TCPAddr)))
-	n.t.Cleanup(t.leave)
+func (n *node) arrival() *daemon.Tenant {
+	t := Must(n.Enter(new(net.TCPAddr)))
+	n.t.Cleanup(t.Leave)
 	return t
 }
 
@@ -40,11 +41,11 @@ func TestFilesArePickedUpWithoutASignal(t *testing.T) {
 		r, n := unheard(t)
 		go n.Run(t.Context(), nil)
 		peer, open := r.leaf("client").Leaf, n.arrival()
-		open.admit([]*x509.Certificate{peer})
+		open.Admit([]*x509.Certificate{peer})
 		n.setChain(r.leaf("localhost", testpki.Expired))
 		n.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, peer))
 		time.Sleep(5 * time.Minute)
-		if log := n.output(); open.ctx.Err() == nil || strings.Count(log, "reload failed") != 1 {
+		if log := n.output(); open.Context.Err() == nil || strings.Count(log, "reload failed") != 1 {
 			t.Errorf("want a reset, and one complaint of our own certificate:\n%s", log)
 		}
 	})
@@ -55,16 +56,16 @@ func TestExpiryAloneEndsNoConnection(t *testing.T) {
 		r, n := unheard(t)
 		peer := r.leaf("client", func(c *x509.Certificate) { c.NotAfter = time.Now().Add(time.Minute) }).Leaf
 		early := n.arrival()
-		early.admit([]*x509.Certificate{peer})
+		early.Admit([]*x509.Certificate{peer})
 		time.Sleep(20 * time.Minute) // past the certificate and the list
 		late := n.arrival()
-		late.admit([]*x509.Certificate{peer})
+		late.Admit([]*x509.Certificate{peer})
 		n.Reload()
-		if early.ctx.Err() != nil || late.ctx.Err() == nil {
+		if early.Context.Err() != nil || late.Context.Err() == nil {
 			t.Errorf("want only the later connection reset:\n%s", n.output())
 		}
 		n.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, peer))
-		if n.Reload(); early.ctx.Err() == nil {
+		if n.Reload(); early.Context.Err() == nil {
 			t.Error("an expired certificate cannot be revoked")
 		}
 	})
@@ -78,7 +79,7 @@ func TestFirstRequestsAllWaitForTheVerdict(t *testing.T) {
 	var requests sync.WaitGroup
 	for range 50 {
 		requests.Go(func() {
-			if idle.admit([]*x509.Certificate{peer}) == nil {
+			if idle.Admit([]*x509.Certificate{peer}) == nil {
 				t.Error("a request of a revoked client was let through")
 			}
 		})
@@ -99,7 +100,7 @@ func TestNearEndSendsNothingToAServerRevokedInMidHandshake(t *testing.T) {
 		near.Load().Reload()
 		return nil
 	}}
-	near.Store(r.newNode(r.leaf("client"), &Source{IsClient: true, Host: "127.0.0.1", Template: template}, Limits{Handshake: patience}))
+	near.Store(r.newNode(r.leaf("client"), &daemon.Source{IsClient: true, Host: "127.0.0.1", Template: template}, daemon.Limits{Handshake: patience}))
 	near.Load().Connect(listener, r.dialer())
 	client := r.own(Must(net.Dial("tcp", listener.Addr().String())))
 	io.WriteString(client, "secret")
@@ -121,8 +122,9 @@ func TestOpenTunnelsKeepNoOldFilesAlive(t *testing.T) {
 			ping(t, client, backend)
 			pairs = append(pairs, [2]net.Conn{client, backend})
 			for _, n := range []*node{r.far, near} {
-				state := n.keeper.store.Current()
-				list, files := weak.Make(&state.CRLs[0].Raw[0]), weak.Make[reload.Credentials](state.Credentials)
+				credentials := n.Current()
+				_, crls := environment.Options(credentials.Options).Files()
+				list, files := weak.Make(&crls[0].Raw[0]), weak.Make(credentials)
 				alive = append(alive, func() bool { return list.Value() != nil || files.Value() != nil })
 				n.setChain(r.leaf("localhost", func(c *x509.Certificate) { c.IPAddresses = r.server.Leaf.IPAddresses }))
 				n.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour))

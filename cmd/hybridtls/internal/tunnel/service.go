@@ -1,124 +1,15 @@
 package tunnel
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
 	"net"
-	"slices"
-	"sync"
-	"time"
+
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 )
 
-// Limits bound what a [Service] spends on its connections.
-type Limits struct {
-	Handshake time.Duration // also for reaching a backend
-	Idle      time.Duration // none if zero
-	Conns     int           // as many as there are descriptors for, if that is less or this is zero
-}
-
-// A Service is a process's listeners and their connections. Start the listeners
-// with [Service.Forward], [Service.Connect] or [Service.ServeHTTP].
-type Service struct {
-	keeper  *Keeper
-	limits  Limits
-	log     *slog.Logger
-	metrics *metrics
-
-	failed    chan error
-	stops     []func(context.Context) // each stops a listener
-	closers   []func()                // run when no connection is left
-	accepting sync.WaitGroup
-
-	mu       sync.Mutex
-	draining bool
-	tenants  map[*tenant]struct{}
-	present  sync.WaitGroup
-}
-
-// NewService loads the source, and warns of what is near its end. It fails if
-// there are chains and none of them is within its dates.
-func NewService(source *Source, limits Limits, log *slog.Logger) (*Service, error) {
-	keeper, err := newKeeper(source)
-	if err != nil {
-		return nil, err
-	}
-	limits.Conns = min(cmp.Or(limits.Conns, mostConns()), mostConns())
-	s := &Service{keeper: keeper, limits: limits, log: log, failed: make(chan error, 1), tenants: make(map[*tenant]struct{})}
-	s.metrics = newMetrics(s)
-	s.warnOfExpiry()
-	return s, nil
-}
-
-var errDraining = errors.New("the service is stopping")
-
-// Drain stops the listeners, and waits for their connections. It resets those that outlast limit.
-func (s *Service) Drain(limit time.Duration) {
-	s.mu.Lock()
-	s.draining = true
-	s.mu.Unlock()
-	s.log.Info("draining", "limit", limit.String())
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	for _, stop := range s.stops {
-		s.accepting.Go(func() { stop(ctx) })
-	}
-	s.accepting.Wait()
-	empty := make(chan struct{})
-	go func() {
-		s.present.Wait()
-		close(empty)
-	}()
-	select {
-	case <-empty:
-	case <-ctx.Done():
-		if left := s.everyone(); len(left) > 0 {
-			s.log.Warn("closing the connections that are still open", "count", len(left))
-			for _, t := range left {
-				t.reset(errDraining)
-			}
-		}
-		<-empty
-	}
-	for _, close := range s.closers {
-		close()
-	}
-}
-
-// start runs a listener, which stop ends.
-func (s *Service) start(serve func() error, stop func(context.Context)) {
-	s.stops = append(s.stops, stop)
-	s.accepting.Go(func() {
-		select {
-		case s.failed <- serve():
-		default:
-		}
-	})
-}
-
-// acceptAll calls handle for each connection until the service drains.
-// It outlasts any other error, such as a full file table.
-func (s *Service) acceptAll(listener net.Listener, handle func(net.Conn)) {
-	s.start(func() error {
-		for pause := time.Duration(0); ; {
-			conn, err := listener.Accept()
-			switch {
-			case err == nil:
-				pause = 0
-				go handle(conn)
-			case errors.Is(err, net.ErrClosed):
-				return err
-			default:
-				pause = min(2*pause+5*time.Millisecond, time.Second)
-				s.log.Warn("accept failed", "error", err, "pause", pause.String())
-				time.Sleep(pause)
-			}
-		}
-	}, func(context.Context) { listener.Close() })
-}
+// A Service starts a daemon's listeners, with [Service.Forward], [Service.Connect] or [Service.ServeHTTP].
+type Service struct{ *daemon.Service }
 
 // A door is a listener whose connections are sockets, each with a tenant.
 type door struct {
@@ -133,51 +24,43 @@ func (d door) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		socket := newSocket(conn)
-		if socket.tenant, err = d.service.enter(conn.RemoteAddr()); err == nil {
-			socket.tenant.hold(func(error) { socket.abort() })
+		if socket.tenant, err = d.service.Enter(conn.RemoteAddr()); err == nil {
+			socket.tenant.Hold(func(error) { socket.abort() })
 			return socket, nil
 		}
 		socket.abort()
 	}
 }
 
-// enter counts a new connection, or refuses it if there are too many.
-func (s *Service) enter(remote net.Addr) (*tenant, error) {
-	t := &tenant{service: s, remote: remote, arrived: time.Now(), generation: s.keeper.store.Current().Generation}
-	t.ctx, t.cancel = context.WithCancelCause(context.Background())
-	err := s.add(t)
-	if err == nil {
-		return t, nil
-	}
-	if err != errDraining {
-		s.metrics.refusals.WithLabelValues("max_conns").Inc()
-		s.log.Warn("refused", "remote_addr", remote.String(), "error", err)
-	}
-	return nil, err
+// join splices two ends for the rest of the tenant's life.
+func (s *Service) join(t *daemon.Tenant, client, server end) {
+	joint := newSplice(client, server, s.Limits.Idle, func(e ending) { ended(t, e) })
+	joint.start()
+	t.Hold(joint.abort)
 }
 
-func (s *Service) add(t *tenant) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.draining {
-		return errDraining
+// ended logs and counts the end of a tunnel, or a failure to set it up.
+func ended(t *daemon.Tenant, e ending) {
+	defer t.Leave()
+	result, level := "failed", slog.LevelWarn
+	switch {
+	case e.err == nil:
+		result, level = "complete", slog.LevelDebug
+	case errors.Is(e.err, errIdle):
+		result, level = "idle", slog.LevelInfo
+	case t.Context.Err() != nil: // whoever reset it has said why
+		result, level = "reset", slog.LevelDebug
+	case e.blame == clientSide && e.bytes[clientSide] == 0: // as a health check does
+		result, level = "empty", slog.LevelDebug
+	case e.err == errLeft:
+		result, level = "abandoned", slog.LevelInfo
 	}
-	if len(s.tenants) >= s.limits.Conns {
-		return fmt.Errorf("the limit of %d connections has been reached", s.limits.Conns)
+	t.Count(result)
+	message := "tunnel closed"
+	if level == slog.LevelWarn {
+		message = "forwarding failed"
 	}
-	s.tenants[t] = struct{}{}
-	s.present.Add(1)
-	return nil
-}
-
-func (s *Service) everyone() []*tenant {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.tenants))
-}
-
-func (s *Service) open() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.tenants)
+	if level > slog.LevelDebug {
+		t.Note(level, message, e.err, "bytes_from_client", e.bytes[clientSide], "bytes_to_client", e.bytes[serverSide])
+	}
 }

@@ -2,7 +2,6 @@ package tunnel
 
 import (
 	"bufio"
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -18,11 +17,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/pires/go-proxyproto"
 	"github.com/pires/go-proxyproto/tlvparse"
+	"github.com/quic-go/quic-go/http3"
 
 	"github.com/hybridtls/hybridtls/internal/judge"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -66,7 +65,7 @@ func TestOnlyAllowedClientsAreAdmitted(t *testing.T) {
 		r.far.await(`WARN .*remote_addr=127.*peer_names=.stranger. peer_serial=.*unknown authority`)
 
 		// The same listener, and so the same ticket keys, with another list.
-		r.far.keeper.source.Allow[0] = judge.Name{DNS: "other"}
+		r.far.Source.Allow[0] = judge.Name{DNS: "other"}
 		r.expectRefusal(near.addr)
 		r.far.await(`WARN .*peer_names=.` + workload + `.*none of the allowed names`)
 
@@ -128,12 +127,13 @@ func TestReloadResetsHTTPClients(t *testing.T) {
 		config.NextProtos = []string{"h3", "http/1.1"}
 		link := Must(r.dialer().Dial(t.Context(), config))
 		defer link.Close()
-		if !overQUIC {
+		if overQUIC {
+			request := Must(http.NewRequest("GET", "https://a/", nil))
+			Must(new(http3.Transport).NewClientConn(link.QUIC).RoundTrip(request))
+		} else {
 			io.WriteString(link.TCP, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+			Must(link.TCP.Read(make([]byte, 1)))
 		}
-		eventually(t, "the admission", func() bool {
-			return slices.ContainsFunc(r.far.everyone(), func(t *tenant) bool { return t.chain() != nil })
-		})
 		r.far.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, client.Leaf))
 		r.far.Reload()
 		r.far.await("connection reset.*was revoked")
@@ -172,26 +172,6 @@ func TestReloadKeepsWhatWorks(t *testing.T) {
 	}
 }
 
-func TestExpiryIsToldDaily(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, ca: testpki.CA("root", sig.ECDSAP256(), nil)}
-		chain := r.leaf("localhost", func(c *x509.Certificate) { c.NotAfter = time.Now().Add(31*day + time.Hour) })
-		n := r.newNode(chain, &Source{Template: new(tls.Config)}, Limits{})
-		go n.warnDaily(t.Context())
-		for _, want := range []int{0, 0, 1, 2} {
-			synctest.Wait()
-			if got := strings.Count(n.output(), `"expires soon" kind=certificate name=own.pem`); got != want {
-				t.Errorf("%d warnings, want %d", got, want)
-			}
-			time.Sleep(day)
-		}
-		time.Sleep(30 * day)
-		if err := n.health(); err == nil || !strings.Contains(err.Error(), "own.pem") {
-			t.Errorf("the health of an expired certificate is %v", err)
-		}
-	})
-}
-
 func TestMaxConns(t *testing.T) {
 	eachTransport(t, func(t *testing.T, overQUIC bool) {
 		r := newRig(t, overQUIC)
@@ -204,7 +184,7 @@ func TestMaxConns(t *testing.T) {
 		ping(t, client, backend)
 
 		reset(first)
-		eventually(t, "a free place", func() bool { return r.far.open() == 1 })
+		eventually(t, "a free place", func() bool { return r.far.Open() == 1 })
 		client, backend = r.pair(near.addr)
 		ping(t, client, backend)
 	})
@@ -267,17 +247,6 @@ func TestStatus(t *testing.T) {
 	client.Close()
 	backend.Close()
 	<-drained
-}
-
-func TestLogCutsLongText(t *testing.T) {
-	long := "\u202e" + strings.Repeat("é", 30_000)
-	for _, asJSON := range []bool{false, true} {
-		var out bytes.Buffer
-		NewLogger(&out, asJSON).Warn("connection", "server_name", long, "peer_names", []string{long, "short"}, "error", fmt.Errorf("%s", long))
-		if line := out.String(); len(line) > 2000 || strings.Contains(line, "\u202e") || !strings.Contains(line, "short") || json.Valid(out.Bytes()) != asJSON {
-			t.Errorf("the line is %s", line)
-		}
-	}
 }
 
 func TestProxyHeader(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -20,7 +21,7 @@ import (
 // a later read sees what looks like a clean end.
 type socket struct {
 	net.Conn
-	tenant *tenant // of a listener's connection
+	tenant *daemon.Tenant // of a listener's connection
 
 	writeMu sync.Mutex // held until a call that may take the error has recorded it
 	shut    bool       // our FIN is queued, so no write can take the error any more
@@ -111,7 +112,7 @@ func (s *socket) markEnd() { s.payload.CompareAndSwap(-1, s.written.Load()) }
 func (s *socket) Close() error {
 	err := s.Conn.Close()
 	if s.tenant != nil && !s.carries.Load() {
-		s.tenant.leave()
+		s.tenant.Leave()
 	}
 	return err
 }

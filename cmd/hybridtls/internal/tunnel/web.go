@@ -9,22 +9,20 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"time"
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/httpext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
-
-const defaultHTTPIdle = 2 * time.Minute
 
 type tenantKey struct{}
 
 // ServeHTTP starts to serve handler over TCP, and over HTTP/3 if there is a UDP socket.
 func (s *Service) ServeHTTP(tcp net.Listener, udp net.PacketConn, handler http.Handler) error {
-	idle, altSvc := cmp.Or(s.limits.Idle, defaultHTTPIdle), ""
+	idle, altSvc := cmp.Or(s.Limits.Idle, daemon.DefaultHTTPIdle), ""
 	if udp != nil {
 		if err := s.serveHTTP3(udp, &http3.Server{Handler: handler, IdleTimeout: idle}); err != nil {
 			return err
@@ -32,13 +30,13 @@ func (s *Service) ServeHTTP(tcp net.Listener, udp net.PacketConn, handler http.H
 		altSvc = fmt.Sprintf(`h3=":%d"; ma=3600`, udp.LocalAddr().(*net.UDPAddr).Port)
 	}
 	server := &http.Server{
-		TLSConfig: s.keeper.ServerConfig("h2", "http/1.1"), ErrorLog: log.New(httpLog{s.log}, "", 0),
-		ReadTimeout: s.limits.Handshake, WriteTimeout: s.limits.Handshake, IdleTimeout: idle,
+		TLSConfig: s.ServerConfig("h2", "http/1.1"), ErrorLog: log.New(httpLog{s.Log}, "", 0),
+		ReadTimeout: s.Limits.Handshake, WriteTimeout: s.Limits.Handshake, IdleTimeout: idle,
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, tenantKey{}, conn.(*tlsext.Conn).NetConn().(*socket).tenant)
 		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Context().Value(tenantKey{}).(*tenant).admit(r.TLS.PeerCertificates) != nil {
+			if r.Context().Value(tenantKey{}).(*daemon.Tenant).Admit(r.TLS.PeerCertificates) != nil {
 				return
 			}
 			if altSvc != "" {
@@ -47,16 +45,16 @@ func (s *Service) ServeHTTP(tcp net.Listener, udp net.PacketConn, handler http.H
 			handler.ServeHTTP(w, r)
 		}),
 	}
-	s.start(func() error { return httpext.Serve(server, door{tcp, s}, s.serverOptions()...) }, func(ctx context.Context) { server.Shutdown(ctx) })
+	s.Start(func() error { return httpext.Serve(server, door{tcp, s}, s.serverOptions()...) }, func(ctx context.Context) { server.Shutdown(ctx) })
 	return nil
 }
 
 func (s *Service) serveHTTP3(udp net.PacketConn, server *http3.Server) error {
-	s.stops = append(s.stops, func(ctx context.Context) { server.Shutdown(ctx) })
-	return s.acceptQUIC(udp, http3.NextProtoH3, func(t *tenant, conn *quic.Conn) {
-		defer t.leave()
+	s.OnDrain(func(ctx context.Context) { server.Shutdown(ctx) })
+	return s.acceptQUIC(udp, http3.NextProtoH3, func(t *daemon.Tenant, conn *quic.Conn) {
+		defer t.Leave()
 		defer conn.CloseWithError(codeDone, "")
-		if t.admit(conn.ConnectionState().TLS.PeerCertificates) == nil {
+		if t.Admit(conn.ConnectionState().TLS.PeerCertificates) == nil {
 			server.ServeQUICConn(conn)
 		}
 	})

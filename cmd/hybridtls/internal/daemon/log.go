@@ -1,4 +1,4 @@
-package tunnel
+package daemon
 
 import (
 	"context"
@@ -52,8 +52,8 @@ func NewLogger(w io.Writer, asJSON bool) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, options))
 }
 
-// observe counts a handshake, and gives it its line in the log.
-func (s *Service) observe(r tlsext.Report) {
+// Observe counts a handshake, and gives it its line in the log.
+func (s *Service) Observe(r tlsext.Report) {
 	level := slog.LevelInfo
 	switch {
 	case r.Error == "":
@@ -65,7 +65,7 @@ func (s *Service) observe(r tlsext.Report) {
 		level = slog.LevelWarn
 		s.metrics.refusals.WithLabelValues(whyRefused(r.Err)).Inc()
 	}
-	s.log.LogAttrs(context.Background(), level, "connection", r.LogValue().Group()...)
+	s.Log.LogAttrs(context.Background(), level, "connection", r.LogValue().Group()...)
 }
 
 // sentNothing reports whether a client came and went as a health check does.

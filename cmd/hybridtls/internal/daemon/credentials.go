@@ -1,4 +1,4 @@
-package tunnel
+package daemon
 
 import (
 	"crypto/tls"

@@ -1,4 +1,4 @@
-package tunnel
+package daemon
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 
 // A Keeper turns the files in force into configs, and into verdicts on open connections.
 type Keeper struct {
-	source  *Source
+	Source  *Source
 	store   *reload.Store
 	current atomic.Pointer[Credentials]
 }
@@ -26,7 +26,7 @@ func newKeeper(source *Source) (*Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{source: source, store: store}, store.Current().CheckLeaves()
+	return &Keeper{Source: source, store: store}, store.Current().CheckLeaves()
 }
 
 // Current returns the credentials in force. A listener can keep its first options, since
@@ -34,7 +34,7 @@ func newKeeper(source *Source) (*Keeper, error) {
 func (k *Keeper) Current() *Credentials {
 	c := k.current.Load()
 	if files := k.store.Current().Credentials; c == nil || c.from != files {
-		c = k.source.credentials(files, k.store.Trust)
+		c = k.Source.credentials(files, k.store.Trust)
 		k.current.Store(c)
 	}
 	return c
@@ -66,7 +66,7 @@ func (k *Keeper) ServerConfig(protocols ...string) *tls.Config {
 // rejudge returns the verdict of this moment on the peer of a connection that has been open since the given time.
 func (k *Keeper) rejudge(peer []*x509.Certificate, since time.Time) error {
 	c := k.Current()
-	endpoint := settings.Endpoint{Options: environment.Options(c.Options), IsClient: k.source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, k.source.Host)}
+	endpoint := settings.Endpoint{Options: environment.Options(c.Options), IsClient: k.Source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, k.Source.Host)}
 	s, err := endpoint.Resolve(c.Config)
 	if err != nil || !s.Verifies() {
 		return err

@@ -1,4 +1,4 @@
-package tunnel
+package daemon
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func (k *Keeper) expiries() (expiries []expiry) {
 		expiries = append(expiries, expiry{"certificate", chain.Name, slices.MinFunc(chain.Certs, byNotAfter).NotAfter, certificateNotice})
 	}
 	for i, roots := range files.Roots {
-		expiries = append(expiries, expiry{"roots", k.source.RootFiles[i], slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice})
+		expiries = append(expiries, expiry{"roots", k.Source.RootFiles[i], slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice})
 	}
 	last := make(map[string]time.Time)
 	for _, crl := range files.CRLs {
@@ -61,12 +61,12 @@ func (s *Service) warnDaily(ctx context.Context) {
 }
 
 func (s *Service) warnOfExpiry() {
-	for _, e := range s.keeper.expiries() {
+	for _, e := range s.expiries() {
 		switch left := time.Until(e.at); {
 		case left < 0:
-			s.log.Warn("has expired", "kind", e.kind, "name", e.name, "at", e.at)
+			s.Log.Warn("has expired", "kind", e.kind, "name", e.name, "at", e.at)
 		case left < e.notice:
-			s.log.Warn("expires soon", "kind", e.kind, "name", e.name, "at", e.at, "left", left.Round(time.Minute).String())
+			s.Log.Warn("expires soon", "kind", e.kind, "name", e.name, "at", e.at, "left", left.Round(time.Minute).String())
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package tunnel
+package daemon
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 func (s *Service) Run(ctx context.Context, now <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go s.keeper.store.Watch(ctx, reload.DefaultInterval, s.reloaded)
+	go s.store.Watch(ctx, reload.DefaultInterval, s.reloaded)
 	go s.warnDaily(ctx)
 	go func() {
 		for {
@@ -37,29 +37,29 @@ func (s *Service) Run(ctx context.Context, now <-chan os.Signal) error {
 
 // Reload reads the files at once, and resets the connections of each peer that
 // is now refused. It logs why it has not taken some of them.
-func (s *Service) Reload() { s.reloaded(s.keeper.store.Reload()) }
+func (s *Service) Reload() { s.reloaded(s.store.Reload()) }
 
 func (s *Service) reloaded(fault error) {
 	s.expelRefused() // also after a fault, which has held back only its own part
 	s.warnOfExpiry()
 	if fault != nil {
 		s.metrics.reloads.WithLabelValues("failed").Inc()
-		s.log.Error("reload failed, so the old certificates stay in use", "error", fault)
+		s.Log.Error("reload failed, so the old certificates stay in use", "error", fault)
 		return
 	}
 	s.metrics.reloads.WithLabelValues("done").Inc()
-	s.log.Info("reloaded the certificates")
+	s.Log.Info("reloaded the certificates")
 }
 
 // expelRefused judges each chain once where it can, since most connections share a few. It begins
 // with the youngest, for which the least has been excused, so that a pass holds for the older ones.
 func (s *Service) expelRefused() {
 	tenants := s.everyone()
-	slices.SortFunc(tenants, func(a, b *tenant) int { return b.arrived.Compare(a.arrived) })
+	slices.SortFunc(tenants, func(a, b *Tenant) int { return b.arrived.Compare(a.arrived) })
 	verdicts := make(map[string]error)
 	for _, t := range tenants {
-		peer := t.chain()
-		if len(peer) == 0 || t.ctx.Err() != nil {
+		peer := t.Peer()
+		if len(peer) == 0 || t.Context.Err() != nil {
 			continue
 		}
 		var key []byte
@@ -68,7 +68,7 @@ func (s *Service) expelRefused() {
 		}
 		verdict, known := verdicts[string(key)]
 		if !known {
-			verdict = s.keeper.rejudge(peer, t.arrived)
+			verdict = s.rejudge(peer, t.arrived)
 		}
 		if _, revoked := errors.AsType[pki.RevokedError](verdict); revoked || verdict == nil {
 			verdicts[string(key)] = verdict

@@ -1,4 +1,4 @@
-package tunnel
+package daemon
 
 import (
 	"errors"
@@ -27,10 +27,10 @@ type metrics struct {
 
 func newMetrics(s *Service) *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(expiryCollector{s.keeper}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(expiryCollector{s.Keeper}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
 	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hybridtls_connections_open", Help: "Connections that are open or in their handshake."},
-		func() float64 { return float64(s.open()) })
+		func() float64 { return float64(s.Open()) })
 	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
 		vec := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
 		for _, value := range values {
@@ -66,6 +66,9 @@ func (c expiryCollector) Collect(to chan<- prometheus.Metric) {
 	}
 }
 
+// DefaultHTTPIdle is the time that is allowed between two requests.
+const DefaultHTTPIdle = 2 * time.Minute
+
 // ServeStatus starts to serve /healthz and /metrics over plain HTTP, until the service has drained.
 func (s *Service) ServeStatus(listener net.Listener) {
 	mux := http.NewServeMux()
@@ -78,10 +81,10 @@ func (s *Service) ServeStatus(listener net.Listener) {
 		fmt.Fprintln(w, "ok")
 	})
 	server := &http.Server{
-		Handler: mux, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-		ReadTimeout: s.limits.Handshake, WriteTimeout: s.limits.Handshake, IdleTimeout: defaultHTTPIdle,
+		Handler: mux, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		ReadTimeout: s.Limits.Handshake, WriteTimeout: s.Limits.Handshake, IdleTimeout: DefaultHTTPIdle,
 	}
-	s.closers = append(s.closers, func() { server.Close() })
+	s.AfterDrain(func() { server.Close() })
 	go server.Serve(listener)
 }
 
@@ -93,6 +96,6 @@ func (s *Service) health() error {
 	if draining {
 		return errDraining
 	}
-	c := s.keeper.store.Current()
+	c := s.store.Current()
 	return errors.Join(c.CheckLeaves(), c.CheckRoots(), pki.CheckCRLs(c.CRLs, time.Now()))
 }
