@@ -279,3 +279,56 @@ func TestPipesAreReadOnlyOnce(t *testing.T) {
 	wantError(t, s.Reload(), "")
 	s.expect("", "")
 }
+
+func TestPairsAndRootsReloadApart(t *testing.T) {
+	s := newSite(t, false)
+	sources := Sources{Set: set, Roots: []string{s.file, s.file + "2"}}
+	put := func(name string, pair tls.Certificate) {
+		write(t, s.file+name, append(certpath.EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
+	}
+	for _, name := range []string{"a", "b"} {
+		put(name, s.a)
+		file := s.file + name
+		sources.Pairs = append(sources.Pairs, Pair{file, []string{file}, func() (tls.Certificate, error) { return set.LoadKeyPair(file, file) }})
+	}
+	other := func(name string) []byte { return testpki.CA(name, sig.Ed25519(), nil).Leaf.Raw }
+	write(t, s.file, other("first"))
+	write(t, s.file+"2", s.others)
+	s.Store = Must(Open(sources))
+	s.expect("", "")
+
+	put("a", testpki.Leaf("a", sig.Ed25519(), s.ca, testpki.Expired))
+	put("b", s.b)
+	write(t, s.file, []byte("damaged"))
+	write(t, s.file+"2", other("second"))
+	wantError(t, s.Reload(), "expired on")
+	s.expect("unknown authority", "unknown authority")
+	if now := s.Current(); !now.Chains[0].Certs[0].Equal(s.a.Leaf) || !now.Chains[1].Certs[0].Equal(s.b.Leaf) || now.Roots[0][0].Subject.CommonName != "first" {
+		t.Error("the wrong chains or roots are in force")
+	}
+}
+
+// OpenSSL's lists have no key identifier unless it is asked for.
+func TestListsWithoutAKeyIdentifier(t *testing.T) {
+	eachCA(t, func(s *site) {
+		plain := func(der []byte) []byte { // the signature is made anew
+			//lint:ignore SA1019 Only this type can be encoded again.
+			var list pkix.CertificateList
+			Must(asn1.Unmarshal(der, &list))
+			list.TBSCertList.Raw = nil
+			list.TBSCertList.Extensions = slices.DeleteFunc(list.TBSCertList.Extensions, func(e pkix.Extension) bool { return e.Id[3] == 35 })
+			list.SignatureValue.Bytes = Must(s.ca.PrivateKey.(crypto.Signer).Sign(nil, Must(asn1.Marshal(list.TBSCertList)), crypto.Hash(0)))
+			return Must(asn1.Marshal(list))
+		}
+		s.offer("", plain(listOf(s.ca, 1, naming(s.a))))
+		for n := range int64(2 * maxUnproven) {
+			s.offer("", plain(listOf(s.ca, 2+n)))
+		}
+		s.expect(revoked, "")
+		s.offer("older", plain(listOf(s.ca, 2)))
+		s.offer("bad signature", forged(plain(listOf(s.ca, 99))))
+		s.expect(revoked, "")
+		s.offer("", listOf(s.ca, 20))
+		s.expect(revoked, "")
+	})
+}
