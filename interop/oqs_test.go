@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/kex"
@@ -140,7 +141,7 @@ func TestOQSRequestsAndCRLs(t *testing.T) {
 		read := func(name string) *pki.File { return Must(set.ReadFile(p.file(name))) }
 
 		// OpenSSL checks a request's signature before it grants it.
-		write("ours.csr", "CERTIFICATE REQUEST", Must(set.CreateRequest(Must(pki.ParseNames("db.test")), p.Server.PrivateKey.(crypto.Signer))).Raw)
+		write("ours.csr", "CERTIFICATE REQUEST", Must(set.CreateRequest(Must(ca.ParseNames("db.test")), p.Server.PrivateKey.(crypto.Signer))).Raw)
 		o.run(t, p, "x509 -req -in ours.csr -CA root.pem -CAkey root.key -copy_extensions copy -out granted.pem")
 		if _, err := set.Verify(Must(read("granted.pem").Certificates())[0], pki.VerifyOptions{Roots: p.Roots, DNSName: "db.test"}); err != nil {
 			t.Errorf("their certificate for our request: %v", err)

@@ -16,67 +16,62 @@
 // the chain together and in any order. A damaged block is always an error.
 package pki
 
-import "github.com/hybridtls/hybridtls/internal/pki/certpath"
+import (
+	"crypto"
+	"crypto/tls"
+	"crypto/x509"
 
-type (
-	CRLUpdate        = certpath.CRLUpdate
-	Entry            = certpath.Entry
-	File             = certpath.File
-	Hierarchy        = certpath.Hierarchy
-	HierarchyOptions = certpath.HierarchyOptions
-	Reason           = certpath.Reason
-	RenewOptions     = certpath.RenewOptions
-	RevokedError     = certpath.RevokedError
-	Set              = certpath.Set
-	SignOptions      = certpath.SignOptions
-	Trust            = certpath.Trust
-	TrustFiles       = certpath.TrustFiles
-	VerifyOptions    = certpath.VerifyOptions
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/sig"
 )
 
-const (
-	AffiliationChanged   = certpath.AffiliationChanged
-	CACompromise         = certpath.CACompromise
-	CessationOfOperation = certpath.CessationOfOperation
-	KeyCompromise        = certpath.KeyCompromise
-	MaxFileSize          = certpath.MaxFileSize
-	PrivilegeWithdrawn   = certpath.PrivilegeWithdrawn
-	StateSuffix          = certpath.StateSuffix
-	Superseded           = certpath.Superseded
-	Unspecified          = certpath.Unspecified
-)
+// A Set is the schemes whose keys and signatures are understood. It never
+// changes, and is safe for concurrent use. Keep it rather than make one for
+// each use: it remembers the signatures between CAs that it has verified.
+type Set struct{ inner *certpath.Set }
 
-var (
-	ErrNotInFile      = certpath.ErrNotInFile
-	ErrOtherIssuer    = certpath.ErrOtherIssuer
-	ErrPasswordNeeded = certpath.ErrPasswordNeeded
-	ErrWrongPassword  = certpath.ErrWrongPassword
-)
+// Builtin returns the set of ML-DSA, Falcon, ECDSA with Falcon, composite
+// ML-DSA, SLH-DSA, XMSS, the schemes of [sig.Classical], and Ed448.
+func Builtin() *Set { return &Set{certpath.Builtin()} }
 
-var (
-	AddCert            = certpath.AddCert
-	AlgorithmOIDs      = certpath.AlgorithmOIDs
-	AppendCertsFromPEM = certpath.AppendCertsFromPEM
-	Builtin            = certpath.Builtin
-	CheckCRLs          = certpath.CheckCRLs
-	CheckTrustSettings = certpath.CheckTrustSettings
-	EncodeCertificates = certpath.EncodeCertificates
-	FormatName         = certpath.FormatName
-	KeyPair            = certpath.KeyPair
-	LeftOut            = certpath.LeftOut
-	LoadKeyPair        = certpath.LoadKeyPair
-	LoadPool           = certpath.LoadPool
-	LoadTrust          = certpath.LoadTrust
-	NewHierarchy       = certpath.NewHierarchy
-	ParseCertificate   = certpath.ParseCertificate
-	ParseNames         = certpath.ParseNames
-	Permit             = certpath.Permit
-	ReadPassword       = certpath.ReadPassword
-	Reasons            = certpath.Reasons
-	Requested          = certpath.Requested
-	Revocation         = certpath.Revocation
-	SelfIssued         = certpath.SelfIssued
-	SortChain          = certpath.SortChain
-	Verify             = certpath.Verify
-	With               = certpath.With
-)
+// With returns a set of the given schemes and the built-in ones. Those that
+// are a [sig.X509Scheme] bring their encodings. Where two schemes have the same
+// code point or OID, the one given first wins, and a built-in one loses.
+func With(schemes ...sig.Scheme) *Set { return &Set{certpath.With(schemes...)} }
+
+// Schemes returns the schemes of the set that can sign a handshake, the post-quantum ones first.
+func (s *Set) Schemes() []sig.Scheme { return s.inner.Schemes() }
+
+// SchemeOf returns the first scheme that accepts key, or nil.
+func (s *Set) SchemeOf(key crypto.PublicKey) sig.Scheme { return s.inner.SchemeOf(key) }
+
+// LoadKeyPair is [Set.LoadKeyPair] for the built-in schemes.
+func LoadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	return Builtin().LoadKeyPair(certFile, keyFile)
+}
+
+// KeyPair is [Set.KeyPair] for the built-in schemes.
+func KeyPair(certPEM, keyPEM []byte) (tls.Certificate, error) {
+	return Builtin().KeyPair(certPEM, keyPEM)
+}
+
+// LoadPool is [Set.LoadPool] for the built-in schemes.
+func LoadPool(files ...string) (*x509.CertPool, error) { return Builtin().LoadPool(files...) }
+
+// LoadTrust is [Set.LoadTrust] for the built-in schemes.
+func LoadTrust(files ...string) (*x509.CertPool, []*x509.RevocationList, error) {
+	return Builtin().LoadTrust(files...)
+}
+
+// AppendCertsFromPEM is [Set.AppendCertsFromPEM] for the built-in schemes.
+func AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
+	return Builtin().AppendCertsFromPEM(pool, pem)
+}
+
+// ParseCertificate is [Set.ParseCertificate] for the built-in schemes.
+func ParseCertificate(der []byte) (*x509.Certificate, error) { return Builtin().ParseCertificate(der) }
+
+// Verify is [Set.Verify] for the built-in schemes.
+func Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Certificate, error) {
+	return Builtin().Verify(leaf, opts)
+}

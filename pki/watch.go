@@ -56,7 +56,7 @@ func Watch(ctx context.Context, opts WatchOptions) (*Watcher, error) {
 		return nil, errors.New("pki: a Watcher needs a certificate, or roots or lists without a key, and an interval that is not negative")
 	}
 	sources := reload.Sources{
-		Set: cmp.Or(opts.Set, Builtin()), Roots: opts.Roots, CRLs: opts.CRLs, Peer: opts.Purpose, Warn: opts.Warn,
+		Set: cmp.Or(opts.Set, Builtin()).inner, Roots: opts.Roots, CRLs: opts.CRLs, Peer: opts.Purpose, Warn: opts.Warn,
 		Password: func() ([]byte, error) { return opts.Password, nil },
 	}
 	if sources.Warn == nil {
@@ -64,7 +64,7 @@ func Watch(ctx context.Context, opts WatchOptions) (*Watcher, error) {
 	}
 	if key := cmp.Or(opts.Key, opts.Cert); key != "" {
 		sources.Pairs = []reload.Pair{{Name: opts.Cert, Files: []string{opts.Cert, key}, Load: func() (tls.Certificate, error) {
-			return sources.Set.LoadKeyPairWithPassword(opts.Cert, key, opts.Password)
+			return sources.Set.LoadKeyPair(opts.Cert, key, opts.Password)
 		}}}
 	}
 	store, err := reload.Open(sources)
@@ -81,7 +81,10 @@ func Watch(ctx context.Context, opts WatchOptions) (*Watcher, error) {
 	})
 	w := &Watcher{store: store}
 	if len(opts.Roots)+len(opts.CRLs) > 0 {
-		w.options = &settings.Options{PKI: opts.Set, Files: store.Trust, PartialCRLs: opts.PartialCRLs}
+		w.options = &settings.Options{Files: store.Trust, PartialCRLs: opts.PartialCRLs}
+		if opts.Set != nil {
+			w.options.PKI = opts.Set.inner
+		}
 	}
 	return w, nil
 }

@@ -10,18 +10,19 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/safetext"
-	"github.com/hybridtls/hybridtls/pki"
 )
 
 // describeChains records and verifies each chain that the server has shown.
 func (p *prober) describeChains(choice answer) {
-	r, set := &p.result, pki.With(p.Schemes...)
+	r, set := &p.result, certpath.With(p.Schemes...)
 	for i, a := range p.shown {
 		chain, certs, err := p.describeChain(set, a.chain)
 		var paths [][]*x509.Certificate
 		if err == nil {
-			paths, err = set.Verify(certs[0], pki.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, PartialCRLs: p.PartialCRLs, Intermediates: certs[1:], DNSName: p.ServerName})
+			paths, err = set.Verify(certs[0], certpath.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, PartialCRLs: p.PartialCRLs, Intermediates: certs[1:], DNSName: p.ServerName})
 		}
 		if i > 0 || a.version != choice.version { // not what a client gets that offers everything
 			r.OtherChains = append(r.OtherChains, chain)
@@ -52,7 +53,7 @@ func (p *prober) describeChains(choice answer) {
 
 // describeChain describes every certificate, though of one that cannot be parsed
 // it gives only the size and the fingerprint. It then returns no parsed chain.
-func (p *prober) describeChain(set *pki.Set, ders [][]byte) (chain []Certificate, certs []*x509.Certificate, err error) {
+func (p *prober) describeChain(set *certpath.Set, ders [][]byte) (chain []Certificate, certs []*x509.Certificate, err error) {
 	for _, der := range ders {
 		c := Certificate{Key: "unknown", Signature: "unknown", Bytes: len(der), SHA256: fmt.Sprintf("%x", sha256.Sum256(der)), Names: []string{}}
 		if cert, parseErr := set.ParseCertificate(der); parseErr != nil {
@@ -72,7 +73,7 @@ func (p *prober) describeChain(set *pki.Set, ders [][]byte) (chain []Certificate
 // longestName bounds what one name in a stranger's certificate adds to a result.
 const longestName = 2048
 
-func (p *prober) fill(c *Certificate, set *pki.Set, cert *x509.Certificate) {
+func (p *prober) fill(c *Certificate, set *certpath.Set, cert *x509.Certificate) {
 	c.Subject, c.Issuer = safetext.Cut(cert.Subject.String(), longestName), safetext.Cut(cert.Issuer.String(), longestName)
 	c.Serial, c.NotBefore, c.NotAfter = fmt.Sprintf("%X", cert.SerialNumber), cert.NotBefore, cert.NotAfter
 	if len(c.Serial)%2 == 1 {
@@ -81,7 +82,7 @@ func (p *prober) fill(c *Certificate, set *pki.Set, cert *x509.Certificate) {
 	c.PostQuantum = set.PostQuantumChain([]*x509.Certificate{cert})
 	c.Names = append(c.Names, slices.Concat(texts(cert.DNSNames), texts(cert.IPAddresses), texts(cert.EmailAddresses), texts(cert.URIs))...)
 
-	c.Key, c.Signature = pki.AlgorithmOIDs(cert) // for what has no name
+	c.Key, c.Signature = format.AlgorithmOIDs(cert) // for what has no name
 	if code, _ := set.SignedWith(cert); code != 0 {
 		c.Signature = p.names().SchemeName(code)
 	} else if cert.SignatureAlgorithm != x509.UnknownSignatureAlgorithm {

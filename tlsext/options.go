@@ -11,7 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -54,10 +54,10 @@ func WithSchemes(schemes ...sig.Scheme) Option {
 		return func(o *options) { o.Fail(err) }
 	}
 	schemes = slices.Clone(schemes)
-	var set *pki.Set
-	builtin := pki.Builtin().Schemes()
+	var set *certpath.Set
+	builtin := certpath.Builtin().Schemes()
 	if plugIns := settings.Filter(schemes, func(s sig.Scheme) bool { return !slices.Contains(builtin, s) }); len(plugIns) > 0 {
-		set = pki.With(plugIns...)
+		set = certpath.With(plugIns...)
 	}
 	return func(o *options) { o.Schemes, o.PKI = schemes, set }
 }

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -26,7 +27,7 @@ func newCertCommand() *cobra.Command {
 
 // lookupScheme returns the built-in signature scheme of that name.
 func lookupScheme(name string) (sig.Scheme, error) {
-	return lookupName("signature scheme", name, pki.Builtin().AllSchemes(), sig.Scheme.Name)
+	return lookupName("signature scheme", name, format.Builtin().AllSchemes(), sig.Scheme.Name)
 }
 
 type purpose struct {
@@ -60,9 +61,9 @@ func validity(flag string, days int) (time.Duration, error) {
 	return time.Duration(days) * day, nil
 }
 
-// parseNames is pki.ParseNames for names from the command line.
+// parseNames is ca.ParseNames for names from the command line.
 func parseNames(names ...string) (*x509.CertificateRequest, error) {
-	template, err := pki.ParseNames(names...)
+	template, err := ca.ParseNames(names...)
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -59,6 +60,6 @@ func (f *certExportFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	about := fmt.Sprintf("PKCS #12 with the chain and the %s key of %q", keyName(pair.Leaf.PublicKey), pki.FormatName(pair.Leaf.RawSubject))
+	about := fmt.Sprintf("PKCS #12 with the chain and the %s key of %q", keyName(pair.Leaf.PublicKey), format.Name(pair.Leaf.RawSubject))
 	return outfile.Write(cmd.OutOrStdout(), []outfile.File{outfile.Private(f.out, about, content)}, f.force)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -47,7 +49,7 @@ func (f *issuerFlags) checkOut(out string, inputs ...string) error {
 	if info, err := os.Stat(out); err != nil || !info.Mode().IsRegular() {
 		return nil // writing deals with it, and reading a pipe would block
 	}
-	file, err := pki.Builtin().ReadFile(out)
+	file, err := format.Builtin().ReadFile(out)
 	if err != nil {
 		return nil
 	}
@@ -125,7 +127,7 @@ func addPermitFlag(cmd *cobra.Command, subtrees *[]string) {
 }
 
 func checkPermit(subtrees []string) error {
-	if err := pki.Permit(new(x509.Certificate), subtrees...); err != nil {
+	if err := ca.Permit(new(x509.Certificate), subtrees...); err != nil {
 		return usageError{err}
 	}
 	return nil
@@ -163,14 +165,14 @@ func writeChain(cmd *cobra.Command, path string, force bool, chain []*x509.Certi
 		names = "a CA"
 	}
 	result := outfile.File{Path: path, Mode: outfile.PublicMode,
-		About: fmt.Sprintf("certificate for %q (%s), serial %X, until %s", pki.FormatName(cert.RawSubject), names, cert.SerialNumber, until(cert.NotAfter))}
+		About: fmt.Sprintf("certificate for %q (%s), serial %X, until %s", format.Name(cert.RawSubject), names, cert.SerialNumber, until(cert.NotAfter))}
 	for _, cert := range chain {
 		result.Content = append(result.Content, pki.EncodeCertificates(cert.Raw)...)
 	}
 	if err := writeResult(cmd, force, result); err != nil {
 		return err
 	}
-	if cert.NotAfter.Equal(ca.Leaf.NotAfter) && !pki.SelfIssued(cert) {
+	if cert.NotAfter.Equal(ca.Leaf.NotAfter) && !format.SelfIssued(cert) {
 		notice(cmd, "the certificate ends with its CA, on %s", until(cert.NotAfter))
 	}
 	return nil

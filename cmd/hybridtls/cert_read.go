@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -57,12 +58,12 @@ func (p *passwordFile) readTrust(cmd *cobra.Command, files pki.TrustFiles) (pki.
 }
 
 // open reads a file that this password may protect.
-func (p *passwordFile) open(name string) (*pki.File, error) {
+func (p *passwordFile) open(name string) (*format.File, error) {
 	password, err := p.read()
 	if err != nil {
 		return nil, err
 	}
-	file, err := pki.Builtin().ReadFile(name)
+	file, err := format.Builtin().ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
@@ -85,9 +86,9 @@ func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.Revo
 	if err != nil && !errors.Is(err, pki.ErrNotInFile) {
 		return nil, nil, err
 	}
-	chain, issued := pki.SortChain(certs), make(map[string]bool)
+	chain, issued := format.SortChain(certs), make(map[string]bool)
 	for _, cert := range chain {
-		issued[string(cert.RawIssuer)] = issued[string(cert.RawIssuer)] || cert == chain[0] || !pki.SelfIssued(cert)
+		issued[string(cert.RawIssuer)] = issued[string(cert.RawIssuer)] || cert == chain[0] || !format.SelfIssued(cert)
 	}
 	for _, other := range chain[1:] {
 		// Some tools mark every self-signed certificate as a CA's, so that mark is not enough.
@@ -95,7 +96,7 @@ func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.Revo
 		if mayIssue := other.IsCA || other.Version < 3 || other.KeyUsage&x509.KeyUsageCRLSign != 0; !mayIssue ||
 			!issued[string(other.RawSubject)] && (named || !other.IsCA || chain[0].IsCA) {
 			return nil, nil, fmt.Errorf("%s holds more than one chain, for %q and for %q; give each in a file of its own",
-				name, pki.FormatName(chain[0].RawSubject), pki.FormatName(other.RawSubject))
+				name, format.Name(chain[0].RawSubject), format.Name(other.RawSubject))
 		}
 	}
 	return chain, crls, nil
@@ -111,8 +112,8 @@ func (p *passwordFile) readFirst(name string) (*x509.Certificate, error) {
 }
 
 // readFile decodes one kind of content from the named file.
-func readFile[T any](name string, decode func(*pki.File) (T, error)) (T, error) {
-	file, err := pki.Builtin().ReadFile(name)
+func readFile[T any](name string, decode func(*format.File) (T, error)) (T, error) {
+	file, err := format.Builtin().ReadFile(name)
 	if err != nil {
 		return *new(T), err
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -71,12 +73,12 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if err := outfile.CheckEarly(f.out, f.force); err != nil {
 		return err
 	}
-	ca, err := f.issuer.load()
+	issuer, err := f.issuer.load()
 	if err != nil {
 		return err
 	}
-	chain, err := pki.Builtin().Renew(old, ca, opts)
-	if errors.Is(err, pki.ErrOtherIssuer) && opts.From == nil {
+	chain, err := pki.Builtin().Renew(old, issuer, opts)
+	if errors.Is(err, ca.ErrOtherIssuer) && opts.From == nil {
 		err = fmt.Errorf("%w; to move it to this CA, name the old one with --from", err)
 	}
 	if err != nil {
@@ -85,9 +87,9 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if len(old.CRLDistributionPoints) > 0 && len(chain[0].CRLDistributionPoints) == 0 {
 		notice(cmd, "left out the address of the old CA's revocation list; give the new one with --crl-url")
 	}
-	if len(opts.CRLs) == 0 && !pki.SelfIssued(old) {
+	if len(opts.CRLs) == 0 && !format.SelfIssued(old) {
 		notice(cmd, "did not check whether %s is revoked; give its CA's list with --crl", args[0])
 	}
-	f.issuer.warnIfRunningOut(cmd, ca)
-	return writeChain(cmd, f.out, f.force, chain, ca)
+	f.issuer.warnIfRunningOut(cmd, issuer)
+	return writeChain(cmd, f.out, f.force, chain, issuer)
 }

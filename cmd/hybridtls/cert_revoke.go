@@ -17,6 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -85,7 +87,7 @@ The list is the only record of revocations, so keep it as you keep the CA's key.
 		RunE: f.run,
 	}
 	f.list.add(cmd)
-	cmd.Flags().StringVar(&f.reason, "reason", "unspecified", "`REASON`: "+orList(asStrings(pki.Reasons())))
+	cmd.Flags().StringVar(&f.reason, "reason", "unspecified", "`REASON`: "+orList(asStrings(crl.Reasons())))
 	cmd.Flags().StringArrayVar(&f.serials, "serial", nil, "serial `NUMBER` in hexadecimal, in the place of a CERT; may be repeated")
 	return cmd
 }
@@ -98,7 +100,7 @@ func (f *certRevokeFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	if update.Reason, err = lookupName("reason", punctuation.Replace(f.reason), pki.Reasons(), pki.Reason.String); err != nil {
+	if update.Reason, err = lookupName("reason", punctuation.Replace(f.reason), crl.Reasons(), pki.Reason.String); err != nil {
 		return err
 	}
 	for _, text := range f.serials {
@@ -153,8 +155,8 @@ func (f *listFlags) replace(cmd *cobra.Command, path string, ca *tls.Certificate
 	if asked := cmd.Flags().Changed("der"); asked && !f.der || !asked && !wasDER {
 		content = pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: next.Raw})
 	}
-	if len(content) > pki.MaxFileSize {
-		return fmt.Errorf("%s was not changed: it would take %d bytes, over the limit of %d", f.path, len(content), pki.MaxFileSize)
+	if len(content) > format.MaxFileSize {
+		return fmt.Errorf("%s was not changed: it would take %d bytes, over the limit of %d", f.path, len(content), format.MaxFileSize)
 	}
 	about := fmt.Sprintf("revocation list number %v, %d revoked, until %s", next.Number, len(next.RevokedCertificateEntries), until(next.NextUpdate))
 	if err := outfile.Write(cmd.OutOrStdout(), []outfile.File{{Path: path, About: about, Content: content, Mode: mode}}, true); err != nil {
@@ -165,7 +167,7 @@ func (f *listFlags) replace(cmd *cobra.Command, path string, ca *tls.Certificate
 		serials = append(serials, cert.SerialNumber)
 	}
 	for _, serial := range serials {
-		if entry := pki.Revocation(last, serial); entry != nil {
+		if entry := crl.Find(last, serial); entry != nil {
 			notice(cmd, "serial %X was already revoked on %s (%v), and that entry stays", serial,
 				entry.RevocationTime.Format(time.RFC3339), pki.Reason(entry.ReasonCode))
 		}
@@ -185,7 +187,7 @@ func readList(path string) (crl *x509.RevocationList, mode fs.FileMode, isDER bo
 	if err != nil {
 		return nil, 0, false, err
 	}
-	if crl, err = readFile(path, (*pki.File).OnlyCRL); err != nil {
+	if crl, err = readFile(path, (*format.File).OnlyCRL); err != nil {
 		return nil, 0, false, err
 	}
 	// PEM is a third larger, and DER may have a line end after it.

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 )
@@ -62,14 +64,14 @@ func TestRevokeAtOnceAndKilled(t *testing.T) {
 			t.Errorf("command %d: %v", i, err)
 		}
 	}
-	crl := Must(readFile(ca.file("root.crl"), (*pki.File).OnlyCRL))
+	list := Must(readFile(ca.file("root.crl"), (*format.File).OnlyCRL))
 	for _, serial := range confirmed {
-		if pki.Revocation(crl, big.NewInt(serial)) == nil {
+		if crl.Find(list, big.NewInt(serial)) == nil {
 			t.Errorf("serial %d was lost", serial)
 		}
 	}
-	if entries := len(crl.RevokedCertificateEntries); crl.Number.Int64() != int64(entries) {
-		t.Errorf("list number %v has %d entries", crl.Number, entries)
+	if entries := len(list.RevokedCertificateEntries); list.Number.Int64() != int64(entries) {
+		t.Errorf("list number %v has %d entries", list.Number, entries)
 	}
 }
 

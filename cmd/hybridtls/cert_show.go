@@ -16,6 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -87,10 +89,10 @@ func (d *description) file(name string, passwordFile *passwordFile) error {
 	}
 	if requestErr == nil {
 		d.section(name, "certificate request, with a valid signature")
-		d.line("subject", "%s", pki.FormatName(request.RawSubject))
+		d.line("subject", "%s", format.Name(request.RawSubject))
 		d.line("names", "%s", altNames(request.DNSNames, request.IPAddresses, request.EmailAddresses, request.URIs))
 		d.key(request.PublicKey)
-		for _, item := range pki.Requested(request) {
+		for _, item := range ca.Requested(request) {
 			d.line("asks for", "%s", item)
 		}
 	}
@@ -118,10 +120,10 @@ func (d *description) file(name string, passwordFile *passwordFile) error {
 	return nil
 }
 
-func (d *description) certificate(entry pki.Entry) {
+func (d *description) certificate(entry format.Entry) {
 	cert := entry.Cert
-	d.line("subject", "%s", pki.FormatName(cert.RawSubject))
-	d.line("issuer", "%s", pki.FormatName(cert.RawIssuer))
+	d.line("subject", "%s", format.Name(cert.RawSubject))
+	d.line("issuer", "%s", format.Name(cert.RawIssuer))
 	d.line("names", "%s", altNames(cert.DNSNames, cert.IPAddresses, cert.EmailAddresses, cert.URIs))
 	d.line("may certify", "%s", altNames(cert.PermittedDNSDomains, cert.PermittedIPRanges, cert.PermittedEmailAddresses, cert.PermittedURIDomains))
 	d.line("may not", "%s", altNames(cert.ExcludedDNSDomains, cert.ExcludedIPRanges, cert.ExcludedEmailAddresses, cert.ExcludedURIDomains))
@@ -131,10 +133,10 @@ func (d *description) certificate(entry pki.Entry) {
 	}
 	d.line("distrusted", "%s", strings.Join(asStrings(entry.Withheld), ", "))
 	d.line("CRL", "%s", strings.Join(cert.CRLDistributionPoints, ", "))
-	if key, err := pki.Builtin().ParsePKIXPublicKey(cert.RawSubjectPublicKeyInfo); err == nil {
+	if key, err := format.Builtin().ParsePKIXPublicKey(cert.RawSubjectPublicKeyInfo); err == nil {
 		d.key(key)
 	} else {
-		oid, _ := pki.AlgorithmOIDs(cert)
+		oid, _ := format.AlgorithmOIDs(cert)
 		d.line("key", "algorithm %s, %d bytes", oid, len(cert.RawSubjectPublicKeyInfo))
 		d.line("key SHA-256", "%x", sha256.Sum256(cert.RawSubjectPublicKeyInfo))
 	}
@@ -148,7 +150,7 @@ func (d *description) certificate(entry pki.Entry) {
 }
 
 func (d *description) crl(crl *x509.RevocationList) {
-	d.line("issuer", "%s", pki.FormatName(crl.RawIssuer))
+	d.line("issuer", "%s", format.Name(crl.RawIssuer))
 	if crl.Number != nil {
 		d.line("number", "%v", crl.Number)
 	}
@@ -165,7 +167,7 @@ func (d *description) key(key crypto.PublicKey) {
 		strength = "post-quantum"
 	}
 	d.line("key", "%s, %s", keyName(key), strength)
-	if der, err := pki.Builtin().MarshalPKIXPublicKey(key); err == nil {
+	if der, err := format.Builtin().MarshalPKIXPublicKey(key); err == nil {
 		d.line("key SHA-256", "%x", sha256.Sum256(der))
 	}
 }
@@ -193,14 +195,14 @@ func keyName(key crypto.PublicKey) string {
 }
 
 func signatureName(cert *x509.Certificate) string {
-	code, postQuantum := pki.Builtin().SignedWith(cert)
+	code, postQuantum := format.Builtin().SignedWith(cert)
 	if cert.SignatureAlgorithm != x509.UnknownSignatureAlgorithm && !postQuantum {
 		return cert.SignatureAlgorithm.String()
 	}
-	if scheme := pki.Builtin().SchemeFor(code); scheme != nil {
+	if scheme := format.Builtin().SchemeFor(code); scheme != nil {
 		return scheme.Name()
 	}
-	_, oid := pki.AlgorithmOIDs(cert)
+	_, oid := format.AlgorithmOIDs(cert)
 	return "unknown algorithm " + oid
 }
 

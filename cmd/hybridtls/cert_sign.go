@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
@@ -142,7 +143,7 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	request, err := readFile(args[0], (*pki.File).Request)
+	request, err := readFile(args[0], (*format.File).Request)
 	if err != nil {
 		return err
 	}

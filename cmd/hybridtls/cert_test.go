@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/pki"
@@ -58,7 +59,7 @@ func TestCertEscapesNames(t *testing.T) {
 func TestCertVerifyChecksRootSignature(t *testing.T) {
 	for _, folder := range []string{"falcon512", "mldsa65", "ecdsa-root-falcon-leaf"} {
 		dir := filepath.Join(testenv.Root(), "testdata", "pki", folder)
-		roots, err := readFile(filepath.Join(dir, "root.pem"), (*pki.File).Certificates)
+		roots, err := readFile(filepath.Join(dir, "root.pem"), (*format.File).Certificates)
 		if err != nil {
 			t.Fatal(err)
 		}

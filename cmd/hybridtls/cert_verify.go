@@ -12,6 +12,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 )
@@ -49,7 +50,7 @@ any list, every certificate below the root needs a current one.`,
 	return cmd
 }
 
-func (f *certVerifyFlags) options(cmd *cobra.Command) (opts pki.VerifyOptions, err error) {
+func (f *certVerifyFlags) options(cmd *cobra.Command) (opts certpath.VerifyOptions, err error) {
 	// An unset shell variable must not turn a check off.
 	for _, name := range []string{"host", "purpose", "at"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
@@ -103,12 +104,12 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	chains = slices.DeleteFunc(chains, func(chain []*x509.Certificate) bool {
 		root := chain[len(chain)-1]
-		if !pki.SelfIssued(root) {
+		if !format.SelfIssued(root) {
 			return false
 		}
-		fault := pki.Builtin().CheckSignature(root, root)
+		fault := format.Builtin().CheckSignature(root, root)
 		if fault != nil {
-			err = fmt.Errorf("%s: the root %q has a bad signature on itself: %w", args[0], pki.FormatName(root.RawSubject), fault)
+			err = fmt.Errorf("%s: the root %q has a bad signature on itself: %w", args[0], format.Name(root.RawSubject), fault)
 		}
 		return fault != nil
 	})
@@ -119,17 +120,17 @@ func (f *certVerifyFlags) run(cmd *cobra.Command, args []string) error {
 	return printChain(cmd.OutOrStdout(), args[0], chain, revocationNote(certs, chain, opts))
 }
 
-func judgeChain(certs []*x509.Certificate, opts pki.VerifyOptions) ([][]*x509.Certificate, error) {
+func judgeChain(certs []*x509.Certificate, opts certpath.VerifyOptions) ([][]*x509.Certificate, error) {
 	verdict := judge.Judge(&judge.Facts{Certificates: certs}, judge.Prefer, &judge.Trust{Set: certpath.Builtin(), VerifyOptions: opts})
 	return verdict.Paths, verdict.Err
 }
 
 // revocationNote says what the lists have left unchecked in a chain that has passed.
-func revocationNote(certs, chain []*x509.Certificate, opts pki.VerifyOptions) string {
+func revocationNote(certs, chain []*x509.Certificate, opts certpath.VerifyOptions) string {
 	switch {
 	case len(opts.CRLs) == 0:
 		return "Revocation was not checked, because no list was given with --crl.\n"
-	case len(chain) == 1 && pki.SelfIssued(chain[0]):
+	case len(chain) == 1 && format.SelfIssued(chain[0]):
 		return "Revocation was not checked, because the certificate is itself a root.\n"
 	case opts.PartialCRLs:
 		opts.PartialCRLs = false
@@ -148,7 +149,7 @@ func printChain(w io.Writer, name string, chain []*x509.Certificate, note string
 	text := fmt.Sprintf("%s: OK, %s\n", safetext.Line(name), strength)
 	for _, cert := range chain {
 		text += fmt.Sprintf("  %s (%s, until %s)\n",
-			safetext.Line(pki.FormatName(cert.RawSubject)), keyName(cert.PublicKey), until(cert.NotAfter))
+			safetext.Line(format.Name(cert.RawSubject)), keyName(cert.PublicKey), until(cert.NotAfter))
 	}
 	_, err := io.WriteString(w, text+note)
 	return err

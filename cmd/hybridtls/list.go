@@ -10,8 +10,8 @@ import (
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/kex"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -51,7 +51,7 @@ func newListing() (l listing) {
 			ClientBytes: g.KEM.PublicKeySize(), ServerBytes: g.KEM.CiphertextSize(),
 		})
 	}
-	for _, s := range pki.Builtin().AllSchemes() {
+	for _, s := range format.Builtin().AllSchemes() {
 		class := hybrid.Classical
 		if s.PostQuantum() {
 			class = hybrid.PostQuantum

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
@@ -33,7 +34,7 @@ func rootWithList(t *testing.T, dir string, until time.Time, leaves ...string) s
 	root := Must(pki.LoadKeyPair(in("root.pem"), in("root.key")))
 	template := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: until.Add(-2 * time.Hour), NextUpdate: until}
 	for _, name := range leaves {
-		leaf := Must(readFile(in(name), (*pki.File).Certificates))[0]
+		leaf := Must(readFile(in(name), (*format.File).Certificates))[0]
 		template.RevokedCertificateEntries = append(template.RevokedCertificateEntries,
 			x509.RevocationListEntry{SerialNumber: leaf.SerialNumber, RevocationTime: template.ThisUpdate})
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
-	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
 func TestExactlyThePostQuantumHaveACategory(t *testing.T) {
@@ -12,7 +12,7 @@ func TestExactlyThePostQuantumHaveACategory(t *testing.T) {
 	for _, g := range Named() {
 		isPostQuantum[g.Name] = g.Class == hybrid.PostQuantum
 	}
-	for _, s := range pki.Builtin().AllSchemes() {
+	for _, s := range format.Builtin().AllSchemes() {
 		isPostQuantum[s.Name()] = s.PostQuantum()
 	}
 	for name, want := range isPostQuantum {

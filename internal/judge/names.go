@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
 )
 
 // Names are the peers that may come in. A nil list admits all.
@@ -47,7 +47,7 @@ func parseName(pattern string) (Name, error) {
 	if urn, _ := url.Parse(pattern); urn != nil && urn.Scheme == "urn" && strings.Contains(urn.Opaque, ":") {
 		return Name{URI: urn.String()}, nil // the common kind of URI without a host
 	}
-	switch want, err := certpath.ParseNames(pattern); {
+	switch want, err := ca.ParseNames(pattern); {
 	case err != nil:
 		return Name{}, err
 	case len(want.DNSNames) > 0:
@@ -107,7 +107,7 @@ func matchesDNS(pattern, name string) bool {
 
 // IsDNSName is needed because a certificate's DNS name can be any ASCII text.
 func IsDNSName(name string) bool {
-	parsed, err := certpath.ParseNames(name)
+	parsed, err := ca.ParseNames(name)
 	return err == nil && len(parsed.DNSNames) > 0
 }
 

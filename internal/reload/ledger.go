@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
 // A ledger chooses the revocation lists in force from all that the files have held,
@@ -40,8 +42,8 @@ type list struct {
 
 func isOffered(l *list) bool { return l.offered }
 
-func (l *list) faultf(format string, args ...any) error {
-	return fmt.Errorf("the revocation list of %q %s", certpath.FormatName(l.RawIssuer), fmt.Sprintf(format, args...))
+func (l *list) faultf(text string, args ...any) error {
+	return fmt.Errorf("the revocation list of %q %s", format.Name(l.RawIssuer), fmt.Sprintf(text, args...))
 }
 
 // settle takes the lists that are in the files now, and returns why it does not use some.
@@ -122,8 +124,8 @@ func (d *ledger) receive(offered []*x509.RevocationList) {
 // the lists in force. A peer's key counts only once it has signed a list of ours.
 func (d *ledger) findSigners(cas byName) {
 	shown := make(byName)
-	for _, crl := range d.inForce {
-		shown[string(crl.RawIssuer)] = append(shown[string(crl.RawIssuer)], certpath.KeysTried(crl)...)
+	for _, l := range d.inForce {
+		shown[string(l.RawIssuer)] = append(shown[string(l.RawIssuer)], crl.KeysTried(l)...)
 	}
 	for _, l := range d.held {
 		if l.signer != "" {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
 )
 
 // A seriesID names the lists that succeed each other: those of one key and scope (RFC 5280, Section 5.2.3).
@@ -38,11 +38,11 @@ type series struct {
 func (l *list) number() *big.Int { return cmp.Or(l.Number, big.NewInt(-1)) }
 
 func (l *list) unusable() error {
-	return certpath.CheckCRLs([]*x509.RevocationList{l.RevocationList}, l.ThisUpdate)
+	return crl.Check([]*x509.RevocationList{l.RevocationList}, l.ThisUpdate)
 }
 
 func (l *list) works(now time.Time) bool {
-	return certpath.CheckCRLs([]*x509.RevocationList{l.RevocationList}, now) == nil
+	return crl.Check([]*x509.RevocationList{l.RevocationList}, now) == nil
 }
 
 // rank puts the list to use first, and the others behind it with the newest first. That list is
@@ -123,7 +123,7 @@ func (s *series) combine(lists []*list, withdrawn bool) *x509.RevocationList {
 		s.inForce.RevokedCertificateEntries = slices.AppendSeq(slices.Clip(s.inForce.RevokedCertificateEntries), maps.Values(more))
 	}
 	if withdrawn {
-		s.inForce = certpath.Withdraw(s.inForce)
+		s.inForce = crl.Withdraw(s.inForce)
 	}
 	return s.inForce
 }

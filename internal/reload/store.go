@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
 )
 
 // Sources say where a [Store] finds one side's credentials.
@@ -201,7 +202,7 @@ func (s *Store) lapsed() (faults []error) {
 	before := s.lapses
 	s.lapses = make(map[string]error)
 	for _, name := range slices.Sorted(maps.Keys(lists)) {
-		if err := certpath.CheckCRLs(lists[name], time.Time{}); err != nil {
+		if err := crl.Check(lists[name], time.Time{}); err != nil {
 			s.lapses[name] = cmp.Or(before[name], err)
 			faults = append(faults, s.lapses[name])
 		}

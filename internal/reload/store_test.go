@@ -18,6 +18,7 @@ import (
 	"weak"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -79,7 +80,7 @@ func eachCA(t *testing.T, test func(*site)) {
 
 func newSite(t *testing.T, intermediate bool) *site {
 	s := &site{t: t, file: filepath.Join(t.TempDir(), "trust.pem"), root: testpki.CA("root", sig.Ed25519(), nil)}
-	s.ca, s.others = s.root, certpath.EncodeCertificates(s.root.Leaf.Raw)
+	s.ca, s.others = s.root, format.EncodeCertificates(s.root.Leaf.Raw)
 	if intermediate {
 		s.ca, s.others = testpki.CA("ca", sig.Ed25519(), s.root), append(s.others, armor(listOf(s.root, 1))...)
 	}
@@ -229,7 +230,7 @@ func TestFaultsInOneFileHoldNothingElseBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, true)
 			s.offer("", listOf(s.ca, 1))
-			s.others = append(certpath.EncodeCertificates(s.root.Leaf.Raw), c.spoil(s)...)
+			s.others = append(format.EncodeCertificates(s.root.Leaf.Raw), c.spoil(s)...)
 			s.offer(c.fault, listOf(s.ca, 2, naming(s.a)))
 			s.expect(revoked, "")
 		})

@@ -11,19 +11,20 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
 // A trustFile is the last good roots of one file, and its last good lists.
 type trustFile struct {
 	name     string
 	hasRoots bool
-	roots    *certpath.File
-	entries  []certpath.Entry // of those roots
+	roots    *format.File
+	entries  []format.Entry // of those roots
 	crls     []*x509.RevocationList
 }
 
 func (s *Store) loadTrust(f *trustFile) (func() error, error) {
-	var entries []certpath.Entry
+	var entries []format.Entry
 	var crls []*x509.RevocationList
 	file, err := s.open(f.name)
 	rootsErr, listsErr := err, err
@@ -32,7 +33,7 @@ func (s *Store) loadTrust(f *trustFile) (func() error, error) {
 	}
 	if err == nil && f.hasRoots {
 		// Such a file need have no lists. If it has no roots either, it is damaged.
-		if entries, rootsErr = file.Entries(); errors.Is(listsErr, certpath.ErrNotInFile) {
+		if entries, rootsErr = file.Entries(); errors.Is(listsErr, format.ErrNotInFile) {
 			listsErr = rootsErr
 		}
 	}
@@ -48,7 +49,7 @@ func (s *Store) loadTrust(f *trustFile) (func() error, error) {
 	}, nil
 }
 
-func (s *Store) open(name string) (file *certpath.File, err error) {
+func (s *Store) open(name string) (file *format.File, err error) {
 	var password []byte
 	if s.sources.Password != nil {
 		if password, err = s.sources.Password(); err != nil {
@@ -63,7 +64,7 @@ func (s *Store) open(name string) (file *certpath.File, err error) {
 
 // salvage returns the lists in the whole PEM blocks of a damaged file, and those that it had of other series.
 func (s *Store) salvage(f *trustFile) (crls []*x509.RevocationList) {
-	if info, err := os.Stat(f.name); err != nil || info.Size() > certpath.MaxFileSize {
+	if info, err := os.Stat(f.name); err != nil || info.Size() > format.MaxFileSize {
 		return f.crls
 	}
 	const begin = "-----BEGIN "
@@ -89,7 +90,7 @@ func (s *Store) salvage(f *trustFile) (crls []*x509.RevocationList) {
 }
 
 // takeRoots keeps the pool if only the file's lists have changed.
-func (s *Store) takeRoots(f *trustFile, file *certpath.File, entries []certpath.Entry) error {
+func (s *Store) takeRoots(f *trustFile, file *format.File, entries []format.Entry) error {
 	if slices.EqualFunc(entries, f.entries, sameEntry) {
 		return nil
 	}
@@ -113,13 +114,13 @@ func (s *Store) takeRoots(f *trustFile, file *certpath.File, entries []certpath.
 	return err
 }
 
-func sameEntry(a, b certpath.Entry) bool {
+func sameEntry(a, b format.Entry) bool {
 	return a.Cert.Equal(b.Cert) && slices.Equal(a.Withheld, b.Withheld)
 }
 
 // buildPool reads all the files of roots as one, since one may distrust what another has.
 func (s *Store) buildPool(c *Credentials) (err error) {
-	var files []*certpath.File
+	var files []*format.File
 	for _, f := range s.files[:len(s.sources.Roots)] {
 		files = append(files, f.roots)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	issuing "github.com/hybridtls/hybridtls/internal/pki/ca"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/sig"
@@ -41,7 +41,7 @@ func TestWrongProofs(t *testing.T) {
 
 // The peer has a trusted chain and a sound transcript, and lacks only the key.
 func TestStolenChain(t *testing.T) {
-	other := Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
+	other := Must(issuing.NewHierarchy(issuing.HierarchyOptions{Scheme: sig.Ed25519()}))
 	for _, client := range []bool{true, false} {
 		tested, peer := flow{mutual: true}.begin(client)
 		peer.config.Certificates[0].PrivateKey = other.Server.PrivateKey

@@ -13,13 +13,13 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	issuing "github.com/hybridtls/hybridtls/internal/pki/ca"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-var ca = Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519()}))
+var ca = Must(issuing.NewHierarchy(issuing.HierarchyOptions{Scheme: sig.Ed25519()}))
 
 // A party is a machine, on a transport that only takes notes.
 type party struct {

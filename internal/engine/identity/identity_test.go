@@ -11,7 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -115,7 +115,7 @@ func TestOnlyPassingChainsAreReturned(t *testing.T) {
 		}
 	}
 	config.RootCAs = testpki.Pool(fork.Bad)
-	if err := verdict(client(settings.Options{CRLs: fork.CRLs}), nil, false).Err; !errors.As(err, new(certpath.RevokedError)) {
+	if err := verdict(client(settings.Options{CRLs: fork.CRLs}), nil, false).Err; !errors.As(err, new(crl.RevokedError)) {
 		t.Errorf("error is %v", err)
 	}
 	if left := verdict(lax, all, false).Paths; len(left) != 1 || !isBad(left[0]) {

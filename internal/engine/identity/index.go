@@ -13,6 +13,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
 
@@ -146,7 +147,7 @@ func (x *index) describe(i int, chain []*x509.Certificate) (e entry, k kind) {
 		e.issuers = append(e.issuers, number)
 
 		// The peer has its own copy of a root, and checks no signature on that.
-		isRoot := j == len(chain)-1 && certpath.SelfIssued(cert)
+		isRoot := j == len(chain)-1 && format.SelfIssued(cert)
 		if code, _ := x.set.SignedWith(cert); !isRoot && !slices.Contains(k.chainSchemes, code) {
 			k.chainSchemes = append(k.chainSchemes, code)
 		}

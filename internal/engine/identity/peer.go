@@ -10,7 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
 )
 
 // Larger keys make one verification slow enough to be a weapon.
@@ -75,7 +75,7 @@ func alertFor(err error) tls.AlertError {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return alert.CertificateExpired
 	}
-	if _, ok := errors.AsType[certpath.RevokedError](err); ok {
+	if _, ok := errors.AsType[crl.RevokedError](err); ok {
 		return alert.CertificateRevoked
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
@@ -117,5 +117,5 @@ func CheckCRLs(options *settings.Options, config *tls.Config) error {
 	if config.Time != nil {
 		now = config.Time
 	}
-	return certpath.CheckCRLs(crls, now())
+	return crl.Check(crls, now())
 }

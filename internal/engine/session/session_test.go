@@ -12,13 +12,14 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	issuing "github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-func newCA() *certpath.Hierarchy {
-	return Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
+func newCA() *issuing.Hierarchy {
+	return Must(issuing.NewHierarchy(issuing.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
 }
 
 var ca = newCA()

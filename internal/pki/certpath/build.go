@@ -10,13 +10,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/asn"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
 // build returns the paths from leaf to a root, whose signatures, dates and constraints
 // hold. crypto/x509 is shown front in the leaf's place, which is the leaf or a copy.
 func (s *Set) build(leaf, front *x509.Certificate, opts *VerifyOptions) (paths [][]*x509.Certificate, err error) {
-	if err := checkKeySize(leaf.PublicKey); err != nil {
+	if err := format.CheckKeySize(leaf.PublicKey); err != nil {
 		return nil, err
 	}
 	v := verification{set: s, twin: twinFor(opts.Roots, leaf, opts.Intermediates), when: opts.period()}
@@ -32,14 +35,14 @@ func (s *Set) build(leaf, front *x509.Certificate, opts *VerifyOptions) (paths [
 	// crypto/x509 knows only one moment, and the dates of a pool's roots cannot be
 	// disguised. So a longer period is searched at both ends, and at the last moment
 	// of a root that has come and gone between them.
-	moments := append(make([]time.Time, 0, 3), v.when.now)
-	if v.when.since != v.when.now {
-		moments = append(moments, v.when.since)
+	moments := append(make([]time.Time, 0, 3), v.when.Now)
+	if v.when.Since != v.when.Now {
+		moments = append(moments, v.when.Since)
 	}
 	for i := 0; i < len(moments); i++ {
 		search.CurrentTime = moments[i]
 		candidates, fault := front.Verify(search)
-		if e, ok := fault.(x509.CertificateInvalidError); ok && len(moments) == 2 && e.Reason == x509.Expired && v.when.includes(e.Cert.NotBefore, e.Cert.NotAfter) {
+		if e, ok := fault.(x509.CertificateInvalidError); ok && len(moments) == 2 && e.Reason == x509.Expired && v.when.Includes(e.Cert.NotBefore, e.Cert.NotAfter) {
 			moments = append(moments, e.Cert.NotAfter)
 		}
 		err = cmp.Or(err, fault)
@@ -65,7 +68,7 @@ func (s *Set) build(leaf, front *x509.Certificate, opts *VerifyOptions) (paths [
 // because crypto/x509 tries at most 100 links, and each is checked once.
 type verification struct {
 	set       *Set
-	when      period
+	when      crl.Period
 	twin      *ledger                                 // if its twin takes the place of the roots
 	originals map[*x509.Certificate]*x509.Certificate // by their copies
 	verdicts  map[[2]*x509.Certificate]verdict        // by child and issuer, as crypto/x509 sees them
@@ -76,38 +79,38 @@ type verification struct {
 const maxForgeries = 4
 
 type verdict struct {
-	link link
+	link format.Link
 	err  error
 }
 
 // ownKey reports whether the signatures of cert's key are left to us.
 func (v *verification) ownKey(cert *x509.Certificate) bool {
-	return foreignKey(cert) || v.twin != nil && isMLDSA(cert.PublicKeyAlgorithm)
+	return format.ForeignKey(cert) || v.twin != nil && isMLDSA(cert.PublicKeyAlgorithm)
 }
 
 // ownSignature reports whether the signature on cert is left to us.
 func (v *verification) ownSignature(cert *x509.Certificate) bool {
-	return foreignSignature(cert) || v.twin != nil && isMLDSA(cert.SignatureAlgorithm)
+	return format.ForeignSignature(cert) || v.twin != nil && isMLDSA(cert.SignatureAlgorithm)
 }
 
 // slowSignature reports whether cert's signature is hash-based. Those take milliseconds,
 // so one is checked only when its issuer is known to be trusted.
 func (v *verification) slowSignature(cert *x509.Certificate) bool {
-	scheme := v.set.signatureScheme(cert.Raw)
+	scheme := v.set.SignatureScheme(cert.Raw)
 	return scheme != nil && sig.CAOnly(scheme)
 }
 
 // disguise returns c, which is cert or a copy of it, with stand-ins for what crypto/x509 lacks.
 func (v *verification) disguise(cert, c *x509.Certificate, asIssuer bool) *x509.Certificate {
-	if v.ownSignature(cert) && v.set.signatureScheme(cert.Raw) != nil {
+	if v.ownSignature(cert) && v.set.SignatureScheme(cert.Raw) != nil {
 		c = withStandInSignature(c)
 	}
 	if asIssuer && v.ownKey(cert) {
 		c = withStandInKey(c)
 	}
-	if v.when.since != v.when.now && v.when.includes(c.NotBefore, c.NotAfter) {
+	if v.when.Since != v.when.Now && v.when.Includes(c.NotBefore, c.NotAfter) {
 		c = new(*c)
-		c.NotBefore, c.NotAfter = time.Time{}, endOfTime
+		c.NotBefore, c.NotAfter = time.Time{}, crl.EndOfTime
 	}
 	if c != cert {
 		if v.originals == nil {
@@ -131,7 +134,7 @@ func (v *verification) pool(intermediates []*x509.Certificate) (*x509.CertPool, 
 	}
 	pool := x509.NewCertPool()
 	for _, cert := range intermediates {
-		if err := checkKeySize(cert.PublicKey); err != nil {
+		if err := format.CheckKeySize(cert.PublicKey); err != nil {
 			return nil, err
 		}
 		issuer := v.disguise(cert, cert, true)
@@ -158,7 +161,7 @@ func (v *verification) check(child, issuer *x509.Certificate) verdict {
 		if child = v.original(child); v.forgeries == maxForgeries && v.slowSignature(child) {
 			return verdict{err: errors.New("too many of the signatures are false")}
 		}
-		if result.link, result.err = v.set.checkLink(child, issuer); result.err != nil && v.slowSignature(child) {
+		if result.link, result.err = v.set.CheckLink(child, issuer); result.err != nil && v.slowSignature(child) {
 			v.forgeries++
 		}
 		if v.verdicts == nil {
@@ -172,14 +175,14 @@ func (v *verification) check(child, issuer *x509.Certificate) verdict {
 // confirm checks every link of chain in which a stand-in took part, from the
 // trusted end, and puts the real certificates in the place of the copies.
 func (v *verification) confirm(chain []*x509.Certificate) error {
-	links := append(make([]link, 0, 4), make([]link, len(chain)-1)...) // links[i] is for chain[i], and zero if crypto/x509 checked it
+	links := append(make([]format.Link, 0, 4), make([]format.Link, len(chain)-1)...) // links[i] is for chain[i], and zero if crypto/x509 checked it
 	for i, issuer := range slices.Backward(chain[1:]) {
 		var result verdict
 		child := v.original(chain[i])
 		if v.ownSignature(child) || hasStandInKey(issuer) {
 			if result = v.check(chain[i], issuer); result.err != nil {
 				return fmt.Errorf("%w: %q was not signed by the trusted %q: %s",
-					x509.UnknownAuthorityError{Cert: child}, subjectOf(child), subjectOf(issuer), unprefixed(result.err))
+					x509.UnknownAuthorityError{Cert: child}, format.SubjectOf(child), format.SubjectOf(issuer), format.Unprefixed(result.err))
 			}
 		}
 		links[i] = result.link
@@ -187,11 +190,11 @@ func (v *verification) confirm(chain []*x509.Certificate) error {
 	chain[0] = v.original(chain[0])
 	for i, l := range links {
 		issuer := v.original(chain[i+1])
-		if l.issuerKey != nil {
-			v.set.cache.add(l, i > 0 || chain[0].IsCA)
+		if l.IssuerKey != nil {
+			v.set.Remember(l, i > 0 || chain[0].IsCA)
 			if hasStandInKey(issuer) { // a root, whose original the pool does not have
 				root := *issuer
-				root.PublicKeyAlgorithm, root.PublicKey = x509.UnknownPublicKeyAlgorithm, l.issuerKey
+				root.PublicKeyAlgorithm, root.PublicKey = x509.UnknownPublicKeyAlgorithm, l.IssuerKey
 				issuer = &root
 			}
 		}
@@ -212,17 +215,17 @@ func (v *verification) explain(err error, roots *x509.CertPool) error {
 		return e
 	case x509.UnknownAuthorityError:
 		e.Cert = v.original(e.Cert)
-		if e.Cert == nil || !foreignSignature(e.Cert) {
+		if e.Cert == nil || !format.ForeignSignature(e.Cert) {
 			return e
 		}
-		if envelope, err := splitSigned(e.Cert.Raw); err == nil {
-			if _, err := v.set.lookup(envelope.algorithm); err != nil {
-				return fmt.Errorf("%w: the signature on %q: %s", e, subjectOf(e.Cert), unprefixed(err))
+		if envelope, err := asn.SplitSigned(e.Cert.Raw); err == nil {
+			if _, err := v.set.Lookup(envelope.Algorithm); err != nil {
+				return fmt.Errorf("%w: the signature on %q: %s", e, format.SubjectOf(e.Cert), format.Unprefixed(err))
 			}
 		}
 		if addedPlainly(e, roots) {
 			return fmt.Errorf("%w: the pool has %q in a form that cannot verify this signature; "+
-				"add that root with pki.AppendCertsFromPEM or pki.AddCert, and not with the pool's own methods", e, issuerOf(e.Cert))
+				"add that root with pki.AppendCertsFromPEM or pki.AddCert, and not with the pool's own methods", e, format.IssuerOf(e.Cert))
 		}
 		return e
 	}

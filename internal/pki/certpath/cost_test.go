@@ -1,4 +1,4 @@
-package certpath
+package certpath_test
 
 import (
 	"crypto"
@@ -9,7 +9,11 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	. "github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/slhdsa"
 )
@@ -27,17 +31,17 @@ func atTwoSizes(b *testing.B, n int, prepare func(n int) func()) {
 
 func BenchmarkCostOfConstraints(b *testing.B) {
 	atTwoSizes(b, 1000, func(n int) func() {
-		ca := *caTemplate("root", time.Hour)
-		leaf := leafTemplate(Must(ParseNames("localhost")), &ca, 0, x509.ExtKeyUsageServerAuth)
+		ca := *CATemplate("root", time.Hour)
+		leaf := LeafTemplate(Must(ParseNames("localhost")), &ca, 0, x509.ExtKeyUsageServerAuth)
 		for i := range n {
 			host := fmt.Sprintf("h%d.example", i)
 			ca.PermittedEmailAddresses, ca.ExcludedEmailAddresses = append(ca.PermittedEmailAddresses, host), append(ca.ExcludedEmailAddresses, "x"+host)
 			leaf.EmailAddresses, leaf.URIs = append(leaf.EmailAddresses, "a@"+host), append(leaf.URIs, &url.URL{Scheme: "spiffe", Host: host})
 		}
 		ca.PermittedURIDomains, ca.ExcludedURIDomains = ca.PermittedEmailAddresses, ca.ExcludedEmailAddresses
-		root := Must(set.Issue(&ca, sig.Ed25519(), nil))
-		leaf, opts := Must(set.Issue(leaf, sig.Ed25519(), &root)).Leaf, VerifyOptions{Roots: poolOf(root.Leaf)}
-		return func() { Must(Verify(leaf, opts)) }
+		root := Must(Algorithms.Issue(&ca, sig.Ed25519(), nil))
+		leaf, opts := Must(Algorithms.Issue(leaf, sig.Ed25519(), &root)).Leaf, certpath.VerifyOptions{Roots: PoolOf(root.Leaf)}
+		return func() { Must(Algorithms.Verify(leaf, opts)) }
 	})
 }
 
@@ -45,10 +49,10 @@ func BenchmarkCostOfTrustSettings(b *testing.B) {
 	atTwoSizes(b, 2000, func(n int) func() {
 		var bundle []byte
 		for i := range n {
-			bundle = append(bundle, asPEM(labelTrusted, newCA(fmt.Sprint(i), sig.Ed25519(), nil).Leaf.Raw, trustSettings(oidServerAuth, ""))...)
+			bundle = append(bundle, AsPEM("TRUSTED CERTIFICATE", NewCA(fmt.Sprint(i), sig.Ed25519(), nil).Leaf.Raw, TrustSettings(format.OIDServerAuth, ""))...)
 		}
 		return func() {
-			if err := AppendCertsFromPEM(x509.NewCertPool(), bundle); err != nil {
+			if err := Algorithms.AppendCertsFromPEM(x509.NewCertPool(), bundle); err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -56,20 +60,20 @@ func BenchmarkCostOfTrustSettings(b *testing.B) {
 }
 
 // strangersChain returns a leaf, and n CAs above it that end in a namesake of the trusted root.
-func strangersChain(scheme sig.Scheme, n int) (*x509.Certificate, VerifyOptions) {
-	opts, ca := VerifyOptions{Roots: poolOf(newCA("root", scheme, nil).Leaf)}, newCA("root", scheme, nil)
+func strangersChain(scheme sig.Scheme, n int) (*x509.Certificate, certpath.VerifyOptions) {
+	opts, ca := certpath.VerifyOptions{Roots: PoolOf(NewCA("root", scheme, nil).Leaf)}, NewCA("root", scheme, nil)
 	for i := range n {
-		ca = newCA(fmt.Sprint(i), scheme, ca)
+		ca = NewCA(fmt.Sprint(i), scheme, ca)
 		opts.Intermediates = append(opts.Intermediates, ca.Leaf)
 	}
-	return newLeaf(sig.Ed25519(), ca), opts
+	return NewLeaf(sig.Ed25519(), ca), opts
 }
 
 func BenchmarkCostOfAStranger(b *testing.B) {
 	atTwoSizes(b, 2, func(n int) func() {
 		leaf, opts := strangersChain(slhdsa.All()[1], n)
 		return func() {
-			if _, err := Verify(leaf, opts); err == nil {
+			if _, err := Algorithms.Verify(leaf, opts); err == nil {
 				b.Fatal("the stranger got in")
 			}
 		}
@@ -90,18 +94,18 @@ func (s slowScheme) Verify(key crypto.PublicKey, message, signature []byte) erro
 }
 
 func TestStrangerCostsFewSlowSignatures(t *testing.T) {
-	scheme := slowScheme{newCountingScheme().X509Scheme, new(atomic.Int64)}
+	scheme := slowScheme{NewCountingScheme().X509Scheme, new(atomic.Int64)}
 	leaf, opts := strangersChain(scheme.X509Scheme, 5)
-	wantError(t, second(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
+	WantError(t, Second(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
 	if n := scheme.checks.Swap(0); n != 1 {
 		t.Errorf("a long chain costs %d signatures", n)
 	}
-	impostor := newCA("root", scheme.X509Scheme, nil)
-	for range 2 * maxForgeries {
-		opts.Intermediates = append(opts.Intermediates, newCA("4", scheme.X509Scheme, impostor).Leaf)
+	impostor := NewCA("root", scheme.X509Scheme, nil)
+	for range 2 * certpath.MaxForgeries {
+		opts.Intermediates = append(opts.Intermediates, NewCA("4", scheme.X509Scheme, impostor).Leaf)
 	}
-	wantError(t, second(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
-	if n := scheme.checks.Load(); n != maxForgeries {
+	WantError(t, Second(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
+	if n := scheme.checks.Load(); n != certpath.MaxForgeries {
 		t.Errorf("a wide chain costs %d signatures", n)
 	}
 }

@@ -7,53 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/crypto/cryptobyte/asn1"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
-
-const (
-	oidAnyUsage   = "2.5.29.37.0"
-	oidServerAuth = "1.3.6.1.5.5.7.3.1"
-	oidClientAuth = "1.3.6.1.5.5.7.3.2"
-)
-
-var tlsUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
-
-// parseTrustSettings reads what OpenSSL puts after a TRUSTED CERTIFICATE: the
-// purposes that are trusted, those that are rejected, an alias, a key's ID and
-// other data, all optional. A purpose is withheld if it is rejected, or if there
-// is a list of trusted ones that lacks it.
-func parseTrustSettings(der []byte) (withheld []x509.ExtKeyUsage, ok bool) {
-	f := fields(der)
-	if f == nil {
-		return nil, false
-	}
-	next := func(tag asn1.Tag) (e element) {
-		if begins(f, tag) {
-			e, f = f[0], f[1:]
-		}
-		return e
-	}
-	trusted, rejected := next(asn1.SEQUENCE), next(field0)
-	next(asn1.UTF8String)
-	next(asn1.OCTET_STRING)
-	next(field1)
-	ok = len(f) == 0
-	has := func(list element, oid string) (found bool) {
-		entries := children(list)
-		ok = ok && (entries != nil || len(list.content()) == 0)
-		for _, e := range entries {
-			ok = ok && e.tag() == asn1.OBJECT_IDENTIFIER
-			found = found || oidString(e) == oid || oidString(e) == oidAnyUsage
-		}
-		return found
-	}
-	for i, oid := range []string{oidServerAuth, oidClientAuth} {
-		if isTrusted := has(trusted, oid); has(rejected, oid) || trusted != nil && !isTrusted {
-			withheld = append(withheld, tlsUsages[i])
-		}
-	}
-	return withheld, ok
-}
 
 // purposes is a set of the two tlsUsages.
 type purposes uint8
@@ -65,7 +20,7 @@ const (
 )
 
 func purposesOf(usages []x509.ExtKeyUsage) (p purposes) {
-	for i, usage := range tlsUsages {
+	for i, usage := range format.TLSUsages {
 		if slices.Contains(usages, usage) || slices.Contains(usages, x509.ExtKeyUsageAny) {
 			p |= 1 << i
 		}
@@ -100,14 +55,14 @@ func (p purposes) narrow(root *x509.Certificate) *x509.Certificate {
 		return nil
 	}
 	narrowed := *root
-	narrowed.ExtKeyUsage, narrowed.UnknownExtKeyUsage = []x509.ExtKeyUsage{tlsUsages[left>>1]}, nil
+	narrowed.ExtKeyUsage, narrowed.UnknownExtKeyUsage = []x509.ExtKeyUsage{format.TLSUsages[left>>1]}, nil
 	return &narrowed
 }
 
 // restrictions are the entries of some files that are not plainly trusted. Once a pool has them, they do not change.
 type restrictions struct {
-	withheld map[[2]string]purposes // by name and key, which all the certificates of one CA share
-	byName   map[string][]Entry     // to explain a failure
+	withheld map[[2]string]purposes    // by name and key, which all the certificates of one CA share
+	byName   map[string][]format.Entry // to explain a failure
 }
 
 // anyWithheld says whether this process has loaded a trust setting, of which any pool may be a clone.
@@ -137,7 +92,7 @@ func (r restrictions) checkBelowRoot(below []*x509.Certificate) error {
 }
 
 func distrusted(cert *x509.Certificate) error {
-	return fmt.Errorf("the trust settings of %q rule it out for this purpose", subjectOf(cert))
+	return fmt.Errorf("the trust settings of %q rule it out for this purpose", format.SubjectOf(cert))
 }
 
 // explain returns what kept one of certs, or a CA that it names, out of the pool, or nil.
@@ -147,7 +102,7 @@ func (r restrictions) explain(certs []*x509.Certificate) error {
 			return distrusted(cert)
 		}
 		for _, e := range r.byName[string(cert.RawIssuer)] {
-			if mayBeSameKey(cert.AuthorityKeyId, e.Cert.SubjectKeyId) {
+			if format.MayBeSameKey(cert.AuthorityKeyId, e.Cert.SubjectKeyId) {
 				return cmp.Or(e.Unusable, distrusted(e.Cert))
 			}
 		}
@@ -155,14 +110,14 @@ func (r restrictions) explain(certs []*x509.Certificate) error {
 	return nil
 }
 
-// CheckTrustSettings returns an error if the TRUSTED CERTIFICATE blocks that went
+// checkTrustSettings returns an error if the TRUSTED CERTIFICATE blocks that went
 // into pool rule out a chain for all of the usages.
-func CheckTrustSettings(pool *x509.CertPool, chain []*x509.Certificate, usages ...x509.ExtKeyUsage) error {
+func checkTrustSettings(pool *x509.CertPool, chain []*x509.Certificate, usages ...x509.ExtKeyUsage) error {
 	if !anyWithheld.Load() {
 		return nil
 	}
 	if len(usages) == 0 {
-		usages = tlsUsages[:1]
+		usages = format.TLSUsages[:1]
 	}
 	r, root := ledgerOf(pool).restrictions, chain[len(chain)-1]
 	err := r.checkBelowRoot(chain[:len(chain)-1])

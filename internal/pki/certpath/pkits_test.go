@@ -1,4 +1,4 @@
-package certpath
+package certpath_test
 
 import (
 	"crypto/x509"
@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	. "github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -59,22 +61,22 @@ func TestPKITS(t *testing.T) {
 
 // verifyPKITS takes the names of certificates, from the root to the leaf, and of lists.
 func verifyPKITS(dir string, certNames, crlNames []string, strict bool) error {
-	opts := VerifyOptions{CurrentTime: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), KeyUsages: anyUsage, PartialCRLs: !strict}
+	opts := certpath.VerifyOptions{CurrentTime: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), KeyUsages: EveryUsage, PartialCRLs: !strict}
 	var certs []*x509.Certificate
 	for _, name := range certNames {
-		parsed, err := Must(set.ReadFile(filepath.Join(dir, "certs", name+".crt"))).Certificates()
+		parsed, err := Must(Algorithms.ReadFile(filepath.Join(dir, "certs", name+".crt"))).Certificates()
 		if err != nil {
 			return err
 		}
 		certs = append(certs, parsed...)
 	}
 	for _, name := range crlNames {
-		parsed, err := Must(set.ReadFile(filepath.Join(dir, "crls", name+".crl"))).CRLs()
+		parsed, err := Must(Algorithms.ReadFile(filepath.Join(dir, "crls", name+".crl"))).CRLs()
 		if err != nil {
 			return err
 		}
 		opts.CRLs = append(opts.CRLs, parsed...)
 	}
-	opts.Roots, opts.Intermediates = poolOf(certs[0]), certs[1:len(certs)-1]
-	return second(Verify(certs[len(certs)-1], opts))
+	opts.Roots, opts.Intermediates = PoolOf(certs[0]), certs[1:len(certs)-1]
+	return Second(Algorithms.Verify(certs[len(certs)-1], opts))
 }

@@ -5,20 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
-
-// foreignKey reports whether crypto/x509 cannot use cert's key.
-func foreignKey(cert *x509.Certificate) bool {
-	return cert.PublicKeyAlgorithm == x509.UnknownPublicKeyAlgorithm
-}
-
-// foreignSignature reports whether crypto/x509 cannot check cert's signature.
-func foreignSignature(cert *x509.Certificate) bool {
-	return cert.SignatureAlgorithm == x509.UnknownSignatureAlgorithm
-}
 
 // isMLDSA goes by name, since Go 1.26 has no constants for these algorithms.
 func isMLDSA[A fmt.Stringer](algorithm A) bool {
@@ -69,7 +60,7 @@ func AddCert(pool *x509.CertPool, root *x509.Certificate) {
 	if root = withheld.narrow(root); root == nil {
 		return
 	}
-	if foreignKey(root) {
+	if format.ForeignKey(root) {
 		root = withStandInKey(root)
 	}
 	copied := root
@@ -124,19 +115,11 @@ func twinFor(roots *x509.CertPool, leaf *x509.Certificate, intermediates []*x509
 	return l
 }
 
-var (
-	anyUsage  = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
-	endOfTime = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
-)
+var anyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
 
 // holds reports whether cert itself is in pool, where nil is the system's roots. It costs one hash.
 func holds(pool *x509.CertPool, cert *x509.Certificate) bool {
-	bare := x509.Certificate{Raw: cert.Raw, NotAfter: endOfTime}
+	bare := x509.Certificate{Raw: cert.Raw, NotAfter: crl.EndOfTime}
 	chains, _ := bare.Verify(x509.VerifyOptions{Roots: pool, KeyUsages: anyUsage})
 	return slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return len(chain) == 1 })
-}
-
-// Trusts reports whether root itself is in pool and is valid at the given time.
-func (s *Set) Trusts(pool *x509.CertPool, root *x509.Certificate, at time.Time) bool {
-	return holds(pool, root) && (&VerifyOptions{CurrentTime: at}).period().includes(root.NotBefore, root.NotAfter)
 }

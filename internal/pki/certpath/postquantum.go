@@ -3,6 +3,8 @@ package certpath
 import (
 	"crypto/x509"
 	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
 // PostQuantumPath reports whether a verified chain, such as [Set.Verify]
@@ -24,7 +26,7 @@ func (s *Set) PostQuantumChain(chain []*x509.Certificate) bool {
 	signed := chain
 	// A post-quantum key under its issuer's name may have been certified by the
 	// CA's old classical key. If it signed itself, counting it changes nothing.
-	if last := chain[len(chain)-1]; SelfIssued(last) && !s.postQuantumKey(last) {
+	if last := chain[len(chain)-1]; format.SelfIssued(last) && !s.postQuantumKey(last) {
 		signed = chain[:len(chain)-1]
 	}
 	return s.postQuantum(chain[0], signed)
@@ -42,7 +44,7 @@ func (s *Set) postQuantum(leaf *x509.Certificate, signed []*x509.Certificate) bo
 func (s *Set) postQuantumKey(cert *x509.Certificate) bool {
 	key := cert.PublicKey
 	if key == nil { // as x509.ParseCertificate leaves a key that it does not know
-		key, _ = s.publicKey(cert.RawSubjectPublicKeyInfo)
+		key, _ = s.PublicKey(cert.RawSubjectPublicKeyInfo)
 	}
 	scheme := s.SchemeOf(key)
 	return scheme != nil && scheme.PostQuantum()

@@ -1,4 +1,4 @@
-package certpath
+package certpath_test
 
 import (
 	"bytes"
@@ -15,11 +15,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	. "github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
 	"github.com/hybridtls/hybridtls/sig/ed448"
@@ -69,7 +70,7 @@ func randomPlan(seed uint64) (p plan) {
 			c.ExtKeyUsage = usages()
 		}
 		if rarely() {
-			c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 999}, Critical: r.IntN(2) == 0, Value: derNull}}
+			c.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 999}, Critical: r.IntN(2) == 0, Value: Null}}
 		}
 		signer := issuer
 		if rarely() {
@@ -117,12 +118,12 @@ func randomPlan(seed uint64) (p plan) {
 }
 
 // build makes the certificates with these keys.
-func (p plan) build(keys []crypto.Signer) (leaf *x509.Certificate, opts VerifyOptions) {
-	opts = VerifyOptions{Roots: poolOf(), CurrentTime: p.opts.CurrentTime, KeyUsages: p.opts.KeyUsages, DNSName: p.opts.DNSName}
+func (p plan) build(keys []crypto.Signer) (leaf *x509.Certificate, opts certpath.VerifyOptions) {
+	opts = certpath.VerifyOptions{Roots: PoolOf(), CurrentTime: p.opts.CurrentTime, KeyUsages: p.opts.KeyUsages, DNSName: p.opts.DNSName}
 	for _, c := range p.certs {
-		leaf = Must(set.CreateCertificate(c.template, c.parent, keys[c.key].Public(), keys[c.signer]))
+		leaf = Must(Algorithms.CreateCertificate(c.template, c.parent, keys[c.key].Public(), keys[c.signer]))
 		if c.root {
-			AddCert(opts.Roots, leaf)
+			certpath.AddCert(opts.Roots, leaf)
 		} else {
 			opts.Intermediates = append(opts.Intermediates, leaf)
 		}
@@ -164,18 +165,18 @@ func TestRandomHierarchiesBesideX509(t *testing.T) {
 	for seed := range uint64(n) {
 		p := randomPlan(seed)
 		leaf, opts := p.build(ecdsaKeys)
-		p.opts.Roots, p.opts.Intermediates = opts.Roots, poolOf(opts.Intermediates...)
+		p.opts.Roots, p.opts.Intermediates = opts.Roots, PoolOf(opts.Intermediates...)
 		want, wantErr := leaf.Verify(p.opts)
-		if got, err := Verify(leaf, opts); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) {
+		if got, err := Algorithms.Verify(leaf, opts); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) {
 			t.Errorf("seed %d with ECDSA: got%s, %v; want%s, %v", seed, serials(got), err, serials(want), wantErr)
 		}
 		for name, keys := range others {
-			got, err := Verify(p.build(keys))
+			got, err := Algorithms.Verify(p.build(keys))
 			if serials(got) != serials(want) || (err == nil) != (wantErr == nil) {
 				t.Errorf("seed %d with %s: got%s, %v; want%s, %v", seed, name, serials(got), err, serials(want), wantErr)
 			}
 			if slices.ContainsFunc(slices.Concat(got...), func(c *x509.Certificate) bool {
-				return hasStandInKey(c) || !bytes.Contains(c.Raw, c.RawTBSCertificate)
+				return certpath.HasStandInKey(c) || !bytes.Contains(c.Raw, c.RawTBSCertificate)
 			}) {
 				t.Errorf("seed %d with %s: a chain has a stand-in", seed, name)
 			}
@@ -191,45 +192,5 @@ func TestRandomHierarchiesBesideX509(t *testing.T) {
 	t.Log(outcomes)
 	if n >= 400 && len(outcomes) < 8 {
 		t.Errorf("the hierarchies are too much alike: %v", outcomes)
-	}
-}
-
-// counting is a scheme that counts the signatures it is asked to verify.
-type counting struct {
-	sig.X509Scheme
-	calls atomic.Int32
-}
-
-func (c *counting) Verify(key crypto.PublicKey, message, signature []byte) error {
-	c.calls.Add(1)
-	return c.X509Scheme.Verify(key, message, signature)
-}
-
-// Every CA of the bundle has signed every other, and all claim the root's name,
-// so there are factorially many paths, and each seems to reach the root.
-func TestHostileBundleIsBounded(t *testing.T) {
-	scheme := &counting{X509Scheme: falcon.Falcon512()}
-	s := With(scheme)
-	template := caTemplate("root", time.Hour)
-	root := Must(s.Issue(template, scheme, nil))
-	keys := make([]crypto.Signer, 12)
-	for i := range keys {
-		keys[i] = Must(scheme.GenerateKey())
-	}
-	var bundle []*x509.Certificate
-	for _, key := range keys {
-		for _, signer := range keys {
-			bundle = append(bundle, Must(s.CreateCertificate(template, template, key.Public(), signer)))
-		}
-	}
-	scheme.calls.Store(0)
-	if _, err := s.Verify(bundle[1], VerifyOptions{Roots: poolOf(root.Leaf), Intermediates: bundle}); err == nil {
-		t.Error("the bundle verifies")
-	}
-	if calls := scheme.calls.Load(); calls == 0 || calls > 100 {
-		t.Errorf("%d signatures were checked, want 1 to 100", calls)
-	}
-	if len(s.cache.keys)+len(s.cache.links) > 0 {
-		t.Error("an untrusted bundle got into the cache")
 	}
 }

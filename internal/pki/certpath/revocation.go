@@ -6,13 +6,16 @@ import (
 	"crypto/x509"
 	"fmt"
 	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
 // A revocationCheck applies RFC 5280, Section 6.3.3, to the paths of one peer.
 type revocationCheck struct {
 	set     *Set
 	opts    VerifyOptions
-	when    period
+	when    crl.Period
 	signers map[pathEnd]bool // whether each of the other keys that were tried is in good standing
 }
 
@@ -30,7 +33,7 @@ const maxOtherKeys = 4
 func (r *revocationCheck) chain(path []*x509.Certificate) (err error) {
 	anchor := path[len(path)-1]
 	for _, issuer := range r.issuersInPool(anchor) {
-		if slices.ContainsFunc(path, func(c *x509.Certificate) bool { return sameCA(c, issuer) }) {
+		if slices.ContainsFunc(path, func(c *x509.Certificate) bool { return format.SameCA(c, issuer) }) {
 			continue
 		}
 		fault := r.chain(append(slices.Clip(path), issuer))
@@ -44,25 +47,21 @@ func (r *revocationCheck) chain(path []*x509.Certificate) (err error) {
 	}
 	// The last certificate needs no list, but one that names it is believed. The exception
 	// is the root of a longer path, whose serial number many tools give to a leaf as well.
-	_, err = lookUp(anchor, r.opts.CRLs, r.when, func(*crlIndex) error { return errUnknownKey })
+	_, err = crl.LookUp(anchor, r.opts.CRLs, r.when, func(*crl.Index) error { return crl.ErrUnknownKey })
 	if err != nil && (len(path) == 1 || r.set.CheckSignature(anchor, anchor) != nil) {
 		return err
 	}
 	return r.below(path, r.opts.PartialCRLs)
 }
 
-func sameCA(a, b *x509.Certificate) bool {
-	return bytes.Equal(a.RawSubject, b.RawSubject) && bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo)
-}
-
 // issuersInPool returns the roots that have signed anchor. crypto/x509 is shown nothing but
 // the signature, so that it does not know the anchor, and no constraint hides an issuer.
 func (r *revocationCheck) issuersInPool(anchor *x509.Certificate) (issuers []*x509.Certificate) {
-	if SelfIssued(anchor) {
+	if format.SelfIssued(anchor) {
 		return nil
 	}
 	for _, path := range r.pathsAbove(anchor, nil, x509.Certificate{
-		RawIssuer: anchor.RawIssuer, AuthorityKeyId: anchor.AuthorityKeyId, NotAfter: endOfTime,
+		RawIssuer: anchor.RawIssuer, AuthorityKeyId: anchor.AuthorityKeyId, NotAfter: crl.EndOfTime,
 		RawTBSCertificate: anchor.RawTBSCertificate, SignatureAlgorithm: anchor.SignatureAlgorithm, Signature: anchor.Signature,
 	}) {
 		issuers = append(issuers, path[1:]...)
@@ -77,7 +76,7 @@ func (r *revocationCheck) pathsAbove(cert *x509.Certificate, cas []*x509.Certifi
 		front.Raw = append(slices.Clip(cert.Raw), 0)
 	}
 	paths, _ := r.set.build(cert, &front, &VerifyOptions{
-		Roots: r.opts.Roots, Intermediates: cas, KeyUsages: anyUsage, CurrentTime: r.when.now, Since: r.when.since,
+		Roots: r.opts.Roots, Intermediates: cas, KeyUsages: anyUsage, CurrentTime: r.when.Now, Since: r.when.Since,
 	})
 	return paths
 }
@@ -85,43 +84,43 @@ func (r *revocationCheck) pathsAbove(cert *x509.Certificate, cas []*x509.Certifi
 // below checks each certificate but the last. A revocation is reported before a missing list.
 func (r *revocationCheck) below(path []*x509.Certificate, partial bool) (missing error) {
 	for i, cert := range path[:len(path)-1] {
-		covered, err := lookUp(cert, r.opts.CRLs, r.when, func(list *crlIndex) error { return r.authenticate(list, path[i+1:]) })
+		covered, err := crl.LookUp(cert, r.opts.CRLs, r.when, func(list *crl.Index) error { return r.authenticate(list, path[i+1:]) })
 		if err != nil {
 			return err
 		}
-		if covered != allReasons && !partial && missing == nil {
+		if covered != crl.Full && !partial && missing == nil {
 			missing = r.uncovered(cert, covered)
 		}
 	}
 	return missing
 }
 
-func (r *revocationCheck) uncovered(cert *x509.Certificate, covered reasons) error {
-	text := fmt.Sprintf("a revocation list from %q is required, and none given covers %q", issuerOf(cert), subjectOf(cert))
+func (r *revocationCheck) uncovered(cert *x509.Certificate, covered crl.Coverage) error {
+	text := fmt.Sprintf("a revocation list from %q is required, and none given covers %q", format.IssuerOf(cert), format.SubjectOf(cert))
 	if covered != 0 {
-		text = fmt.Sprintf("the revocation lists from %q cover %q for only some of the reasons for revocation", issuerOf(cert), subjectOf(cert))
+		text = fmt.Sprintf("the revocation lists from %q cover %q for only some of the reasons for revocation", format.IssuerOf(cert), format.SubjectOf(cert))
 	}
 	return fmt.Errorf("pki: %s; supply that list, or accept such certificates with --crl-partial, tlsext.WithPartialCRLs or VerifyOptions.PartialCRLs", text)
 }
 
 // authenticate returns nil if the first of cas signed the list, with the key in
 // that certificate or with another of its keys (Section 6.3.3, steps f and g).
-func (r *revocationCheck) authenticate(list *crlIndex, cas []*x509.Certificate) error {
+func (r *revocationCheck) authenticate(list *crl.Index, cas []*x509.Certificate) error {
 	issuer := cas[0]
-	fault := list.signedBy(r.set, issuer)
+	fault := list.SignedBy(r.set.Table, issuer)
 	if fault == nil {
 		return nil
 	}
 	for _, ca := range cas[1:] {
-		if bytes.Equal(ca.RawSubject, issuer.RawSubject) && list.signedBy(r.set, ca) == nil {
+		if bytes.Equal(ca.RawSubject, issuer.RawSubject) && list.SignedBy(r.set.Table, ca) == nil {
 			return nil
 		}
 	}
 	// The path comes before the signature, so that a stranger cannot have a large list hashed.
 	for i, others := range [][]*x509.Certificate{ledgerOf(r.opts.Roots).byName[string(issuer.RawSubject)], r.opts.Intermediates} {
 		for _, other := range others {
-			if other.KeyUsage&x509.KeyUsageCRLSign != 0 && list.names(other) && !other.Equal(issuer) &&
-				r.inGoodStanding(other, cas, i == 0) && list.checkSignature(r.set, other) == nil {
+			if other.KeyUsage&x509.KeyUsageCRLSign != 0 && list.Names(other) && !other.Equal(issuer) &&
+				r.inGoodStanding(other, cas, i == 0) && list.CheckSignature(r.set.Table, other) == nil {
 				return nil
 			}
 		}
@@ -142,8 +141,20 @@ func (r *revocationCheck) inGoodStanding(cert *x509.Certificate, cas []*x509.Cer
 	}
 	r.signers[end] = false // until it is decided, so that no key vouches for itself
 	good := slices.ContainsFunc(r.pathsAbove(cert, cas[:len(cas)-1], *cert), func(path []*x509.Certificate) bool {
-		return sameCA(path[len(path)-1], root) && r.below(path, fromPool || r.opts.PartialCRLs) == nil
+		return format.SameCA(path[len(path)-1], root) && r.below(path, fromPool || r.opts.PartialCRLs) == nil
 	})
 	r.signers[end] = good
 	return good
+}
+
+// CheckCRLSignature returns nil if the key in ca has signed list, and may sign revocation lists.
+func (s *Set) CheckCRLSignature(list *x509.RevocationList, ca *x509.Certificate) error {
+	index := crl.IndexOf(list)
+	if err := index.CheckSignature(s.Table, ca); err != nil {
+		return format.Within(fmt.Sprintf("revocation index of %q: bad signature", format.Name(list.RawIssuer)), err)
+	}
+	if err := index.SignedBy(s.Table, ca); err != nil {
+		return format.Within(fmt.Sprintf("revocation index of %q", format.Name(list.RawIssuer)), err)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package certpath
+package certpath_test
 
 import (
 	"crypto/tls"
@@ -8,7 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/asn"
+	. "github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	. "github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -17,37 +22,37 @@ import (
 type certs = []*x509.Certificate
 
 // wantOneVerdict requires it of Verify, Recheck and Reverify.
-func wantOneVerdict(t *testing.T, leaf *x509.Certificate, opts VerifyOptions, want string) {
+func wantOneVerdict(t *testing.T, leaf *x509.Certificate, opts certpath.VerifyOptions, want string) {
 	t.Helper()
-	wantVerdict(t, second(Verify(leaf, opts)), want)
-	paths := Must(Verify(leaf, VerifyOptions{Roots: opts.Roots, Intermediates: opts.Intermediates, KeyUsages: opts.KeyUsages}))
-	wantVerdict(t, second(set.Recheck(paths, opts)), want)
-	wantVerdict(t, second(set.Reverify(paths, opts)), want)
+	WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), want)
+	paths := Must(Algorithms.Verify(leaf, certpath.VerifyOptions{Roots: opts.Roots, Intermediates: opts.Intermediates, KeyUsages: opts.KeyUsages}))
+	WantVerdict(t, Second(Algorithms.Recheck(paths, opts)), want)
+	WantVerdict(t, Second(Algorithms.Reverify(paths, opts)), want)
 }
 
 func TestAnchorBesideItsRoot(t *testing.T) {
 	for _, scheme := range []sig.Scheme{sig.Ed25519(), falcon.Falcon512(), mldsa.MLDSA44()} {
-		root := newCA("root", scheme, nil)
-		upper := newCA("upper", scheme, root)
-		lower := newCA("lower", scheme, upper)
-		leaf, all := newLeaf(scheme, lower), certs{root.Leaf, upper.Leaf, lower.Leaf}
+		root := NewCA("root", scheme, nil)
+		upper := NewCA("upper", scheme, root)
+		lower := NewCA("lower", scheme, upper)
+		leaf, all := NewLeaf(scheme, lower), certs{root.Leaf, upper.Leaf, lower.Leaf}
 		for name, c := range map[string]struct {
 			roots certs
-			crls  lists
+			crls  Lists
 			want  string
 		}{
-			"in order":        {all, lists{listBy(root), listBy(upper), listBy(lower)}, ""},
-			"lower revoked":   {all, lists{listBy(root), listBy(upper, naming(lower.Leaf)), listBy(lower)}, `"CN=lower" with serial`},
-			"upper revoked":   {all, lists{listBy(root, naming(upper.Leaf)), listBy(upper), listBy(lower)}, `"CN=upper" with serial`},
-			"root's is gone":  {all, lists{listBy(upper), listBy(lower)}, `from "CN=root" is required`},
-			"root's is stale": {all, lists{listBy(root, expired), listBy(upper), listBy(lower)}, "not current"},
-			"alone":           {all[2:], lists{listBy(lower)}, ""},
-			"alone and named": {all[2:], lists{listBy(upper, naming(lower.Leaf)), listBy(lower)}, "was revoked"},
-			"pinned leaf":     {append(all[:3:3], leaf), lists{listBy(root, naming(upper.Leaf)), listBy(upper), listBy(lower)}, "was revoked"},
+			"in order":        {all, Lists{ListBy(root), ListBy(upper), ListBy(lower)}, ""},
+			"lower revoked":   {all, Lists{ListBy(root), ListBy(upper, Naming(lower.Leaf)), ListBy(lower)}, `"CN=lower" with serial`},
+			"upper revoked":   {all, Lists{ListBy(root, Naming(upper.Leaf)), ListBy(upper), ListBy(lower)}, `"CN=upper" with serial`},
+			"root's is gone":  {all, Lists{ListBy(upper), ListBy(lower)}, `from "CN=root" is required`},
+			"root's is stale": {all, Lists{ListBy(root, Expired), ListBy(upper), ListBy(lower)}, "not current"},
+			"alone":           {all[2:], Lists{ListBy(lower)}, ""},
+			"alone and named": {all[2:], Lists{ListBy(upper, Naming(lower.Leaf)), ListBy(lower)}, "was revoked"},
+			"pinned leaf":     {append(all[:3:3], leaf), Lists{ListBy(root, Naming(upper.Leaf)), ListBy(upper), ListBy(lower)}, "was revoked"},
 		} {
 			t.Run(scheme.Name()+"/"+name, func(t *testing.T) {
-				pools := []*x509.CertPool{poolOf(c.roots...), poolOf(c.roots...).Clone()}
-				if !foreignKey(root.Leaf) {
+				pools := []*x509.CertPool{PoolOf(c.roots...), PoolOf(c.roots...).Clone()}
+				if !format.ForeignKey(root.Leaf) {
 					pools = append(pools, x509.NewCertPool())
 					for _, root := range c.roots {
 						pools[2].AddCert(root)
@@ -55,7 +60,7 @@ func TestAnchorBesideItsRoot(t *testing.T) {
 				}
 				for _, pool := range pools {
 					for _, presented := range []certs{nil, all[2:], all} {
-						wantOneVerdict(t, leaf, VerifyOptions{Roots: pool, Intermediates: presented, CRLs: c.crls}, c.want)
+						wantOneVerdict(t, leaf, certpath.VerifyOptions{Roots: pool, Intermediates: presented, CRLs: c.crls}, c.want)
 					}
 				}
 			})
@@ -64,10 +69,10 @@ func TestAnchorBesideItsRoot(t *testing.T) {
 }
 
 func TestPinnedPeerNeedsNoList(t *testing.T) {
-	root, self := newCA("root", sig.Ed25519(), nil), newCA("self", sig.Ed25519(), nil)
-	opts := VerifyOptions{Roots: poolOf(root.Leaf, self.Leaf), CRLs: lists{listBy(root)}, RequireCRLs: true}
+	root, self := NewCA("root", sig.Ed25519(), nil), NewCA("self", sig.Ed25519(), nil)
+	opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf, self.Leaf), CRLs: Lists{ListBy(root)}, RequireCRLs: true}
 	wantOneVerdict(t, self.Leaf, opts, "")
-	opts.CRLs = lists{listBy(self, naming(self.Leaf))}
+	opts.CRLs = Lists{ListBy(self, Naming(self.Leaf))}
 	wantOneVerdict(t, self.Leaf, opts, "was revoked")
 	opts.CRLs = nil
 	wantOneVerdict(t, self.Leaf, opts, "none was given")
@@ -77,16 +82,16 @@ func TestPinnedPeerNeedsNoList(t *testing.T) {
 
 func TestListSignerAmongTheRoots(t *testing.T) {
 	scheme := falcon.Falcon512()
-	root := newCA("root", scheme, nil)
-	signer := new(Must(set.Issue(&x509.Certificate{
+	root := NewCA("root", scheme, nil)
+	signer := new(Must(Algorithms.Issue(&x509.Certificate{
 		RawSubject: root.Leaf.RawSubject, KeyUsage: x509.KeyUsageCRLSign, SubjectKeyId: []byte{1}, AuthorityKeyId: root.Leaf.SubjectKeyId,
 		NotBefore: root.Leaf.NotBefore, NotAfter: root.Leaf.NotAfter,
 	}, scheme, root)))
-	good, bad := newLeaf(scheme, root), newLeaf(scheme, root)
-	opts := VerifyOptions{Roots: poolOf(root.Leaf, signer.Leaf), CRLs: lists{listBy(signer, naming(bad))}}
+	good, bad := NewLeaf(scheme, root), NewLeaf(scheme, root)
+	opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf, signer.Leaf), CRLs: Lists{ListBy(signer, Naming(bad))}}
 	wantOneVerdict(t, good, opts, "")
 	wantOneVerdict(t, bad, opts, "was revoked")
-	opts.CRLs = append(opts.CRLs, listBy(root, naming(signer.Leaf), limitedTo(element{0x82, 1, 0xff})))
+	opts.CRLs = append(opts.CRLs, ListBy(root, Naming(signer.Leaf), LimitedTo(asn.Element{0x82, 1, 0xff})))
 	wantOneVerdict(t, good, opts, "is required")
 }
 
@@ -113,7 +118,7 @@ func TestSince(t *testing.T) {
 		} {
 			t.Run(scheme.Name()+"/"+name, func(t *testing.T) {
 				issue := func(name string, valid span, parent *tls.Certificate) *tls.Certificate {
-					return new(Must(set.Issue(&x509.Certificate{
+					return new(Must(Algorithms.Issue(&x509.Certificate{
 						Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 						NotBefore: hour(valid[0]), NotAfter: hour(valid[1]),
 					}, scheme, parent)))
@@ -122,33 +127,52 @@ func TestSince(t *testing.T) {
 				root := issue("root", c.root, nil)
 				ca := issue("ca", c.ca, root)
 				path := certs{issue("leaf", c.leaf, ca).Leaf, ca.Leaf, root.Leaf}
-				opts := VerifyOptions{Roots: poolOf(root.Leaf).Clone(), Intermediates: path[1:2], CurrentTime: hour(10), Since: admitted,
-					CRLs: lists{listBy(root, dates), listBy(ca, dates)}}
-				paths, err := Verify(path[0], opts)
-				wantVerdict(t, err, c.want)
-				wantVerdict(t, second(set.Reverify([]certs{path}, opts)), c.want)
+				opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf).Clone(), Intermediates: path[1:2], CurrentTime: hour(10), Since: admitted,
+					CRLs: Lists{ListBy(root, dates), ListBy(ca, dates)}}
+				paths, err := Algorithms.Verify(path[0], opts)
+				WantVerdict(t, err, c.want)
+				WantVerdict(t, Second(Algorithms.Reverify([]certs{path}, opts)), c.want)
 				if c.want != "" {
 					return
 				}
 				if len(paths) != 1 || !slices.Equal(paths[0][:2], path[:2]) {
 					t.Errorf("got the paths%s", serials(paths))
 				}
-				opts.CRLs[0] = listBy(root, dates, naming(ca.Leaf))
-				wantError(t, second(set.Reverify(paths, opts)), "was revoked")
+				opts.CRLs[0] = ListBy(root, dates, Naming(ca.Leaf))
+				WantError(t, Second(Algorithms.Reverify(paths, opts)), "was revoked")
 				opts.Since, opts.CRLs = time.Time{}, nil
-				wantError(t, second(set.Reverify(paths, opts)), "expired")
+				WantError(t, Second(Algorithms.Reverify(paths, opts)), "expired")
 			})
 		}
 	}
 }
 
 func TestReverifyChecksThePurpose(t *testing.T) {
-	h := hierarchy(sig.Ed25519())
-	opts := h.options()
-	paths := Must(Verify(h.Server.Leaf, opts))
-	if n := testing.AllocsPerRun(10, func() { Must(set.Recheck(paths, opts)) }); n > 0 && !anyWithheld.Load() {
+	h := NewChains(sig.Ed25519())
+	opts := OptionsOf(h)
+	paths := Must(Algorithms.Verify(h.Server.Leaf, opts))
+	if n := testing.AllocsPerRun(10, func() { Must(Algorithms.Recheck(paths, opts)) }); n > 0 && !certpath.AnyWithheld.Load() {
 		t.Errorf("Recheck allocates %v times", n)
 	}
-	opts.KeyUsages = tlsUsages[1:]
-	wantError(t, second(set.Reverify(paths, opts)), "incompatible key usage")
+	opts.KeyUsages = format.TLSUsages[1:]
+	WantError(t, Second(Algorithms.Reverify(paths, opts)), "incompatible key usage")
+}
+
+func TestSearchForOtherKeysIsBounded(t *testing.T) {
+	scheme := NewCountingScheme()
+	root, impostor := NewCA("root", sig.Ed25519(), nil), NewCA("ca", scheme, nil)
+	ca := NewCA("ca", scheme, root)
+	opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: Lists{ListBy(ca), ListBy(impostor)}, PartialCRLs: true}
+	parent := *impostor.Leaf
+	parent.SubjectKeyId = ca.Leaf.SubjectKeyId
+	for range 40 {
+		opts.Intermediates = append(opts.Intermediates, Must(Algorithms.CreateCertificate(impostor.Leaf, &parent, parent.PublicKey, SignerOf(impostor))))
+	}
+	leaf := NewLeaf(sig.Ed25519(), ca)
+	Must(With(scheme).Verify(leaf, certpath.VerifyOptions{Roots: opts.Roots, Intermediates: opts.Intermediates}))
+	forPath := scheme.Certs.Swap(0)
+	Must(With(scheme).Verify(leaf, opts))
+	if extra, crls := scheme.Certs.Load()-forPath, scheme.CRLs.Load(); extra < 1 || extra > certpath.MaxOtherKeys || crls != 2 {
+		t.Errorf("the lists cost %d signatures on certificates and %d on lists", extra, crls)
+	}
 }

@@ -1,186 +1,21 @@
-// Package certpath builds and checks the paths from a certificate to a root.
+// Package certpath builds and checks the paths from a certificate to a root, and
+// loads the pools of roots with their trust settings.
 package certpath
 
 import (
-	"crypto"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/asn1"
-	"slices"
 	"sync"
 
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/sig"
-	"github.com/hybridtls/hybridtls/sig/composite"
-	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
-	"github.com/hybridtls/hybridtls/sig/ed448"
-	"github.com/hybridtls/hybridtls/sig/falcon"
-	"github.com/hybridtls/hybridtls/sig/mldsa"
-	"github.com/hybridtls/hybridtls/sig/slhdsa"
-	"github.com/hybridtls/hybridtls/sig/xmss"
 )
 
-// A Set is the schemes whose keys and signatures are understood. It never
-// changes, and is safe for concurrent use. Keep it rather than make one for
-// each use: it remembers the signatures between CAs that it has verified.
-type Set struct {
-	schemes []sig.Scheme // those that can sign a handshake
-	caOnly  []sig.Scheme
-	all     []sig.Scheme
-	byOID   map[string]sig.X509Scheme // by the DER of the OID
-	cache   cache
-}
+// A Set verifies chains of the schemes in its table.
+type Set struct{ *format.Table }
 
-// Builtin returns the set of ML-DSA, Falcon, ECDSA with Falcon, composite
-// ML-DSA, SLH-DSA, XMSS, the schemes of [sig.Classical], and Ed448.
+// Builtin returns the set of the built-in schemes.
 func Builtin() *Set { return builtin() }
 
-var builtin = sync.OnceValue(func() *Set {
-	var standard []sig.Scheme
-	for _, scheme := range slices.Concat(composite.All(), slhdsa.All(), xmss.All()) {
-		standard = append(standard, scheme)
-	}
-	return newSet(slices.Concat([]sig.Scheme{
-		mldsa.MLDSA44(), mldsa.MLDSA65(), mldsa.MLDSA87(),
-		falcon.Falcon512(), falcon.Falcon1024(), falcon.FalconPadded512(), falcon.FalconPadded1024(),
-		ecdsafalcon.P256Falcon512(), ecdsafalcon.P521Falcon1024(),
-		ecdsafalcon.P256FalconPadded512(), ecdsafalcon.P521FalconPadded1024(),
-	}, standard, sig.Classical(), []sig.Scheme{ed448.Ed448()}))
-})
+var builtin = sync.OnceValue(func() *Set { return &Set{format.Builtin()} })
 
-// With returns a set of the given schemes and the built-in ones. Those that
-// are a [sig.X509Scheme] bring their encodings. Where two schemes have the same
-// code point or OID, the one given first wins, and a built-in one loses.
-func With(schemes ...sig.Scheme) *Set {
-	return newSet(slices.Concat(schemes, Builtin().schemes, Builtin().caOnly))
-}
-
-func newSet(schemes []sig.Scheme) *Set {
-	s := &Set{byOID: make(map[string]sig.X509Scheme)}
-	var classical []sig.Scheme
-	taken := make(map[tls.SignatureScheme]bool)
-	for _, scheme := range schemes {
-		if scheme == nil || taken[scheme.CodePoint()] {
-			continue
-		}
-		taken[scheme.CodePoint()] = true
-		switch {
-		case sig.CAOnly(scheme):
-			s.caOnly = append(s.caOnly, scheme)
-		case scheme.PostQuantum():
-			s.schemes = append(s.schemes, scheme)
-		default:
-			classical = append(classical, scheme)
-		}
-		if x, ok := scheme.(sig.X509Scheme); ok {
-			for _, oid := range x.OIDs() {
-				// An invalid OID is in no file, and is reported on writing one.
-				if der, err := asn1.Marshal(oid); err == nil && s.byOID[string(der)] == nil {
-					s.byOID[string(der)] = sig.Family(x)
-				}
-			}
-		}
-	}
-	s.schemes = append(s.schemes, classical...)
-	s.all = slices.Concat(s.schemes, s.caOnly)
-	return s
-}
-
-// Schemes returns the schemes of the set that can sign a handshake, the post-quantum ones first.
-func (s *Set) Schemes() []sig.Scheme { return slices.Clone(s.schemes) }
-
-// AllSchemes returns [Set.Schemes], and then those that are for CAs only.
-func (s *Set) AllSchemes() []sig.Scheme { return slices.Clone(s.all) }
-
-// SchemeOf returns the first scheme that accepts key, or nil.
-func (s *Set) SchemeOf(key crypto.PublicKey) sig.Scheme {
-	for _, scheme := range s.all {
-		if scheme.Accepts(key) {
-			return scheme
-		}
-	}
-	return nil
-}
-
-// SchemeFor returns the scheme that has a code point, or nil. It also finds a
-// [sig.Family], which is all that [Set.SignedWith] can tell of some signatures.
-func (s *Set) SchemeFor(code tls.SignatureScheme) sig.Scheme {
-	for _, scheme := range s.all {
-		if scheme.CodePoint() == code {
-			return scheme
-		}
-		if x, ok := scheme.(sig.X509Scheme); ok && sig.Family(x).CodePoint() == code {
-			return sig.Family(x)
-		}
-	}
-	return nil
-}
-
-// encoderOf returns the scheme that encodes key, or nil to leave it to crypto/x509.
-func (s *Set) encoderOf(key crypto.PublicKey) sig.X509Scheme {
-	for _, scheme := range s.all {
-		if x, ok := scheme.(sig.X509Scheme); ok && x.Accepts(key) {
-			return x
-		}
-	}
-	return nil
-}
-
-// SignedWith returns the TLS code point of the algorithm with which cert was
-// signed, or 0 if it has none, and whether that algorithm is post-quantum. It
-// does not check the signature. ECDSA is named by its hash, whatever the curve,
-// and XMSS by its [sig.Family], since only the issuer's key has the parameter set.
-func (s *Set) SignedWith(cert *x509.Certificate) (code tls.SignatureScheme, postQuantum bool) {
-	if code, ok := classicalCodes[cert.SignatureAlgorithm]; ok {
-		return code, false
-	}
-	if scheme := s.signatureScheme(cert.Raw); scheme != nil {
-		return scheme.CodePoint(), scheme.PostQuantum()
-	}
-	return 0, false
-}
-
-var classicalCodes = map[x509.SignatureAlgorithm]tls.SignatureScheme{
-	x509.SHA1WithRSA:      tls.PKCS1WithSHA1,
-	x509.SHA256WithRSA:    tls.PKCS1WithSHA256,
-	x509.SHA384WithRSA:    tls.PKCS1WithSHA384,
-	x509.SHA512WithRSA:    tls.PKCS1WithSHA512,
-	x509.SHA256WithRSAPSS: tls.PSSWithSHA256,
-	x509.SHA384WithRSAPSS: tls.PSSWithSHA384,
-	x509.SHA512WithRSAPSS: tls.PSSWithSHA512,
-	x509.ECDSAWithSHA1:    tls.ECDSAWithSHA1,
-	x509.ECDSAWithSHA256:  tls.ECDSAWithP256AndSHA256,
-	x509.ECDSAWithSHA384:  tls.ECDSAWithP384AndSHA384,
-	x509.ECDSAWithSHA512:  tls.ECDSAWithP521AndSHA512,
-	x509.PureEd25519:      tls.Ed25519,
-}
-
-// ParseCertificate is [Set.ParseCertificate] for the built-in schemes.
-func ParseCertificate(der []byte) (*x509.Certificate, error) { return Builtin().ParseCertificate(der) }
-
-// Verify is [Set.Verify] for the built-in schemes.
-func Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Certificate, error) {
-	return Builtin().Verify(leaf, opts)
-}
-
-// LoadKeyPair is [Set.LoadKeyPair] for the built-in schemes.
-func LoadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
-	return Builtin().LoadKeyPair(certFile, keyFile)
-}
-
-// KeyPair is [Set.KeyPair] for the built-in schemes.
-func KeyPair(certPEM, keyPEM []byte) (tls.Certificate, error) {
-	return Builtin().KeyPair(certPEM, keyPEM)
-}
-
-// LoadPool is [Set.LoadPool] for the built-in schemes.
-func LoadPool(files ...string) (*x509.CertPool, error) { return Builtin().LoadPool(files...) }
-
-// LoadTrust is [Set.LoadTrust] for the built-in schemes.
-func LoadTrust(files ...string) (*x509.CertPool, []*x509.RevocationList, error) {
-	return Builtin().LoadTrust(files...)
-}
-
-// AppendCertsFromPEM is [Set.AppendCertsFromPEM] for the built-in schemes.
-func AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
-	return Builtin().AppendCertsFromPEM(pool, pem)
-}
+// With returns the set of [format.With].
+func With(schemes ...sig.Scheme) *Set { return &Set{format.With(schemes...)} }

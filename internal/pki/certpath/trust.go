@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
 // AppendCertsFromPEM adds the certificates in pem, which may be in any format that
@@ -82,16 +84,16 @@ func (s *Set) ReadTrust(files TrustFiles) (Trust, error) {
 	}
 	var trust Trust
 	if len(files.Roots) > 0 {
-		trust.Pool = x509.NewCertPool()
-		if trust.Roots, err = addRoots(trust.Pool, opened[:len(files.Roots)], files.Purpose, files.Warn); err != nil {
+		if trust.Pool, trust.Roots, err = PoolOf(opened[:len(files.Roots)], files.Purpose, files.Warn); err != nil {
 			return Trust{}, err
 		}
 	}
 	for i, file := range opened {
-		if i < len(files.Roots) && !file.has(labelCRL) {
-			continue
+		read := file.CRLs
+		if i < len(files.Roots) {
+			read = file.AnyCRLs
 		}
-		crls, err := file.CRLs()
+		crls, err := read()
 		if err != nil {
 			return Trust{}, err
 		}
@@ -100,7 +102,7 @@ func (s *Set) ReadTrust(files TrustFiles) (Trust, error) {
 	return trust, nil
 }
 
-func (s *Set) openAll(names []string, password []byte) (files []*File, err error) {
+func (s *Set) openAll(names []string, password []byte) (files []*format.File, err error) {
 	for _, name := range names {
 		file, err := s.ReadFile(name)
 		if err == nil {
@@ -114,13 +116,13 @@ func (s *Set) openAll(names []string, password []byte) (files []*File, err error
 	return files, nil
 }
 
-func addRootsOnly(pool *x509.CertPool, files ...*File) (err error) {
+func addRootsOnly(pool *x509.CertPool, files ...*format.File) (err error) {
 	for i, f := range files {
 		if files[i], err = f.Unlock(nil); err != nil {
 			return err
 		}
-		if files[i].has(labelCRL) && files[i].has(labelCertificate) {
-			return within(f.name, errors.New("it holds a revocation list, which a pool of roots would ignore; "+
+		if crls, err := files[i].AnyCRLs(); crls != nil || err != nil {
+			return format.Within(f.Name, errors.New("it holds a revocation list, which a pool of roots would ignore; "+
 				"read it with pki.LoadTrust, or move the list to a file of its own"))
 		}
 	}
@@ -131,18 +133,18 @@ func addRootsOnly(pool *x509.CertPool, files ...*File) (err error) {
 func warnInLog(err error) { slog.Warn(err.Error()) }
 
 // addRoots reads all the files first, since one may distrust what another has.
-func addRoots(pool *x509.CertPool, files []*File, purpose x509.ExtKeyUsage, warn func(error)) (byFile [][]*x509.Certificate, err error) {
+func addRoots(pool *x509.CertPool, files []*format.File, purpose x509.ExtKeyUsage, warn func(error)) (byFile [][]*x509.Certificate, err error) {
 	wanted := purposesOf([]x509.ExtKeyUsage{purpose})
 	if wanted == 0 {
 		return nil, errors.New("pki: the purpose of a pool must be to judge servers, clients or both")
 	}
 	l := ledgers.Of(pool)
-	r := restrictions{make(map[[2]string]purposes), make(map[string][]Entry)}
+	r := restrictions{make(map[[2]string]purposes), make(map[string][]format.Entry)}
 	maps.Copy(r.withheld, l.restrictions.withheld)
 	maps.Copy(r.byName, l.restrictions.byName)
 	var warnings []error
 	for _, f := range files {
-		usable, others, err := f.roots()
+		usable, others, err := rootsIn(f)
 		if err != nil {
 			return nil, err
 		}
@@ -154,8 +156,8 @@ func addRoots(pool *x509.CertPool, files []*File, purpose x509.ExtKeyUsage, warn
 			}
 			if withheld&^r.withheldFrom(e.Cert) != 0 {
 				if !isEmpty(pool) {
-					return nil, within(f.name, fmt.Errorf("the trust settings of %q cannot bind the roots that the pool already has; "+
-						"load all the files in one call of pki.LoadPool", subjectOf(e.Cert)))
+					return nil, format.Within(f.Name, fmt.Errorf("the trust settings of %q cannot bind the roots that the pool already has; "+
+						"load all the files in one call of pki.LoadPool", format.SubjectOf(e.Cert)))
 				}
 				r.withheld[[2]string{string(e.Cert.RawSubject), string(e.Cert.RawSubjectPublicKeyInfo)}] |= withheld
 			}
@@ -172,14 +174,14 @@ func addRoots(pool *x509.CertPool, files []*File, purpose x509.ExtKeyUsage, warn
 		for _, root := range roots {
 			withheld := r.withheldFrom(root)
 			if withheld.mayBeLeaf(root) && (forBoth &^ withheld).mayBeLeaf(root) {
-				return nil, within(files[i].name, fmt.Errorf("%q is trusted for one purpose only, but a peer could present it as its own for either, "+
-					"and a pool cannot tell them apart; name the purpose with --purpose or pki.TrustFiles, or take the certificate out", subjectOf(root)))
+				return nil, format.Within(files[i].Name, fmt.Errorf("%q is trusted for one purpose only, but a peer could present it as its own for either, "+
+					"and a pool cannot tell them apart; name the purpose with --purpose or pki.TrustFiles, or take the certificate out", format.SubjectOf(root)))
 			}
 			anyLeft = anyLeft || withheld.narrow(root) != nil
 		}
 	}
 	if !anyLeft {
-		return nil, within(files[0].name, errors.New("the trust settings leave no root that is trusted for TLS in this role"))
+		return nil, format.Within(files[0].Name, errors.New("the trust settings leave no root that is trusted for TLS in this role"))
 	}
 	if l.restrictions = r; len(r.withheld) > 0 {
 		anyWithheld.Store(true)
@@ -196,8 +198,8 @@ func addRoots(pool *x509.CertPool, files []*File, purpose x509.ExtKeyUsage, warn
 	return byFile, nil
 }
 
-// roots returns the file's usable certificates, and the entries that are unusable or have settings.
-func (f *File) roots() (usable []*x509.Certificate, restricted []Entry, err error) {
+// rootsIn returns the file's usable certificates, and the entries that are unusable or have settings.
+func rootsIn(f *format.File) (usable []*x509.Certificate, restricted []format.Entry, err error) {
 	entries, err := f.Entries()
 	if err != nil {
 		return nil, nil, err
@@ -206,14 +208,21 @@ func (f *File) roots() (usable []*x509.Certificate, restricted []Entry, err erro
 		if e.Unusable == nil {
 			usable = append(usable, e.Cert)
 		} else {
-			e.Unusable = within(f.name, within(fmt.Sprintf("the root %q cannot be used, and was skipped", subjectOf(e.Cert)), e.Unusable))
+			e.Unusable = format.Within(f.Name, format.Within(fmt.Sprintf("the root %q cannot be used, and was skipped", format.SubjectOf(e.Cert)), e.Unusable))
 		}
 		if e.Unusable != nil || len(e.Withheld) > 0 {
 			restricted = append(restricted, e)
 		}
 	}
 	if len(usable) == 0 {
-		return nil, nil, within(f.name, within(fmt.Sprintf("none of its roots can be used, such as %q", subjectOf(entries[0].Cert)), entries[0].Unusable))
+		return nil, nil, format.Within(f.Name, format.Within(fmt.Sprintf("none of its roots can be used, such as %q", format.SubjectOf(entries[0].Cert)), entries[0].Unusable))
 	}
 	return usable, restricted, nil
+}
+
+// PoolOf is the part of [Set.ReadTrust] that makes the pool, for files that are already open.
+func PoolOf(files []*format.File, purpose x509.ExtKeyUsage, warn func(error)) (pool *x509.CertPool, byFile [][]*x509.Certificate, err error) {
+	pool = x509.NewCertPool()
+	byFile, err = addRoots(pool, files, purpose, warn)
+	return pool, byFile, err
 }

@@ -1,4 +1,4 @@
-package certpath
+package certpath_test
 
 import (
 	"crypto/x509"
@@ -6,15 +6,19 @@ import (
 	"reflect"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	. "github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 func TestTwinPools(t *testing.T) {
 	h := Must(NewHierarchy(HierarchyOptions{Scheme: mldsa.MLDSA44(), Intermediate: true}))
-	root, leaf, other := h.Root.Leaf, h.Server.Leaf, hierarchy(sig.ECDSAP256()).Root.Leaf
-	if foreignKey(root) {
+	root, leaf, other := h.Root.Leaf, h.Server.Leaf, NewChains(sig.ECDSAP256()).Root.Leaf
+	if format.ForeignKey(root) {
 		t.Skip("this release's crypto/x509 has no ML-DSA")
 	}
 	refuse := func([]*x509.Certificate) error { return errors.New("refused") }
@@ -22,22 +26,26 @@ func TestTwinPools(t *testing.T) {
 		fill func(*x509.CertPool)
 		twin bool
 	}{
-		"ours":              {func(p *x509.CertPool) { AddCert(p, other); AddCert(p, root); AddCert(p, root) }, true},
-		"another root":      {func(p *x509.CertPool) { AddCert(p, other) }, true},
+		"ours": {func(p *x509.CertPool) {
+			certpath.AddCert(p, other)
+			certpath.AddCert(p, root)
+			certpath.AddCert(p, root)
+		}, true},
+		"another root":      {func(p *x509.CertPool) { certpath.AddCert(p, other) }, true},
 		"plain":             {func(p *x509.CertPool) { p.AddCert(root) }, false},
-		"plain later":       {func(p *x509.CertPool) { AddCert(p, other); p.AddCert(root) }, false},
-		"constrained first": {func(p *x509.CertPool) { p.AddCertWithConstraint(root, refuse); AddCert(p, root) }, false},
-		"constrained later": {func(p *x509.CertPool) { AddCert(p, root); p.AddCertWithConstraint(root, refuse) }, true},
+		"plain later":       {func(p *x509.CertPool) { certpath.AddCert(p, other); p.AddCert(root) }, false},
+		"constrained first": {func(p *x509.CertPool) { p.AddCertWithConstraint(root, refuse); certpath.AddCert(p, root) }, false},
+		"constrained later": {func(p *x509.CertPool) { certpath.AddCert(p, root); p.AddCertWithConstraint(root, refuse) }, true},
 	} {
 		pool, between := x509.NewCertPool(), []*x509.Certificate{h.Intermediate.Leaf}
-		if c.fill(pool); (twinFor(pool, leaf, between) != nil) != c.twin {
+		if c.fill(pool); (certpath.TwinFor(pool, leaf, between) != nil) != c.twin {
 			t.Errorf("%s: want a twin: %v", name, c.twin)
 		}
 		forged := append([]byte(nil), leaf.Raw...)
 		forged[len(forged)-500] ^= 1
 		for _, cert := range []*x509.Certificate{leaf, Must(x509.ParseCertificate(forged))} {
-			want, wantErr := cert.Verify(x509.VerifyOptions{Roots: pool, Intermediates: poolOf(between...)})
-			got, err := Verify(cert, VerifyOptions{Roots: pool, Intermediates: between})
+			want, wantErr := cert.Verify(x509.VerifyOptions{Roots: pool, Intermediates: PoolOf(between...)})
+			got, err := Algorithms.Verify(cert, certpath.VerifyOptions{Roots: pool, Intermediates: between})
 			if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); !reflect.DeepEqual(got, want) || unknown != (wantErr != nil) {
 				t.Errorf("%s: got%s, %v; want%s, %v", name, serials(got), err, serials(want), wantErr)
 			}

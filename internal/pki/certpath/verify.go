@@ -6,41 +6,21 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
-// VerifyOptions are those of crypto/x509, with the same defaults, and CRLs.
+// VerifyOptions are those of package pki, which describes them, and two more.
 type VerifyOptions struct {
-	// Roots are the trusted roots, or nil for the system's. Those of an
-	// algorithm that crypto/x509 lacks must have been added by this package.
-	//
-	// The callback of a root that was added with AddCertWithConstraint is given
-	// copies of the certificates that involve such an algorithm. Their PublicKey,
-	// Signature, the algorithms of those two, and RawTBSCertificate may be
-	// stand-ins. All else is true, and [ParseCertificate] restores them from Raw.
-	Roots *x509.CertPool
-
-	Intermediates       []*x509.Certificate // untrusted, in any order
-	DNSName             string              // a host name or an IP address; not checked if empty
-	CurrentTime         time.Time           // now if zero
-	KeyUsages           []x509.ExtKeyUsage  // server authentication if empty
-	CertificatePolicies []x509.OID          // any if empty
-
-	// CRLs are revocation lists, which apply as RFC 5280, Section 6.3.3, says.
-	// If there are any, every certificate below the root needs a current one that
-	// covers it. That includes a CA that stands in Roots beside its issuer. A list
-	// of a CA of the chain that has a bad signature, or is a delta list, is an error.
-	// A list that a CA signed with another of its keys covers nothing without that
-	// key's certificate, among the Intermediates or the Roots, but it still revokes.
-	//
-	// A list is verified and indexed once, so pass the same values each time,
-	// and do not edit their entries in place.
-	CRLs []*x509.RevocationList
-
-	// RequireCRLs makes it an error to have no lists at all.
-	RequireCRLs bool
-
-	// PartialCRLs lets a certificate pass that no list covers. It cannot be set with RequireCRLs.
-	PartialCRLs bool
+	Roots                    *x509.CertPool
+	Intermediates            []*x509.Certificate
+	DNSName                  string
+	CurrentTime              time.Time
+	KeyUsages                []x509.ExtKeyUsage
+	CertificatePolicies      []x509.OID
+	CRLs                     []*x509.RevocationList
+	RequireCRLs, PartialCRLs bool
 
 	// WideHosts reads a CA's permitted email and URI hosts as crypto/x509 does, with their subdomains.
 	WideHosts bool
@@ -50,31 +30,19 @@ type VerifyOptions struct {
 	Since time.Time
 }
 
-// A period is the time in which a certificate or a list must have been valid at some moment.
-type period struct{ since, now time.Time }
-
-func (o *VerifyOptions) period() period {
+func (o *VerifyOptions) period() crl.Period {
 	now := o.CurrentTime
 	if now.IsZero() {
 		now = time.Now()
 	}
 	if o.Since.IsZero() || o.Since.After(now) {
-		return period{now, now}
+		return crl.Period{Since: now, Now: now}
 	}
-	return period{o.Since, now}
+	return crl.Period{Since: o.Since, Now: now}
 }
 
-func (p period) includes(start, end time.Time) bool {
-	return !p.now.Before(start) && !p.since.After(end)
-}
-
-// Verify returns the chains from leaf to a root, for any mix of the set's
-// algorithms. It enforces all that x509.Certificate.Verify does, by calling it,
-// and reads a CA's permitted email and URI hosts as narrowly as RFC 5280 does.
-// The certificates may come from x509.ParseCertificate, and are not modified.
-//
-// An invalid chain gives an error that is, or wraps, crypto/x509's. Only an RSA
-// key above 8,192 bits and the CRLs give others; see [RevokedError].
+// Verify returns the paths from leaf to a root that pass. The certificates may come
+// from x509.ParseCertificate, and are not modified.
 func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Certificate, error) {
 	if leaf == nil || slices.Contains(opts.Intermediates, nil) {
 		return nil, errors.New("pki: cannot verify a nil certificate")
@@ -84,7 +52,7 @@ func (s *Set) Verify(leaf *x509.Certificate, opts VerifyOptions) ([][]*x509.Cert
 		invalid, isInvalid := err.(x509.CertificateInvalidError)
 		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown || isInvalid && invalid.Reason == x509.IncompatibleUsage {
 			if cause := ledgerOf(opts.Roots).restrictions.explain(append([]*x509.Certificate{leaf}, opts.Intermediates...)); cause != nil {
-				err = fmt.Errorf("%w: %s", err, unprefixed(cause))
+				err = fmt.Errorf("%w: %s", err, format.Unprefixed(cause))
 			}
 		}
 		return nil, err
@@ -104,12 +72,12 @@ func (s *Set) Recheck(paths [][]*x509.Certificate, opts VerifyOptions) ([][]*x50
 	case len(opts.CRLs) > 0:
 		revocation = &revocationCheck{set: s, opts: opts, when: opts.period()}
 	case opts.RequireCRLs:
-		return nil, fmt.Errorf("pki: a revocation list from %q is required, and none was given", issuerOf(paths[0][0]))
+		return nil, fmt.Errorf("pki: a revocation list from %q is required, and none was given", format.IssuerOf(paths[0][0]))
 	}
 	var first error
 	passed := paths
 	for i, path := range paths {
-		err := CheckTrustSettings(opts.Roots, path, opts.KeyUsages...)
+		err := checkTrustSettings(opts.Roots, path, opts.KeyUsages...)
 		if err == nil && !opts.WideHosts {
 			err = checkPermittedHosts(path)
 		}
@@ -154,7 +122,7 @@ func (s *Set) Reverify(paths [][]*x509.Certificate, opts VerifyOptions) ([][]*x5
 
 // stillHolds reports whether crypto/x509 would certainly build path again. The trust
 // settings in a clone of a pool cannot be seen, and only building a path meets them.
-func stillHolds(path []*x509.Certificate, opts *VerifyOptions, when period) bool {
+func stillHolds(path []*x509.Certificate, opts *VerifyOptions, when crl.Period) bool {
 	if anyWithheld.Load() || len(opts.CertificatePolicies) > 0 || opts.DNSName != "" && path[0].VerifyHostname(opts.DNSName) != nil {
 		return false
 	}
@@ -164,7 +132,7 @@ func stillHolds(path []*x509.Certificate, opts *VerifyOptions, when period) bool
 	}
 	for _, cert := range path {
 		fit := usage == x509.ExtKeyUsageAny || len(cert.ExtKeyUsage)+len(cert.UnknownExtKeyUsage) == 0 || slices.Contains(cert.ExtKeyUsage, usage)
-		if !fit || !when.includes(cert.NotBefore, cert.NotAfter) {
+		if !fit || !when.Includes(cert.NotBefore, cert.NotAfter) {
 			return false
 		}
 	}

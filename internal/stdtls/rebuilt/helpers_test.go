@@ -14,7 +14,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
@@ -70,17 +70,17 @@ func wantError(t testing.TB, err error, text string) {
 	}
 }
 
-func hierarchy(scheme sig.Scheme) *certpath.Hierarchy {
-	return Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: scheme, Intermediate: true}))
+func hierarchy(scheme sig.Scheme) *ca.Hierarchy {
+	return Must(ca.NewHierarchy(ca.HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }
 
 var (
-	ecdsaPKI  = sync.OnceValue(func() *certpath.Hierarchy { return hierarchy(sig.ECDSAP256()) })
-	falconPKI = sync.OnceValue(func() *certpath.Hierarchy { return hierarchy(falcon.Falcon512()) })
+	ecdsaPKI  = sync.OnceValue(func() *ca.Hierarchy { return hierarchy(sig.ECDSAP256()) })
+	falconPKI = sync.OnceValue(func() *ca.Hierarchy { return hierarchy(falcon.Falcon512()) })
 )
 
 // configs returns those of a client and a server that ask for each other's certificates.
-func configs(h *certpath.Hierarchy) (client, server *tls.Config) {
+func configs(h *ca.Hierarchy) (client, server *tls.Config) {
 	protocols := []string{"test"}
 	return &tls.Config{Certificates: []tls.Certificate{h.Client}, NextProtos: protocols, RootCAs: h.Roots, ServerName: "localhost"},
 		&tls.Config{Certificates: []tls.Certificate{h.Server}, NextProtos: protocols, ClientCAs: h.Roots, ClientAuth: tls.RequireAndVerifyClientCert}

@@ -90,7 +90,7 @@ func (h *hooks) KeyPair(certPEM, keyPEM []byte) (pair tls.Certificate, ours bool
 	if err != nil || h.algorithms.find(int(leaf.PublicKeyAlgorithm)) == nil && !hasExpandedKey(leaf, keyPEM) {
 		return pair, false, nil
 	}
-	pair, err = certpath.KeyPair(certPEM, keyPEM)
+	pair, err = certpath.Builtin().KeyPair(certPEM, keyPEM, nil)
 	return pair, true, err
 }
 

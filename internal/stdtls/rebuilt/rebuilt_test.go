@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
@@ -240,8 +241,8 @@ func TestSystemRoots(t *testing.T) {
 	needAll(t)
 	dir, h := t.TempDir(), falconPKI()
 	key := Must(certpath.Builtin().EncodePrivateKey(h.Server.PrivateKey.(crypto.Signer), nil))
-	os.WriteFile(filepath.Join(dir, "root.pem"), certpath.EncodeCertificates(h.Root.Certificate...), 0o600)
-	os.WriteFile(filepath.Join(dir, "server"), append(certpath.EncodeCertificates(h.Server.Certificate...), key...), 0o600)
+	os.WriteFile(filepath.Join(dir, "root.pem"), format.EncodeCertificates(h.Root.Certificate...), 0o600)
+	os.WriteFile(filepath.Join(dir, "server"), append(format.EncodeCertificates(h.Server.Certificate...), key...), 0o600)
 	offersFalcon := func(c end) bool { return slices.Contains(c.report().OfferedSignatures, "falcon512") }
 	if !inProcessWith(t, "SSL_CERT_FILE="+filepath.Join(dir, "root.pem"), "SSL_CERT_DIR="+t.TempDir()) {
 		client, server := configs(ecdsaPKI())

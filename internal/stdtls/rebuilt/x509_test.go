@@ -15,7 +15,9 @@ import (
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -55,7 +57,7 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	leaf := &x509.Certificate{DNSNames: request.DNSNames, NotBefore: from, NotAfter: until}
 	leaf = Must(x509.ParseCertificate(Must(x509.CreateCertificate(rand.Reader, leaf, root, request.PublicKey, key))))
 	options := x509.VerifyOptions{DNSName: "a", Roots: x509.NewCertPool()}
-	options.Roots.AppendCertsFromPEM(certpath.EncodeCertificates(root.Raw))
+	options.Roots.AppendCertsFromPEM(format.EncodeCertificates(root.Raw))
 	Must(leaf.Verify(options))
 	equal(t, "pki's error", certpath.Builtin().CheckSignature(leaf, root), nil)
 
@@ -74,11 +76,11 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: leaf.SerialNumber, RevocationTime: from}}
 	list = Must(x509.ParseRevocationList(Must(x509.CreateRevocationList(rand.Reader, list, root, key))))
 	equal(t, "the list's error", list.CheckSignatureFrom(root), nil)
-	_, err = certpath.Verify(leaf, certpath.VerifyOptions{Roots: options.Roots, CRLs: []*x509.RevocationList{list}})
+	_, err = certpath.Builtin().Verify(leaf, certpath.VerifyOptions{Roots: options.Roots, CRLs: []*x509.RevocationList{list}})
 	wantError(t, err, "revoked")
 
 	keyPEM := func(der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}) }
-	pair := Must(tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
+	pair := Must(tls.X509KeyPair(format.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
 	if sig.CAOnly(scheme) {
 		return
 	}
@@ -86,7 +88,7 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	equal(t, "SupportsCertificate", hello.SupportsCertificate(&pair), nil)
 	hello.SignatureSchemes = []tls.SignatureScheme{tls.Ed25519}
 	equal(t, "suits another scheme", hello.SupportsCertificate(&pair) == nil, false)
-	_, err = tls.X509KeyPair(certpath.EncodeCertificates(leaf.Raw), keyPEM(Must(x509.MarshalPKCS8PrivateKey(Must(scheme.GenerateKey())))))
+	_, err = tls.X509KeyPair(format.EncodeCertificates(leaf.Raw), keyPEM(Must(x509.MarshalPKCS8PrivateKey(Must(scheme.GenerateKey())))))
 	wantError(t, err, "match")
 }
 
@@ -143,9 +145,9 @@ func reencode(der []byte, unusedBits uint, trailer []byte) []byte {
 // The sets of XMSS^MT share an OID, so only a key tells which of them it is.
 func TestSetsThatShareAnOID(t *testing.T) {
 	needAll(t)
-	h := Must(certpath.NewHierarchy(certpath.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
+	h := Must(ca.NewHierarchy(ca.HierarchyOptions{Scheme: xmss.Named("xmssmt_sha2_20_4_256")}))
 	options := x509.VerifyOptions{DNSName: "localhost", Roots: x509.NewCertPool()}
-	options.Roots.AppendCertsFromPEM(certpath.EncodeCertificates(h.Root.Leaf.Raw))
+	options.Roots.AppendCertsFromPEM(format.EncodeCertificates(h.Root.Leaf.Raw))
 	leaf := Must(x509.ParseCertificate(h.Server.Leaf.Raw))
 	Must(leaf.Verify(options))
 	equal(t, "the signature's algorithm", leaf.SignatureAlgorithm.String(), "xmssmt")

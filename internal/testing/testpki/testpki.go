@@ -10,6 +10,7 @@ import (
 	"math/big"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
@@ -30,7 +31,7 @@ func caTemplate(name string) *x509.Certificate {
 
 // CA returns a CA under issuer, or a root if that is nil.
 func CA(name string, scheme sig.Scheme, issuer *tls.Certificate) *tls.Certificate {
-	return new(must.Must(certpath.Builtin().Issue(caTemplate(name), scheme, issuer)))
+	return new(must.Must(ca.Builtin().Issue(caTemplate(name), scheme, issuer)))
 }
 
 // Leaf returns a certificate for host that suits both roles, after the edits have had their way.
@@ -40,7 +41,7 @@ func Leaf(host string, scheme sig.Scheme, issuer *tls.Certificate, edits ...func
 	for _, edit := range edits {
 		edit(c)
 	}
-	return must.Must(certpath.Builtin().Issue(c, scheme, issuer))
+	return must.Must(ca.Builtin().Issue(c, scheme, issuer))
 }
 
 // Expired is an edit for [Leaf].

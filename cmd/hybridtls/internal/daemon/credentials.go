@@ -11,8 +11,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/reload"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -60,7 +60,7 @@ func (s *Source) Load() (*Credentials, error) {
 
 func (s *Source) open() (*reload.Store, error) {
 	sources := reload.Sources{
-		Set: pki.Builtin(), Pairs: s.Pairs, Roots: s.RootFiles, CRLs: s.CRLFiles, Password: s.Password, ECH: s.echFiles(),
+		Set: certpath.Builtin(), Pairs: s.Pairs, Roots: s.RootFiles, CRLs: s.CRLFiles, Password: s.Password, ECH: s.echFiles(),
 		Own: x509.ExtKeyUsageServerAuth, Peer: x509.ExtKeyUsageClientAuth, Check: s.check, Warn: s.Warn,
 	}
 	if s.IsClient {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
 )
 
 const day = 24 * time.Hour
@@ -38,13 +38,13 @@ func (k *Keeper) expiries() (expiries []expiry) {
 		expiries = append(expiries, expiry{"roots", k.Source.RootFiles[i], slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice})
 	}
 	last := make(map[string]time.Time)
-	for _, crl := range files.CRLs {
-		if issuer := crl.Issuer.String(); crl.NextUpdate.After(last[issuer]) && !certpath.Withdrawn(crl) {
-			last[issuer] = crl.NextUpdate
+	for _, list := range files.CRLs {
+		if issuer := list.Issuer.String(); list.NextUpdate.After(last[issuer]) && !crl.Withdrawn(list) {
+			last[issuer] = list.NextUpdate
 		}
 	}
 	for issuer, at := range last {
-		expiries = append(expiries, expiry{"crl", issuer, at, listNotice})
+		expiries = append(expiries, expiry{"list", issuer, at, listNotice})
 	}
 	return expiries
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
@@ -128,7 +128,7 @@ func CheckPaths(files []File, force bool) error {
 		case err != nil: // absent, or a fault that writing will name
 		case !info.Mode().IsRegular():
 			return fmt.Errorf("%s exists and is not a regular file; nothing was written", file.Path)
-		case isState(path) && !seen[strings.TrimSuffix(path, certpath.StateSuffix)]:
+		case isState(path) && !seen[strings.TrimSuffix(path, format.StateSuffix)]:
 			return fmt.Errorf("%s is the state of a key, and is replaced only with that key; nothing was written", file.Path)
 		case !force:
 			return fmt.Errorf("%s already exists; nothing was written (--force replaces it)", file.Path)
@@ -139,7 +139,7 @@ func CheckPaths(files []File, force bool) error {
 
 // isState reports whether path has the name of the state of a file that exists.
 func isState(path string) bool {
-	key, ok := strings.CutSuffix(path, certpath.StateSuffix)
+	key, ok := strings.CutSuffix(path, format.StateSuffix)
 	_, err := os.Stat(key)
 	return ok && err == nil
 }

@@ -1,0 +1,3 @@
+package ca
+
+const DefaultCAValidity = defaultCAValidity
