@@ -15,7 +15,11 @@ func (s *Set) LoadPool(files ...string) (*x509.CertPool, error) { return s.inner
 // LoadTrust is [Set.LoadPool] for files that may hold revocation lists too. It
 // returns those for [VerifyOptions] or tlsext.WithCRLs.
 func (s *Set) LoadTrust(files ...string) (*x509.CertPool, []*x509.RevocationList, error) {
-	return s.inner.LoadTrust(files...)
+	if len(files) == 0 {
+		return x509.NewCertPool(), nil, nil
+	}
+	trust, err := s.ReadTrust(TrustFiles{Roots: files})
+	return trust.Pool, trust.CRLs, err
 }
 
 // AppendCertsFromPEM adds the roots in pem to pool as [Set.LoadPool] would, or else none of them.

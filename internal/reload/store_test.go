@@ -285,12 +285,12 @@ func TestPairsAndRootsReloadApart(t *testing.T) {
 	s := newSite(t, false)
 	sources := Sources{Set: set, Roots: []string{s.file, s.file + "2"}}
 	put := func(name string, pair tls.Certificate) {
-		write(t, s.file+name, append(certpath.EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
+		write(t, s.file+name, append(format.EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
 	}
 	for _, name := range []string{"a", "b"} {
 		put(name, s.a)
 		file := s.file + name
-		sources.Pairs = append(sources.Pairs, Pair{file, []string{file}, func() (tls.Certificate, error) { return set.LoadKeyPair(file, file) }})
+		sources.Pairs = append(sources.Pairs, Pair{file, []string{file}, func() (tls.Certificate, error) { return set.LoadKeyPair(file, file, nil) }})
 	}
 	other := func(name string) []byte { return testpki.CA(name, sig.Ed25519(), nil).Leaf.Raw }
 	write(t, s.file, other("first"))

@@ -25,6 +25,7 @@ const (
 // An Element is one DER value with its tag and length.
 type Element []byte
 
+// Tag returns the first byte.
 func (e Element) Tag() asn1.Tag { return asn1.Tag(e[0]) }
 
 // Content returns what follows the length.
@@ -85,6 +86,7 @@ func Begins(list []Element, tags ...asn1.Tag) bool {
 	return true
 }
 
+// Encode returns the element whose content is the parts.
 func Encode(tag asn1.Tag, parts ...Element) Element {
 	size := 6 // the longest header
 	for _, part := range parts {
@@ -99,6 +101,7 @@ func Encode(tag asn1.Tag, parts ...Element) Element {
 	return b.BytesOrPanic() // fails only above 4 GiB
 }
 
+// BitString returns a BIT STRING of whole bytes.
 func BitString(b []byte) Element { return Encode(asn1.BIT_STRING, Element{0}, b) }
 
 // CertFields returns the elements of a TBSCertificate, and those after the version.
@@ -110,22 +113,24 @@ func CertFields(tbs []byte) (all, numbered []Element) {
 	return all, all
 }
 
-// signed is the envelope that certificates, requests and CRLs share.
-type signed struct {
+// Signed is the envelope that certificates, requests and CRLs share.
+type Signed struct {
 	Message   Element
 	Algorithm Element
 	Signature []byte
 }
 
-func SplitSigned(der []byte) (signed, error) {
+// SplitSigned opens a certificate, a request or a revocation list.
+func SplitSigned(der []byte) (Signed, error) {
 	if f := Fields(der); len(f) == 3 && Begins(f, asn1.SEQUENCE, asn1.SEQUENCE) {
 		if signature, ok := f[2].WholeBytes(); ok {
-			return signed{f[0], f[1], signature}, nil
+			return Signed{f[0], f[1], signature}, nil
 		}
 	}
-	return signed{}, errors.New("pki: malformed DER around a signature")
+	return Signed{}, errors.New("pki: malformed DER around a signature")
 }
 
+// OIDString returns an OBJECT IDENTIFIER in dotted form.
 func OIDString(e Element) string {
 	var oid x509.OID
 	if content := e.Content(); len(content) > 64 || oid.UnmarshalBinary(content) != nil {
@@ -134,6 +139,7 @@ func OIDString(e Element) string {
 	return oid.String()
 }
 
+// IsTime reports whether e is of either type of time.
 func IsTime(e Element) bool { return e.Tag() == asn1.UTCTime || e.Tag() == asn1.GeneralizedTime }
 
 // The tags of the explicit fields [0] and [1].
@@ -142,6 +148,7 @@ var (
 	Field1 = asn1.Tag(1).Constructed().ContextSpecific()
 )
 
+// FindExtension returns the value of an extension, or nil.
 func FindExtension(list []pkix.Extension, id stdasn1.ObjectIdentifier) []byte {
 	if i := slices.IndexFunc(list, func(e pkix.Extension) bool { return e.Id.Equal(id) }); i >= 0 {
 		return list[i].Value
@@ -149,6 +156,7 @@ func FindExtension(list []pkix.Extension, id stdasn1.ObjectIdentifier) []byte {
 	return nil
 }
 
+// Unmarshal reports whether all of der could be read into v.
 func Unmarshal(der []byte, v any) bool {
 	rest, err := stdasn1.Unmarshal(der, v)
 	return err == nil && len(rest) == 0

@@ -17,6 +17,7 @@ const (
 
 const constructed = 0x20
 
+// ErrMalformedBER is the error for input that is not BER.
 var ErrMalformedBER = errors.New("pki: the ASN.1 is malformed or cut off")
 
 // ToDER rewrites the one element of data with the shortest definite lengths, and

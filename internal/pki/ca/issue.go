@@ -143,6 +143,7 @@ func (s *Set) issueLeaf(names *x509.CertificateRequest, usage x509.ExtKeyUsage, 
 	return pair, err
 }
 
+// CATemplate is for a CA that may sign certificates and lists.
 func CATemplate(name string, validity time.Duration) *x509.Certificate {
 	now := time.Now()
 	return &x509.Certificate{

@@ -10,7 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
-// purposes is a set of the two tlsUsages.
+// purposes is a set of the two format.TLSUsages.
 type purposes uint8
 
 const (

@@ -42,12 +42,8 @@ func ledgerOf(pool *x509.CertPool) *ledger {
 	return ledgers.Of(pool)
 }
 
-// AddCert adds a root of any algorithm to pool, for use as RootCAs or ClientCAs.
-//
-// The pool's Subjects, Clone and Equal work as ever. crypto/x509 and crypto/tls
-// accept nothing under a root whose algorithm they lack; [Set.Verify] does. A
-// pool ignores a certificate that it already has, so such a root must not have
-// been added with the pool's own methods before.
+// AddCert adds a root of any algorithm to pool, under the trust settings that the pool has.
+// crypto/x509 and crypto/tls accept nothing under a root whose algorithm they lack.
 func AddCert(pool *x509.CertPool, root *x509.Certificate) {
 	l := ledgers.Of(pool)
 	raw, withheld := root.Raw, l.restrictions.withheldFrom(root)

@@ -11,10 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
-// AppendCertsFromPEM adds the certificates in pem, which may be in any format that
-// [Set.ReadFile] takes, to pool. It treats them as [Set.LoadPool] does, and adds
-// nothing if it returns an error. Trust settings that withhold a purpose are an
-// error if the pool already has roots, since those could not be held to them.
+// AppendCertsFromPEM is [Set.LoadPool] for a pool that exists. It adds nothing if it returns an error.
 func (s *Set) AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
 	if pool == nil {
 		return errors.New("pki: cannot add roots to a nil pool; use x509.NewCertPool")
@@ -27,8 +24,7 @@ func (s *Set) AppendCertsFromPEM(pool *x509.CertPool, pem []byte) error {
 }
 
 // LoadPool returns a new pool of the roots in the files, read as [Set.ReadTrust]
-// reads them. A pool cannot hold a revocation list, so a file that has one is an
-// error: use [Set.LoadTrust].
+// reads them. A file that has a revocation list is an error.
 func (s *Set) LoadPool(files ...string) (*x509.CertPool, error) {
 	opened, err := s.openAll(files, nil)
 	if err != nil {
@@ -39,16 +35,6 @@ func (s *Set) LoadPool(files ...string) (*x509.CertPool, error) {
 		return nil, err
 	}
 	return pool, nil
-}
-
-// LoadTrust is [Set.LoadPool] for files that may hold revocation lists too. It
-// returns those for [VerifyOptions] or tlsext.WithCRLs.
-func (s *Set) LoadTrust(files ...string) (*x509.CertPool, []*x509.RevocationList, error) {
-	if len(files) == 0 {
-		return x509.NewCertPool(), nil, nil
-	}
-	trust, err := s.ReadTrust(TrustFiles{Roots: files})
-	return trust.Pool, trust.CRLs, err
 }
 
 // TrustFiles name the files by which peers are judged.

@@ -25,7 +25,7 @@ func (e RevokedError) Error() string {
 		format.SubjectOf(e.Cert), e.Cert.SerialNumber, e.Time.UTC().Format(time.RFC3339))
 }
 
-// Check returns an error if [Set.Verify] would refuse all that some CA has
+// Check returns an error if [LookUp] would refuse all that some CA has
 // issued. That is so if the CA has lists among crls and none of them is current, or
 // if one of them is a delta list or has an extension that cannot be honoured.
 // It checks no signatures. The zero time is now.
@@ -67,7 +67,7 @@ func notCurrent(crl *x509.RevocationList, now time.Time) error {
 const reasonHold = 6
 
 // LookUp looks for cert in the lists that bear its issuer's name, and returns the reasons for which
-// current ones cover it. It calls authenticate for each, which may return errUnknownKey.
+// current ones cover it. It calls authenticate for each, which may return [ErrUnknownKey].
 //
 // A name and a serial number identify one certificate (Section 4.1.2.2). So a list revokes whatever
 // its scope, and even if its key is unknown, or else a peer could withhold that key's certificate.
@@ -190,6 +190,21 @@ var EndOfTime = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
 // A Period is the time in which a certificate or a list must have been valid at some moment.
 type Period struct{ Since, Now time.Time }
 
+// Includes reports whether a time of validity has begun by Now, and had not ended at Since.
 func (p Period) Includes(start, end time.Time) bool {
 	return !p.Now.Before(start) && !p.Since.After(end)
 }
+
+// never is later than any time that a list can have in its encoding.
+var never = time.Date(10001, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Withdraw returns a copy of a list that is never current. Where it is authentic,
+// a certificate that it covers is refused unless a current list covers it too.
+func Withdraw(crl *x509.RevocationList) *x509.RevocationList {
+	crl = new(*crl)
+	crl.ThisUpdate = never
+	return crl
+}
+
+// Withdrawn reports whether crl comes from [Withdraw].
+func Withdrawn(crl *x509.RevocationList) bool { return crl.ThisUpdate.Equal(never) }

@@ -238,10 +238,8 @@ func TestCRLInsideOtherFiles(t *testing.T) {
 		t.Error("a refused file added to the pool")
 	}
 	opts := OptionsOf(h)
-	var err error
-	if opts.Roots, opts.CRLs, err = Algorithms.LoadTrust(name); err != nil {
-		t.Fatal(err)
-	}
+	trust := Must(Algorithms.ReadTrust(certpath.TrustFiles{Roots: []string{name}}))
+	opts.Roots, opts.CRLs = trust.Pool, trust.CRLs
 	WantError(t, Second(Algorithms.Verify(h.Server.Leaf, opts)), "was revoked")
 
 	for _, pair := range []*tls.Certificate{&h.Server, &h.Client} {

@@ -17,7 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
 
-// A Index is all the work that depends only on one revocation list. It is
+// An Index is all the work that depends only on one revocation list. It is
 // done once, so that the cost of a handshake does not grow with the list.
 type Index struct {
 	source    x509.RevocationList // a shallow copy, which does not keep the list itself alive
@@ -44,9 +44,10 @@ type signerVerdict struct {
 // maxSignerVerdicts is more keys than a CA has at one time.
 const maxSignerVerdicts = 16
 
-// crlIndexes maps a weak.Pointer[x509.RevocationList] to its *crlIndex, for as long as the list lives.
+// crlIndexes maps a weak.Pointer[x509.RevocationList] to its *Index, for as long as the list lives.
 var crlIndexes sync.Map
 
+// IndexOf returns a list's index, which is made once.
 func IndexOf(crl *x509.RevocationList) *Index {
 	key := weak.Make(crl)
 	stored, _ := crlIndexes.Load(key)
@@ -142,4 +143,15 @@ func (x *Index) CheckSignature(s *format.Table, ca *x509.Certificate) error {
 	}
 	x.signers = append(x.signers, verdict)
 	return verdict.err
+}
+
+// KeysTried returns the keys with which a list's signature has been checked, each as a certificate that has nothing else.
+func KeysTried(crl *x509.RevocationList) (keys []*x509.Certificate) {
+	list := IndexOf(crl)
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	for _, tried := range list.signers {
+		keys = append(keys, &x509.Certificate{RawSubjectPublicKeyInfo: []byte(tried.keyInfo.Value())})
+	}
+	return keys
 }

@@ -64,7 +64,9 @@ func formatValue(value any) string {
 
 // SubjectOf names a certificate, or a template of one, in an error.
 func SubjectOf(cert *x509.Certificate) string { return formatOr(cert.RawSubject, cert.Subject) }
-func IssuerOf(cert *x509.Certificate) string  { return formatOr(cert.RawIssuer, cert.Issuer) }
+
+// IssuerOf is [SubjectOf] for the certificate's issuer.
+func IssuerOf(cert *x509.Certificate) string { return formatOr(cert.RawIssuer, cert.Issuer) }
 
 func formatOr(der []byte, parsed pkix.Name) string {
 	if len(der) == 0 {
@@ -82,6 +84,7 @@ func SameName(a, b pkix.Name) bool {
 	})
 }
 
+// SameCA reports whether two certificates have one subject and one key.
 func SameCA(a, b *x509.Certificate) bool {
 	return bytes.Equal(a.RawSubject, b.RawSubject) && bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo)
 }

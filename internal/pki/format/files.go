@@ -70,11 +70,13 @@ type placedError struct {
 	err   error
 }
 
+// Within says where err arose.
 func Within(place string, err error) error { return &placedError{place, err} }
 
 func (e *placedError) Error() string { return "pki: " + e.place + ": " + Unprefixed(e.err) }
 func (e *placedError) Unwrap() error { return e.err }
 
+// Unprefixed returns the text of err without "pki: ".
 func Unprefixed(err error) string { return strings.TrimPrefix(err.Error(), "pki: ") }
 
 // ErrNotInFile is what a method of [File] wraps when the file holds nothing of its kind.

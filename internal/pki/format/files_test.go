@@ -193,7 +193,7 @@ func TestOpenSSLKeyForms(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	pair := Must(Algorithms.LoadKeyPair("testdata/openssl/ed448.pem", "../../../testdata/pki-openssl/ed448.plain.key", nil))
+	pair := Must(Algorithms.LoadKeyPair("testdata/openssl/ed448.pem", "testdata/openssl/ed448.plain.key", nil))
 	if err := Algorithms.CheckSignature(pair.Leaf, pair.Leaf); err != nil {
 		t.Error(err)
 	}

@@ -65,6 +65,7 @@ func (s *Table) Pair(certFile, keyFile *File, password []byte, check func(*File,
 		s.describeKey(keys[0].Public()), keyFile.Name, s.describeKey(certs[0].PublicKey), SubjectOf(certs[0]), certFile.Name)
 }
 
+// NewPair returns a chain and its key as crypto/tls takes them.
 func NewPair(chain []*x509.Certificate, key crypto.Signer) tls.Certificate {
 	pair := tls.Certificate{PrivateKey: key, Leaf: chain[0]}
 	for _, cert := range chain {
@@ -146,6 +147,7 @@ type Holder struct {
 	Key   crypto.Signer
 }
 
+// ParsePair is the reverse of [NewPair].
 func (s *Table) ParsePair(issuer *tls.Certificate) (ca Holder, err error) {
 	var ok bool
 	if ca.Key, ok = issuer.PrivateKey.(crypto.Signer); !ok || len(issuer.Certificate) == 0 {

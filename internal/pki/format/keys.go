@@ -19,6 +19,7 @@ import (
 // maxRSABits bounds the time that one signature check can take.
 const maxRSABits = 8192
 
+// CheckKeySize refuses an RSA key that is too large.
 func CheckKeySize(key crypto.PublicKey) error {
 	if k, ok := key.(*rsa.PublicKey); ok && k.N != nil && k.N.BitLen() > maxRSABits {
 		return fmt.Errorf("pki: RSA key has %d bits, and the limit is %d", k.N.BitLen(), maxRSABits)

@@ -115,6 +115,7 @@ func (s *Table) CheckEnvelope(der []byte, parsedAs x509.SignatureAlgorithm, key 
 	return (&x509.Certificate{PublicKey: key}).CheckSignature(parsedAs, envelope.Message, envelope.Signature)
 }
 
+// PublicKey is [Table.ParsePKIXPublicKey], and is quick for the key of a CA that has been trusted.
 func (s *Table) PublicKey(info []byte) (crypto.PublicKey, error) {
 	if key := s.cache.key(info); key != nil {
 		return key, nil

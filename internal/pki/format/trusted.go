@@ -14,6 +14,7 @@ const (
 	OIDClientAuth = "1.3.6.1.5.5.7.3.2"
 )
 
+// TLSUsages are the two purposes that trust settings can withhold.
 var TLSUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 
 // parseTrustSettings reads what OpenSSL puts after a TRUSTED CERTIFICATE: the
