@@ -313,7 +313,6 @@ func TestPairsAndRootsReloadApart(t *testing.T) {
 func TestListsWithoutAKeyIdentifier(t *testing.T) {
 	eachCA(t, func(s *site) {
 		plain := func(der []byte) []byte { // the signature is made anew
-			//lint:ignore SA1019 Only this type can be encoded again.
 			var list pkix.CertificateList
 			Must(asn1.Unmarshal(der, &list))
 			list.TBSCertList.Raw = nil
