@@ -83,10 +83,8 @@ func checkPositive(flag string, d time.Duration) error {
 
 // loadTrust returns a nil pool, for the system's roots, if there are no files.
 func loadTrust(files []string) (*x509.CertPool, []*x509.RevocationList, error) {
-	if len(files) == 0 {
-		return nil, nil, nil
-	}
-	return pki.LoadTrust(files...)
+	trust, err := pki.Builtin().ReadTrust(pki.TrustFiles{Roots: files, Purpose: x509.ExtKeyUsageServerAuth})
+	return trust.Pool, trust.CRLs, err
 }
 
 // tlsFlags are what serve and connect have in common.

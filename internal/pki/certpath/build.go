@@ -72,7 +72,11 @@ type verification struct {
 	twin      *ledger                                 // if its twin takes the place of the roots
 	originals map[*x509.Certificate]*x509.Certificate // by their copies
 	verdicts  map[[2]*x509.Certificate]verdict        // by child and issuer, as crypto/x509 sees them
-	forgeries int                                     // how many slow signatures were false
+
+	// slow has the certificates with hash-based signatures. Those take milliseconds,
+	// so one is checked only when its issuer is known to be trusted.
+	slow      []*x509.Certificate
+	forgeries int // how many of them were false
 }
 
 // maxForgeries is how many false slow signatures are checked for one peer.
@@ -93,17 +97,16 @@ func (v *verification) ownSignature(cert *x509.Certificate) bool {
 	return format.ForeignSignature(cert) || v.twin != nil && isMLDSA(cert.SignatureAlgorithm)
 }
 
-// slowSignature reports whether cert's signature is hash-based. Those take milliseconds,
-// so one is checked only when its issuer is known to be trusted.
-func (v *verification) slowSignature(cert *x509.Certificate) bool {
-	scheme := v.set.SignatureScheme(cert.Raw)
-	return scheme != nil && sig.CAOnly(scheme)
-}
-
 // disguise returns c, which is cert or a copy of it, with stand-ins for what crypto/x509 lacks.
 func (v *verification) disguise(cert, c *x509.Certificate, asIssuer bool) *x509.Certificate {
-	if v.ownSignature(cert) && v.set.SignatureScheme(cert.Raw) != nil {
-		c = withStandInSignature(c)
+	if v.ownSignature(cert) {
+		scheme := v.set.SignatureScheme(cert.Raw)
+		if scheme != nil {
+			c = withStandInSignature(c)
+		}
+		if sig.CAOnly(scheme) {
+			v.slow = append(v.slow, cert)
+		}
 	}
 	if asIssuer && v.ownKey(cert) {
 		c = withStandInKey(c)
@@ -145,7 +148,7 @@ func (v *verification) pool(intermediates []*x509.Certificate) (*x509.CertPool, 
 		// The stand-in fits every child. Checking the real signature during the
 		// search keeps false links from using up crypto/x509's budget.
 		pool.AddCertWithConstraint(issuer, func(below []*x509.Certificate) error {
-			if child := below[len(below)-1]; !v.slowSignature(v.original(child)) {
+			if child := below[len(below)-1]; !slices.Contains(v.slow, v.original(child)) {
 				return v.check(child, issuer).err
 			}
 			return nil
@@ -158,10 +161,10 @@ func (v *verification) check(child, issuer *x509.Certificate) verdict {
 	pair := [2]*x509.Certificate{child, issuer}
 	result, ok := v.verdicts[pair]
 	if !ok {
-		if child = v.original(child); v.forgeries == maxForgeries && v.slowSignature(child) {
+		if child = v.original(child); v.forgeries == maxForgeries && slices.Contains(v.slow, child) {
 			return verdict{err: errors.New("too many of the signatures are false")}
 		}
-		if result.link, result.err = v.set.CheckLink(child, issuer); result.err != nil && v.slowSignature(child) {
+		if result.link, result.err = v.set.CheckLink(child, issuer); result.err != nil && slices.Contains(v.slow, child) {
 			v.forgeries++
 		}
 		if v.verdicts == nil {

@@ -6,7 +6,6 @@ const (
 )
 
 var (
-	AnyWithheld          = &anyWithheld
 	HasStandInKey        = hasStandInKey
 	StandInSignature     = standInSignature
 	TwinFor              = twinFor

@@ -151,7 +151,7 @@ func TestReverifyChecksThePurpose(t *testing.T) {
 	h := NewChains(sig.Ed25519())
 	opts := OptionsOf(h)
 	paths := Must(Algorithms.Verify(h.Server.Leaf, opts))
-	if n := testing.AllocsPerRun(10, func() { Must(Algorithms.Recheck(paths, opts)) }); n > 0 && !certpath.AnyWithheld.Load() {
+	if n := testing.AllocsPerRun(10, func() { Must(Algorithms.Recheck(paths, opts)) }); n > 0 {
 		t.Errorf("Recheck allocates %v times", n)
 	}
 	opts.KeyUsages = format.TLSUsages[1:]
