@@ -18,7 +18,7 @@ func TestCodePoints(t *testing.T) {
 		lines = append(lines, fmt.Sprintf("%s 0x%04X\n", a.Name, a.CodePoint))
 	}
 	slices.Sort(lines)
-	const file = "testdata/codepoints.txt"
+	const file = "testdata/codepoints.golden"
 	if got := strings.Join(lines, ""); got != string(Must(os.ReadFile(file))) {
 		t.Errorf("the code points differ from %s; they are now\n%s", file, got)
 	}
