@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -38,7 +39,7 @@ type setup struct {
 // retry, and a client has no choice of the server's to remember.
 func (s *setup) configure() (err error) {
 	s.client = &tls.Config{MinVersion: tls.VersionTLS13}
-	s.options = []tlsext.Option{tlsext.WithGroups(s.group)}
+	s.options = []tlsext.Option{environment.Exempt, tlsext.WithGroups(s.group)}
 	if s.Mode == Resumed {
 		s.ticket = new(ticketCache)
 		s.ticket.empty()

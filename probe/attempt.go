@@ -17,6 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -149,7 +150,7 @@ func (p *prober) shake(h hello, run func(*tls.Config, []tlsext.Option) error) an
 		},
 	}
 	var observed report.Report
-	options := []tlsext.Option{tlsext.WithGroups(h.groups...), tlsext.WithObserver(func(r report.Report) { note(func() { observed = r }) })}
+	options := []tlsext.Option{environment.Exempt, tlsext.WithGroups(h.groups...), tlsext.WithObserver(func(r report.Report) { note(func() { observed = r }) })}
 	schemes := p.Schemes
 	if h.schemes != nil {
 		schemes = h.schemes
@@ -207,6 +208,6 @@ func (p *prober) canOffer(g hybrid.Group) bool {
 	if p.canName() {
 		return true
 	}
-	_, err := quicext.ClientConfig(&tls.Config{ServerName: p.ServerName}, tlsext.WithGroups(g))
+	_, err := quicext.ClientConfig(&tls.Config{ServerName: p.ServerName}, environment.Exempt, tlsext.WithGroups(g))
 	return err == nil
 }

@@ -69,7 +69,7 @@ func configFor(role handover.Role, config *tls.Config, opts []tlsext.Option) (*t
 	}
 	if Hooked() {
 		stock.SetOptions(result, options)
-		if len(options.Observers) > 0 {
+		if len(options.Observers)+len(options.Logs)+len(options.Rules) > 0 {
 			quictls.RevealAddress(result)
 		}
 	}

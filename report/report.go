@@ -49,7 +49,20 @@ type Report struct {
 
 	Role       string `json:"role"` // ours: "client" or "server"
 	RemoteAddr string `json:"remote_addr,omitempty"`
+	LocalAddr  string `json:"local_addr,omitempty"`
 	ServerName string `json:"server_name,omitempty"`
+	DialedName string `json:"dialed_name,omitempty"` // a client's ServerName, even if that is an IP address
+	Program    string `json:"program,omitempty"`     // the base name of our executable
+	Host       string `json:"host,omitempty"`        // the name of our machine
+
+	// Policy is the one that judged the handshake, and Rule names the rule that matched.
+	// If a condition could not be known, it names all that might, and RuleUncertain is set.
+	Policy        string `json:"policy,omitempty"`
+	Rule          string `json:"rule,omitempty"`
+	RuleUncertain bool   `json:"rule_uncertain,omitempty"`
+
+	// Ratings let a handshake that succeeded be judged again, under any policy.
+	Ratings Ratings `json:"ratings,omitzero"`
 
 	// These describe the certificate that the peer sent. Beside an error they are only
 	// what it claimed to be, and otherwise they are empty until it has proved its key. PeerNames has the first 16 alternative
@@ -87,6 +100,14 @@ type Report struct {
 	Err error `json:"-"`
 }
 
+// Ratings are each "classical", "post-quantum" or "cnsa2", or empty if there was nothing to rate.
+type Ratings struct {
+	KeyExchange string `json:"key_exchange,omitempty"` // the group and the cipher suite
+	Past        string `json:"past,omitempty"`         // the weakest key exchange of a resumed session's earlier handshakes
+	Own         string `json:"own,omitempty"`          // our chain
+	Peer        string `json:"peer,omitempty"`         // the peer's, which may also be "unverified"
+}
+
 // A Message is the size of one handshake message, without the transport's framing.
 type Message struct {
 	Name  string `json:"name"`
@@ -98,7 +119,7 @@ type Message struct {
 // fields. It leaves out empty text and the list of messages, and gives what was
 // offered only where that helps to explain a failure or a classical group.
 func (r Report) LogValue() slog.Value {
-	attrs := make([]slog.Attr, 0, 24)
+	attrs := make([]slog.Attr, 0, 32)
 	text := func(key, value string) {
 		if value != "" {
 			attrs = append(attrs, slog.String(key, value))
@@ -107,7 +128,16 @@ func (r Report) LogValue() slog.Value {
 	text("transport", r.Transport)
 	text("role", r.Role)
 	text("remote_addr", r.RemoteAddr)
+	text("local_addr", r.LocalAddr)
 	text("server_name", r.ServerName)
+	text("dialed_name", r.DialedName)
+	text("program", r.Program)
+	text("host", r.Host)
+	text("policy", r.Policy)
+	text("rule", r.Rule)
+	if r.RuleUncertain {
+		attrs = append(attrs, slog.Bool("rule_uncertain", true))
+	}
 	text("peer_subject", r.PeerSubject)
 	if len(r.PeerNames) > 0 {
 		attrs = append(attrs, slog.Any("peer_names", r.PeerNames))
@@ -128,6 +158,9 @@ func (r Report) LogValue() slog.Value {
 		slog.Int64("bytes_sent", r.BytesSent),
 		slog.Int64("bytes_received", r.BytesReceived),
 		slog.Float64("duration_ms", r.DurationMS))
+	if rated := r.Ratings; rated != (Ratings{}) {
+		attrs = append(attrs, slog.Group("ratings", "key_exchange", rated.KeyExchange, "past", rated.Past, "own", rated.Own, "peer", rated.Peer))
+	}
 	if r.EarlyData {
 		attrs = append(attrs, slog.Bool("early_data", true))
 	}

@@ -423,7 +423,7 @@ func TestDependencies(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
-	allowed := []string{"github.com/hybridtls/hybridtls", "github.com/cloudflare/circl", "golang.org/x/crypto", "golang.org/x/sys", "golang.org/x/text", "filippo.io/edwards25519", "github.com/klauspost/cpuid/v2", "github.com/rogpeppe/go-internal"}
+	allowed := []string{"github.com/hybridtls/hybridtls", "github.com/cloudflare/circl", "golang.org/x/crypto", "golang.org/x/sys", "golang.org/x/text", "filippo.io/edwards25519", "github.com/klauspost/cpuid/v2", "github.com/pelletier/go-toml/v2", "github.com/rogpeppe/go-internal"}
 	out := Must(exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}} {{$.ImportPath}}{{end}}", ".").Output())
 	for line := range strings.Lines(string(out)) {
 		module, path, _ := strings.Cut(strings.TrimSpace(line), " ")

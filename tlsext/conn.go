@@ -29,7 +29,7 @@ type Conn struct {
 	older       *handover.Older   // set while a client's hello offers earlier versions too
 	std         *tls.Conn         // set once crypto/tls has started
 	dialed      bool              // by a Dialer, which has already called prepare
-	acmeOnly    bool              // the connection carries no data; see [acmeProtocol]
+	acmeOnly    bool              // the connection carries no data; see [errACMEOnly]
 	refused     bool              // the server ended the handshake without a hello of TLS 1.3
 
 	readMu  sync.Mutex

@@ -100,6 +100,13 @@ func (d *Dialer) dial(ctx context.Context, network, addr string) (*Conn, error) 
 		if c.outcome.Conn, err = connect(ctx, network, addr); err != nil {
 			return nil, err
 		}
+		if len(options.Rules) > 0 { // which have waited for the address
+			c.machine, c.takeover, c.outcome.Runner = nil, nil, nil
+			if err := c.prepare(); err != nil {
+				c.outcome.Conn.Close()
+				return nil, c.finish(err)
+			}
+		}
 		if err = c.runHandshake(ctx); err != nil {
 			c.outcome.Conn.Close()
 		}

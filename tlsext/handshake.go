@@ -54,17 +54,15 @@ func (c *Conn) interruptOn(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { c.NetConn().Close() })
 }
 
-// acmeProtocol is for a handshake that only shows a certificate (RFC 8737), so its config
-// asks for none of the client. net/http refuses to serve it, but only on a *tls.Conn.
-const acmeProtocol = "acme-tls/1"
-
-var errACMEOnly = errors.New("tls: " + acmeProtocol + " carries no application data")
+// The config for an ACME challenge asks for no client certificate. net/http refuses
+// to serve that protocol, but only on a *tls.Conn.
+var errACMEOnly = errors.New("tls: " + identity.ACMEProtocol + " carries no application data")
 
 // finish ends the handshake for good, and tells the observers.
 func (c *Conn) finish(err error) error {
 	err = c.outcome.Finish(err)
 	_, h := c.outcome.Progress()
-	c.acmeOnly = h.ALPN == acmeProtocol && !c.isClient() && !c.outcome.Endpoint.Options.DataUnderACME
+	c.acmeOnly = h.ALPN == identity.ACMEProtocol && !c.isClient() && !c.outcome.Endpoint.Options.DataUnderACME
 	c.established.Store(err == nil)
 	return err
 }
@@ -74,8 +72,11 @@ func (c *Conn) finish(err error) error {
 func (c *Conn) prepare() (err error) {
 	defer func() { err = causeOf(err) }()
 	defer alert.Recover(&err)
-	e := c.outcome.Endpoint
-	if !e.IsClient {
+	e := c.outcome.Endpoint.Unconnected()
+	if c.NetConn() != nil {
+		e = e.On(c.NetConn())
+	}
+	if c.outcome.Endpoint = e; !e.IsClient {
 		server, err := handshake.NewServer(e, e.Origin, (*stream)(c))
 		c.machine, c.outcome.Runner = server, server
 		return err

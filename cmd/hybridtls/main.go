@@ -16,8 +16,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/hybridtls/hybridtls/cmd/hybridtls/internal/deferred"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/internal/buildinfo"
+	"github.com/hybridtls/hybridtls/internal/journal"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/quicext"
 )
@@ -53,7 +55,9 @@ func version() string {
 func main() {
 	// Handshakes do not need large UDP buffers, and quic-go's advice is not ours to print.
 	os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
-	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	status := run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	journal.Flush()
+	os.Exit(status)
 }
 
 const (

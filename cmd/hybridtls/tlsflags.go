@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,7 +16,9 @@ import (
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/reload"
+	"github.com/hybridtls/hybridtls/internal/rules"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -93,7 +96,7 @@ type tlsFlags struct {
 	groups, schemes, alpn []string
 	password              passwordFile
 	mcEliece              mcElieceFlag
-	require               string
+	require, config       string
 	quic                  bool
 	timeout, drain        time.Duration
 	crls                  []string
@@ -114,6 +117,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
 	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
 	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
+	flags.StringVar(&f.config, "config", "", "`FILE` of rules that choose a policy for each peer, like that of HYBRIDTLS_CONFIG")
 	flags.BoolVar(&f.announce, "announce-ca", false, "tell the peer of the CAs in our files of roots, so that it can leave their certificates out")
 	flags.DurationVar(&f.drain, "drain", 30*time.Second, "how long a listener waits for open connections after SIGTERM")
 	addTimeoutFlag(cmd, &f.timeout)
@@ -172,11 +176,42 @@ func (f *tlsFlags) source(cmd *cobra.Command, roots []string) (*daemon.Source, e
 		return nil, usageErrorf("--announce-ca needs a file of roots, in --ca or --client-ca")
 	}
 	options, err := f.options(cmd)
+	if err != nil {
+		return nil, err
+	}
+	books, err := f.rules(cmd)
+	for _, book := range books {
+		options = append(options, book.AddTo)
+	}
 	return &daemon.Source{
-		QUIC: f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
+		Rules: books,
+		QUIC:  f.quic, Template: &tls.Config{NextProtos: f.alpn}, Options: options,
 		Pairs: f.pairs(), RootFiles: roots, CRLFiles: f.crls, RequireCRLs: f.crlAll, PartialCRLs: f.crlPartial,
 		AnnounceCAs: f.announce, Password: f.password.read, Warn: warner(cmd),
 	}, err
+}
+
+// rules imposes the environment, and returns its rules and those of --config.
+func (f *tlsFlags) rules(cmd *cobra.Command) (books []*rules.Book, err error) {
+	environment.TellBy(func(level rules.Level, text string) {
+		if level >= rules.Warning {
+			warner(cmd)(errors.New(text))
+		}
+	})
+	if _, err := environment.Load(); err != nil {
+		return nil, usageErrorf("%w", err)
+	}
+	if book := environment.Rules(); book != nil {
+		books = append(books, book)
+	}
+	if cmd.Flags().Changed("config") {
+		book, err := environment.OpenRules(cmd.Context(), f.config)
+		if err != nil {
+			return nil, usageErrorf("--config: %w", err)
+		}
+		books = append(books, book)
+	}
+	return slices.Compact(books), nil
 }
 
 func (f *tlsFlags) pairs() (pairs []reload.Pair) {

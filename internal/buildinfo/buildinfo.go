@@ -2,6 +2,9 @@
 package buildinfo
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -50,3 +53,17 @@ func GODEBUG(list, name string) (value string) {
 	}
 	return value
 }
+
+// Engine returns the version of hybridtls in the running program.
+func Engine() string {
+	return cmp.Or(Setting(Own(), "hybridtls.engine"), Version(Own(), Module), "(unknown)")
+}
+
+// Process returns the base name of the executable and the name of the machine. Each is "" if it is unknown.
+var Process = sync.OnceValues(func() (program, host string) {
+	if path, err := os.Executable(); err == nil {
+		program = filepath.Base(path)
+	}
+	host, _ = os.Hostname()
+	return program, host
+})

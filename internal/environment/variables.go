@@ -20,23 +20,32 @@ var floor string
 
 // Variables are what those of a process ask for.
 type Variables struct {
-	Policy   judge.Policy // the least
-	Announce bool
-	Off      bool // crypto/tls is left as it is
+	Policy judge.Policy // the least
 
 	groups    []hybrid.Group // if set, these replace the program's lists
 	schemes   []sig.Scheme
 	helloSize int    // the least
 	report    string // a file, or "stderr"
+	config    string
+	announce  bool
+	offBy     string // why crypto/tls is left as it is, if it is
 	warning   string
 }
 
+// Off reports whether crypto/tls is to be left as it is.
+func (env Variables) Off() bool { return env.offBy != "" }
+
 // Any reports whether a variable asks for anything.
 func (env Variables) Any() bool {
-	return env.Policy != judge.Prefer || env.groups != nil || env.schemes != nil || env.helloSize > 0 || env.Announce || env.report != ""
+	return env.Policy != judge.Prefer || env.groups != nil || env.schemes != nil || env.helloSize > 0 || env.announce || env.report != "" || env.config != ""
 }
 
-func readVariables(getenv func(string) string, fips bool) (env Variables, err error) {
+func readVariables(environ []string, fips bool) (env Variables, err error) {
+	values, err := ours(environ)
+	if err != nil || values == nil && floor == "" && !fips {
+		return env, err
+	}
+	getenv := func(name string) string { return values[name] }
 	same := func(name string) string { return name }
 	switches, err := lookUp(getenv, "HYBRIDTLS", []string{"on", "off"}, same)
 	if err != nil {
@@ -53,7 +62,7 @@ func readVariables(getenv func(string) string, fips bool) (env Variables, err er
 	if max(len(switches), len(policies), len(announces)) > 1 {
 		return env, errors.New("HYBRIDTLS, HYBRIDTLS_POLICY and HYBRIDTLS_ANNOUNCE_CA take one value each")
 	}
-	env.Announce = slices.Contains(announces, "on")
+	env.announce = slices.Contains(announces, "on")
 	if size := strings.TrimSpace(getenv("HYBRIDTLS_HELLO_SIZE")); size != "" {
 		if env.helloSize, err = strconv.Atoi(size); err != nil || settings.CheckHelloSize(env.helloSize) != nil {
 			return env, fmt.Errorf("HYBRIDTLS_HELLO_SIZE is %q; the valid values are numbers from 0 to %d", size, settings.MaxQUICHello)
@@ -71,13 +80,13 @@ func readVariables(getenv func(string) string, fips bool) (env Variables, err er
 	if env.schemes, err = lookUp(getenv, "HYBRIDTLS_SCHEMES", certpath.Builtin().Schemes(), sig.Scheme.Name); err != nil {
 		return env, err
 	}
-	env.report = getenv("HYBRIDTLS_REPORT")
+	env.report, env.config = getenv("HYBRIDTLS_REPORT"), getenv("HYBRIDTLS_CONFIG")
 
 	switch {
 	case env.groups != nil && !slices.ContainsFunc(env.groups, env.Policy.AllowsGroup):
-		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_GROUPS has no post-quantum group that it allows", policies[0])
+		return env, fmt.Errorf("the policy is %s, and HYBRIDTLS_GROUPS has no post-quantum group that it allows", policies[0])
 	case env.schemes != nil && !slices.ContainsFunc(env.schemes, env.Policy.AllowsScheme):
-		return env, fmt.Errorf("HYBRIDTLS_POLICY is %s, and HYBRIDTLS_SCHEMES has no post-quantum scheme that it allows", policies[0])
+		return env, fmt.Errorf("the policy is %s, and HYBRIDTLS_SCHEMES has no post-quantum scheme that it allows", policies[0])
 	case slices.Contains(switches, "off"):
 		return env.leftToStd("HYBRIDTLS=off")
 	case fips:
@@ -89,12 +98,12 @@ func readVariables(getenv func(string) string, fips bool) (env Variables, err er
 // leftToStd returns the environment of a program that runs on plain crypto/tls.
 func (env Variables) leftToStd(cause string) (Variables, error) {
 	if policy := env.Policy; policy != judge.Prefer {
-		return env, fmt.Errorf("%s leaves TLS to crypto/tls, so HYBRIDTLS_POLICY=%s cannot be enforced", cause, judge.PolicyNames[policy])
+		return env, fmt.Errorf("%s leaves TLS to crypto/tls, so the policy %s cannot be enforced", cause, judge.PolicyNames[policy])
 	}
 	if env.Any() {
 		env.warning = cause + " leaves TLS to crypto/tls, so the other HYBRIDTLS variables have no effect"
 	}
-	env.Off = true
+	env.offBy = cause
 	return env, nil
 }
 

@@ -30,17 +30,18 @@ func TestEnvironment(t *testing.T) {
 		{"HYBRIDTLS=off;HYBRIDTLS_POLICY=require-kex", false, "cannot be enforced"},
 		{"HYBRIDTLS=off;HYBRIDTLS_REPORT=stderr", false, "have no effect"},
 		{"", true, "off true"},
+		{"HYBRIDTLS_POLCY=require-all", false, "rename it to HYBRIDTLS_POLICY"},
+		{"HYBRIDTLS_POILCY=require-all", false, "rename it to HYBRIDTLS_POLICY"},
+		{"HYBRID_TLS_CONFIG=rules.toml", false, "rename it to HYBRIDTLS_CONFIG"},
+		{"hybridtls_reports=log", false, "rename it to HYBRIDTLS_REPORT"},
+		{"HYBRIDTLS-REPORT=log", false, "rename it to HYBRIDTLS_REPORT"},
+		{"HYBRIDTLS_PORT=tcp://10.0.0.1:443;HYBRIDTLS_SERVICE_HOST=10.0.0.1;HYBRIDTLS_PORT_443_TCP=x;HYBRIDTLS_SERVICE_PORT=443", false, "policy 0,"},
 		{"HYBRIDTLS_POLICY=require-all", true, "FIPS 140 mode leaves TLS to crypto/tls"},
 	} {
-		values := make(map[string]string)
-		for pair := range strings.SplitSeq(test.variables, ";") {
-			name, value, _ := strings.Cut(pair, "=")
-			values[name] = value
-		}
-		env, err := readVariables(func(name string) string { return values[name] }, test.fips)
+		env, err := readVariables(strings.Split(test.variables, ";"), test.fips)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintf("policy %d, %d groups, %d schemes, off %v %s", env.Policy, len(env.groups), len(env.schemes), env.Off, env.warning)
+			got = fmt.Sprintf("policy %d, %d groups, %d schemes, off %v %s", env.Policy, len(env.groups), len(env.schemes), env.Off(), env.warning)
 		}
 		if !strings.Contains(got, test.want) {
 			t.Errorf("%s: got %q, want %q", test.variables, got, test.want)

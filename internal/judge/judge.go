@@ -35,7 +35,7 @@ type Facts struct {
 	OwnRefused bool
 
 	// Peer rates the peer's chain. With a [Trust] the judge rates it itself, but no
-	// higher than this if it is set, and verifies nothing if it is [Unverified].
+	// higher than this if it is set.
 	Peer Strength
 
 	// Certificates are those that the peer sent, with the leaf first.
@@ -52,6 +52,13 @@ type Trust struct {
 	Set *certpath.Set
 	certpath.VerifyOptions
 	Allow Names
+
+	// Skip is set if the program has not asked for the chain to be verified.
+	Skip bool
+
+	// Further checks add to the program's own, and never replace it. One that has roots
+	// verifies the chain by itself. One that has none holds the program's paths to its lists.
+	Further []certpath.VerifyOptions
 }
 
 // A Verdict is the judge's answer.
@@ -59,7 +66,8 @@ type Verdict struct {
 	// Err is nil if the peer may come in. It is a *[Refusal] if the policy is the cause.
 	Err error
 
-	// Paths are the verified chains that have passed, and Peer rates the best of them.
+	// Paths are the chains to the program's own roots that have passed. Peer rates
+	// the best chain that has been verified, to those roots or to further ones.
 	Paths [][]*x509.Certificate
 	Peer  Strength
 
@@ -122,40 +130,59 @@ func whyClassicalAuthentication(f *Facts, peer Strength) report.Reason {
 	return ""
 }
 
+var errUnverified = errors.New("revocation cannot be checked, because the config leaves the peer's chain unverified")
+
 // judgeChain returns the peer's paths that pass, and the rating of the best.
 func judgeChain(f *Facts, policy Policy, trust *Trust) (paths [][]*x509.Certificate, best Strength, err error) {
-	switch verifies := len(f.Certificates) > 0 && f.Peer != Unverified; {
-	case !verifies && trust.Allow != nil:
-		return nil, None, ErrNotAllowed
-	case len(f.Certificates) == 0:
-		return nil, None, nil
-	case !verifies && (len(trust.CRLs) > 0 || trust.RequireCRLs):
-		return nil, None, errors.New("revocation cannot be checked, because the config leaves the peer's chain unverified")
-	case !verifies:
-		return nil, Unverified, nil
-	}
-
-	options := trust.VerifyOptions
-	options.Intermediates = f.Certificates[1:]
-	switch {
-	case len(f.Paths) == 0:
-		paths, err = trust.Set.Verify(f.Certificates[0], options)
-	case f.Fresh:
-		paths, err = trust.Set.Recheck(f.Paths, options)
-	default:
-		paths, err = trust.Set.Reverify(f.Paths, options)
-	}
-	if err != nil {
+	if len(f.Certificates) == 0 {
+		if trust.Allow != nil {
+			err = ErrNotAllowed
+		}
 		return nil, None, err
 	}
-	if trust.Allow != nil && trust.Allow.Match(f.Certificates[0]) == "" {
+	if paths, err = ownPaths(f, trust); err != nil {
+		return nil, None, err
+	}
+	for _, options := range trust.Further {
+		var further [][]*x509.Certificate
+		switch options.Intermediates = f.Certificates[1:]; {
+		case options.Roots != nil:
+			further, err = trust.Set.Verify(f.Certificates[0], options)
+			best = max(best, RatePaths(trust.Set, further)) // a forger has to pass every check
+		case trust.Skip:
+			err = errUnverified
+		default:
+			options.Roots = trust.Roots
+			paths, err = trust.Set.Recheck(paths, options)
+		}
+		if err != nil {
+			return nil, None, err
+		}
+	}
+	own := RatePaths(trust.Set, paths)
+	if best = max(best, own); trust.Allow != nil && (best == Unverified || trust.Allow.Match(f.Certificates[0]) == "") {
 		return nil, None, ErrNotAllowed
 	}
-	best = Weakest(RatePaths(trust.Set, paths), f.Peer)
-	if len(paths) > 1 && policy.AllowsChain(best) { // so that no check of the program's own comes to rest on a weaker one
+	if len(paths) > 1 && policy.AllowsChain(own) { // so that no check of the program's own comes to rest on a weaker one
 		paths = slices.DeleteFunc(slices.Clone(paths), func(path []*x509.Certificate) bool {
 			return !policy.AllowsChain(ratePath(trust.Set, path))
 		})
 	}
-	return paths, best, nil
+	return paths, Weakest(best, f.Peer), nil
+}
+
+// ownPaths makes the check that the program has asked for.
+func ownPaths(f *Facts, trust *Trust) ([][]*x509.Certificate, error) {
+	options := trust.VerifyOptions
+	switch options.Intermediates = f.Certificates[1:]; {
+	case trust.Skip && (len(options.CRLs) > 0 || options.RequireCRLs):
+		return nil, errUnverified
+	case trust.Skip:
+		return nil, nil
+	case len(f.Paths) == 0:
+		return trust.Set.Verify(f.Certificates[0], options)
+	case f.Fresh:
+		return trust.Set.Recheck(f.Paths, options)
+	}
+	return trust.Set.Reverify(f.Paths, options)
 }

@@ -22,6 +22,9 @@ const (
 	CNSA2
 )
 
+// StrengthNames has the name of each rating, as a report gives it.
+var StrengthNames = []string{None: "", Unverified: "unverified", Classical: "classical", PostQuantum: "post-quantum", CNSA2: "cnsa2"}
+
 // The one group and the one scheme of CNSA 2.0.
 var (
 	cnsa2Group  = mlkem.MLKEM1024()

@@ -75,7 +75,7 @@ func schemesForChainsOnly(s *settings.Settings) (more []sig.Scheme, pkcs1 []tls.
 // allows its chain. It then records that this is the chain we present.
 func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
 	if own.Scheme == nil {
-		return c.noCommonScheme(peer.Schemes)
+		return c.noCommonScheme(own, peer.Schemes)
 	}
 	if err := identity.CheckOwn(c.settings, own.Strength); err != nil {
 		return err
@@ -85,15 +85,20 @@ func (c *core) approveOwnChain(own identity.Own, peer *wire.Acceptable) error {
 	return nil
 }
 
-// noCommonScheme is the error for a certificate that the peer could not check.
-func (c *core) noCommonScheme(offered wire.Codes) error {
-	known := c.settings.Options
-	postQuantum := func(s sig.Scheme) bool { return s.PostQuantum() && offered.Has(uint16(s.CodePoint())) }
-	if c.settings.Policy >= judge.RequireAll && !slices.ContainsFunc(known.Set().Schemes(), postQuantum) {
+// noCommonScheme is the error for a certificate that the peer could not check. It blames the side that is classical.
+func (c *core) noCommonScheme(own identity.Own, offered wire.Codes) error {
+	s, known := c.settings, c.settings.Options
+	isOffered := func(scheme sig.Scheme) bool { return offered.Has(uint16(scheme.CodePoint())) }
+	takesPostQuantum := slices.ContainsFunc(settings.Filter(known.Set().Schemes(), sig.Scheme.PostQuantum), isOffered)
+	switch onlyClassical := !identity.HasPostQuantumKey(s, own); {
+	case s.Policy >= judge.RequireAll && onlyClassical:
+		return settings.RefuseAuthentication(report.OwnCertificate)
+	case s.Policy >= judge.RequireAll && !takesPostQuantum:
 		return settings.RefuseAuthentication(report.PeerNoSignature)
-	}
-	if c.settings.Policy >= judge.RequireCNSA2 {
+	case s.Policy >= judge.RequireCNSA2:
 		return settings.RefuseAuthentication(report.NotCNSA2)
+	case onlyClassical && takesPostQuantum && !slices.ContainsFunc(sig.Classical(), isOffered):
+		return alert.Errorf(alert.HandshakeFailure, "our own certificate chain is classical, and the peer accepts only post-quantum signature algorithms")
 	}
 	var names []string
 	for i := range min(offered.Len(), 32) {
@@ -223,12 +228,17 @@ func (c *core) approve() error {
 	if verify == nil {
 		return nil
 	}
+	auth, set := &c.facts.Auth, c.settings.Options.Set()
+	var before judge.Strength
+	if len(auth.Chains) > 1 {
+		before = judge.RatePaths(set, auth.Chains)
+	}
 	if err := verify(c.transport.ConnectionState()); err != nil {
 		return alert.Wrap(alert.BadCertificate, err)
 	}
 	// The callback of a config that has options of its own overwrites the chains that fail those.
-	if auth := &c.facts.Auth; len(auth.Chains) > 1 {
-		auth.PeerStrength = min(auth.PeerStrength, judge.RatePaths(c.settings.Options.Set(), auth.Chains))
+	if before != judge.None && auth.PeerStrength <= before {
+		auth.PeerStrength = min(auth.PeerStrength, judge.RatePaths(set, auth.Chains))
 	}
 	return nil
 }

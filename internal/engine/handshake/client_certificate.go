@@ -2,8 +2,10 @@ package handshake
 
 import (
 	"crypto/tls"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/stdtls/tlsfield"
 )
@@ -13,6 +15,9 @@ import (
 func (c *Client) chooseCertificate(server *wire.Acceptable) (identity.Own, error) {
 	get := c.settings.Config.GetClientCertificate
 	if get == nil {
+		if own := identity.FurtherForServer(c.settings, server); own.Scheme != nil && identity.HasOneFor(c.settings, server) {
+			return own, nil
+		}
 		own, _ := identity.Choose(c.settings, "", server) // crypto/tls too passes over one that it cannot use
 		return own, nil
 	}
@@ -21,10 +26,17 @@ func (c *Client) chooseCertificate(server *wire.Acceptable) (identity.Own, error
 		SignatureSchemes: wire.Decode[tls.SignatureScheme](server.Schemes),
 		Version:          tls.VersionTLS13,
 	}
+	further := identity.FurtherForServer(c.settings, server)
+	if further.Scheme != nil { // so that the callback says whether it would have sent one, and not whether the server takes its key
+		info.SignatureSchemes = slices.Concat(info.SignatureSchemes, settings.ClassicalChainSchemes)
+	}
 	tlsfield.RequestContext.Set(info, c.ctx)
 	cert, err := get(info)
 	if err != nil || cert == nil || len(cert.Certificate) == 0 {
 		return identity.Own{}, err
+	}
+	if further.Scheme != nil {
+		return further, nil
 	}
 	return identity.Use(c.settings, cert, server.Schemes)
 }

@@ -32,7 +32,7 @@ func (s *Server) settleVersionAndConfig() error {
 		switch {
 		case s.quic != nil:
 			return alert.Errorf(alert.ProtocolVersion, "client did not offer TLS 1.3, which QUIC needs")
-		case s.endpoint.Options.Policy != judge.Prefer:
+		case s.endpoint.Required() != judge.Prefer:
 			s.facts.Version = min(s.hello.LegacyVersion, tls.VersionTLS12)
 			return settings.RefuseKeyExchange(report.PeerTLS12)
 		}
@@ -60,6 +60,7 @@ func (s *Server) askForConfig() (err error) {
 		chosen, err = get(info)
 		if s.quic != nil {
 			s.quic.SetNetConn(info.Conn)
+			s.endpoint = s.endpoint.On(s.transport.NetConn())
 		}
 	}
 	if err == nil {
@@ -70,7 +71,7 @@ func (s *Server) askForConfig() (err error) {
 
 // unparsed returns the error for a first hello that we cannot parse. crypto/tls may be more forgiving.
 func (s *Server) unparsed(err error) error {
-	if options := s.endpoint.Options; options.HandOverUnparsed && options.Policy == judge.Prefer && s.stream != nil {
+	if s.endpoint.Options.HandOverUnparsed && s.endpoint.Required() == judge.Prefer && s.stream != nil {
 		return s.handOver(s.base)
 	}
 	return err
@@ -236,6 +237,9 @@ func (s *Server) chooseCertificate() (own identity.Own, err error) {
 		if cert, err = config.GetCertificate(s.helloInfo()); err != nil {
 			return own, err
 		}
+	}
+	if own := identity.FurtherForClient(s.settings, host, s.transport.NetConn(), client); own.Scheme != nil && s.facts.ALPN != identity.ACMEProtocol {
+		return own, nil
 	}
 	if cert == nil {
 		cert = identity.ByName(config, host)

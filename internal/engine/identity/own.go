@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -117,6 +118,7 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 	}
 	switch {
 	case s.IsClient || config.GetCertificate != nil || config.GetConfigForClient != nil:
+	case s.Ruled().Pending || len(s.Ruled().Chains) > 0:
 	case len(config.Certificates) == 0:
 		return nil, alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
 	case !s.Policy.AllowsChain(best):
@@ -138,8 +140,7 @@ func leftToStd(s *settings.Settings, key crypto.PublicKey) bool {
 // PostQuantumKeysRefused reports whether the config has post-quantum keys, and
 // none of them is for one of the accepted schemes.
 func PostQuantumKeysRefused(s *settings.Settings, accepted wire.Codes) (refused bool) {
-	for _, i := range OneOfEachKind(s) {
-		key := PublicKey(&s.Config.Certificates[i])
+	for key := range ownKeys(s) {
 		for _, scheme := range s.Options.SigningSchemes() {
 			if scheme.PostQuantum() && scheme.Accepts(key) {
 				if accepted.Has(uint16(scheme.CodePoint())) {
@@ -150,6 +151,34 @@ func PostQuantumKeysRefused(s *settings.Settings, accepted wire.Codes) (refused 
 		}
 	}
 	return refused
+}
+
+// HasPostQuantumKey reports whether a certificate that we have chosen, or any that we could have, has such a key.
+func HasPostQuantumKey(s *settings.Settings, chosen Own) bool {
+	keys := slices.Collect(ownKeys(s))
+	if chosen.Cert != nil {
+		keys = append(keys, PublicKey(chosen.Cert))
+	}
+	return slices.ContainsFunc(keys, func(key crypto.PublicKey) bool {
+		scheme := s.Options.Set().SchemeOf(key)
+		return scheme != nil && scheme.PostQuantum()
+	})
+}
+
+// ownKeys yields a key of each kind that the config's Certificates have, and those of the rules.
+func ownKeys(s *settings.Settings) iter.Seq[crypto.PublicKey] {
+	return func(yield func(crypto.PublicKey) bool) {
+		for _, i := range OneOfEachKind(s) {
+			if !yield(PublicKey(&s.Config.Certificates[i])) {
+				return
+			}
+		}
+		for _, chain := range s.Ruled().Chains {
+			if !yield(PublicKey(chain.Pair)) {
+				return
+			}
+		}
+	}
 }
 
 // ByName looks host up in the config's NameToCertificate, exactly and then as a wildcard.

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
@@ -43,8 +44,8 @@ func Judge(s *settings.Settings, f judge.Facts) judge.Verdict {
 	if err != nil {
 		return judge.Verdict{Err: err}
 	}
-	if verified := f.Fresh && len(f.Paths) > 0; !verified && !s.Verifies() {
-		f.Peer = judge.Unverified
+	if f.Fresh { // whoever runs the handshake may have a config that differs from ours in this
+		trust.Skip = len(f.Paths) == 0
 	}
 	f.Fresh = f.Fresh && trust.Roots == s.Roots()
 	return withAlert(judge.Judge(&f, s.Policy, &trust), f.Certificates)
@@ -118,4 +119,14 @@ func CheckCRLs(options *settings.Options, config *tls.Config) error {
 		now = config.Time
 	}
 	return crl.Check(crls, now())
+}
+
+// CountAmong returns how many of paths are in the other list too.
+func CountAmong(paths, other [][]*x509.Certificate) (n int) {
+	for _, path := range paths {
+		if slices.ContainsFunc(other, func(o []*x509.Certificate) bool { return slices.EqualFunc(path, o, (*x509.Certificate).Equal) }) {
+			n++
+		}
+	}
+	return n
 }

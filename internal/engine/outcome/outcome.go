@@ -81,17 +81,16 @@ func (o *Outcome) Finish(err error) error {
 }
 
 func (o *Outcome) notify() (err error) {
-	observers := o.Endpoint.Options.Observers
-	log := o.Endpoint.Options.Log
-	if len(observers) == 0 && log == nil {
+	options := o.Endpoint.Options
+	if len(options.Logs)+len(options.Observers) == 0 {
 		return nil
 	}
 	defer alert.Recover(&err)
 	r := o.Report()
-	if log != nil {
+	for _, log := range options.Logs {
 		log(r)
 	}
-	for _, observe := range observers {
+	for _, observe := range options.Observers {
 		observe(r)
 	}
 	return nil

@@ -6,7 +6,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
@@ -40,9 +42,7 @@ func (o *Outcome) Report() report.Report {
 	if h.HandedOver {
 		r.Engine = "crypto/tls"
 	}
-	if o.Conn != nil && o.Conn.RemoteAddr() != nil {
-		r.RemoteAddr = o.Conn.RemoteAddr().String()
-	}
+	o.namePlace(&r, s)
 	if o.Err != nil {
 		r.Err, r.Error = o.Err, o.Err.Error()
 	}
@@ -74,6 +74,8 @@ func (o *Outcome) addVerdict(r *report.Report, s *settings.Settings, h *facts.Ha
 	if !o.Complete {
 		return
 	}
+	names := judge.StrengthNames
+	r.Ratings = report.Ratings{KeyExchange: names[known.KeyExchange], Past: names[known.Past], Own: names[known.Own], Peer: names[known.Peer]}
 	verdict := judge.Judge(&known, s.Policy, nil)
 	r.WhyClassicalAuthentication = verdict.WhyClassicalAuthentication
 	if o.Unconfirmed {
@@ -83,6 +85,28 @@ func (o *Outcome) addVerdict(r *report.Report, s *settings.Settings, h *facts.Ha
 	}
 	r.PostQuantumKeyExchange = verdict.PostQuantumKeyExchange
 	r.PostQuantumAuthentication = r.WhyClassicalAuthentication == ""
+}
+
+// namePlace says where the handshake ran, and under which rule.
+func (o *Outcome) namePlace(r *report.Report, s *settings.Settings) {
+	e := o.Endpoint
+	if s != nil {
+		e = s.Endpoint
+	}
+	r.Policy, r.Rule, r.RuleUncertain = judge.PolicyNames[e.Required()], strings.Join(e.Ruled().Names, ", "), e.Ruled().Uncertain
+	r.Program, r.Host = buildinfo.Process()
+	if e.IsClient {
+		r.DialedName = cmp.Or(o.Endpoint.Host, r.ServerName)
+	}
+	if o.Conn == nil {
+		return
+	}
+	if addr := settings.Ask(o.Conn.RemoteAddr); addr != nil {
+		r.RemoteAddr = addr.String()
+	}
+	if addr := settings.Ask(o.Conn.LocalAddr); addr != nil {
+		r.LocalAddr = addr.String()
+	}
 }
 
 func side(isClient bool) string {
@@ -99,7 +123,7 @@ const maxPeerNames = 16
 const maxPeerText = 2048
 
 func cutPeerText(r *report.Report) {
-	for _, text := range []*string{&r.ServerName, &r.PeerSubject, &r.PeerSerial, &r.Error} {
+	for _, text := range []*string{&r.ServerName, &r.DialedName, &r.Rule, &r.PeerSubject, &r.PeerSerial, &r.Error} {
 		*text = safetext.Cut(*text, maxPeerText)
 	}
 	for i, name := range r.PeerNames {

@@ -80,6 +80,7 @@ func (c *Conn) Start(ctx context.Context) error {
 }
 
 func (c *Conn) newMachine() (handshake.Machine, error) {
+	c.outcome.Endpoint = c.outcome.Endpoint.On(c.outcome.Conn)
 	e, config := c.outcome.Endpoint, c.config.TLSConfig
 	if !e.IsClient {
 		return handshake.NewServer(e, config, (*transport)(c))

@@ -77,8 +77,9 @@ func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
 		return auth, false
 	}
 	verdict := identity.Judge(under, auth.ForJudge(under)) // a full handshake will give the reason
+	// The judge may have found new paths, as to a renewed root. Those are for a full handshake too.
 	auth.Chains, auth.PeerStrength = verdict.Paths, verdict.Peer
-	return auth, verdict.Err == nil
+	return auth, verdict.Err == nil && identity.CountAmong(verdict.Paths, s.Chains) == len(verdict.Paths)
 }
 
 // magic marks our entry in a SessionState's Extra. Its last byte is the version

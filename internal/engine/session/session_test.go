@@ -97,7 +97,7 @@ func TestResumable(t *testing.T) {
 		"classical past":     func(s *Session, _ *tls.Config) { s.Past, policy = judge.Classical, judge.RequireKeyExchange },
 		"expired CA": func(s *Session, _ *tls.Config) {
 			expired := *s.Chains[0][1]
-			expired.NotAfter, s.Chains[0][1] = s.At, &expired
+			expired.NotAfter, s.Peer[1], s.Chains[0][1] = s.At, &expired, &expired
 		},
 	} {
 		s, config := example(), &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ca.Roots}

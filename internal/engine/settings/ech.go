@@ -36,6 +36,8 @@ func (s *Settings) AllowsOlder() bool {
 func (s *Settings) ForPublicName() *Settings {
 	public, config := *s, s.Config.Clone()
 	public.Host, public.Config, public.Announced = s.ECH.PublicName, config, nil
+	ruling := *s.Ruled() // the rule is that of the hidden name, and its chain is not for this server
+	ruling.Chains, ruling.host, public.ruling = nil, public.Host, &ruling
 	config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
 
 	// As in crypto/tls, this callback takes the place of every other check of the

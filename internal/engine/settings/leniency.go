@@ -38,6 +38,6 @@ type Leniency struct {
 type Pools interface {
 	HasPostQuantumRoot(*x509.CertPool) bool
 
-	// Announcement returns nil unless pools are announced, and this one is small enough.
-	Announcement(*x509.CertPool) *Announcement
+	// Roots returns the certificates of a pool. They are shared.
+	Roots(*x509.CertPool) []*x509.Certificate
 }

@@ -39,7 +39,11 @@ type Options struct {
 	// Files, if set, gives the roots and lists of the moment. Nil roots leave the config's.
 	Files func() (roots *x509.CertPool, crls []*x509.RevocationList)
 
-	Log func(report.Report) // the operator's, which hears before the observers
+	// These are the operator's, of whom an Exempt connection takes no notice.
+	Exempt   bool
+	Rules    []Rules
+	Logs     []func(report.Report)              // which hear before the observers
+	Announce func(*x509.CertPool) *Announcement // for the config's roots, unless Announced is set
 
 	// These need a patched standard library.
 	Pools       Pools

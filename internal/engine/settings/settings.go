@@ -32,6 +32,8 @@ type Endpoint struct {
 
 	// Host is the name for which a client verifies the server's certificate.
 	Host string
+
+	ruling *Ruling // see [Endpoint.On]
 }
 
 // Settings is what governs one handshake. It never changes.
@@ -39,7 +41,7 @@ type Settings struct {
 	Endpoint
 
 	Config      *tls.Config    // Origin, or one that quic-go or GetConfigForClient gave us
-	Policy      judge.Policy   // that of the options
+	Policy      judge.Policy   // see [Endpoint.Required]
 	Groups      []hybrid.Group // those in use, most preferred first
 	PeerSchemes []sig.Scheme   // those that the peer may sign the handshake with
 
@@ -70,7 +72,8 @@ func (e Endpoint) Resolve(config *tls.Config) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Settings{Endpoint: e, Config: config, Policy: e.Options.Policy}
+	e.ruling = e.Ruled()
+	s := &Settings{Endpoint: e, Config: config, Policy: e.Required()}
 	if err := s.checkConfig(); err != nil {
 		return nil, err
 	}
@@ -87,15 +90,27 @@ func (e Endpoint) Resolve(config *tls.Config) (*Settings, error) {
 		return nil, err
 	}
 	s.Announced = s.Options.Announced
-	if s.Announced == nil && s.Options.Pools != nil && s.ExpectsCertificate() && s.Verifies() {
-		s.Announced = s.Options.Pools.Announcement(s.Roots())
+	if s.Announced == nil && s.Options.Announce != nil && s.ExpectsCertificate() && s.Verifies() {
+		s.Announced = s.Options.Announce(s.Roots())
 	}
-	s.ClassicalRoots = s.Options.FitChainsToRoots && s.Options.Schemes == nil && s.Policy < judge.RequireAll &&
-		s.ExpectsCertificate() && s.Roots() != nil && !s.Options.Pools.HasPostQuantumRoot(s.Roots())
+	s.ClassicalRoots = s.Options.Schemes == nil && s.Policy < judge.RequireAll && s.ExpectsCertificate() && s.trustsOnlyClassical()
 	if err := s.checkVerification(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// trustsOnlyClassical reports whether a post-quantum chain is likely to fail, although we could check its signatures.
+func (s *Settings) trustsOnlyClassical() bool {
+	switch {
+	case s.Ruled().hasClassicalRoots():
+		return true
+	case !s.Options.FitChainsToRoots:
+		return false
+	case s.Roots() != nil && (s.Verifies() || !s.Ruled().HasRoots()):
+		return !s.Options.Pools.HasPostQuantumRoot(s.Roots())
+	}
+	return s.VerifiesInCallback() && !s.Ruled().HasRoots() // against roots that we cannot see
 }
 
 func (s *Settings) checkConfig() error {
@@ -247,8 +262,8 @@ func (s *Settings) checkVerification() error {
 	}
 	field := s.byRole("InsecureSkipVerify", "ClientAuth")
 	switch {
-	case s.Policy >= judge.RequireAll:
-		return fmt.Errorf("tls: %w, but %s leaves the peer's chain unverified", judge.ErrPolicy, field)
+	case s.Policy >= judge.RequireAll && s.NeedsCertificate() && !s.Ruled().HasRoots() && !s.Ruled().Pending:
+		return fmt.Errorf("%w: %s leaves it so, and a rule with roots would verify it", &judge.Refusal{Authentication: report.PeerUnverified}, field)
 	case s.Options.ChecksRevocation():
 		return fmt.Errorf("tls: revocation cannot be checked, because %s leaves the peer's chain unverified", field)
 	}
@@ -284,6 +299,11 @@ func (s *Settings) Verifies() bool {
 		return !s.Config.InsecureSkipVerify
 	}
 	return s.Config.ClientAuth >= tls.VerifyClientCertIfGiven
+}
+
+// VerifiesInCallback reports whether the program may verify the peer's chain by itself.
+func (s *Settings) VerifiesInCallback() bool {
+	return !s.Verifies() && (s.Config.VerifyPeerCertificate != nil || s.Config.VerifyConnection != nil)
 }
 
 // Roots returns those for the peer's chain, or nil for the system's.

@@ -70,13 +70,13 @@ func TestWhatCannotBeHonoured(t *testing.T) {
 		options *Options
 		config  *tls.Config
 	}{
-		"no supported versions":        {&Options{}, &tls.Config{MinVersion: tls.VersionTLS13, MaxVersion: tls.VersionTLS12}},
-		"invalid NextProtos value":     {&Options{}, &tls.Config{NextProtos: []string{""}}},
-		"unknown group 0x1234":         {&Options{}, &tls.Config{CurvePreferences: []tls.CurveID{0x1234}}},
-		"not for one of the groups":    {&Options{KeyShares: []tls.CurveID{tls.X25519}, Policy: judge.RequireKeyExchange}, own},
-		"has no post-quantum one":      {&Options{Schemes: sig.Classical(), Policy: judge.RequireAll}, own},
-		"but InsecureSkipVerify":       {&Options{Policy: judge.RequireAll}, unverified},
-		"revocation cannot be checked": {&Options{RequireCRLs: true}, unverified},
+		"no supported versions":           {&Options{}, &tls.Config{MinVersion: tls.VersionTLS13, MaxVersion: tls.VersionTLS12}},
+		"invalid NextProtos value":        {&Options{}, &tls.Config{NextProtos: []string{""}}},
+		"unknown group 0x1234":            {&Options{}, &tls.Config{CurvePreferences: []tls.CurveID{0x1234}}},
+		"not for one of the groups":       {&Options{KeyShares: []tls.CurveID{tls.X25519}, Policy: judge.RequireKeyExchange}, own},
+		"has no post-quantum one":         {&Options{Schemes: sig.Classical(), Policy: judge.RequireAll}, own},
+		"InsecureSkipVerify leaves it so": {&Options{Policy: judge.RequireAll}, unverified},
+		"revocation cannot be checked":    {&Options{RequireCRLs: true}, unverified},
 	} {
 		_, err := Endpoint{Options: test.options, IsClient: true}.Resolve(test.config)
 		if err == nil || !strings.Contains(err.Error(), want) {

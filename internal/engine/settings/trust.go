@@ -21,7 +21,7 @@ func (s *Settings) Trust() (judge.Trust, error) {
 	if roots == nil {
 		roots = s.Roots()
 	}
-	trust := judge.Trust{Set: o.Set(), Allow: o.Allow, VerifyOptions: certpath.VerifyOptions{
+	trust := judge.Trust{Set: o.Set(), Allow: o.Allow, Skip: !s.Verifies(), VerifyOptions: certpath.VerifyOptions{
 		Roots: roots, CurrentTime: s.Now(), WideHosts: o.WideHosts,
 		CRLs: crls, RequireCRLs: o.RequireCRLs, PartialCRLs: o.PartialCRLs,
 	}}
@@ -29,6 +29,13 @@ func (s *Settings) Trust() (judge.Trust, error) {
 		trust.DNSName = s.Host
 	} else {
 		trust.KeyUsages = clientUsage
+	}
+	for _, check := range s.Ruled().Checks {
+		further := certpath.VerifyOptions{CurrentTime: trust.CurrentTime, KeyUsages: trust.KeyUsages, PartialCRLs: check.PartialCRLs}
+		if further.Roots, further.CRLs = check.Files(); s.IsClient && !s.VerifiesInCallback() {
+			further.DNSName = s.Ruled().host
+		}
+		trust.Further = append(trust.Further, further)
 	}
 	return trust, err
 }
@@ -59,7 +66,8 @@ func (o *Options) ChecksRevocation() bool {
 
 // NeedsVerifiedChain reports whether the judge may ask more of a chain than the config's roots do.
 func (s *Settings) NeedsVerifiedChain() bool {
-	return s.Policy >= judge.RequireAll || s.Options.ChecksRevocation() || s.Options.Files != nil || s.Options.Allow != nil
+	return s.Policy >= judge.RequireAll || s.Options.ChecksRevocation() || s.Options.Files != nil || s.Options.Allow != nil ||
+		len(s.Options.Rules) > 0
 }
 
 // Refuse returns a policy's refusal with its alert.

@@ -1,6 +1,7 @@
 package handover
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ func (n narrowing) applyToCertificates(config *tls.Config) error {
 			return err
 		}
 	}
-	several := n.asServer && len(s.Config.Certificates) > 1
+	several := n.asServer && (len(s.Config.Certificates) > 1 || len(s.Ruled().Chains) > 0)
 	if several && n.alone {
 		config.Certificates = nil // so that every hello is left to pick
 	} else {
@@ -65,27 +66,26 @@ func (n narrowing) inOrder() []tls.Certificate {
 // pick is a server's GetCertificate. It asks the same sources as the engine.
 func (n narrowing) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	config := n.settings.Config
+	client := wire.Acceptable{Schemes: wire.Encode(hello.SignatureSchemes), CertSchemes: chainSchemes(hello.SignatureSchemes)}
+	nameless := *hello // the name has been weighed by then
+	nameless.ServerName = ""
+	var cert *tls.Certificate
 	if config.GetCertificate != nil && (len(config.Certificates) == 0 || hello.ServerName != "") {
-		if cert, err := config.GetCertificate(hello); cert != nil || err != nil {
-			return n.vetted(cert, err)
+		var err error
+		if cert, err = config.GetCertificate(hello); err != nil {
+			return nil, err
 		}
 	}
-	if cert := identity.ByName(config, hello.ServerName); cert != nil {
+	further := identity.FurtherForClient(n.settings, hello.ServerName, hello.Conn, &client).Cert
+	if further != nil && !slices.Contains(hello.SupportedProtos, identity.ACMEProtocol) && nameless.SupportsCertificate(further) == nil {
+		return n.vetted(further, nil)
+	}
+	if cert = cmp.Or(cert, identity.ByName(config, hello.ServerName)); cert != nil {
 		return n.vetted(cert, nil)
 	}
-	if len(config.Certificates) < 2 {
+	if len(config.Certificates) < 2 && len(n.settings.Ruled().Chains) == 0 {
 		return nil, nil
 	}
-
-	// The hello's own list for chains is hidden. A client that takes one classical
-	// signature can verify them all, and any other does not prefer them.
-	forChains := hello.SignatureSchemes
-	if len(forChains) == 0 || slices.ContainsFunc(forChains, knownToAll) {
-		forChains = slices.Concat(settings.ClassicalChainSchemes, forChains)
-	}
-	client := wire.Acceptable{CertSchemes: wire.Encode(forChains)}
-	nameless := *hello // the ranking has weighed the name
-	nameless.ServerName = ""
 	var fallback *tls.Certificate
 	var refusal error
 	for _, candidate := range identity.Rank(n.settings, hello.ServerName, &client) {
@@ -103,6 +103,15 @@ func (n narrowing) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 		return fallback, nil // for crypto/tls to say what is wrong with it
 	}
 	return nil, refusal
+}
+
+// chainSchemes stands in for a peer's list for chains, which crypto/tls hides. A peer
+// that takes one classical signature can verify them all, and any other does not prefer them.
+func chainSchemes(offered []tls.SignatureScheme) wire.Codes {
+	if len(offered) == 0 || slices.ContainsFunc(offered, knownToAll) {
+		offered = slices.Concat(settings.ClassicalChainSchemes, offered)
+	}
+	return wire.Encode(offered)
 }
 
 // vetted passes the result of a caller's callback through vet.

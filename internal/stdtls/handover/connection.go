@@ -45,7 +45,12 @@ func (c *Connection) Config(config *tls.Config) (*tls.Config, error) {
 	if choose == nil || c.endpoint.IsClient {
 		return guarded, err
 	}
-	return guarded, guardChoice(c.endpoint, guarded, err, withConn(c.conn, choose), func(chosen *tls.Config) (*tls.Config, error) {
+	choose = withConn(c.conn, choose)
+	return guarded, guardChoice(c.endpoint, guarded, err, func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		chosen, err := choose(hello)
+		if chosen == nil || err != nil {
+			return nil, err
+		}
 		guarded := chosen.Clone()
 		return guarded, c.guard(chosen, guarded)
 	})
@@ -63,6 +68,9 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	n := narrowing{settings: s, asServer: !s.IsClient, alone: true}
 	if err := n.apply(guarded); err != nil {
 		return err
+	}
+	if s.IsClient && len(s.Ruled().Chains) > 0 {
+		guarded.GetClientCertificate = n.present
 	}
 	if get := guarded.GetCertificate; get != nil {
 		guarded.GetCertificate = withConn(c.conn, get)
@@ -105,7 +113,9 @@ func (c *Connection) verify(state tls.ConnectionState) error {
 func (c *Connection) Finish(state tls.ConnectionState, err error) {
 	if c.settings != nil {
 		c.Correct(&state)
+		judged := c.facts.Auth.PeerStrength // which may rest on a rule's roots
 		Record(c.settings, &c.facts, &state)
+		c.facts.Auth.PeerStrength = max(c.facts.Auth.PeerStrength, judged)
 		recordEarlyData(c.settings, &c.facts, c.endpoint.QUIC)
 	}
 	if failed, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && len(failed.UnverifiedCertificates) > 0 {

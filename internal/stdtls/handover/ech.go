@@ -10,7 +10,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
@@ -80,9 +79,7 @@ func judgingPool(s *settings.Settings) *x509.CertPool {
 func judgePublicChain(s *settings.Settings, name string, certs []*x509.Certificate) error {
 	public := *s
 	public.IsClient, public.Host, public.Config = true, name, &tls.Config{RootCAs: s.Config.RootCAs, Time: s.Config.Time}
-	known := chainAlone(&public, certs, nil)
-	known.Peer = judge.None // for the judge to find out
-	if err := identity.Judge(&public, known).Err; err != nil {
+	if err := identity.Judge(&public, chainAlone(&public, certs, nil)).Err; err != nil {
 		return alert.From(err).Cause
 	}
 	return nil

@@ -29,7 +29,7 @@ func approve(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionStat
 
 func approveRecord(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState, narrowed bool) error {
 	known := h.ForJudge(s)
-	known.Fresh = true // or, in a resumed session, just checked against the roots and the clock
+	known.Peer, known.Fresh = judge.None, true // or, in a resumed session, just checked against the roots and the clock
 	verdict := identity.Judge(s, known)
 	if verdict.Err != nil {
 		return alert.From(verdict.Err).Cause // crypto/tls chooses the alert
@@ -42,11 +42,7 @@ func approveRecord(s *settings.Settings, h *facts.Handshake, state *tls.Connecti
 
 // chainAlone returns the facts of a peer's certificates in a handshake that is otherwise beyond reproach.
 func chainAlone(s *settings.Settings, sent []*x509.Certificate, paths [][]*x509.Certificate) judge.Facts {
-	known := judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: sent, Paths: paths}
-	if len(paths) == 0 {
-		known.Peer = judge.Unverified
-	}
-	return known
+	return judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: sent, Paths: paths}
 }
 
 // judgeEarly makes VerifyPeerCertificate ask the judge too. The caller's own callback
@@ -113,10 +109,9 @@ func askCaller(s *settings.Settings, state tls.ConnectionState) error {
 	return nil
 }
 
-// guardChoice makes choose the GetConfigForClient of guarded, and passes each config
-// that it chooses through guard. baseErr is the error of guarding the base config,
-// which matters only for the hellos that are left to that.
-func guardChoice(e settings.Endpoint, guarded *tls.Config, baseErr error, choose chooser, guard func(*tls.Config) (*tls.Config, error)) error {
+// guardChoice makes choose, whose results must be guarded, the GetConfigForClient of guarded.
+// baseErr is the error of guarding that config, which matters only for the hellos that are left to it.
+func guardChoice(e settings.Endpoint, guarded *tls.Config, baseErr error, choose func(*tls.ClientHelloInfo) (*tls.Config, error)) error {
 	if err := e.Check(); err != nil {
 		return err
 	}
@@ -125,15 +120,10 @@ func guardChoice(e settings.Endpoint, guarded *tls.Config, baseErr error, choose
 	}
 	guarded.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		chosen, err := choose(hello)
-		switch {
-		case err != nil:
-			return nil, err
-		case chosen == nil:
-			return nil, baseErr
+		if chosen == nil && err == nil {
+			err = baseErr
 		}
-		return guard(chosen)
+		return chosen, err
 	}
 	return nil
 }
-
-type chooser = func(*tls.ClientHelloInfo) (*tls.Config, error)

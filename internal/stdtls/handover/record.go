@@ -13,7 +13,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -55,7 +54,7 @@ func recordEarlyData(s *settings.Settings, h *facts.Handshake, possible bool) {
 
 // recordOwn notes the chain that we presented, which is nil if crypto/tls does not tell.
 func recordOwn(s *settings.Settings, h *facts.Handshake, chain [][]byte) {
-	if config := s.Config; chain == nil && !s.IsClient && len(config.Certificates) == 1 && config.GetCertificate == nil {
+	if config := s.Config; chain == nil && !s.IsClient && len(config.Certificates) == 1 && config.GetCertificate == nil && s.Ruled().Chains == nil {
 		chain = config.Certificates[0].Certificate
 	}
 	switch set := s.Options.Set(); {
@@ -123,7 +122,7 @@ type Transport struct {
 
 // ReportOf returns as much of a report as a state of crypto/tls's can give.
 func ReportOf(state *tls.ConnectionState, over Transport) report.Report {
-	e := settings.Endpoint{Options: environment.Options[func(*settings.Options)](nil), IsClient: peerIsServer(state), QUIC: over.QUIC}
+	e := settings.Endpoint{Options: new(settings.Options), IsClient: peerIsServer(state), QUIC: over.QUIC}
 	record := &outcome.Still{Settings: &settings.Settings{
 		Endpoint: e,
 		Config:   &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven}, // VerifiedChains tells whether there was a check
@@ -131,7 +130,8 @@ func ReportOf(state *tls.ConnectionState, over Transport) report.Report {
 	Record(record.Settings, &record.Facts, state)
 	recordEarlyData(record.Settings, &record.Facts, over.EarlyData)
 	r := (&outcome.Outcome{Endpoint: e, Runner: record, Complete: state.HandshakeComplete}).Report()
-	switch { // the state does not tell what either side offered
+	r.Policy = "" // which the state does not tell
+	switch {      // the state does not tell what either side offered
 	case !state.HandshakeComplete || r.PostQuantumKeyExchange:
 		r.WhyClassical = ""
 	case state.Version == tls.VersionTLS13 && !HasGroup(tls.X25519MLKEM768):

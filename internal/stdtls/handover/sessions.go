@@ -3,9 +3,7 @@ package handover
 import (
 	"bytes"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
@@ -33,15 +31,9 @@ type sessionGuard struct {
 
 // guardCache holds a client's sessions to the settings.
 func (g sessionGuard) guardCache(guarded *tls.Config) {
-	s := g.settings
-	if guarded.ClientSessionCache == nil {
-		return
+	if guarded.ClientSessionCache != nil {
+		guarded.ClientSessionCache = &shelves{guard: g, cache: guarded.ClientSessionCache}
 	}
-	shelf := &shelf{guard: g, cache: guarded.ClientSessionCache}
-	if s.Policy != judge.Prefer {
-		shelf.prefix = fmt.Sprintf("%s%d ", metPrefix, s.Policy)
-	}
-	guarded.ClientSessionCache = shelf
 }
 
 // guardTickets holds a server's sessions to the settings, and lets a copy of a
@@ -59,14 +51,11 @@ func (g sessionGuard) guardTickets(guarded *tls.Config) {
 			return session.Keys(s.Endpoint, guarded).DecryptTicket(ticket, state)
 		}
 	}
-	guarded.WrapSession = wrap
-	if s.Policy != judge.Prefer {
-		guarded.WrapSession = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
-			if outcome.Of(&state) == nil && g.wouldPass(state) {
-				stored.Extra = append(stored.Extra, append([]byte(metPrefix), byte(s.Policy)))
-			}
-			return wrap(state, stored)
+	guarded.WrapSession = func(state tls.ConnectionState, stored *tls.SessionState) ([]byte, error) {
+		if met := g.policyMet(state); met != judge.Prefer {
+			stored.Extra = append(stored.Extra, append([]byte(metPrefix), byte(met)))
 		}
+		return wrap(state, stored)
 	}
 	guarded.UnwrapSession = func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
 		stored, err := unwrap(ticket, state)
@@ -77,23 +66,26 @@ func (g sessionGuard) guardTickets(guarded *tls.Config) {
 	}
 }
 
-// wouldPass judges a server's handshake for its ticket, which crypto/tls may issue
+// policyMet judges a server's handshake for its ticket, which crypto/tls may issue
 // before VerifyConnection has had its say.
-func (g sessionGuard) wouldPass(state tls.ConnectionState) bool {
-	s, err := inRole(g.settings, false)
-	return err == nil && approve(s, new(facts.Handshake), &state, g.narrowed) == nil
+func (g sessionGuard) policyMet(state tls.ConnectionState) judge.Policy {
+	if outcome.Of(&state) != nil {
+		return judge.Prefer // our own sessions need no mark
+	}
+	s, err := settle(g.settings, false, "")
+	if err != nil || s.Policy == judge.Prefer || approve(s, new(facts.Handshake), &state, g.narrowed) != nil {
+		return judge.Prefer
+	}
+	return s.Policy
 }
 
 // acceptsTicket judges a server's session. ran is nil if crypto/tls runs the handshake.
 func (g sessionGuard) acceptsTicket(stored *tls.SessionState, ran *outcome.Outcome) bool {
-	switch {
-	case ran != nil && ran.Endpoint.Options == g.settings.Options:
+	if ran != nil && ran.Endpoint.Options == g.settings.Options {
 		return true // the engine is about to judge it
-	case ran == nil && met(stored) < g.settings.Policy:
-		return false
 	}
-	s, err := inRole(g.settings, false)
-	return err == nil && g.passes(s, stored)
+	s, err := settle(g.settings, false, "")
+	return err == nil && (ran != nil || met(stored) >= s.Policy) && g.passes(s, stored)
 }
 
 func met(stored *tls.SessionState) judge.Policy {
@@ -115,46 +107,45 @@ func (g sessionGuard) passes(s *settings.Settings, stored *tls.SessionState) boo
 	} else {
 		return false
 	}
+	if s.Verifies() && len(known.Certificates) > 0 && len(known.Paths) == 0 {
+		return false
+	}
 	verdict := identity.Judge(s, known)
 	if verdict.Err != nil || checkNamedScheme(s, known.Certificates) != nil {
 		return false
 	}
 	// The judge may have found other paths, but the connection would have the session's.
-	passed := countAmong(known.Paths, verdict.Paths)
+	passed := identity.CountAmong(known.Paths, verdict.Paths)
 	return verdict.Paths == nil || passed == len(known.Paths) || passed > 0 && !g.everyChain
 }
 
-// countAmong returns how many of paths are in the other list too.
-func countAmong(paths, other [][]*x509.Certificate) (n int) {
-	for _, path := range paths {
-		if slices.ContainsFunc(other, func(o []*x509.Certificate) bool { return slices.EqualFunc(path, o, (*x509.Certificate).Equal) }) {
-			n++
-		}
-	}
-	return n
+// shelves divide a client's cache by policy, since a session of crypto/tls's does not tell which it has met.
+type shelves struct {
+	guard sessionGuard
+	cache tls.ClientSessionCache
 }
 
-// A shelf is the part of a client's cache that holds the sessions of one policy,
-// since a session of crypto/tls's does not tell which policy it has met.
-type shelf struct {
-	guard  sessionGuard
-	cache  tls.ClientSessionCache
-	prefix string
+// find returns the settings for a server, and its key on their shelf. They are nil if no handshake could pass.
+func (c *shelves) find(key string) (*settings.Settings, string) {
+	s, err := settle(c.guard.settings, true, key)
+	if err != nil || s.Policy == judge.Prefer {
+		return s, key
+	}
+	return s, fmt.Sprintf("%s%d %s", metPrefix, s.Policy, key)
 }
 
-func (c *shelf) Put(key string, cached *tls.ClientSessionState) { c.cache.Put(c.prefix+key, cached) }
+func (c *shelves) Put(key string, cached *tls.ClientSessionState) {
+	_, key = c.find(key)
+	c.cache.Put(key, cached)
+}
 
-func (c *shelf) Get(key string) (*tls.ClientSessionState, bool) {
-	cached, ok := c.cache.Get(c.prefix + key)
-	if !ok || cached == nil {
+func (c *shelves) Get(key string) (*tls.ClientSessionState, bool) {
+	s, key := c.find(key)
+	cached, ok := c.cache.Get(key)
+	if !ok || cached == nil || s == nil {
 		return nil, false
 	}
-	_, stored, err := cached.ResumptionState()
-	if err != nil || stored == nil {
-		return nil, false
-	}
-	s, err := inRole(c.guard.settings, true)
-	if err != nil || !c.guard.passes(s, stored) {
+	if _, stored, err := cached.ResumptionState(); err != nil || stored == nil || !c.guard.passes(s, stored) {
 		return nil, false
 	}
 	return cached, true

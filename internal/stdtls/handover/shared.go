@@ -57,26 +57,33 @@ func (g Shared) guardAll(config *tls.Config) (*tls.Config, error) {
 	guarded := config.Clone()
 	config = config.Clone() // the caller is free to change its own
 	e := settings.Endpoint{Options: g.Options, IsClient: g.Role.configIsClient(config), QUIC: g.QUIC, Origin: guarded}
-	err := g.guard(e, config, guarded)
+	err := g.guard(e.Unconnected(), config, guarded)
 	if g.Role == Client {
 		guarded.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, g.Role.Check(false) }
 		return guarded, err
 	}
-	choose, watches := config.GetConfigForClient, g.narrowed() && len(g.Options.Observers) > 0
-	if choose == nil && (!watches || err != nil) {
+	choose, watches := config.GetConfigForClient, g.narrowed() && isWatched(g.Options)
+	ruled := g.narrowed() && len(g.Options.Rules) > 0
+	if choose == nil && (!watches && !ruled || err != nil) {
 		return guarded, err
 	}
 	e.IsClient = false
-	watched := func(hello *tls.ClientHelloInfo) (chosen *tls.Config, err error) {
+	return guarded, guardChoice(e, guarded, err, func(hello *tls.ClientHelloInfo) (chosen *tls.Config, err error) {
 		if choose != nil {
-			chosen, err = choose(hello)
+			if chosen, err = choose(hello); err != nil {
+				return nil, err
+			}
 		}
-		if watches && err == nil {
+		e := e.On(hello.Conn)
+		if watches {
 			reportMismatch(e, cmp.Or(chosen, config), hello)
 		}
-		return chosen, err
-	}
-	return guarded, guardChoice(e, guarded, err, watched, func(chosen *tls.Config) (*tls.Config, error) {
+		if chosen == nil && ruled {
+			chosen = forRules(e, config)
+		}
+		if chosen == nil {
+			return nil, nil
+		}
 		guarded, server := chosen.Clone(), g
 		guarded.GetConfigForClient, server.Role = nil, Server
 		return guarded, server.guard(e, chosen, guarded)
@@ -95,6 +102,9 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 		}
 		if err := n.apply(guarded); err != nil {
 			return err
+		}
+		if g.Role != Server {
+			presentByRules(s, g.Lacks, guarded)
 		}
 	}
 	g.judgeAll(s, guarded)
@@ -129,9 +139,17 @@ func (g Shared) judgeAll(s *settings.Settings, guarded *tls.Config) {
 // verifyEarly has no hint of the role. If the config may have both, the peer must pass in
 // one of them. Where lists are at stake, its paths must then end in the roots of that role.
 func (g Shared) verifyEarly(s *settings.Settings, w *watcher, sent [][]byte, paths [][]*x509.Certificate) judge.Verdict {
+	if named := g.Role == Server || g.Role == Client && s.Config.ServerName != ""; named && g.narrowed() {
+		var err error
+		if s, err = settle(s, s.IsClient, ""); err != nil {
+			return judge.Verdict{Err: err}
+		}
+	}
 	verdict := judgeSent(s, sent, paths, g.Role != Either || !s.Options.ChecksRevocation())
 	if verdict.Err != nil && g.Role == Either {
-		if other, err := inRole(s, !s.IsClient); err == nil {
+		e := s.Endpoint
+		e.IsClient = !e.IsClient
+		if other, err := e.Resolve(s.Config); err == nil {
 			second := judgeSent(other, sent, paths, !s.Options.ChecksRevocation())
 			if _, wrongRoots := errors.AsType[x509.UnknownAuthorityError](verdict.Err); second.Err == nil || wrongRoots || !s.ExpectsCertificate() {
 				s, verdict = other, second
@@ -150,37 +168,30 @@ func (g Shared) verify(s *settings.Settings, w *watcher, state tls.ConnectionSta
 	if ran := outcome.Of(&state); ran != nil {
 		return g.verifyOurs(s, ran, state)
 	}
-	s, err := g.inRole(s, stateIsClient(g.Role, s.Config, &state))
-	if err != nil {
+	isClient := stateIsClient(g.Role, s.Config, &state)
+	if err := g.Role.Check(isClient); err != nil {
 		return err
+	}
+	base := s
+	s, err := settle(base, isClient, state.ServerName)
+	if err != nil {
+		return w.judged(&outcome.Still{Settings: base, Facts: facts.Handshake{HandedOver: true}}, alert.From(err).Cause)
+	}
+	narrowed := g.narrowed()
+	if isClient && base.Ruled().Pending { // its certificate is held to the rule for the config's own name
+		presenting, err := settle(base, true, "")
+		narrowed = narrowed && err == nil && presenting.Policy >= s.Policy
 	}
 	record := &outcome.Still{Settings: s}
 	all := state.VerifiedChains
-	err = approve(s, &record.Facts, &state, g.narrowed())
+	err = approve(s, &record.Facts, &state, narrowed)
 	if err == nil {
 		err = askCallerAndHide(s, state, all)
 	}
-	if auth := &record.Facts.Auth; err == nil && len(auth.Chains) > 1 { // the caller may be another guard
+	if auth := &record.Facts.Auth; err == nil && len(auth.Chains) > 1 && !s.Ruled().HasRoots() { // the caller may be another guard
 		auth.PeerStrength = judge.RatePaths(s.Options.Set(), auth.Chains)
 	}
 	return w.judged(record, err)
-}
-
-// inRole returns the settings for the role that a handshake turns out to have, if that is allowed.
-func (g Shared) inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
-	if err := g.Role.Check(isClient); err != nil {
-		return nil, err
-	}
-	return inRole(s, isClient)
-}
-
-func inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
-	if s.IsClient == isClient {
-		return s, nil
-	}
-	e := s.Endpoint
-	e.IsClient = isClient
-	return e.Resolve(s.Config)
 }
 
 // askCallerAndHide is [askCaller], and then hides the chains that failed from all,
@@ -190,7 +201,7 @@ func inRole(s *settings.Settings, isClient bool) (*settings.Settings, error) {
 func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]*x509.Certificate) error {
 	chains := passed.VerifiedChains
 	if passed.DidResume { // the list may be a shared session's, and is not ours to change
-		if countAmong(all, chains) < len(all) {
+		if identity.CountAmong(all, chains) < len(all) {
 			return errors.New("tls: one of the chains of the resumed session no longer passes; connect again")
 		}
 		return askCaller(s, passed)
@@ -208,13 +219,24 @@ func askCallerAndHide(s *settings.Settings, passed tls.ConnectionState, all [][]
 // itself, unless it runs under other options, as when tlsext gets a QUIC config.
 func (g Shared) verifyOurs(s *settings.Settings, ran *outcome.Outcome, state tls.ConnectionState) error {
 	under, h := ran.Progress()
-	s, err := g.inRole(s, under.IsClient)
-	if err != nil {
+	if err := g.Role.Check(under.IsClient); err != nil {
 		return err
 	}
 	all := state.VerifiedChains
-	if under.Options != s.Options {
-		if err := judgeAgain(s, under, *h, &state); err != nil {
+	// The engine takes our callbacks for the program's, and so leaves a rule's check of the name to us.
+	if under.Options != s.Options || under.Ruled().HasRoots() && !under.Verifies() {
+		e := s.Endpoint
+		e.IsClient, e.Host = under.IsClient, under.Host
+		e = e.On(ran.Conn)
+		e.Host = "" // which the engine has checked
+		own, err := s, error(nil)
+		if s.IsClient != e.IsClient || len(s.Options.Rules) > 0 {
+			own, err = e.Resolve(s.Config)
+		}
+		if err == nil {
+			err = judgeAgain(own, under, *h, &state)
+		}
+		if err != nil {
 			return err
 		}
 	}

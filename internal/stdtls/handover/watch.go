@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/handshake"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
@@ -53,11 +54,13 @@ var errUnproved = errors.New("tls: the server did not prove its identity, or did
 // newWatcher returns nil, which is a watcher that does nothing, if there are no observers.
 // Under hybridgo -all there is nothing to watch, since every connection is ours.
 func newWatcher(s *settings.Settings) *watcher {
-	if len(s.Options.Observers) == 0 || stock.Replaced() {
+	if !isWatched(s.Options) || stock.Replaced() {
 		return nil
 	}
 	return &watcher{settings: s, clients: make(map[string]*awaited)}
 }
+
+func isWatched(o *settings.Options) bool { return len(o.Observers)+len(o.Logs) > 0 }
 
 // install makes guarded give the signs.
 func (w *watcher) install(role Role, guarded *tls.Config) {
@@ -175,12 +178,12 @@ func (w *watcher) ticketWrapped(state *tls.ConnectionState, ticket *tls.SessionS
 	if !state.HandshakeComplete || outcome.Of(state) != nil {
 		return nil
 	}
-	s, err := inRole(w.settings, false)
+	s, err := settle(w.settings, false, "")
 	if err != nil {
 		return err
 	}
 	record := &outcome.Still{Settings: s}
-	Record(s, &record.Facts, state)
+	approve(s, &record.Facts, state, true)              // again, for the rating of the peer
 	recordEarlyData(s, &record.Facts, ticket.EarlyData) // quic-go accepts 0-RTT only if its tickets allow it
 	o := &outcome.Outcome{Endpoint: s.Endpoint, Runner: record}
 	o.Endpoint.QUIC = true
@@ -196,6 +199,7 @@ func reportMismatch(e settings.Endpoint, config *tls.Config, hello *tls.ClientHe
 	_, e.QUIC = caller()
 	s, err := e.Resolve(config)
 	if err != nil {
+		(&outcome.Outcome{Endpoint: e, Conn: hello.Conn, Runner: &outcome.Still{Facts: facts.Handshake{HandedOver: true}}}).Finish(alert.From(err).Cause)
 		return
 	}
 	record := &outcome.Still{Settings: s, Facts: facts.Handshake{

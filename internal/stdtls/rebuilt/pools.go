@@ -3,20 +3,18 @@ package rebuilt
 import (
 	"cmp"
 	"crypto/x509"
+	"slices"
 	"sync"
 
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
 
 // A survey is what has been found in a pool so far. Pools only grow.
 type survey struct {
-	mu           sync.Mutex
-	roots        []*x509.Certificate
-	postQuantum  bool
-	announcement *settings.Announcement
-	announced    int // how many of the roots that was made for
+	mu          sync.Mutex
+	roots       []*x509.Certificate
+	postQuantum bool
 }
 
 var (
@@ -46,7 +44,7 @@ func surveyOf(pool *x509.CertPool) *survey {
 }
 
 // pools is [settings.Pools].
-type pools struct{ announce bool }
+type pools struct{}
 
 func (pools) HasPostQuantumRoot(pool *x509.CertPool) bool {
 	s := surveyOf(pool)
@@ -54,17 +52,8 @@ func (pools) HasPostQuantumRoot(pool *x509.CertPool) bool {
 	return s.postQuantum
 }
 
-// Announcement returns nil for a pool that is too large, as the public roots are. The
-// variable is meant for a program's private CAs, and must not break its other connections.
-func (p pools) Announcement(pool *x509.CertPool) *settings.Announcement {
-	if !p.announce {
-		return nil
-	}
+func (pools) Roots(pool *x509.CertPool) []*x509.Certificate {
 	s := surveyOf(pool)
 	defer s.mu.Unlock()
-	if s.announced < len(s.roots) {
-		s.announcement, _ = settings.Announce(s.roots)
-		s.announced = len(s.roots)
-	}
-	return s.announcement
+	return slices.Clip(s.roots)
 }

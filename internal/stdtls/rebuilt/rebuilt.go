@@ -32,14 +32,11 @@ func Install(open Opener) {
 	if stock.Hooked() {
 		stock.Hook(h)
 	}
-	if !stock.Rebuilt() {
+	env := environment.Start(stock.Rebuilt())
+	if !stock.Rebuilt() || env.Off() {
 		return
 	}
-	env := environment.Load()
-	if env.Off {
-		return
-	}
-	environment.Impose(func(o *settings.Options) { o.Pools, o.OffersOlder = pools{env.Announce}, true })
+	environment.Patch(func(o *settings.Options) { o.Pools, o.OffersOlder = pools{}, true })
 	h.algorithms = installAlgorithms()
 	h.options = environment.Options([]func(*settings.Options){func(o *settings.Options) { o.Leniency = leniency(env) }})
 	stock.Replace()

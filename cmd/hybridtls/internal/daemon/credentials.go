@@ -13,6 +13,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/reload"
+	"github.com/hybridtls/hybridtls/internal/rules"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -24,6 +25,7 @@ type Source struct {
 	Host     string          // the name that a client verifies
 	Template *tls.Config     // with all that does not come from files
 	Options  []tlsext.Option // apart from those for revocation
+	Rules    []*rules.Book   // which those options apply
 
 	Pairs       []reload.Pair
 	RootFiles   []string // which may hold revocation lists too

@@ -2,51 +2,19 @@ package daemon
 
 import (
 	"context"
-	"crypto/x509"
-	"slices"
 	"time"
 
-	"github.com/hybridtls/hybridtls/internal/pki/crl"
+	"github.com/hybridtls/hybridtls/internal/reload"
 )
 
 const day = 24 * time.Hour
 
-// An expiry is the time at which something that was loaded stops working.
-type expiry struct {
-	kind   string // "certificate", "roots" or "crl"
-	name   string // of the file, or of a list's issuer
-	at     time.Time
-	notice time.Duration // how long before that we begin to warn
-}
-
-// Lists are commonly signed for a week, so they get less notice than certificates.
-const (
-	certificateNotice = 30 * day
-	listNotice        = 2 * day
-)
-
-func byNotAfter(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }
-
-// expiries has the first certificate of each chain to end, the last root of
-// each file, since bundles often keep old ones, and the last list of each CA.
-func (k *Keeper) expiries() (expiries []expiry) {
-	files := k.store.Current()
-	for _, chain := range files.Chains {
-		expiries = append(expiries, expiry{"certificate", chain.Name, slices.MinFunc(chain.Certs, byNotAfter).NotAfter, certificateNotice})
+// notice returns how long before an expiry we begin to warn. Lists are commonly signed for a week.
+func notice(e reload.Expiry) time.Duration {
+	if e.Kind == "crl" {
+		return 2 * day
 	}
-	for i, roots := range files.Roots {
-		expiries = append(expiries, expiry{"roots", k.Source.RootFiles[i], slices.MaxFunc(roots, byNotAfter).NotAfter, certificateNotice})
-	}
-	last := make(map[string]time.Time)
-	for _, list := range files.CRLs {
-		if issuer := list.Issuer.String(); list.NextUpdate.After(last[issuer]) && !crl.Withdrawn(list) {
-			last[issuer] = list.NextUpdate
-		}
-	}
-	for issuer, at := range last {
-		expiries = append(expiries, expiry{"list", issuer, at, listNotice})
-	}
-	return expiries
+	return 30 * day
 }
 
 func (s *Service) warnDaily(ctx context.Context) {
@@ -61,12 +29,12 @@ func (s *Service) warnDaily(ctx context.Context) {
 }
 
 func (s *Service) warnOfExpiry() {
-	for _, e := range s.expiries() {
-		switch left := time.Until(e.at); {
+	for _, e := range s.store.Expiries() {
+		switch left := time.Until(e.At); {
 		case left < 0:
-			s.Log.Warn("has expired", "kind", e.kind, "name", e.name, "at", e.at)
-		case left < e.notice:
-			s.Log.Warn("expires soon", "kind", e.kind, "name", e.name, "at", e.at, "left", left.Round(time.Minute).String())
+			s.Log.Warn("has expired", "kind", e.Kind, "name", e.Name, "at", e.At)
+		case left < notice(e):
+			s.Log.Warn("expires soon", "kind", e.Kind, "name", e.Name, "at", e.At, "left", left.Round(time.Minute).String())
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,8 @@ type Keeper struct {
 	Source  *Source
 	store   *reload.Store
 	current atomic.Pointer[Credentials]
+
+	ruleChanges atomic.Int32
 }
 
 // newKeeper fails if there are chains and none of them is within its dates.
@@ -63,20 +66,43 @@ func (k *Keeper) ServerConfig(protocols ...string) *tls.Config {
 	return config
 }
 
-// rejudge returns the verdict of this moment on the peer of a connection that has been open since the given time.
-func (k *Keeper) rejudge(peer []*x509.Certificate, since time.Time) error {
+// A Peer is the other side of a secured connection.
+type Peer struct {
+	Chain         []*x509.Certificate // as it was sent
+	Local, Remote net.Addr
+}
+
+// addresses is all of a connection that rules ask about.
+type addresses struct {
+	net.Conn
+	peer *Peer
+}
+
+func (a addresses) LocalAddr() net.Addr  { return a.peer.Local }
+func (a addresses) RemoteAddr() net.Addr { return a.peer.Remote }
+
+// settingsFor returns those by which the peer of an open connection is judged at this
+// moment. The rules give it their roots and lists, but a new policy is for new handshakes.
+func (k *Keeper) settingsFor(peer *Peer) *settings.Settings {
 	c := k.Current()
-	endpoint := settings.Endpoint{Options: environment.Options(c.Options), IsClient: k.Source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, k.Source.Host)}
-	s, err := endpoint.Resolve(c.Config)
-	if err != nil || !s.Verifies() {
-		return err
-	}
+	e := settings.Endpoint{Options: environment.Options(c.Options), IsClient: k.Source.IsClient, Origin: c.Config, Host: cmp.Or(c.Config.ServerName, k.Source.Host)}
+	return &settings.Settings{Endpoint: e.On(addresses{peer: peer}), Config: c.Config, Policy: e.Options.Policy}
+}
+
+// rejudge returns the verdict on a chain whose connection has been open since the given time.
+func rejudge(s *settings.Settings, chain []*x509.Certificate, since time.Time) error {
 	trust, err := s.Trust()
 	if err != nil {
 		return err
 	}
 	trust.Since = since
+	for i := range trust.Further {
+		trust.Further[i].Since = since
+	}
 	// The key exchange and our own chain have met the policy, and no reload changes them.
-	facts := judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: peer}
+	facts := judge.Facts{IsClient: s.IsClient, KeyExchange: judge.CNSA2, Own: judge.CNSA2, Certificates: chain}
 	return judge.Judge(&facts, s.Policy, &trust).Err
 }
+
+// generation tells one state of the files and the rules from the next.
+func (k *Keeper) generation() int { return k.store.Current().Generation + int(k.ruleChanges.Load()) }

@@ -2,16 +2,11 @@ package daemon
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"io"
 	"log/slog"
-	"os"
-	"syscall"
 
-	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/journal"
 	"github.com/hybridtls/hybridtls/internal/safetext"
-	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -58,43 +53,12 @@ func (s *Service) Observe(r tlsext.Report) {
 	switch {
 	case r.Error == "":
 		s.metrics.handshakes.WithLabelValues(r.Transport, r.Group, string(r.WhyClassical), string(r.WhyClassicalAuthentication)).Inc()
-	case sentNothing(r):
+	case journal.SentNothing(r):
 		s.metrics.silent.Inc()
 		return
 	default:
 		level = slog.LevelWarn
-		s.metrics.refusals.WithLabelValues(whyRefused(r.Err)).Inc()
+		s.metrics.refusals.WithLabelValues(journal.WhyRefused(r.Err)).Inc()
 	}
 	s.Log.LogAttrs(context.Background(), level, "connection", r.LogValue().Group()...)
-}
-
-// sentNothing reports whether a client came and went as a health check does.
-func sentNothing(r tlsext.Report) bool {
-	return r.Role == "server" && r.Transport == "tcp" && r.Engine == "hybridtls" && r.BytesReceived == 0 &&
-		(errors.Is(r.Err, io.EOF) || errors.Is(r.Err, syscall.ECONNRESET) || timedOut(r.Err))
-}
-
-func timedOut(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
-}
-
-// refusalReasons are all the values of the label, so that each series starts at zero.
-var refusalReasons = []string{"not_allowed", "revoked", "bad_certificate", "policy", "timeout", "handshake", "max_conns", "after_reload"}
-
-func whyRefused(err error) string {
-	_, revoked := errors.AsType[pki.RevokedError](err)
-	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
-	switch {
-	case errors.Is(err, judge.ErrNotAllowed):
-		return "not_allowed"
-	case revoked:
-		return "revoked"
-	case unverified:
-		return "bad_certificate"
-	case errors.Is(err, tlsext.ErrPolicy):
-		return "policy"
-	case timedOut(err):
-		return "timeout"
-	}
-	return "handshake"
 }

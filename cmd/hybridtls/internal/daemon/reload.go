@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -16,6 +17,12 @@ func (s *Service) Run(ctx context.Context, now <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go s.store.Watch(ctx, reload.DefaultInterval, s.reloaded)
+	for _, book := range s.Source.Rules {
+		book.OnChange(func() {
+			s.ruleChanges.Add(1)
+			s.expelRefused()
+		})
+	}
 	go s.warnDaily(ctx)
 	go func() {
 		for {
@@ -37,7 +44,12 @@ func (s *Service) Run(ctx context.Context, now <-chan os.Signal) error {
 
 // Reload reads the files at once, and resets the connections of each peer that
 // is now refused. It logs why it has not taken some of them.
-func (s *Service) Reload() { s.reloaded(s.store.Reload()) }
+func (s *Service) Reload() {
+	for _, book := range s.Source.Rules {
+		book.Reload() // which logs for itself
+	}
+	s.reloaded(s.store.Reload())
+}
 
 func (s *Service) reloaded(fault error) {
 	s.expelRefused() // also after a fault, which has held back only its own part
@@ -58,17 +70,18 @@ func (s *Service) expelRefused() {
 	slices.SortFunc(tenants, func(a, b *Tenant) int { return b.arrived.Compare(a.arrived) })
 	verdicts := make(map[string]error)
 	for _, t := range tenants {
-		peer := t.Peer()
-		if len(peer) == 0 || t.Context.Err() != nil {
+		peer := t.admitted()
+		if len(peer.Chain) == 0 || t.Context.Err() != nil {
 			continue
 		}
-		var key []byte
-		for _, cert := range peer {
+		under := s.settingsFor(&peer)
+		key := fmt.Appendf(nil, "%q", under.Ruled().Names)
+		for _, cert := range peer.Chain {
 			key = append(key, cert.Raw...)
 		}
 		verdict, known := verdicts[string(key)]
 		if !known {
-			verdict = s.rejudge(peer, t.arrived)
+			verdict = rejudge(under, peer.Chain, t.arrived)
 		}
 		if _, revoked := errors.AsType[pki.RevokedError](verdict); revoked || verdict == nil {
 			verdicts[string(key)] = verdict

@@ -128,7 +128,7 @@ func (s *Service) AcceptAll(listener net.Listener, handle func(net.Conn)) {
 
 // Enter counts a new connection, or refuses it if there are too many.
 func (s *Service) Enter(remote net.Addr) (*Tenant, error) {
-	t := &Tenant{service: s, Remote: remote, arrived: time.Now(), generation: s.store.Current().Generation}
+	t := &Tenant{service: s, Remote: remote, arrived: time.Now(), generation: s.generation()}
 	t.Context, t.cancel = context.WithCancelCause(context.Background())
 	err := s.add(t)
 	if err == nil {

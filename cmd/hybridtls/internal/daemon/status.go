@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/hybridtls/hybridtls/internal/journal"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/pki"
 )
@@ -31,8 +33,11 @@ func newMetrics(s *Service) *metrics {
 	factory := promauto.With(registry)
 	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hybridtls_connections_open", Help: "Connections that are open or in their handshake."},
 		func() float64 { return float64(s.Open()) })
-	counter := func(name, help, label string, values ...string) *prometheus.CounterVec {
-		vec := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	options := func(f journal.Family) prometheus.CounterOpts {
+		return prometheus.CounterOpts{Name: f.Name, Help: f.Help}
+	}
+	counter := func(f journal.Family, label string, values ...string) *prometheus.CounterVec {
+		vec := factory.NewCounterVec(options(f), []string{label})
 		for _, value := range values {
 			vec.WithLabelValues(value)
 		}
@@ -40,28 +45,28 @@ func newMetrics(s *Service) *metrics {
 	}
 	return &metrics{
 		registry: registry,
-		handshakes: factory.NewCounterVec(prometheus.CounterOpts{Name: "hybridtls_connections_total", Help: "Handshakes that succeeded."},
+		handshakes: factory.NewCounterVec(options(journal.Connections),
 			[]string{"transport", "group", "why_classical", "why_classical_authentication"}),
-		silent:   factory.NewCounter(prometheus.CounterOpts{Name: "hybridtls_silent_connections_total", Help: "Clients that sent no hello, as health checks do."}),
-		refusals: counter("hybridtls_refusals_total", "Connections that were refused, or whose handshake failed.", "reason", refusalReasons...),
-		tunnels:  counter("hybridtls_tunnels_total", "Tunnels that have ended.", "result", "complete", "failed", "abandoned", "empty", "idle", "reset"),
-		reloads:  counter("hybridtls_reloads_total", "Reloads of the certificates and lists.", "result", "done", "failed"),
+		silent:   factory.NewCounter(options(journal.Silent)),
+		refusals: counter(journal.Refusals, "reason", slices.Concat(journal.RefusalReasons, []string{"max_conns", "after_reload"})...),
+		tunnels:  counter(journal.Family{Name: "hybridtls_tunnels_total", Help: "Tunnels that have ended."}, "result", "complete", "failed", "abandoned", "empty", "idle", "reset"),
+		reloads:  counter(journal.Reloads, "result", "done", "failed"),
 	}
 }
 
 // An expiryCollector follows the credentials in force.
 type expiryCollector struct{ keeper *Keeper }
 
-var expiryDays = prometheus.NewDesc("hybridtls_expiry_days", "Days until a chain, a file of roots or a CA's revocation list expires.", []string{"kind", "name"}, nil)
+var expiryDays = prometheus.NewDesc(journal.ExpiryDays.Name, journal.ExpiryDays.Help, []string{"kind", "name"}, nil)
 
 func (expiryCollector) Describe(to chan<- *prometheus.Desc) { to <- expiryDays }
 
 func (c expiryCollector) Collect(to chan<- prometheus.Metric) {
 	seen := make(map[[2]string]bool) // a file may be named twice
-	for _, e := range c.keeper.expiries() {
-		if labels := [2]string{e.kind, strings.ToValidUTF8(e.name, "?")}; !seen[labels] {
+	for _, e := range c.keeper.store.Expiries() {
+		if labels := [2]string{e.Kind, strings.ToValidUTF8(e.Name, "?")}; !seen[labels] {
 			seen[labels] = true
-			to <- prometheus.MustNewConstMetric(expiryDays, prometheus.GaugeValue, float64(e.at.Unix()-time.Now().Unix())/day.Seconds(), labels[:]...)
+			to <- prometheus.MustNewConstMetric(expiryDays, prometheus.GaugeValue, float64(e.At.Unix()-time.Now().Unix())/day.Seconds(), labels[:]...)
 		}
 	}
 }

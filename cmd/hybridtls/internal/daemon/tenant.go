@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -27,7 +26,7 @@ type Tenant struct {
 	admission  sync.Once
 
 	mu      sync.Mutex
-	peer    []*x509.Certificate // verified
+	peer    Peer
 	onReset func(error)
 }
 
@@ -56,14 +55,14 @@ func (t *Tenant) reset(cause error) {
 // Admit records the chain that a handshake has verified, and returns an error if the connection
 // has been reset. That is so if a reload since its arrival has made the peer unwelcome.
 // HTTP/2 calls it for many requests at once, and all of them wait for the verdict.
-func (t *Tenant) Admit(peer []*x509.Certificate) error {
+func (t *Tenant) Admit(peer Peer) error {
 	t.admission.Do(func() {
 		// A reload that this look at the generation misses will find the chain.
 		t.mu.Lock()
 		t.peer = peer
 		t.mu.Unlock()
-		if keeper := t.service.Keeper; len(peer) > 0 && keeper.store.Current().Generation != t.generation {
-			if err := keeper.rejudge(peer, t.arrived); err != nil {
+		if keeper := t.service.Keeper; len(peer.Chain) > 0 && keeper.generation() != t.generation {
+			if err := rejudge(keeper.settingsFor(&peer), peer.Chain, t.arrived); err != nil {
 				t.expel(err)
 			}
 		}
@@ -71,8 +70,8 @@ func (t *Tenant) Admit(peer []*x509.Certificate) error {
 	return context.Cause(t.Context)
 }
 
-// Peer returns the chain that was admitted, if any.
-func (t *Tenant) Peer() []*x509.Certificate {
+// admitted returns the zero value until there is a peer.
+func (t *Tenant) admitted() Peer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.peer
@@ -102,7 +101,7 @@ func (t *Tenant) Count(result string) { t.service.metrics.tunnels.WithLabelValue
 // Note logs an error, with the names of the peer.
 func (t *Tenant) Note(level slog.Level, message string, err error, more ...any) {
 	attrs := []any{"remote_addr", t.Remote.String()}
-	if peer := t.Peer(); len(peer) > 0 {
+	if peer := t.admitted().Chain; len(peer) > 0 {
 		var r report.Report
 		outcome.NamePeer(&r, peer[0])
 		attrs = append(attrs, "peer_subject", r.PeerSubject, "peer_names", r.PeerNames, "peer_serial", r.PeerSerial)

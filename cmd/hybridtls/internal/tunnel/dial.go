@@ -3,7 +3,6 @@ package tunnel
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/starttls"
@@ -108,6 +108,10 @@ func settleVerdicts(observed *tlsext.Report, final tlsext.Report) {
 }
 
 func (d Dialer) dialQUIC(ctx context.Context, config *tls.Config, options []tlsext.Option) (*quic.Conn, error) {
+	if config.ServerName == "" { // as quic-go would, but in time for the rules
+		config = config.Clone()
+		config.ServerName, _, _ = net.SplitHostPort(d.Addr)
+	}
 	config, err := quicext.ClientConfig(config, options...)
 	if err != nil {
 		return nil, err
@@ -146,11 +150,15 @@ func (l Link) end(ctx context.Context) (end, error) {
 	return openStream(ctx, l.QUIC)
 }
 
-func (l Link) peer() []*x509.Certificate {
+func (l Link) peer() daemon.Peer {
 	if l.TCP != nil {
-		return l.TCP.ConnectionState().PeerCertificates
+		return daemon.Peer{Chain: l.TCP.ConnectionState().PeerCertificates, Local: l.TCP.LocalAddr(), Remote: l.TCP.RemoteAddr()}
 	}
-	return l.QUIC.ConnectionState().TLS.PeerCertificates
+	return quicPeer(l.QUIC)
+}
+
+func quicPeer(conn *quic.Conn) daemon.Peer {
+	return daemon.Peer{Chain: conn.ConnectionState().TLS.PeerCertificates, Local: conn.LocalAddr(), Remote: conn.RemoteAddr()}
 }
 
 // Linger waits for a ticket, and returns any alert that comes first. It uses up a TCP link.

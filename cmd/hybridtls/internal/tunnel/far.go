@@ -59,7 +59,7 @@ func (s *Service) forwardQUIC(b Backend, t *daemon.Tenant, conn *quic.Conn) {
 
 func (s *Service) forward(b Backend, t *daemon.Tenant, client end, local net.Addr, state tls.ConnectionState) {
 	var backend *socket
-	err := t.Admit(state.PeerCertificates)
+	err := t.Admit(daemon.Peer{Chain: state.PeerCertificates, Local: local, Remote: t.Remote})
 	if err == nil {
 		backend, err = s.dial(b, t, local, &state)
 	}

@@ -41,7 +41,7 @@ func TestFilesArePickedUpWithoutASignal(t *testing.T) {
 		r, n := unheard(t)
 		go n.Run(t.Context(), nil)
 		peer, open := r.leaf("client").Leaf, n.arrival()
-		open.Admit([]*x509.Certificate{peer})
+		open.Admit(daemon.Peer{Chain: []*x509.Certificate{peer}})
 		n.setChain(r.leaf("localhost", testpki.Expired))
 		n.writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, peer))
 		time.Sleep(5 * time.Minute)
@@ -56,10 +56,10 @@ func TestExpiryAloneEndsNoConnection(t *testing.T) {
 		r, n := unheard(t)
 		peer := r.leaf("client", func(c *x509.Certificate) { c.NotAfter = time.Now().Add(time.Minute) }).Leaf
 		early := n.arrival()
-		early.Admit([]*x509.Certificate{peer})
+		early.Admit(daemon.Peer{Chain: []*x509.Certificate{peer}})
 		time.Sleep(20 * time.Minute) // past the certificate and the list
 		late := n.arrival()
-		late.Admit([]*x509.Certificate{peer})
+		late.Admit(daemon.Peer{Chain: []*x509.Certificate{peer}})
 		n.Reload()
 		if early.Context.Err() != nil || late.Context.Err() == nil {
 			t.Errorf("want only the later connection reset:\n%s", n.output())
@@ -79,7 +79,7 @@ func TestFirstRequestsAllWaitForTheVerdict(t *testing.T) {
 	var requests sync.WaitGroup
 	for range 50 {
 		requests.Go(func() {
-			if idle.Admit([]*x509.Certificate{peer}) == nil {
+			if idle.Admit(daemon.Peer{Chain: []*x509.Certificate{peer}}) == nil {
 				t.Error("a request of a revoked client was let through")
 			}
 		})

@@ -36,7 +36,8 @@ func (s *Service) ServeHTTP(tcp net.Listener, udp net.PacketConn, handler http.H
 			return context.WithValue(ctx, tenantKey{}, conn.(*tlsext.Conn).NetConn().(*socket).tenant)
 		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Context().Value(tenantKey{}).(*daemon.Tenant).Admit(r.TLS.PeerCertificates) != nil {
+			t, local := r.Context().Value(tenantKey{}).(*daemon.Tenant), r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+			if t.Admit(daemon.Peer{Chain: r.TLS.PeerCertificates, Local: local, Remote: t.Remote}) != nil {
 				return
 			}
 			if altSvc != "" {
@@ -54,7 +55,7 @@ func (s *Service) serveHTTP3(udp net.PacketConn, server *http3.Server) error {
 	return s.acceptQUIC(udp, http3.NextProtoH3, func(t *daemon.Tenant, conn *quic.Conn) {
 		defer t.Leave()
 		defer conn.CloseWithError(codeDone, "")
-		if t.Admit(conn.ConnectionState().TLS.PeerCertificates) == nil {
+		if t.Admit(quicPeer(conn)) == nil {
 			server.ServeQUICConn(conn)
 		}
 	})

@@ -1,0 +1,10 @@
+//go:build !unix
+
+package journal
+
+import (
+	"io"
+	"os"
+)
+
+func stderr() (io.Writer, error) { return os.Stderr, nil }
