@@ -46,10 +46,17 @@ func watchText(t *testing.T, content string) (*text, *Reloader) {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		content, err := os.ReadFile(x.name)
-		return func() error { x.inUse = string(content); return nil }, errors.Join(err, x.fault)
+		return func() error {
+			x.mu.Lock()
+			defer x.mu.Unlock()
+			x.inUse = string(content)
+			return nil
+		}, errors.Join(err, x.fault)
 	}}}}
 	wantError(t, r.Now(), "")
 	go r.Watch(t.Context(), time.Second, func(err error) {
+		x.mu.Lock()
+		defer x.mu.Unlock()
 		if err != nil {
 			x.reports = append(x.reports, err)
 		}
@@ -70,6 +77,8 @@ func (x *text) after(looks time.Duration, end string, reports int) {
 	x.t.Helper()
 	time.Sleep(looks * time.Second)
 	synctest.Wait()
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	if !strings.HasSuffix(x.inUse, end) || len(x.reports) != reports {
 		x.t.Fatalf("%q is in use after the reports %v, want %q after %d", x.inUse[max(0, len(x.inUse)-9):], x.reports, end, reports)
 	}

@@ -66,6 +66,7 @@ func TestOnlyAllowedClientsAreAdmitted(t *testing.T) {
 
 		// The same listener, and so the same ticket keys, with another list.
 		r.far.Source.Allow[0] = judge.Name{DNS: "other"}
+		r.far.Open() // whose lock orders that before the next handshake
 		r.expectRefusal(near.addr)
 		r.far.await(`WARN .*peer_names=.` + workload + `.*none of the allowed names`)
 
