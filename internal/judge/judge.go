@@ -53,6 +53,9 @@ type Trust struct {
 	certpath.VerifyOptions
 	Allow Names
 
+	// Bound are lists that have come with the roots. Each binds only the paths through its own CA.
+	Bound []*x509.RevocationList
+
 	// Skip is set if the program has not asked for the chain to be verified.
 	Skip bool
 
@@ -140,7 +143,10 @@ func judgeChain(f *Facts, policy Policy, trust *Trust) (paths [][]*x509.Certific
 		}
 		return nil, None, err
 	}
-	if paths, err = ownPaths(f, trust); err != nil {
+	if paths, err = ownPaths(f, trust); paths != nil && trust.Bound != nil {
+		paths, err = holdToBound(f, trust, paths)
+	}
+	if err != nil {
 		return nil, None, err
 	}
 	for _, options := range trust.Further {

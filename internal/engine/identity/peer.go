@@ -47,7 +47,7 @@ func Judge(s *settings.Settings, f judge.Facts) judge.Verdict {
 	if f.Fresh { // whoever runs the handshake may have a config that differs from ours in this
 		trust.Skip = len(f.Paths) == 0
 	}
-	f.Fresh = f.Fresh && trust.Roots == s.Roots()
+	f.Fresh = f.Fresh && (trust.Roots == s.Roots() || s.Options.Files == nil)
 	return withAlert(judge.Judge(&f, s.Policy, &trust), f.Certificates)
 }
 

@@ -38,6 +38,9 @@ type Leniency struct {
 type Pools interface {
 	HasPostQuantumRoot(*x509.CertPool) bool
 
+	// Lists returns a pool without the revocation lists that have come with its roots, and those.
+	Lists(*x509.CertPool) (*x509.CertPool, []*x509.RevocationList)
+
 	// Roots returns the certificates of a pool. They are shared.
 	Roots(*x509.CertPool) []*x509.Certificate
 }

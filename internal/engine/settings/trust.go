@@ -25,6 +25,9 @@ func (s *Settings) Trust() (judge.Trust, error) {
 		Roots: roots, CurrentTime: s.Now(), WideHosts: o.WideHosts,
 		CRLs: crls, RequireCRLs: o.RequireCRLs, PartialCRLs: o.PartialCRLs,
 	}}
+	if o.Pools != nil && s.Verifies() {
+		trust.Roots, trust.Bound = o.Pools.Lists(roots)
+	}
 	if s.IsClient {
 		trust.DNSName = s.Host
 	} else {

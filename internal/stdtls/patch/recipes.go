@@ -81,8 +81,17 @@ var recipes = map[string]recipe{
 			"ParseRevocationList":          checkOutline,
 			"ParseCertificateRequest":      checkOutline,
 			"checkSignature":               "if a := hybridtlsFind(int($1)); a != nil { return a.Check($4, $2, $3) };",
+
+			"CertPool":                    "hybridtls []*RevocationList;",
+			"CertPool.AppendCertsFromPEM": "if hybridtlsLists != nil && !$R.hybridtlsTakeLists($1) { return false };",
+			"CertPool.Clone":              "if $R.hybridtls != nil { bare, lists := $R.HybridTLSSplit(); bare = bare.Clone(); bare.hybridtls = lists; return bare };",
+			"Certificate.Verify":          "if bare, lists := $1.Roots.HybridTLSSplit(); lists != nil { return hybridtlsVerify($R, $1, bare, lists) };",
 		},
 		appendices: map[string]string{"checkSignature": "appendix/x509.go.txt"},
+	},
+	"runtime": {
+		additions:  map[string]string{"runExitHooks": "if hybridtlsAtExit != nil { hybridtlsAtExit() };"},
+		appendices: map[string]string{"runExitHooks": "appendix/runtime.go.txt"},
 	},
 	"testing/internal/testdeps": {
 		additions:  map[string]string{"TestDeps.StopTestLog": "hybridtlsLogVariables();"},

@@ -11,6 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/quictls"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/journal"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pemfile"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
@@ -33,6 +34,9 @@ func Install(open Opener) {
 		stock.Hook(h)
 	}
 	env := environment.Start(stock.Rebuilt())
+	if stock.Hooked() && env.Any() {
+		stock.AtExit(journal.Flush)
+	}
 	if !stock.Rebuilt() || env.Off() {
 		return
 	}

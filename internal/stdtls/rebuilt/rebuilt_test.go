@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
@@ -201,7 +202,10 @@ func TestListsAndReportsFromTheEnvironment(t *testing.T) {
 		return
 	}
 	counts := make(map[string]int)
-	for lines := bufio.NewScanner(Must(os.Open(log))); lines.Scan(); {
+	lines := bufio.NewScanner(Must(os.Open(log)))
+	lines.Scan()
+	equal(t, "the first line has what is in force", strings.Contains(lines.Text(), `"rebuilt":true,"floor":"prefer","groups":["SecP384r1MLKEM1024","x25519"]`), true)
+	for lines.Scan() {
 		var r report.Report
 		equal(t, "error", json.Unmarshal(lines.Bytes(), &r), nil)
 		counts[fmt.Sprint(r.Transport, " ", r.Group, " ", r.Error == "")]++

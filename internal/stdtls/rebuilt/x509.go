@@ -23,6 +23,8 @@ type patchedPool interface {
 	SetHybridTLSAlgorithms(find func(any) x509Algorithm)
 	HybridTLSKnows(oid asn1.ObjectIdentifier) bool
 	HybridTLSCert(n int) *x509.Certificate
+	SetHybridTLSLists(hooks any)
+	HybridTLSSplit() (*x509.CertPool, []*x509.RevocationList)
 }
 
 // x509Algorithm is what the patched crypto/x509 needs of an [algorithm].
@@ -52,6 +54,7 @@ func installAlgorithms() (list algorithms) {
 			list = append(list, &algorithm{sig.Family(s), s.OIDs()})
 		}
 	}
+	x509Package.SetHybridTLSLists(listsInRoots{})
 	x509Package.SetHybridTLSAlgorithms(func(what any) x509Algorithm {
 		if a := list.find(what); a != nil {
 			return a

@@ -6,6 +6,7 @@ package stock
 import (
 	"crypto/tls"
 	"net"
+	"runtime"
 )
 
 // patched is a tls.Config in a program that hybridgo has built.
@@ -59,6 +60,11 @@ func Conn(conn net.Conn, config *tls.Config, isClient bool) *tls.Conn {
 }
 
 // The rest needs [Hooked].
+
+// AtExit has finish called when main returns, and in os.Exit.
+func AtExit(finish func()) {
+	any((*runtime.Frames)(nil)).(interface{ HybridTLSAtExit(func()) }).HybridTLSAtExit(finish)
+}
 
 // Hello returns the ClientHello that crypto/tls would send on conn.
 func Hello(conn net.Conn, config *tls.Config) ([]byte, error) { return of(config).HybridTLSHello(conn) }
