@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/x509"
 	"fmt"
@@ -16,9 +15,9 @@ import (
 func holdToBound(f *Facts, trust *Trust, paths [][]*x509.Certificate) (passed [][]*x509.Certificate, err error) {
 	options := trust.VerifyOptions
 	options.CRLs, options.RequireCRLs, options.Intermediates = trust.Bound, false, f.Certificates[1:]
-	hasList := func(cert *x509.Certificate) bool {
+	hasList := func(ca *x509.Certificate) bool {
 		return slices.ContainsFunc(trust.Bound, func(list *x509.RevocationList) bool {
-			return bytes.Equal(list.RawIssuer, cert.RawIssuer) && format.MayBeSameKey(list.AuthorityKeyId, cert.AuthorityKeyId)
+			return format.NamesIssuer(list.RawIssuer, list.AuthorityKeyId, ca)
 		})
 	}
 	for i, path := range paths {

@@ -176,7 +176,7 @@ func TestRequireAll(t *testing.T) {
 	}
 	client.InsecureSkipVerify = true
 	c, _ := try(tls.Client, client, tls.Server, server)
-	wantError(t, c.err, "InsecureSkipVerify leaves the peer's chain unverified")
+	wantError(t, c.err, "InsecureSkipVerify leaves it so")
 
 	for _, ech := range []bool{false, true} {
 		client, server := configs(ecdsaPKI())
