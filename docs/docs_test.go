@@ -2,6 +2,8 @@ package docs_test
 
 import (
 	"os"
+	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -35,7 +37,7 @@ func TestCodeComesFromTests(t *testing.T) {
 	for _, source := range read(t, "../*/example_test.go", "../examples/*/main.go", "../interop/prometheus_test.go") {
 		tested.WriteString(squeeze(source))
 	}
-	for page, text := range read(t, "../README.md", "choosing.md", "ech.md", "families.md", "migration.md", "plugins.md") {
+	for page, text := range read(t, "../README.md", "choosing.md", "ech.md", "families.md", "importing.md", "plugins.md") {
 		blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s has no code", page)
@@ -71,6 +73,44 @@ func TestLinks(t *testing.T) {
 				t.Errorf("%s: %v", page, err)
 			} else if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
 				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
+			}
+		}
+	}
+}
+
+// No package imports from a row of the map that is below its own.
+func TestImportsFollowTheMap(t *testing.T) {
+	const module = "github.com/hybridtls/hybridtls/"
+	rows := make(map[string]int)
+	_, table, _ := strings.Cut(read(t, "design.md")["design.md"], "| Folders |")
+	table, _, _ = strings.Cut(table, "\n\n")
+	for i, line := range strings.Split(table, "\n") {
+		cell, _, _ := strings.Cut(line, " | ")
+		for _, folder := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(cell, -1) {
+			rows[module+folder[1]] = i
+		}
+	}
+	rowOf := func(name string) int {
+		for folder := name; folder != "."; folder = path.Dir(folder) {
+			if row, ok := rows[folder]; ok {
+				return row
+			}
+		}
+		t.Fatalf("the map lacks %s", name)
+		return 0
+	}
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		names := strings.Fields(line)
+		if strings.Contains(names[0], "test") { // a helper of tests, which may use anything
+			continue
+		}
+		for _, name := range names[1:] {
+			if strings.HasPrefix(name, module) && (rowOf(name) > rowOf(names[0]) || strings.Contains(name, "/internal/testing/")) {
+				t.Errorf("%s imports %s", names[0], name)
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// Mutual TLS that is post-quantum throughout. docs/migration.md quotes this.
+// Mutual TLS that is post-quantum throughout. docs/importing.md quotes this.
 func ExampleNewTLS() {
 	clientConfig, serverConfig := configs(nil)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))

@@ -15,7 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// First observe, and then require. docs/migration.md quotes this.
+// First observe, and then require. docs/importing.md quotes this.
 func Example() {
 	serverConfig := &tls.Config{Certificates: []tls.Certificate{ecdsaPKI.Server}}
 	clientConfig := &tls.Config{RootCAs: ecdsaPKI.Roots}

@@ -12,7 +12,7 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// docs/migration.md quotes this.
+// docs/importing.md quotes this.
 func TestPrometheus(t *testing.T) {
 	registry := prometheus.NewRegistry()
 

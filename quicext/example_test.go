@@ -14,7 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// HTTP/3 that requires a post-quantum key exchange. docs/migration.md quotes this.
+// HTTP/3 that requires a post-quantum key exchange. docs/importing.md quotes this.
 func ExampleConfig() {
 	serverConfig := &tls.Config{Certificates: []tls.Certificate{bestPKI().Server}}
 	clientConfig := &tls.Config{RootCAs: bestPKI().Roots}

@@ -87,7 +87,7 @@ func TestUnknownReleaseIsRefused(t *testing.T) {
 
 // A cached result of a test must not stand for a run under any of the manual's variables.
 func TestEveryVariableReachesTheTestCache(t *testing.T) {
-	manual := Must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "rebuild.md")))
+	manual := Must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "rules.md")))
 	variables := regexp.MustCompile(`HYBRIDTLS\w*`).FindAllString(string(manual), -1)
 	if len(variables) == 0 {
 		t.Fatal("the manual names no variable")
