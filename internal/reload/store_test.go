@@ -201,8 +201,19 @@ func TestBadListsPoisonNothing(t *testing.T) {
 		s.offer("delta", listOf(s.ca, 98, delta, naming(s.b)))
 		s.expect("", "")
 		namesake := testpki.CA(s.ca.Leaf.Subject.CommonName, sig.Ed25519(), nil)
-		s.offer("", listOf(s.ca, 1), listOf(namesake, 97, naming(s.b)))
+		s.offer("", listOf(s.ca, 1), listOf(namesake, 97))
 		s.offer("", listOf(s.ca, 2, naming(s.a)))
+		s.expect(revoked, "")
+	})
+}
+
+// The peer withholds the certificate of the key with which its CA used to sign lists.
+func TestRevocationByAnotherKeyOutlivesItsList(t *testing.T) {
+	eachCA(t, func(s *site) {
+		otherKey := testpki.CA(s.ca.Leaf.Subject.CommonName, sig.Ed25519(), s.root)
+		s.offer("", listOf(s.ca, 1), listOf(otherKey, 1, naming(s.a)))
+		s.expect(revoked, "")
+		s.offer("", listOf(s.ca, 2))
 		s.expect(revoked, "")
 	})
 }

@@ -87,7 +87,10 @@ func LookUp(cert *x509.Certificate, crls []*x509.RevocationList, when Period, au
 			continue
 		}
 		err := authenticate(list)
-		if err == ErrUnknownKey && entry == nil || err != nil && Withdrawn(crl) { // which nobody could remove if it were forged
+		if err == ErrUnknownKey && entry == nil {
+			continue
+		}
+		if err != nil && err != ErrUnknownKey && Withdrawn(crl) { // it is forged, and nobody could remove it
 			continue
 		}
 		if fault := cmp.Or(err, list.Unusable); fault != nil && err != ErrUnknownKey {
