@@ -55,19 +55,31 @@ func (d *ledger) settle(offered []*x509.RevocationList, cas byName, now time.Tim
 	var order []seriesID
 	members := make(map[seriesID][]*list)
 	damaged, strange := make(map[string]bool), make(map[string]bool) // names on offered lists without a known signer
+	join := func(l *list) {
+		id := l.seriesID()
+		if members[id] == nil {
+			order = append(order, id)
+		}
+		members[id] = append(members[id], l)
+	}
+	var exposed []*list // in force until their keys were known
 	for _, l := range d.held {
 		name, err := string(l.RawIssuer), d.refute(l, cas)
 		if l.offered && l.signer == "" {
 			strange[name], damaged[name] = true, damaged[name] || err != nil
 		}
 		if err == nil {
-			id := l.seriesID()
-			if members[id] == nil {
-				order = append(order, id)
-			}
-			members[id] = append(members[id], l)
-		} else if l.offered {
+			join(l)
+		} else if l.taken {
+			exposed = append(exposed, l)
+		}
+		if err != nil && l.offered {
 			faults = append(faults, err)
+		}
+	}
+	for _, l := range exposed {
+		if members[l.seriesID()] == nil { // to drop it would turn its CA's check off
+			join(l)
 		}
 	}
 

@@ -227,6 +227,17 @@ func TestForgedListOfAnUnknownKeyLeavesNoTrace(t *testing.T) {
 	s.expect(revoked, "")
 }
 
+func TestOnlyListStaysWhenItProvesDamaged(t *testing.T) {
+	s := newSite(t, true)
+	damaged := forged(listOf(s.ca, 1, naming(s.a)))
+	s.offer("", damaged)
+	s.others = append(s.others, format.EncodeCertificates(s.ca.Leaf.Raw)...)
+	s.offer("bad signature", damaged)
+	s.expect("revocation list", "revocation list")
+	s.offer("", listOf(s.ca, 2, naming(s.a)))
+	s.expect(revoked, "")
+}
+
 func TestFaultsInOneFileHoldNothingElseBack(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil func(*site) []byte
