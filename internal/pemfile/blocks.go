@@ -48,6 +48,15 @@ func Blocks(data []byte) (blocks []*pem.Block, err error) {
 	}
 }
 
+// WholeBlocks returns those of a damaged file that are whole, wherever the damage is.
+func WholeBlocks(data []byte) (whole []*pem.Block) {
+	for _, piece := range strings.Split(strings.ReplaceAll(string(data), "\x00", ""), beginMark)[1:] {
+		blocks, _ := Blocks([]byte(beginMark + piece))
+		whole = append(whole, blocks...)
+	}
+	return whole
+}
+
 // endsInBeginMark reports whether text was cut inside the first word of a block.
 // Dashes alone may be a rule, unless the file ends in the middle of their line.
 func endsInBeginMark(text string, endOfFile bool) bool {

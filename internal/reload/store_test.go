@@ -259,6 +259,18 @@ func TestFaultsInOneFileHoldNothingElseBack(t *testing.T) {
 	}
 }
 
+func TestListIsSalvagedFromUTF16(t *testing.T) {
+	s := newSite(t, true)
+	s.offer("", listOf(s.ca, 1))
+	wide := []byte{0xff, 0xfe}
+	for _, b := range slices.Concat(s.others[:99], armor(listOf(s.ca, 2, naming(s.a)))) {
+		wide = append(wide, b, 0)
+	}
+	write(t, s.file, wide)
+	wantError(t, s.Reload(), "cut off")
+	s.expect(revoked, "")
+}
+
 func TestUnreadableFileKeepsItsLists(t *testing.T) {
 	eachCA(t, func(s *site) {
 		s.offer("", listOf(s.ca, 1, naming(s.a)))

@@ -1,7 +1,6 @@
 package reload
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/x509"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pemfile"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
@@ -67,14 +67,10 @@ func (s *Store) salvage(f *trustFile) (crls []*x509.RevocationList) {
 	if info, err := os.Stat(f.name); err != nil || info.Size() > format.MaxFileSize {
 		return f.crls
 	}
-	const begin = "-----BEGIN "
 	content, _ := os.ReadFile(f.name)
 	found := make(map[seriesID]bool)
-	for block := range bytes.SplitSeq(content, []byte(begin)) {
-		if !bytes.HasPrefix(block, []byte("X509 CRL")) {
-			continue
-		}
-		if file, err := s.sources.Set.ParseFile(f.name, append([]byte(begin), block...)); err == nil {
+	for _, block := range pemfile.WholeBlocks(content) {
+		if file, err := s.sources.Set.ParseFile(f.name, block.Bytes); err == nil {
 			whole, _ := file.CRLs()
 			for _, crl := range whole {
 				crls, found[(&list{RevocationList: crl}).seriesID()] = append(crls, crl), true
