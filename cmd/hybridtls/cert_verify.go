@@ -138,6 +138,9 @@ func revocationNote(certs, chain []*x509.Certificate, opts certpath.VerifyOption
 			return "Revocation was not checked for every certificate, because of --crl-partial.\n"
 		}
 	}
+	if top := certpath.Top(opts.Roots, chain[len(chain)-1]); !format.SelfIssued(top) {
+		return fmt.Sprintf("Revocation was checked only below %q, because its issuer is not among the roots.\n", format.SubjectOf(top))
+	}
 	return ""
 }
 

@@ -90,6 +90,8 @@ type Store struct {
 	cas    byName // of the credentials in force
 	ledger ledger
 	lapses map[string]error // by the CA's name
+
+	warnedOf *x509.CertPool // the last in which a CA was stranded
 }
 
 // Open loads the sources. It fails for any fault that a reload would report, but leaves
@@ -188,6 +190,10 @@ func (s *Store) settle() (changed bool, faults []error) {
 	}
 	if changed = s.next != old.Credentials || !slices.Equal(s.ledger.inForce, old.CRLs); changed {
 		s.current.Store(&State{s.next, s.ledger.inForce, old.Generation + 1})
+		if gap := certpath.Stranded(s.next.Pool, s.ledger.inForce); gap != nil && s.next.Pool != s.warnedOf {
+			s.warnedOf = s.next.Pool
+			s.sources.Warn(gap)
+		}
 	}
 	return changed, append(faults, s.lapsed()...)
 }

@@ -271,6 +271,25 @@ func TestListIsSalvagedFromUTF16(t *testing.T) {
 	s.expect(revoked, "")
 }
 
+func TestCAWithoutItsIssuerGetsAWarning(t *testing.T) {
+	s := newSite(t, true)
+	lower := testpki.CA("lower", sig.Ed25519(), s.ca)
+	var warnings []error
+	warn := func(err error) { warnings = append(warnings, err) }
+	write(t, s.file, slices.Concat(s.others, format.EncodeCertificates(lower.Leaf.Raw, s.ca.Leaf.Raw)))
+	s.Store = Must(Open(Sources{Set: set, Roots: []string{s.file}, Warn: warn}))
+	s.others = append(s.others, format.EncodeCertificates(lower.Leaf.Raw)...)
+	s.offer("", listOf(lower, 1))
+	s.offer("", listOf(lower, 2))
+	Must(set.ReadTrust(certpath.TrustFiles{Roots: []string{s.file}, Warn: warn}))
+	if len(warnings) != 2 {
+		t.Fatalf("got %q, want one warning from the store and one from ReadTrust", warnings)
+	}
+	for _, warning := range warnings {
+		wantError(t, warning, `"CN=lower" is trusted without its issuer "CN=ca"`)
+	}
+}
+
 func TestUnreadableFileKeepsItsLists(t *testing.T) {
 	eachCA(t, func(s *site) {
 		s.offer("", listOf(s.ca, 1, naming(s.a)))

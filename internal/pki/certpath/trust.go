@@ -42,7 +42,7 @@ type TrustFiles struct {
 	Roots    []string    // of roots, and perhaps revocation lists too
 	CRLs     []string    // of revocation lists
 	Password []byte      // of those that are PKCS #12
-	Warn     func(error) // is told of each root that is skipped; if nil, slog's default logger is
+	Warn     func(error) // is told of each root that is skipped or stranded; if nil, slog's default logger is
 
 	// Purpose is x509.ExtKeyUsageServerAuth or x509.ExtKeyUsageClientAuth if the pool
 	// will judge only that kind of peer. Whatever the trust settings withhold from
@@ -85,6 +85,9 @@ func (s *Set) ReadTrust(files TrustFiles) (Trust, error) {
 		}
 		trust.CRLs = append(trust.CRLs, crls...)
 	}
+	if warning := Stranded(trust.Pool, trust.CRLs); warning != nil {
+		orLog(files.Warn)(warning)
+	}
 	return trust, nil
 }
 
@@ -116,7 +119,12 @@ func addRootsOnly(pool *x509.CertPool, files ...*format.File) (err error) {
 	return err
 }
 
-func warnInLog(err error) { slog.Warn(err.Error()) }
+func orLog(warn func(error)) func(error) {
+	if warn == nil {
+		return func(err error) { slog.Warn(err.Error()) }
+	}
+	return warn
+}
 
 // addRoots reads all the files first, since one may distrust what another has.
 func addRoots(pool *x509.CertPool, files []*format.File, purpose x509.ExtKeyUsage, warn func(error)) (byFile [][]*x509.Certificate, err error) {
@@ -175,11 +183,8 @@ func addRoots(pool *x509.CertPool, files []*format.File, purpose x509.ExtKeyUsag
 	for _, root := range slices.Concat(byFile...) {
 		AddCert(pool, root)
 	}
-	if warn == nil {
-		warn = warnInLog
-	}
 	for _, warning := range warnings {
-		warn(warning)
+		orLog(warn)(warning)
 	}
 	return byFile, nil
 }
