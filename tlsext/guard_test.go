@@ -88,6 +88,23 @@ func TestRetryConfigsNeedAChainThatPasses(t *testing.T) {
 	}
 }
 
+func TestRetryConfigsUnderALaterPublicName(t *testing.T) {
+	h := ecdsaPKI()
+	both := testpki.Leaf("localhost", sig.ECDSAP256(), h.Issuer(), func(c *x509.Certificate) { c.DNSNames = append(c.DNSNames, testpki.PublicName) })
+	for want, crls := range map[bool][]*x509.RevocationList{true: lists(h), false: lists(h, both.Leaf)} {
+		client, server := sides(h)
+		server.Certificates, server.EncryptedClientHelloKeys = []tls.Certificate{both}, testpki.UseECH(new(tls.Config))
+		testpki.UseECH(client.Config)
+		retry := client.EncryptedClientHelloConfigList
+		client.EncryptedClientHelloConfigList = []byte(strings.Replace(string(retry), "public", "former", 1))
+		client.Config, client.std = Must(tlsext.ClientConfig(client.Config, tlsext.WithCRLs(crls...))), true
+		client.EncryptedClientHelloConfigList = retry
+		if c, _ := try(t, client, server); errors.As(c.err, new(*tls.ECHRejectionError)) != want {
+			t.Errorf("with a list that lets the chain pass (%t), the error is %v", want, c.err)
+		}
+	}
+}
+
 func TestNoReportNamesAnImpostor(t *testing.T) {
 	for _, role := range []handover.Role{handover.Client, handover.Server} {
 		eachGuard(t, role, func(t *testing.T, client, server *side, hold func(tlsext.Option)) {

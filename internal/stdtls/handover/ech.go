@@ -58,7 +58,8 @@ func judgingPool(s *settings.Settings) *x509.CertPool {
 	pool := x509.NewCertPool()
 	for _, root := range roots {
 		pool.AddCertWithConstraint(root, func(below []*x509.Certificate) error {
-			if !isPublic(below[0]) && below[0].VerifyHostname(s.Config.ServerName) == nil {
+			// Any other name may be the public one of a retry config, which the caller puts into a clone.
+			if !isPublic(below[0]) && slices.Equal(below[0].DNSNames, []string{s.Config.ServerName}) {
 				return nil // the usual callbacks will see it, and give a better error
 			}
 			var sent [][]byte // the certificates may be copies with stand-ins
