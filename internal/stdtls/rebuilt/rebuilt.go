@@ -33,15 +33,22 @@ func Install(open Opener) {
 	if stock.Hooked() {
 		stock.Hook(h)
 	}
+	if stock.Rebuilt() { // before the rules' roots are read, which must be parsed as peers' chains will be
+		h.algorithms = installAlgorithms()
+	}
 	env := environment.Start(stock.Rebuilt())
 	if stock.Hooked() && env.Any() {
 		stock.AtExit(journal.Flush)
 	}
-	if !stock.Rebuilt() || env.Off() {
+	if !stock.Rebuilt() {
+		return
+	}
+	if env.Off() {
+		h.algorithms = nil
+		any((*x509.CertPool)(nil)).(patchedPool).SetHybridTLSAlgorithms(nil)
 		return
 	}
 	environment.Patch(func(o *settings.Options) { o.Pools, o.OffersOlder = pools{}, true })
-	h.algorithms = installAlgorithms()
 	h.options = environment.Options([]func(*settings.Options){func(o *settings.Options) { o.Leniency = leniency(env) }})
 	stock.Replace()
 }
