@@ -91,6 +91,9 @@ func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.Revo
 		issued[string(cert.RawIssuer)] = issued[string(cert.RawIssuer)] || cert == chain[0] || !format.SelfIssued(cert)
 	}
 	for _, other := range chain[1:] {
+		if other.KeyUsage == x509.KeyUsageCRLSign { // a CA's key for lists, which is no leaf
+			continue
+		}
 		// Some tools mark every self-signed certificate as a CA's, so that mark is not enough.
 		named := len(other.DNSNames)+len(other.IPAddresses)+len(other.EmailAddresses)+len(other.URIs) > 0
 		if mayIssue := other.IsCA || other.Version < 3 || other.KeyUsage&x509.KeyUsageCRLSign != 0; !mayIssue ||
