@@ -68,6 +68,9 @@ type restrictions struct {
 // anyWithheld says whether this process has loaded a trust setting, of which any pool may be a clone.
 var anyWithheld atomic.Bool
 
+// AnyTrustSettings reports whether a pool may have trust settings, which crypto/tls does not apply to the chains of a session.
+func AnyTrustSettings() bool { return anyWithheld.Load() }
+
 func (r restrictions) withheldFrom(cert *x509.Certificate) purposes {
 	return r.withheld[[2]string{string(cert.RawSubject), string(cert.RawSubjectPublicKeyInfo)}]
 }

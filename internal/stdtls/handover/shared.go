@@ -14,6 +14,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
@@ -116,7 +117,7 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 // before it is resumed. To replace any one of those therefore turns nothing off.
 func (g Shared) judgeAll(s *settings.Settings, guarded *tls.Config) {
 	sessions := sessionGuard{settings: s, narrowed: g.narrowed(), everyChain: true}
-	picky := s.Policy != judge.Prefer || s.NeedsVerifiedChain() || s.Options.Schemes != nil
+	picky := s.Policy != judge.Prefer || s.NeedsVerifiedChain() || s.Options.Schemes != nil || certpath.AnyTrustSettings()
 	if picky {
 		sessions.guardCache(guarded)
 	}
