@@ -61,6 +61,9 @@ type Report struct {
 	Rule          string `json:"rule,omitempty"`
 	RuleUncertain bool   `json:"rule_uncertain,omitempty"`
 
+	// RuleFiles tells whether two handshakes were held to the same files.
+	RuleFiles RuleFiles `json:"rule_files,omitzero"`
+
 	// Ratings let a handshake that succeeded be judged again, under any policy.
 	Ratings Ratings `json:"ratings,omitzero"`
 
@@ -106,6 +109,15 @@ type Ratings struct {
 	Past        string `json:"past,omitempty"`         // the weakest key exchange of a resumed session's earlier handshakes
 	Own         string `json:"own,omitempty"`          // our chain
 	Peer        string `json:"peer,omitempty"`         // the peer's, which may also be "unverified"
+
+	// Spare is set if we may hold another chain that the peer could take, which a stricter policy would prefer.
+	Spare bool `json:"spare,omitempty"`
+}
+
+// RuleFiles are digests of the names of a rule's files, as the rule writes them. Each is empty if it has none.
+type RuleFiles struct {
+	Trust string `json:"trust,omitempty"` // its roots and revocation lists
+	Chain string `json:"chain,omitempty"`
 }
 
 // A Message is the size of one handshake message, without the transport's framing.
@@ -116,8 +128,8 @@ type Message struct {
 }
 
 // LogValue makes a report a group of attributes with the names of its JSON
-// fields. It leaves out empty text and the list of messages, and gives what was
-// offered only where that helps to explain a failure or a classical group.
+// fields. It leaves out empty text and the list of messages. It gives
+// what we offered as a client only where that helps to explain a failure or a classical group.
 func (r Report) LogValue() slog.Value {
 	attrs := make([]slog.Attr, 0, 32)
 	text := func(key, value string) {
@@ -159,7 +171,10 @@ func (r Report) LogValue() slog.Value {
 		slog.Int64("bytes_received", r.BytesReceived),
 		slog.Float64("duration_ms", r.DurationMS))
 	if rated := r.Ratings; rated != (Ratings{}) {
-		attrs = append(attrs, slog.Group("ratings", "key_exchange", rated.KeyExchange, "past", rated.Past, "own", rated.Own, "peer", rated.Peer))
+		attrs = append(attrs, slog.Group("ratings", "key_exchange", rated.KeyExchange, "past", rated.Past, "own", rated.Own, "peer", rated.Peer, "spare", rated.Spare))
+	}
+	if files := r.RuleFiles; files != (RuleFiles{}) {
+		attrs = append(attrs, slog.Group("rule_files", "trust", files.Trust, "chain", files.Chain))
 	}
 	if r.EarlyData {
 		attrs = append(attrs, slog.Bool("early_data", true))
@@ -172,10 +187,10 @@ func (r Report) LogValue() slog.Value {
 	}
 	text("why_classical", string(r.WhyClassical))
 	text("why_classical_authentication", string(r.WhyClassicalAuthentication))
-	if !r.PostQuantumKeyExchange && len(r.OfferedGroups) > 0 {
+	if (r.Role == "server" || !r.PostQuantumKeyExchange) && len(r.OfferedGroups) > 0 {
 		attrs = append(attrs, slog.Any("offered_groups", r.OfferedGroups))
 	}
-	if r.Error != "" && len(r.OfferedSignatures) > 0 {
+	if (r.Role == "server" || r.Error != "") && len(r.OfferedSignatures) > 0 {
 		attrs = append(attrs, slog.Any("offered_signatures", r.OfferedSignatures))
 	}
 	text("error", r.Error)

@@ -80,17 +80,6 @@ func TestAuditOfAList(t *testing.T) {
 	expect(t, "counts the probe's handshakes", regexp.MustCompile(`key exchange +[1-9]\d* post-quantum`).MatchString(stdout), true)
 }
 
-func TestSummaryCommand(t *testing.T) {
-	const line = `{"role":"server","remote_addr":"192.0.2.1:9","post_quantum_key_exchange":true,"why_classical_authentication":"peer_certificate"}`
-	stdout, _, status := command(t, line, "summary", "-", "--require", "kex")
-	expect(t, "status for kex", status, 0)
-	expect(t, "names the peer", strings.Contains(stdout, "1 with 192.0.2.1\n"), true)
-	_, _, status = command(t, line, "summary", "-", "--require", "all")
-	expect(t, "status for all", status, 1)
-	_, _, status = command(t, "no report\n", "summary", "-")
-	expect(t, "status without a report", status, 1)
-}
-
 func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 	_, addr := listen(t, "serve")
 	mute := Must(net.Listen("tcp", "127.0.0.1:0"))

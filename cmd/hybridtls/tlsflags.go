@@ -17,6 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
 	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/reload"
 	"github.com/hybridtls/hybridtls/internal/rules"
 	"github.com/hybridtls/hybridtls/pki"
@@ -123,9 +124,11 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	addTimeoutFlag(cmd, &f.timeout)
 }
 
-type policyName struct {
-	name   string
-	policy tlsext.Policy
+// lookupRequirement returns the policy that a value of --require names.
+func lookupRequirement(name string) (judge.Policy, error) {
+	return lookupName("--require", name, []judge.Policy{judge.RequireKeyExchange, judge.RequireAll, judge.RequireCNSA2}, func(p judge.Policy) string {
+		return strings.TrimPrefix(judge.PolicyNames[p], "require-")
+	})
 }
 
 // options checks the flags, and returns those that are tlsext's.
@@ -142,12 +145,11 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 		}
 	}
 	if cmd.Flags().Changed("require") {
-		choices := []policyName{{"kex", tlsext.RequireKeyExchange}, {"all", tlsext.RequireAll}, {"cnsa2", tlsext.RequireCNSA2}}
-		choice, err := lookupName("--require", f.require, choices, func(p policyName) string { return p.name })
+		policy, err := lookupRequirement(f.require)
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, tlsext.WithPolicy(choice.policy))
+		options = append(options, tlsext.WithPolicy(tlsext.Policy(policy)))
 	}
 	schemes, err := lookupAll("schemes", f.schemes, lookupScheme, sig.Scheme.Name)
 	if err != nil {

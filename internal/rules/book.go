@@ -221,6 +221,7 @@ func (b *Book) Apply(r *settings.Ruling, place judge.Place) {
 	e := b.current.Load()
 	match := e.Rules.Match(place, time.Now())
 	r.Policy, r.Uncertain = max(r.Policy, match.Policy), r.Uncertain || match.Uncertain
+	r.Files = e.AddDigests(r.Files, match)
 	for _, i := range match.Rules {
 		r.Names = append(r.Names, e.Rules.List[i].Name)
 		if trust := e.trust[i]; trust != nil {

@@ -4,6 +4,7 @@ package rules
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/safetext"
+	"github.com/hybridtls/hybridtls/report"
 )
 
 // MaxSize is the limit on a file of rules, and is enough for several thousand.
@@ -38,6 +40,22 @@ type Files struct {
 	Roots, CRLs []string
 	PartialCRLs bool
 	Cert, Key   string
+
+	digests report.RuleFiles
+}
+
+// AddDigests appends those of the files of the rules that have matched.
+func (f *File) AddDigests(to report.RuleFiles, match judge.Match) report.RuleFiles {
+	for _, i := range match.Rules {
+		to.Trust += f.Files[i].digests.Trust
+		to.Chain += f.Files[i].digests.Chain
+	}
+	return to
+}
+
+func digest(names ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", names))
+	return hex.EncodeToString(sum[:6])
 }
 
 // Checks reports whether the rule holds the peer's chain to anything.
@@ -205,6 +223,12 @@ func (f *File) files(i int, e *entry) (files Files, err error) {
 	files.CRLs, faults[1] = f.paths(i, "crls", e.CRLs)
 	files.Cert, faults[2] = f.path(i, "cert", e.Cert)
 	files.Key, faults[3] = f.path(i, "key", cmp.Or(e.Key, e.Cert))
+	if files.Checks() {
+		files.digests.Trust = digest(e.Roots, e.CRLs, e.CRLPartial)
+	}
+	if e.Cert != nil {
+		files.digests.Chain = digest(*e.Cert)
+	}
 	switch files.PartialCRLs = e.CRLPartial; {
 	case e.Key != nil && e.Cert == nil:
 		return files, f.fault(i, "key", "key needs cert, the file of its chain")

@@ -76,6 +76,7 @@ func (o *Outcome) addVerdict(r *report.Report, s *settings.Settings, h *facts.Ha
 	}
 	names := judge.StrengthNames
 	r.Ratings = report.Ratings{KeyExchange: names[known.KeyExchange], Past: names[known.Past], Own: names[known.Own], Peer: names[known.Peer]}
+	r.Ratings.Spare = known.Own != judge.None && known.Own < judge.CNSA2 && mayHaveSpare(s, known.OwnRefused)
 	verdict := judge.Judge(&known, s.Policy, nil)
 	r.WhyClassicalAuthentication = verdict.WhyClassicalAuthentication
 	if o.Unconfirmed {
@@ -87,6 +88,11 @@ func (o *Outcome) addVerdict(r *report.Report, s *settings.Settings, h *facts.Ha
 	r.PostQuantumAuthentication = r.WhyClassicalAuthentication == ""
 }
 
+func mayHaveSpare(s *settings.Settings, refused bool) bool {
+	byCallback := s.IsClient && s.Config.GetClientCertificate != nil || !s.IsClient && s.Config.GetCertificate != nil
+	return byCallback || !refused && len(s.Config.Certificates)+len(s.Ruled().Chains) > 1
+}
+
 // namePlace says where the handshake ran, and under which rule.
 func (o *Outcome) namePlace(r *report.Report, s *settings.Settings) {
 	e := o.Endpoint
@@ -94,6 +100,7 @@ func (o *Outcome) namePlace(r *report.Report, s *settings.Settings) {
 		e = s.Endpoint
 	}
 	r.Policy, r.Rule, r.RuleUncertain = judge.PolicyNames[e.Required()], strings.Join(e.Ruled().Names, ", "), e.Ruled().Uncertain
+	r.RuleFiles = e.Ruled().Files
 	r.Program, r.Host = buildinfo.Process()
 	if e.IsClient {
 		r.DialedName = cmp.Or(o.Endpoint.Host, r.ServerName)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/report"
 )
 
 // Rules are those of one file, as they stand at the moment.
@@ -26,6 +27,7 @@ type Ruling struct {
 	Uncertain bool
 	Checks    []Check
 	Chains    []Chain // of ours, beside the program's
+	Files     report.RuleFiles
 
 	// Pending is set while a config is only being checked, and has no connection yet.
 	// It is then not refused for anything that a rule could cure.

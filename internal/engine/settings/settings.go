@@ -138,6 +138,11 @@ func (s *Settings) groupsInUse() ([]hybrid.Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, id := range s.Options.KeyShares {
+		if FindGroup(groups, id) == nil {
+			return nil, fmt.Errorf("tls: the key share for %s is not for one of the groups in use", s.Options.GroupName(id))
+		}
+	}
 	if s.Policy != judge.Prefer {
 		if !slices.ContainsFunc(groups, PostQuantum) {
 			return nil, RefuseKeyExchange(WhyNoHybrid(groups))
@@ -147,11 +152,6 @@ func (s *Settings) groupsInUse() ([]hybrid.Group, error) {
 	if s.Policy >= judge.RequireCNSA2 {
 		if groups = Filter(groups, s.Policy.AllowsGroup); len(groups) == 0 {
 			return nil, RefuseKeyExchange(report.NotCNSA2)
-		}
-	}
-	for _, id := range s.Options.KeyShares {
-		if FindGroup(groups, id) == nil {
-			return nil, fmt.Errorf("tls: the key share for %s is not for one of the groups in use", s.Options.GroupName(id))
 		}
 	}
 	return groups, nil

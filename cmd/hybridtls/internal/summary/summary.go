@@ -1,18 +1,14 @@
-// Package summary adds up the reports in logs, to tell whom a stricter policy would refuse.
+// Package summary adds up logs of reports, and tries stricter policies on them without enforcing any.
 package summary
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"io"
 	"maps"
 	"net"
+	"net/netip"
 	"regexp"
 	"slices"
-	"strconv"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/report"
@@ -20,157 +16,147 @@ import (
 
 // A Summary is the sum of any number of logs. Its zero value is ready.
 type Summary struct {
-	Handshakes     int64 `json:"handshakes"` // that succeeded; the two verdicts count only those
+	// Reports from before Since, and those of peers in Exclude, are left out.
+	Since   time.Time      `json:"since,omitzero"`
+	Exclude []netip.Prefix `json:"exclude,omitempty"`
+
+	Handshakes     int64 `json:"handshakes"` // that succeeded; the two shares count only those
 	Failures       int64 `json:"failures"`
+	LeftOut        int64 `json:"left_out"`
 	OtherLines     int64 `json:"other_lines"`
-	DamagedLines   int64 `json:"damaged_lines"` // that began as a report and could not be read
+	DamagedLines   int64 `json:"damaged_lines"`
 	KeyExchange    Share `json:"key_exchange"`
 	Authentication Share `json:"authentication"`
+
+	Failed Tally[string] `json:"failed,omitempty"` // by the error
+	Trials []*Trial      `json:"trials"`
+
+	// Gaps tell of all that could not be read. With any, no trial's answer is yes.
+	Gaps []string `json:"gaps,omitempty"`
+
+	entries int // of all the tallies
 }
 
 // A Share is how one of a report's two verdicts came out.
 type Share struct {
-	PostQuantum int64 `json:"post_quantum"`
-
-	// Classical counts the other handshakes by reason, and then by peer.
-	Classical map[report.Reason]map[string]int64 `json:"classical,omitempty"`
+	PostQuantum int64                `json:"post_quantum"`
+	Classical   Tally[report.Reason] `json:"classical,omitempty"`
 }
 
-func (s *Share) add(postQuantum bool, why report.Reason, peer string) {
-	if postQuantum {
-		s.PostQuantum++
-		return
+// A Tally counts handshakes by cause, and then by peer.
+type Tally[K ~string] map[K]map[string]int64
+
+// Strangers choose their addresses and much of an error's text, so a summary keeps only so many apart.
+const (
+	maxEntries = 100_000
+	maxCauses  = 1000
+	maxText    = 200
+	others     = "others, beyond the limit of those that are kept apart"
+)
+
+func (t *Tally[K]) add(entries *int, cause K, peer string) {
+	if *t == nil {
+		*t = make(Tally[K])
 	}
-	if s.Classical == nil {
-		s.Classical = make(map[report.Reason]map[string]int64)
+	if (*t)[cause] == nil && len(*t) >= maxCauses {
+		cause = others
 	}
-	if why = cmp.Or(why, report.Undetermined); s.Classical[why] == nil {
-		s.Classical[why] = make(map[string]int64)
+	if (*t)[cause] == nil {
+		(*t)[cause] = make(map[string]int64)
 	}
-	s.Classical[why][peer]++
+	if peers := (*t)[cause]; peers[peer] == 0 && *entries >= maxEntries {
+		peers[others]++
+	} else if peers[peer]++; peers[peer] == 1 {
+		*entries++
+	}
 }
 
-// A Cause is one reason, with the peers that it applied to, the busiest first.
-type Cause struct {
-	Reason     report.Reason
+// A Cause is one of a tally's, with its peers, the busiest first.
+type Cause[K ~string] struct {
+	Cause      K
 	Handshakes int64
 	Peers      []string
 }
 
-// Causes returns the reasons for classical handshakes, the commonest first.
-func (s *Share) Causes() (causes []Cause) {
-	for reason, peers := range s.Classical {
-		c := Cause{Reason: reason}
+// Causes returns those of the tally, the commonest first.
+func (t Tally[K]) Causes() (causes []Cause[K]) {
+	for cause, peers := range t {
+		c := Cause[K]{Cause: cause}
 		c.Peers = slices.SortedFunc(maps.Keys(peers), func(a, b string) int { return cmp.Or(cmp.Compare(peers[b], peers[a]), cmp.Compare(a, b)) })
 		for _, n := range peers {
 			c.Handshakes += n
 		}
 		causes = append(causes, c)
 	}
-	slices.SortFunc(causes, func(a, b Cause) int {
-		return cmp.Or(cmp.Compare(b.Handshakes, a.Handshakes), cmp.Compare(a.Reason, b.Reason))
+	slices.SortFunc(causes, func(a, b Cause[K]) int {
+		return cmp.Or(cmp.Compare(b.Handshakes, a.Handshakes), cmp.Compare(a.Cause, b.Cause))
 	})
 	return causes
 }
 
-// Ready reports whether requiring this would have refused none of the handshakes.
-// An unconfirmed one had post-quantum algorithms, which is what a policy looks at.
-func (s *Share) Ready() bool {
-	return !slices.ContainsFunc(s.Causes(), func(c Cause) bool { return c.Reason != report.Unconfirmed })
-}
+// socketNames is the part of a network error that differs for each connection.
+var socketNames = regexp.MustCompile(`(tcp|udp|unix)[46]? \S*->\S*: `)
 
-// MaxLine limits a line of a log. The longest report has less than a tenth of it.
-const MaxLine = 4 << 20
-
-// Add reads one log, whose reports are in JSON or in the text format of log/slog.
-// It passes over any other lines, such as a program's own.
-func (s *Summary) Add(log io.Reader) error {
-	lines := bufio.NewScanner(safetext.NewReader(log))
-	lines.Buffer(nil, MaxLine)
-	for lines.Scan() {
-		if !bytes.Contains(lines.Bytes(), []byte(verdictField)) && !reportStart.Match(lines.Bytes()) {
-			s.OtherLines++
-			continue
-		}
-		switch r, ok := parse(lines.Bytes()); {
-		case !ok:
-			s.DamagedLines++
-		case r.Error != "":
-			s.Failures++
-		default:
-			s.Handshakes++
-			s.KeyExchange.add(r.PostQuantumKeyExchange, r.WhyClassical, peer(r))
-			s.Authentication.add(r.PostQuantumAuthentication, r.WhyClassicalAuthentication, peer(r))
+func (s *Summary) count(r *report.Report) {
+	if address, err := netip.ParseAddrPort(r.RemoteAddr); err == nil &&
+		slices.ContainsFunc(s.Exclude, func(p netip.Prefix) bool { return p.Contains(address.Addr().WithZone("").Unmap()) }) {
+		s.LeftOut++
+		return
+	}
+	peer := kept(peerOf(r))
+	share := func(share *Share, postQuantum bool, why report.Reason) {
+		if postQuantum {
+			share.PostQuantum++
+		} else {
+			share.Classical.add(&s.entries, kept(cmp.Or(why, report.Undetermined)), peer)
 		}
 	}
-	if lines.Err() == bufio.ErrTooLong {
-		return fmt.Errorf("a line is over the limit of %d bytes", MaxLine)
+	if r.Error != "" {
+		s.Failures++
+		s.Failed.add(&s.entries, kept(socketNames.ReplaceAllString(r.Error, "$1: ")), peer)
+	} else {
+		s.Handshakes++
+		share(&s.KeyExchange, r.PostQuantumKeyExchange, r.WhyClassical)
+		share(&s.Authentication, r.PostQuantumAuthentication, r.WhyClassicalAuthentication)
 	}
-	return lines.Err()
-}
-
-// verdictField is in every report, and in nothing else that we log.
-const verdictField = "post_quantum_key_exchange"
-
-var (
-	reportStart = regexp.MustCompile(`transport(":"|=)(tcp|quic)(","version"|","role"| role=)`)
-	attribute   = regexp.MustCompile(`(\w+)=("(?:[^"\\]|\\.)*"|[^\s"]*)`)
-)
-
-// parse allows for a prefix, such as a system's log puts on each line.
-func parse(line []byte) (report.Report, bool) {
-	if start := bytes.IndexAny(line, "{="); start >= 0 && line[start] == '{' {
-		return parseJSON(line[start:], false)
-	}
-	return parseText(line)
-}
-
-// parseJSON also finds a report that is one attribute among a program's others.
-func parseJSON(text []byte, nested bool) (r report.Report, ok bool) {
-	var object map[string]json.RawMessage
-	if json.Unmarshal(text, &object) != nil {
-		return r, false
-	}
-	if object[verdictField] != nil {
-		err := json.Unmarshal(text, &r)
-		return r, err == nil
-	}
-	for _, value := range object {
-		if !nested && !ok {
-			r, ok = parseJSON(value, true)
+	for _, trial := range s.Trials {
+		if o := trial.try(r); o.answer != Yes {
+			trial.note(&s.entries, o, peer)
 		}
 	}
-	return r, ok
 }
 
-func parseText(line []byte) (report.Report, bool) {
-	fields := make(map[string]string)
-	for _, match := range attribute.FindAllStringSubmatch(string(line), -1) {
-		text, err := strconv.Unquote(match[2])
-		if err != nil {
-			text = match[2]
-		}
-		fields[match[1]] = text
-	}
-	return report.Report{
-		Role: fields["role"], RemoteAddr: fields["remote_addr"], ServerName: fields["server_name"], PeerSubject: fields["peer_subject"], Error: fields["error"],
-		PostQuantumKeyExchange: fields[verdictField] == "true", WhyClassical: report.Reason(fields["why_classical"]),
-		PostQuantumAuthentication: fields["post_quantum_authentication"] == "true", WhyClassicalAuthentication: report.Reason(fields["why_classical_authentication"]),
-	}, fields["duration_ms"] != "" // the last of those that every report has
-}
+// kept returns a short copy, which holds no line of the log in memory.
+func kept[K ~string](text K) K { return K([]byte(safetext.Cut(string(text), maxText))) }
 
-// peer names the other side. A client's port changes with each connection, so it is left out.
-func peer(r report.Report) string {
+// peerOf names the other side. A client's port changes with each connection, so it is left out.
+func peerOf(r *report.Report) string {
 	host, port, err := net.SplitHostPort(r.RemoteAddr)
+	name := cmp.Or(r.DialedName, r.ServerName)
 	switch {
 	case err != nil && r.Role == "client":
-		return cmp.Or(r.ServerName, r.PeerSubject, "unknown")
+		return cmp.Or(name, r.PeerSubject, "unknown")
 	case err != nil:
 		return cmp.Or(r.PeerSubject, "unknown")
 	case r.Role == "client":
-		return net.JoinHostPort(cmp.Or(r.ServerName, host), port)
+		return net.JoinHostPort(cmp.Or(name, host), port)
 	case r.PeerSubject != "":
-		return r.PeerSubject + " at " + host
+		return safetext.Cut(r.PeerSubject, maxText/2) + " at " + host
 	}
 	return host
+}
+
+// Finish gives each trial its answer, once all the logs have been added.
+func (s *Summary) Finish() {
+	if s.Handshakes == 0 && len(s.Gaps) == 0 {
+		s.Gaps = append(s.Gaps, "no handshake that succeeded is left to judge")
+	}
+	for _, trial := range s.Trials {
+		switch trial.Answer = Yes; {
+		case len(trial.Refused) > 0:
+			trial.Answer = No
+		case len(trial.Unknown)+len(s.Gaps) > 0:
+			trial.Answer = CannotTell
+		}
+	}
 }
