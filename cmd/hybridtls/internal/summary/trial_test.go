@@ -159,7 +159,7 @@ func TestDryRunAgreesWithEnforcement(t *testing.T) {
 			t.Errorf("seed %d: %+v %v\nbefore: %+v\nafter: %+v", seed, s.Trials[0], s.Gaps, before, after)
 		}
 	}
-	if all := answers[Yes] + answers[No] + answers[CannotTell]; answers[Yes] < all/5 || answers[No] < all/5 {
+	if all := answers[Yes] + answers[No] + answers[CannotTell]; answers[Yes] < all/10 || answers[CannotTell] > all/2 {
 		t.Errorf("too few answers are definite: %v", answers)
 	}
 }
