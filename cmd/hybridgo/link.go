@@ -125,5 +125,6 @@ func (m *modinfo) record(added []*debug.Module) {
 	if version == "" { // a test lists no dependencies
 		version = "(devel)"
 	}
-	m.Settings = append(m.Settings, debug.BuildSetting{Key: "hybridtls.engine", Value: version})
+	m.Settings = append(m.Settings, debug.BuildSetting{Key: "hybridtls.engine", Value: version},
+		debug.BuildSetting{Key: "hybridtls.rules", Value: "1"}) // the format that it reads, so that an inventory knows that it does
 }

@@ -35,6 +35,7 @@ func newRootCommand() *cobra.Command {
 		newMcElieceCommand(),
 		newProbeCommand(),
 		newSummaryCommand(),
+		newInventoryCommand(),
 		newBenchCommand(),
 	)
 	root.Version = version()

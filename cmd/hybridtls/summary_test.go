@@ -2,8 +2,11 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func TestSummaryCommand(t *testing.T) {
@@ -41,4 +44,17 @@ func TestSummaryCommand(t *testing.T) {
 			t.Errorf("%s: status %d, and\n%s%s", test.flags, status, stdout, stderr)
 		}
 	}
+}
+
+func TestInventoryCommand(t *testing.T) {
+	dir := t.TempDir()
+	_, _, status := command(t, "", "inventory", dir, "--require", "kex")
+	expect(t, "status with nothing found", status, 1)
+	Must(0, os.Symlink(Must(os.Executable()), filepath.Join(dir, "a;=b")))
+	stdout, _, status := command(t, "", "inventory", dir, "--csv", "-")
+	expect(t, "status", status, 0)
+	expect(t, "no formula", strings.Contains(stdout, "a;'=b,,go1."), true)
+	stdout, _, status = command(t, "", "inventory", dir, "--json", "--require", "kex")
+	expect(t, "status for a program that is not rebuilt", status, 1)
+	expect(t, "verdict", strings.Contains(stdout, `"other_tls":[],"required":"require-kex","met":false`), true)
 }

@@ -130,6 +130,22 @@ func NewRules(list []Rule, policy Policy) *Rules {
 // NeedSocket reports whether any rule asks about an address or a port.
 func (r *Rules) NeedSocket() bool { return r.needSocket }
 
+// Least returns the weakest policy that any connection could get.
+func (r *Rules) Least(now time.Time) Policy {
+	least, taken := RequireCNSA2, make(map[Role]bool)
+	for _, rule := range r.List {
+		if !rule.End.IsZero() && !now.Before(rule.End) || taken[rule.Role] {
+			continue
+		}
+		least = min(least, rule.Policy)
+		taken[rule.Role] = rule.End.IsZero() && len(rule.Hosts)+len(rule.Addresses)+len(rule.Ports) == 0
+		if taken[""] || taken[Client] && taken[Server] {
+			return least
+		}
+	}
+	return min(least, r.Policy)
+}
+
 // A Match is the outcome of the rules for one place.
 type Match struct {
 	// Rules has the position of the first rule that matches, if one does. If a

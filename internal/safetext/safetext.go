@@ -28,11 +28,15 @@ func Line(s string) string {
 }
 
 // Cell is [Line] for CSV. What a spreadsheet would take for a formula gets an apostrophe in front.
+// So it does after a semicolon, at which they split wherever the comma is the decimal mark.
 func Cell(s string) string {
-	if s = Line(s); strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
-		return "'" + s
+	parts := strings.Split(Line(s), ";")
+	for i, part := range parts {
+		if strings.IndexAny(strings.TrimLeft(part, `" `), "=+-@") == 0 {
+			parts[i] = "'" + part
+		}
 	}
-	return s
+	return strings.Join(parts, ";")
 }
 
 // Cut returns s, or its start and "..." if it has more than limit bytes.

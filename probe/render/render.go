@@ -6,7 +6,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -43,10 +42,6 @@ func CSV(w io.Writer, audit Audit) error {
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// innerFormula begins a cell for a spreadsheet that splits at semicolons, as they
-// do wherever the comma is the decimal mark.
-var innerFormula = regexp.MustCompile(`;( *)([" ]*[=+@-])`)
-
 func record(r probe.Result) (names, values []string) {
 	add := func(name string, value any) {
 		text := fmt.Sprint(value)
@@ -56,7 +51,7 @@ func record(r probe.Result) (names, values []string) {
 		case time.Time:
 			text = timestamp(value)
 		}
-		names, values = append(names, name), append(values, innerFormula.ReplaceAllString(safetext.Cell(text), ";$1'$2"))
+		names, values = append(names, name), append(values, safetext.Cell(text))
 	}
 	var leaf probe.Certificate
 	if len(r.Chain) > 0 {
