@@ -17,6 +17,7 @@ type revocationCheck struct {
 	opts    VerifyOptions
 	when    crl.Period
 	signers map[pathEnd]bool // whether each of the other keys that were tried is in good standing
+	steps   int              // from an anchor to its issuer in the pool
 }
 
 // A pathEnd is a certificate, and the root to which it must lead.
@@ -28,6 +29,9 @@ type pathEnd struct {
 // maxOtherKeys bounds the paths that are built for the other keys of CAs, of which a peer can claim any number.
 const maxOtherKeys = 4
 
+// maxSteps bounds the search among roots that certify each other, whose paths grow as a factorial.
+const maxSteps = 32
+
 // chain checks a path to an anchor. An anchor whose issuer is in the pool too is not
 // the root: the path goes on, as it would have if the pool held that issuer alone.
 func (r *revocationCheck) chain(path []*x509.Certificate) (err error) {
@@ -35,6 +39,9 @@ func (r *revocationCheck) chain(path []*x509.Certificate) (err error) {
 	for _, issuer := range r.issuersInPool(anchor) {
 		if slices.ContainsFunc(path, func(c *x509.Certificate) bool { return format.SameCA(c, issuer) }) {
 			continue
+		}
+		if r.steps++; r.steps > maxSteps {
+			return cmp.Or(err, fmt.Errorf("pki: the search for the issuers of %q among the roots is over the limit of %d steps", format.SubjectOf(path[0]), maxSteps))
 		}
 		fault := r.chain(append(slices.Clip(path), issuer))
 		if fault == nil {

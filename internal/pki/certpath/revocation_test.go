@@ -68,6 +68,30 @@ func TestAnchorBesideItsRoot(t *testing.T) {
 	}
 }
 
+func TestSearchAmongTheRootsIsBounded(t *testing.T) {
+	var cas []*tls.Certificate
+	for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
+		cas = append(cas, NewCA(name, sig.Ed25519(), nil))
+	}
+	mesh, links := x509.NewCertPool(), 0
+	for _, ca := range cas {
+		for _, issuer := range cas {
+			if issuer != ca {
+				cross := Must(Algorithms.CreateCertificate(ca.Leaf, issuer.Leaf, ca.Leaf.PublicKey, SignerOf(issuer)))
+				mesh.AddCertWithConstraint(cross, func(certs) error { links++; return nil })
+			}
+		}
+	}
+	good, bad := NewLeaf(sig.Ed25519(), cas[0]), NewLeaf(sig.Ed25519(), cas[0])
+	opts := certpath.VerifyOptions{Roots: mesh, CRLs: Lists{ListBy(cas[0], Naming(bad))}, PartialCRLs: true}
+	Must(Algorithms.Verify(good, opts))
+	links = 0
+	WantError(t, Second(Algorithms.Verify(bad, opts)), "was revoked")
+	if links > 250 {
+		t.Errorf("a revoked peer has %d links checked", links)
+	}
+}
+
 func TestPinnedPeerNeedsNoList(t *testing.T) {
 	root, self := NewCA("root", sig.Ed25519(), nil), NewCA("self", sig.Ed25519(), nil)
 	opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf, self.Leaf), CRLs: Lists{ListBy(root)}, RequireCRLs: true}
