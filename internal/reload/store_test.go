@@ -290,6 +290,19 @@ func TestCAWithoutItsIssuerGetsAWarning(t *testing.T) {
 	}
 }
 
+func TestLastRootCanBeDistrusted(t *testing.T) {
+	s := newSite(t, false)
+	s.offer("")
+	trusted := s.others
+	rejectAll := []byte{0x30, 8, 0xa0, 6, 6, 4, 0x55, 0x1d, 0x25, 0}
+	s.others = pem.EncodeToMemory(&pem.Block{Type: "TRUSTED CERTIFICATE", Bytes: slices.Concat(s.root.Leaf.Raw, rejectAll)})
+	s.offer("")
+	s.expect("unknown authority", "unknown authority")
+	s.others = trusted
+	s.offer("")
+	s.expect("", "")
+}
+
 func TestUnreadableFileKeepsItsLists(t *testing.T) {
 	eachCA(t, func(s *site) {
 		s.offer("", listOf(s.ca, 1, naming(s.a)))

@@ -123,6 +123,10 @@ func (s *Store) buildPool(c *Credentials) (err error) {
 	if files != nil {
 		c.Pool, c.Roots, err = certpath.PoolOf(files, s.sources.Peer, s.sources.Warn)
 	}
+	if errors.Is(err, certpath.ErrNoRootLeft) && s.started() { // to refuse the files would keep those roots trusted
+		s.sources.Warn(fmt.Errorf("%w, so every peer is refused", err))
+		return nil
+	}
 	return err
 }
 

@@ -126,6 +126,9 @@ func orLog(warn func(error)) func(error) {
 	return warn
 }
 
+// ErrNoRootLeft is about files that are whole, and distrust all their roots. [PoolOf] returns its results with it.
+var ErrNoRootLeft = errors.New("the trust settings leave no root that is trusted for TLS in this role")
+
 // addRoots reads all the files first, since one may distrust what another has.
 func addRoots(pool *x509.CertPool, files []*format.File, purpose x509.ExtKeyUsage, warn func(error)) (byFile [][]*x509.Certificate, err error) {
 	wanted := purposesOf([]x509.ExtKeyUsage{purpose})
@@ -175,7 +178,7 @@ func addRoots(pool *x509.CertPool, files []*format.File, purpose x509.ExtKeyUsag
 		}
 	}
 	if !anyLeft {
-		return nil, format.Within(files[0].Name, errors.New("the trust settings leave no root that is trusted for TLS in this role"))
+		return byFile, format.Within(files[0].Name, ErrNoRootLeft)
 	}
 	if l.restrictions = r; len(r.withheld) > 0 {
 		anyWithheld.Store(true)
