@@ -56,6 +56,17 @@ func TestCertEscapesNames(t *testing.T) {
 	}
 }
 
+func TestCertVerifyTakesAKeyForListsAsNoLeaf(t *testing.T) {
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.Ed25519(), Intermediate: true}))
+	signer := Must(pki.Builtin().Issue(&x509.Certificate{
+		RawSubject: h.Root.Leaf.RawSubject, KeyUsage: x509.KeyUsageCRLSign, NotAfter: h.Root.Leaf.NotAfter,
+	}, sig.Ed25519(), &h.Root))
+	chain := tempFile(t, pki.EncodeCertificates(h.Server.Leaf.Raw, signer.Leaf.Raw))
+	if status, out := execute(t, "cert", "verify", chain, "--ca", tempFile(t, h.Intermediate.Leaf.Raw)); status != 0 {
+		t.Error(out)
+	}
+}
+
 func TestCertVerifyChecksRootSignature(t *testing.T) {
 	for _, folder := range []string{"falcon512", "mldsa65", "ecdsa-root-falcon-leaf"} {
 		dir := filepath.Join(testenv.Root(), "testdata", "pki", folder)

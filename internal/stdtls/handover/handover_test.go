@@ -16,7 +16,10 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -183,6 +186,31 @@ func TestRefusedClientsAreReported(t *testing.T) {
 		_, s := try(client, shared(Server, options, server))
 		if s.err == nil || len(reports) != 1 || reports[0].WhyClassical != want || !errors.Is(reports[0].Err, judge.ErrPolicy) {
 			t.Errorf("%s: error is %v, reports are %+v", want, s.err, reports)
+		}
+	}
+}
+
+// crypto/tls looks only at the root of a session's chain, and calls nothing but VerifyConnection.
+func TestSessionThroughADistrustedCA(t *testing.T) {
+	root := testpki.CA("root", sig.Ed25519(), nil)
+	ca := testpki.CA("ca", sig.Ed25519(), root)
+	own, roots := []tls.Certificate{testpki.Leaf("localhost", sig.Ed25519(), ca)}, x509.NewCertPool()
+	rejected := pkifixture.AsPEM("TRUSTED CERTIFICATE", ca.Leaf.Raw, pkifixture.TrustSettings("", format.OIDAnyUsage))
+	Must(0, certpath.Builtin().AppendCertsFromPEM(roots, append(rejected, format.EncodeCertificates(root.Leaf.Raw)...)))
+	for _, role := range []Role{Client, Server} {
+		client := &tls.Config{RootCAs: testpki.Pool(root), ServerName: "localhost", Certificates: own, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+		server := &tls.Config{ClientCAs: testpki.Pool(root), ClientAuth: tls.RequireAndVerifyClientCert, Certificates: own}
+		server.SetSessionTicketKeys([][32]byte{{1}})
+		try(client, server)
+		if c, _ := try(client, server); !c.DidResume {
+			t.Fatalf("no session: %v", c.err)
+		}
+		held := map[Role]**tls.Config{Client: &client, Server: &server}[role]
+		(*held).RootCAs, (*held).ClientCAs = roots, roots
+		*held = shared(role, settings.Options{}, *held)
+		(*held).VerifyConnection = nil
+		if c, s := try(client, server); !errors.As(errors.Join(c.err, s.err), new(x509.UnknownAuthorityError)) {
+			t.Errorf("in role %d the errors are %v and %v", role, c.err, s.err)
 		}
 	}
 }
