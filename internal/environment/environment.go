@@ -7,6 +7,7 @@ import (
 	"crypto/fips140"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,12 +61,19 @@ func Patch(option func(*settings.Options)) { patched = option }
 // Defer keeps [Start] from reading anything. It is for a program of which only some parts obey, and those call [Load].
 func Defer() { deferred = true }
 
-// Start is [Load] for the initialisation of a program, which it ends if that fails.
-func Start(rebuilt bool) Variables {
-	if around.InForce.Rebuilt = rebuilt; deferred {
-		return Variables{}
+// Start is [Load] for the initialisation of a program, which it ends if that fails. In a rebuilt one
+// that is not left to crypto/tls, it first calls prepare, which may change how certificates are parsed.
+func Start(rebuilt bool, prepare func()) (v Variables) {
+	var err error
+	if around.InForce.Rebuilt = rebuilt; !deferred {
+		v, err = variables()
 	}
-	v, err := Load()
+	if rebuilt && !v.Off() {
+		prepare()
+	}
+	if err == nil && !deferred {
+		_, err = Load()
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "hybridtls:", safetext.Line(err.Error()))
 		os.Exit(2)
@@ -73,13 +81,13 @@ func Start(rebuilt bool) Variables {
 	return v
 }
 
+var variables = sync.OnceValues(func() (Variables, error) {
+	return readVariables(trusted(os.Environ(), isSecureMode(), os.Stderr), fips140.Enabled())
+})
+
 // Load reads the variables and the file of rules, once, and imposes them.
 var Load = sync.OnceValues(func() (Variables, error) {
-	environ := os.Environ()
-	if isSecureMode() { // whoever has set them has fewer rights than we do
-		environ = nil
-	}
-	v, err := readVariables(environ, fips140.Enabled())
+	v, err := variables()
 	if err != nil {
 		return v, err
 	}
@@ -94,6 +102,19 @@ var Load = sync.OnceValues(func() (Variables, error) {
 	}
 	return v, v.impose()
 })
+
+// trusted returns no variables in secure mode, where whoever has set them has fewer rights than we do. An
+// operator who has only given the program a capability must not believe that they are in force.
+func trusted(environ []string, secure bool, stderr io.Writer) []string {
+	if !secure {
+		return environ
+	}
+	if values, err := ours(environ); values != nil || err != nil {
+		fmt.Fprintln(stderr, "hybridtls: the HYBRIDTLS variables have no effect, because this program gains rights from setuid, setgid or "+
+			"its file's capabilities; have its service manager grant those, or build a policy in with hybridgo -policy")
+	}
+	return nil
+}
 
 // checkRulesCanGo fails if leaving TLS to crypto/tls would let in a peer that the rules refuse.
 func (v *Variables) checkRulesCanGo() error {

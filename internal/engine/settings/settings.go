@@ -179,10 +179,10 @@ func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
 	return groups, nil
 }
 
-// DisabledGroups returns those that GODEBUG has turned off for this connection.
+// DisabledGroups returns those that GODEBUG has turned off for this connection. It yields to a policy.
 func (s *Settings) DisabledGroups() []tls.CurveID {
 	named := s.Options.Groups != nil || namingOverridesGODEBUG && len(s.Config.CurvePreferences) > 0
-	if named || s.Options.DisabledGroups == nil {
+	if named || s.Policy != judge.Prefer || s.Options.DisabledGroups == nil {
 		return nil
 	}
 	return s.Options.DisabledGroups()

@@ -12,7 +12,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/journal"
-	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pemfile"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
@@ -33,19 +32,11 @@ func Install(open Opener) {
 	if stock.Hooked() {
 		stock.Hook(h)
 	}
-	if stock.Rebuilt() { // before the rules' roots are read, which must be parsed as peers' chains will be
-		h.algorithms = installAlgorithms()
-	}
-	env := environment.Start(stock.Rebuilt())
+	env := environment.Start(stock.Rebuilt(), func() { h.algorithms = installAlgorithms() })
 	if stock.Hooked() && env.Any() {
 		stock.AtExit(journal.Flush)
 	}
-	if !stock.Rebuilt() {
-		return
-	}
-	if env.Off() {
-		h.algorithms = nil
-		any((*x509.CertPool)(nil)).(patchedPool).SetHybridTLSAlgorithms(nil)
+	if !stock.Rebuilt() || env.Off() {
 		return
 	}
 	environment.Patch(func(o *settings.Options) { o.Pools, o.OffersOlder = pools{}, true })
@@ -56,15 +47,12 @@ func Install(open Opener) {
 // leniency is for the connections that a program asks of crypto/tls. They are
 // not refused for what only our own stricter rules forbid.
 func leniency(env environment.Variables) settings.Leniency {
-	l := settings.Leniency{
+	return settings.Leniency{
 		SkipUnusable: true, CheckAfterHello: true, HandOverUnparsed: true, LongChains: true, OptionalALPN: true,
 		DataUnderACME: true, NoAddressCalls: true, FitChainsToRoots: true,
 		WideHosts: !env.Any(), Servers: new(settings.Servers),
+		DisabledGroups: func() []tls.CurveID { return disabledByGODEBUG(os.Getenv("GODEBUG")) }, // a program may set it
 	}
-	if env.Policy == judge.Prefer {
-		l.DisabledGroups = func() []tls.CurveID { return disabledByGODEBUG(os.Getenv("GODEBUG")) } // a program may set it
-	}
-	return l
 }
 
 // hooks is what the patched crypto/tls calls.
