@@ -11,7 +11,7 @@ import (
 type Event struct {
 	Time time.Time `json:"time"`
 
-	// Event is "start" for the first line of a process, "reload" when files have been
+	// Event is "start" for the first line of a process in a file, "reload" when files have been
 	// taken or refused, and "lost" when lines before it could not be written.
 	Event   string `json:"event"`
 	Program string `json:"program"`
@@ -20,6 +20,7 @@ type Event struct {
 
 	InForce *InForce `json:"in_force,omitempty"`
 	Weaker  []string `json:"weaker,omitempty"` // how the new rules ask less than the old
+	Files   []string `json:"files,omitempty"`  // those of a rule, of which some have been taken anew
 	Error   string   `json:"error,omitempty"`
 	Lost    int      `json:"lost,omitempty"`
 }

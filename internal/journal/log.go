@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hybridtls/hybridtls/report"
@@ -22,9 +23,12 @@ type Log struct {
 	name string
 	open func() (io.Writer, error)
 
+	inForce atomic.Pointer[InForce] // the last that has been noted
+
 	// These belong to whoever is draining.
-	out      io.Writer // nil until it is open
-	torn     bool      // the last line lacks its end
+	out      io.Writer   // nil until it is open
+	file     os.FileInfo // of out, if that is a regular file
+	torn     bool        // the last line lacks its end
 	patience time.Duration
 
 	mu         sync.Mutex
@@ -64,9 +68,10 @@ func (l *Log) openFile() (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.file, l.torn = nil, false
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		l.patience = pipePatience
-	} else if info.Size() > 0 {
+	} else if l.file = info; info.Size() > 0 {
 		if old, err := os.Open(l.name); err == nil {
 			last := []byte{'\n'}
 			old.ReadAt(last, info.Size()-1)
@@ -75,6 +80,25 @@ func (l *Log) openFile() (io.Writer, error) {
 		}
 	}
 	return file, nil
+}
+
+// followRotation moves to a new file if ours has lost its name, since whatever has taken that away will
+// soon delete it. A program that has given up the right to make a new one goes on with the old.
+func (l *Log) followRotation() {
+	if l.file == nil {
+		return
+	}
+	if info, err := os.Stat(l.name); err == nil && os.SameFile(info, l.file) {
+		return
+	}
+	if out, err := l.open(); err == nil {
+		l.out.(io.Closer).Close()
+		l.out = out
+		if inForce := l.inForce.Load(); inForce != nil { // so that each file can be read by itself
+			line, _ := json.Marshal(Event{Event: "start", InForce: inForce}.stamped())
+			l.put(append(line, '\n'))
+		}
+	}
 }
 
 // Add logs a report.
@@ -86,7 +110,12 @@ func (l *Log) Add(r report.Report) {
 }
 
 // Note logs an event.
-func (l *Log) Note(e Event) { l.addJSON(e.stamped()) }
+func (l *Log) Note(e Event) {
+	l.addJSON(e.stamped())
+	if e.InForce != nil {
+		l.inForce.Store(e.InForce)
+	}
+}
 
 // Say writes a line of text to stderr, where it can neither block nor end the program.
 func Say(format string, args ...any) {
@@ -192,6 +221,11 @@ func (l *Log) send(line []byte) (err error) {
 			return err
 		}
 	}
+	l.followRotation()
+	return l.put(line)
+}
+
+func (l *Log) put(line []byte) error {
 	if l.torn {
 		line = append([]byte{'\n'}, line...)
 	}

@@ -5,14 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/reload"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -41,6 +44,40 @@ func TestBurstLosesNothing(t *testing.T) {
 	Flush()
 	if reports, lost := tally(t, string(Must(os.ReadFile(name)))); reports != 5000 || lost != 0 {
 		t.Errorf("%d reports, and %d lost", reports, lost)
+	}
+}
+
+func TestRotatedLogStartsAgain(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be renamed")
+	}
+	name := filepath.Join(t.TempDir(), "log")
+	l := Open(name)
+	l.Note(Event{Event: "start", InForce: &InForce{Policy: "require-all"}})
+	l.Add(report.Report{})
+	os.Rename(name, name+".1")
+	l.Add(report.Report{})
+	Flush()
+	for _, name := range []string{name + ".1", name} {
+		text := string(Must(os.ReadFile(name)))
+		first, _, _ := strings.Cut(text, "\n")
+		if reports, _ := tally(t, text); reports != 1 || !strings.Contains(first, `"policy":"require-all"`) {
+			t.Errorf("%s has %s", name, text)
+		}
+	}
+}
+
+func TestMetricsReplaceOnlyAFile(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "socket")
+	listener, err := net.Listen("unix", name)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer listener.Close()
+	m := NewMetrics(func() string { return name }, func() []reload.Expiry { return nil })
+	defer m.Close()
+	if err := m.Write(); err == nil || Must(os.Stat(name)).Mode().IsRegular() {
+		t.Errorf("the socket has been replaced, or the error is %v", err)
 	}
 }
 

@@ -135,7 +135,11 @@ func (m *Metrics) WriteAt(path string) error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
 	text := m.text()
-	if _, err := os.Stat(path); err == nil && path == m.lastPath && bytes.Equal(text, m.last) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+	case !info.Mode().IsRegular(): // such as a device, which we would put a file in the place of
+		return fmt.Errorf("%s is not a regular file", path)
+	case path == m.lastPath && bytes.Equal(text, m.last):
 		return nil
 	}
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".%s.%d", filepath.Base(path), os.Getpid())) // which no collector reads
