@@ -300,6 +300,23 @@ func TestRulesAreReplacedAndRecorded(t *testing.T) {
 	}
 }
 
+func TestReplacedListIsRecorded(t *testing.T) {
+	f := withRules(t, `report = "log";[[rule]];crls = ["old.crl"]`)
+	f.book.Reload()
+	f.writeLists("old.crl", lists(ecdsaPKI(), ecdsaPKI().Client.Leaf))
+	f.book.Reload()
+	journal.Flush()
+	equal(t, "records of it", len(regexp.MustCompile(`"event":"reload".*"files":\[".*old.crl"\]`).FindAllString(f.read("log"), -1)), 1)
+}
+
+func TestChainForTheOtherRoleIsRefused(t *testing.T) {
+	f := withRules(t, `[[rule]];role = "server";cert = "new-server.pem"`)
+	f.writePair("new-server.pem", falconPKI().Client)
+	wantError(t, f.book.Reload(), "not for a server")
+	f.write("rules.toml", "[[rule]]\nhosts = ['a']\ncert = 'old-server.pem'")
+	wantError(t, f.book.Reload(), "rules.toml:3: ")
+}
+
 func TestClassicalServerBlamesItself(t *testing.T) {
 	client, server := sides(ecdsaPKI())
 	client.with(tlsext.WithPolicy(tlsext.RequireAll))

@@ -129,6 +129,9 @@ func (b *Book) take(next *edition) error {
 	for _, weaker := range event.Weaker {
 		b.Tell(Warning, fmt.Sprintf("%s is now weaker: %s", b.path, weaker))
 	}
+	if err := next.unreachable(); err != nil {
+		b.Tell(Warning, err.Error())
+	}
 	b.note(event, old.log, next.log) // before any report that it governs
 	b.current.Store(next)
 	b.followShelves(next)
@@ -162,11 +165,17 @@ func (b *Book) reloaded(fault error) {
 		(*changed)()
 	}
 	b.metrics.CountReload(fault)
+	e := b.current.Load()
+	for s := range e.shelves() {
+		if s.changed() {
+			b.note(journal.Event{Event: "reload", Files: s.files}, e.log)
+		}
+	}
 	if fault == nil {
 		b.Tell(Info, "reloaded "+b.path+", or a file that it names")
 		return
 	}
-	b.note(journal.Event{Event: "reload", Error: fault.Error()}, b.current.Load().log)
+	b.note(journal.Event{Event: "reload", Error: fault.Error()}, e.log)
 	b.Tell(Warning, fmt.Sprintf("%v; where a file is refused, its earlier contents stay in force", fault))
 }
 

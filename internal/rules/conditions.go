@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -83,22 +84,92 @@ func parsePrefix(text string) (netip.Prefix, error) {
 
 // checkExceptions keeps whoever answers a client's DNS queries from choosing a weaker rule.
 func (f *File) checkExceptions() error {
-	list := f.Rules.List
-	strictest := -1 // of the later rules that have hosts
-	for i, r := range slices.Backward(list) {
-		switch {
-		case len(r.Hosts) > 0:
-			if strictest < 0 || r.Policy > list[strictest].Policy {
-				strictest = i
-			}
-		case r.Role == judge.Server || onlyLoopback(r.Addresses):
-		case r.Policy < f.Rules.Policy:
+	var named, anywhere demands // of the later rules that a client meets by its name, and at any address
+	for i, r := range slices.Backward(f.Rules.List) {
+		asks := f.demandsOf(i)
+		if r.Role == judge.Server || onlyLoopback(r.Addresses) && len(r.Hosts) == 0 {
+			continue
+		}
+		if len(r.Hosts) > 0 {
+			named.add(asks)
+			continue
+		}
+		if r.Policy < f.Rules.Policy {
 			return f.fault(i, "policy", `this rule is weaker than the file's policy, and forged DNS could lead a client into it; give it hosts, or role = "server"`)
-		case strictest >= 0 && r.Policy < list[strictest].Policy && len(r.Addresses)+len(r.Ports) > 0:
-			return f.fault(i, "", `forged DNS could lead a client into this rule instead of the stricter %q; move it below that one, or give it role = "server"`, list[strictest].Name)
+		}
+		var stricter string
+		if len(r.Addresses) > 0 {
+			stricter = cmp.Or(named.beyond(asks), anywhere.beyond(asks))
+		} else if anywhere.add(asks); len(r.Ports) > 0 && named.policy > r.Policy {
+			stricter = named.byPolicy
+		}
+		if stricter != "" {
+			return f.fault(i, "", `forged DNS could lead a client into this rule instead of the stricter %q; move it below that one, or give it hosts, or role = "server"`, stricter)
 		}
 	}
 	return nil
+}
+
+// demands are the most that some rules ask, with the name of one that asks it.
+type demands struct {
+	policy            judge.Policy
+	byPolicy, byCheck string
+}
+
+func (f *File) demandsOf(i int) demands {
+	r := &f.Rules.List[i]
+	d := demands{policy: r.Policy, byPolicy: r.Name}
+	if f.Files[i].Checks() {
+		d.byCheck = r.Name
+	}
+	return d
+}
+
+func (d *demands) add(more demands) {
+	if d.byCheck = cmp.Or(more.byCheck, d.byCheck); more.policy >= d.policy {
+		d.policy, d.byPolicy = more.policy, more.byPolicy
+	}
+}
+
+// beyond returns the name of a rule that asks more than other does, or "".
+func (d *demands) beyond(other demands) string {
+	switch {
+	case d.policy > other.policy:
+		return d.byPolicy
+	case other.byCheck == "":
+		return d.byCheck
+	}
+	return ""
+}
+
+// unreachable returns a fault for the first rule that comes after ones which take all its connections,
+// as when somebody expects the keys of two rules to add up.
+func (f *File) unreachable() error {
+	taken := make(map[judge.Role]string) // by a rule that has no other condition
+	for i, r := range f.Rules.List {
+		roles := []judge.Role{judge.Client, judge.Server}
+		if side := sideOf(&r); side != "" {
+			roles = []judge.Role{side}
+		}
+		open := slices.DeleteFunc(slices.Clone(roles), func(role judge.Role) bool { return taken[role] != "" })
+		if len(open) == 0 {
+			return f.fault(i, "", "the rule %q has no effect, because %q comes first and only one rule applies; move it up, or merge the two", r.Name, taken[roles[0]])
+		}
+		if len(r.Hosts)+len(r.Addresses)+len(r.Ports) == 0 && r.End.IsZero() {
+			for _, role := range open {
+				taken[role] = r.Name
+			}
+		}
+	}
+	return nil
+}
+
+// sideOf returns the one role in which a rule can match, or "".
+func sideOf(r *judge.Rule) judge.Role {
+	if len(r.Hosts) > 0 {
+		return judge.Client
+	}
+	return r.Role
 }
 
 func onlyLoopback(prefixes []netip.Prefix) bool {

@@ -79,15 +79,36 @@ func TestFaultsNameTheLineAndTheCure(t *testing.T) {
 		`[[rule]];name = "a";[[rule]];name = "a"`:                       `:4: an earlier rule has the name`,
 		`metrics = "a";[[rule]];cert = "a"`:                             `:1: metrics names a file that is in other use`,
 		`policy = "require-all";[[rule]];ports = [1];policy = "prefer"`: `:4: this rule is weaker`,
-		`policy = "require-all";[[rule]];addresses = ["::1", "10.0.0.1"];policy = "prefer"`:      `:4: this rule is weaker`,
-		`[[rule]];addresses = ["10.0.0.1"];[[rule]];hosts = ["a"];policy = "require-all"`:        `:1: forged DNS`,
-		`policy = "require-all";[[rule]];addresses = ["::1", "127.0.0.0/8"];policy = "prefer"`:   `<nil>`,
-		`policy = "require-all";[[rule]];role = "server";addresses = ["::/0"];policy = "prefer"`: `<nil>`,
+		`policy = "require-all";[[rule]];addresses = ["::1", "10.0.0.1"];policy = "prefer"`:            `:4: this rule is weaker`,
+		`[[rule]];addresses = ["10.0.0.1"];[[rule]];hosts = ["a"];policy = "require-all"`:              `:1: forged DNS`,
+		`policy = "require-all";[[rule]];addresses = ["::1", "127.0.0.0/8"];policy = "prefer"`:         `<nil>`,
+		`policy = "require-all";[[rule]];role = "server";addresses = ["::/0"];policy = "prefer"`:       `<nil>`,
+		`[[rule]];addresses = ["10.0.0.1"];[[rule]];name = "rest";policy = "require-all"`:              `:1: forged DNS could lead a client into this rule instead of the stricter "rest"`,
+		`[[rule]];addresses = ["10.0.0.1"];[[rule]];ports = [1];crls = ["a"]`:                          `:1: forged DNS`,
+		`[[rule]];addresses = ["10.0.0.1"];[[rule]];hosts = ["a"];roots = ["a"]`:                       `:1: forged DNS`,
+		`[[rule]];addresses = ["10.0.0.1"];roots = ["b"];[[rule]];hosts = ["a"];roots = ["a"]`:         `<nil>`,
+		`[[rule]];addresses = ["10.0.0.1"];[[rule]];role = "server";policy = "require-all"`:            `<nil>`,
+		`[[rule]];addresses = ["10.0.0.1"];[[rule]];addresses = ["10.0.0.0/8"];policy = "require-all"`: `<nil>`,
+		`[[rule]];ports = [1];[[rule]];policy = "require-all"`:                                         `<nil>`,
 		strings.Repeat(" ", MaxSize+1): `over the limit`,
 	} {
 		_, err := parse(text)
 		if !slices.ContainsFunc(strings.Split(want, "|"), func(part string) bool { return strings.Contains(fmt.Sprint(err), part) }) {
 			t.Errorf("%.80s: error is %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestRuleThatCannotMatch(t *testing.T) {
+	for text, want := range map[string]string{
+		`[[rule]];cert = "a";[[rule]];roots = ["b"]`:                             `:3: the rule "rule 2" has no effect, because "rule 1" comes first`,
+		`[[rule]];role = "client";[[rule]];hosts = ["a"]`:                        `:3: the rule "rule 2" has no effect`,
+		`[[rule]];role = "client";[[rule]];role = "server";[[rule]];ports = [1]`: `:5: the rule "rule 3" has no effect`,
+		`[[rule]];role = "client";[[rule]]`:                                      `<nil>`,
+		`[[rule]];until = 2030-01-01;[[rule]];ports = [1];[[rule]]`:              `<nil>`,
+	} {
+		if err := Must(parse(text)).unreachable(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: error is %v, want %s", text, err, want)
 		}
 	}
 }

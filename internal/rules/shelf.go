@@ -21,6 +21,8 @@ import (
 // of the rules, and so does its memory of revocations.
 type shelf struct {
 	*reload.Store
+	files  []string
+	noted  atomic.Int64       // the last generation that the log knows of
 	stop   context.CancelFunc // nil unless it is being followed
 	survey atomic.Pointer[survey]
 }
@@ -31,14 +33,19 @@ type survey struct {
 	check settings.Check
 }
 
+// The purposes of certificates, by our role.
+var (
+	ownPurpose   = map[judge.Role]x509.ExtKeyUsage{judge.Client: x509.ExtKeyUsageClientAuth, judge.Server: x509.ExtKeyUsageServerAuth}
+	peersPurpose = map[judge.Role]x509.ExtKeyUsage{judge.Client: x509.ExtKeyUsageServerAuth, judge.Server: x509.ExtKeyUsageClientAuth}
+)
+
 // trustShelf returns that of a rule's roots and lists, or nil.
 func (b *Book) trustShelf(f *File, i int) (*shelf, error) {
-	files, role := &f.Files[i], f.Rules.List[i].Role
+	files, role := &f.Files[i], sideOf(&f.Rules.List[i])
 	if !files.Checks() {
 		return nil, nil
 	}
-	peers := map[judge.Role]x509.ExtKeyUsage{judge.Client: x509.ExtKeyUsageServerAuth, judge.Server: x509.ExtKeyUsageClientAuth}
-	s, err := b.shelf(fmt.Sprintf("%q %q %s", files.Roots, files.CRLs, role), reload.Sources{Roots: files.Roots, CRLs: files.CRLs, Peer: peers[role]})
+	s, err := b.shelf(fmt.Sprintf("%q %q %s", files.Roots, files.CRLs, role), reload.Sources{Roots: files.Roots, CRLs: files.CRLs, Peer: peersPurpose[role]})
 	if err == nil {
 		return s, nil
 	}
@@ -55,13 +62,9 @@ func (b *Book) pairShelf(f *File, i int) (*shelf, error) {
 	if cert == "" {
 		return nil, nil
 	}
-	s, err := b.shelf(fmt.Sprintf("%q %q", cert, key), reload.Sources{Pairs: []reload.Pair{{Name: cert, Files: []string{cert, key}, Load: func() (tls.Certificate, error) {
-		pair, err := certpath.Builtin().LoadKeyPair(cert, key, nil)
-		if err == nil && sig.CAOnly(certpath.Builtin().SchemeOf(pair.Leaf.PublicKey)) {
-			err = fmt.Errorf("%s: its key is for CAs only, and cannot sign a handshake", cert)
-		}
-		return pair, err
-	}}}})
+	role := sideOf(&f.Rules.List[i])
+	load := func() (tls.Certificate, error) { return loadPair(cert, key, role) }
+	s, err := b.shelf(fmt.Sprintf("%q %q %s", cert, key, role), reload.Sources{Pairs: []reload.Pair{{Name: cert, Files: []string{cert, key}, Load: load}}})
 	if err == nil {
 		return s, nil
 	}
@@ -70,6 +73,21 @@ func (b *Book) pairShelf(f *File, i int) (*shelf, error) {
 		at = "key"
 	}
 	return nil, f.fault(i, at, "%w; mend that file, or its path, which is relative to the folder of the rules", err)
+}
+
+// loadPair refuses a chain that could never be presented in the role.
+func loadPair(cert, key string, role judge.Role) (tls.Certificate, error) {
+	pair, err := certpath.Builtin().LoadKeyPair(cert, key, nil)
+	if err != nil {
+		return pair, err
+	}
+	switch usages := pair.Leaf.ExtKeyUsage; {
+	case sig.CAOnly(certpath.Builtin().SchemeOf(pair.Leaf.PublicKey)):
+		err = fmt.Errorf("%s: its key is for CAs only, and cannot sign a handshake", cert)
+	case role != "" && len(usages) > 0 && !slices.Contains(usages, ownPurpose[role]) && !slices.Contains(usages, x509.ExtKeyUsageAny):
+		err = fmt.Errorf("%s: the certificate is not for a %s, which is our role under this rule", cert, role)
+	}
+	return pair, err
 }
 
 func (b *Book) shelf(name string, sources reload.Sources) (*shelf, error) {
@@ -87,8 +105,19 @@ func (b *Book) shelf(name string, sources reload.Sources) (*shelf, error) {
 	if err := cmp.Or(store.Current().CheckLeaves(), store.Current().CheckRoots()); err != nil {
 		return nil, err
 	}
-	b.shelves[name] = &shelf{Store: store}
-	return b.shelves[name], nil
+	s := &shelf{Store: store, files: slices.Concat(sources.Roots, sources.CRLs)}
+	for _, pair := range sources.Pairs {
+		s.files = slices.Compact(append(s.files, pair.Files...))
+	}
+	s.noted.Store(int64(store.Current().Generation))
+	b.shelves[name] = s
+	return s, nil
+}
+
+// changed reports whether s has taken anything since the last call.
+func (s *shelf) changed() bool {
+	generation := int64(s.Current().Generation)
+	return s.noted.Swap(generation) != generation
 }
 
 // shelves returns the set of those in use.
