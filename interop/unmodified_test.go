@@ -45,7 +45,7 @@ func (p filePKI) issuePeer() {
 		IPAddresses: server.IPAddresses, NotBefore: server.NotBefore, NotAfter: server.NotAfter,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, pki.Builtin().SchemeOf(server.PublicKey), p.Issuer()))
+	}, p.scheme(), p.Issuer()))
 	p.write("peer", peer)
 }
 
@@ -121,8 +121,8 @@ func (u unmodified) judged(t *testing.T, role, policy string) {
 	r := u.reports(t, role, 1)[0]
 	if policy == prefer {
 		equal(t, "error", r.Error, "")
-	} else if !refusal.MatchString(r.Error) {
-		t.Errorf("the %s's handshake ended with the error %q, want a refusal", role, r.Error)
+	} else {
+		refused(t, r)
 	}
 	if r.PostQuantumKeyExchange && r.PostQuantumAuthentication {
 		t.Errorf("a classical peer was reported as post-quantum: %+v", r)
