@@ -51,7 +51,9 @@ func (f *File) rule(i int, e *entry, filePolicy judge.Policy) (r judge.Rule, err
 		r.Ports = append(r.Ports, uint16(port))
 	}
 	if e.Until != nil {
-		r.End = e.Until.AsTime(time.UTC).AddDate(0, 0, 1)
+		if r.End = e.Until.AsTime(time.UTC).AddDate(0, 0, 1); e.Until.Year < 1000 { // one such day would make End zero
+			return r, f.fault(i, "until", "%v is not a day of our time; write the year in full", e.Until)
+		}
 	}
 	return r, nil
 }

@@ -61,6 +61,8 @@ func (f *File) findKeys(text []byte) error {
 			err = fmt.Errorf("unknown key %q; the keys of %s are %s", name, what, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		case expression.Value().Kind == unstable.Array && expression.Value().Child() == nil:
 			err = fmt.Errorf("%s is an empty list; fill it, as in %s = %s, or remove the key", name, name, known[name])
+		case isNested(expression.Value()):
+			err = withExample(wrongKind, name)
 		}
 		if err != nil {
 			return &Error{f.Path, line, err}
@@ -70,16 +72,37 @@ func (f *File) findKeys(text []byte) error {
 	return nil
 }
 
-// explain adds to the decoder's error how the key at that line is written.
-func (l lines) explain(line int, err error) error {
-	text := strings.TrimPrefix(err.Error(), "toml: ")
-	for key, at := range l {
-		if example := cmp.Or(ruleKeys[key.name], fileKeys[key.name]); at == line && example != "" {
-			if strings.Contains(text, "cannot decode") { // which goes on to name our own types
-				text = "the value is of the wrong kind"
-			}
-			return fmt.Errorf("%s; write it once, as in %s = %s", text, key.name, example)
+// isNested reports whether a value is a table, or a list of lists or tables. No key takes one, and the decoder gives no line for it.
+func isNested(value *unstable.Node) bool {
+	for child := value.Children(); value.Kind == unstable.Array && child.Next(); {
+		if kind := child.Node().Kind; kind == unstable.Array || kind == unstable.InlineTable {
+			return true
 		}
 	}
-	return fmt.Errorf("%s; the file must be TOML, with text in double quotes, and a Windows path in single ones", text)
+	return value.Kind == unstable.InlineTable
+}
+
+const wrongKind = "the value is of the wrong kind"
+
+func withExample(text, key string) error {
+	return fmt.Errorf("%s; write it once, as in %s = %s", text, key, cmp.Or(ruleKeys[key], fileKeys[key]))
+}
+
+// explain adds to the decoder's error how the key at that line is written.
+func (l lines) explain(line int, err error) error {
+	var key string
+	var from int // its line, which is an earlier one for a long list
+	for k, at := range l {
+		if from < at && at <= line {
+			key, from = k.name, at
+		}
+	}
+	switch text := strings.TrimPrefix(err.Error(), "toml: "); {
+	case key != "" && strings.Contains(text, "cannot decode"): // which goes on to name our own types
+		return withExample(wrongKind, key)
+	case key != "" && from == line:
+		return withExample(text, key)
+	default:
+		return fmt.Errorf("%s; the file must be TOML, with text in straight double quotes, and a Windows path in single ones", text)
+	}
 }
