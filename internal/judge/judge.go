@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
@@ -162,7 +163,7 @@ func judgeChain(f *Facts, policy Policy, trust *Trust) (paths [][]*x509.Certific
 			paths, err = trust.Set.Recheck(paths, options)
 		}
 		if err != nil {
-			return nil, None, err
+			return nil, None, fmt.Errorf("%w (under a rule's roots or crls)", err)
 		}
 	}
 	own := RatePaths(trust.Set, paths)
