@@ -159,7 +159,7 @@ func TestRootsOfARuleAddToTheProgramsCheck(t *testing.T) {
 		}, "unknown authority"},
 		"a stranger whom the program trusts": {func(c, s *side) {
 			c.InsecureSkipVerify, c.RootCAs, s.Certificates[0] = false, stranger.Roots, stranger.Server
-		}, "unknown authority"},
+		}, "unknown authority (under a rule's roots or crls)"},
 		"not trusted by the program": {func(c, _ *side) { c.InsecureSkipVerify, c.RootCAs = false, stranger.Roots }, "unknown authority"},
 		"a client's certificate":     {func(c, s *side) { s.Certificates[0] = falconPKI().Client; callback(c) }, "key usage"},
 		"no client certificate":      {func(c, _ *side) { c.Certificates = nil }, ""},
@@ -296,6 +296,36 @@ func TestRulesAreReplacedAndRecorded(t *testing.T) {
 	for _, want := range []string{`(?m)^hybridtls_refusals_total{.*reason="policy"} 2$`, `(?m)^hybridtls_connections_total{group="X25519MLKEM768",.*} 2$`, `result="failed"} 1`} {
 		if !regexp.MustCompile(want).MatchString(f.read("prom")) {
 			t.Errorf("the metrics lack %s:\n%s", want, f.read("prom"))
+		}
+	}
+}
+
+func TestRetryConfigsAreHeldToTheRule(t *testing.T) {
+	h := ecdsaPKI()
+	public := testpki.Leaf(testpki.PublicName, sig.ECDSAP256(), h.Issuer())
+	const hidden = `[[rule]];hosts = ["localhost"];`
+	for text, taken := range map[string]bool{
+		hidden + `roots = ["old.pem"]`:                           true,
+		hidden + `roots = ["new.pem"]`:                           false,
+		hidden + `crls = ["old.crl"]`:                            false,
+		`policy = "require-all";` + hidden + `policy = "prefer"`: true,
+		`policy = "require-all";[[rule]];policy = "prefer";hosts = ["` + testpki.PublicName + `"]`: false,
+	} {
+		f := withRules(t, text)
+		f.writeLists("old.crl", lists(h, public.Leaf))
+		f.book.Reload()
+		for _, std := range []bool{false, true} {
+			client, server := sides(h)
+			server.Certificates, server.EncryptedClientHelloKeys = []tls.Certificate{public}, testpki.UseECH(new(tls.Config))
+			testpki.UseECH(client.Config)
+			if client.std = std; std {
+				client.Config = Must(tlsext.ClientConfig(client.Config, f.option))
+			} else {
+				client.with(f.option)
+			}
+			if c, _ := try(t, client, server); errors.As(c.err, new(*tls.ECHRejectionError)) != taken {
+				t.Errorf("%s, on crypto/tls %v: error is %v", text, std, c.err)
+			}
 		}
 	}
 }

@@ -35,9 +35,7 @@ func (s *Settings) AllowsOlder() bool {
 // next. It shows no certificate, and keeps no session (RFC 9849, Section 6.1.7).
 func (s *Settings) ForPublicName() *Settings {
 	public, config := *s, s.Config.Clone()
-	public.Host, public.Config, public.Announced = s.ECH.PublicName, config, nil
-	ruling := *s.Ruled() // the rule is that of the hidden name, and its chain is not for this server
-	ruling.Chains, ruling.host, public.ruling = nil, public.Host, &ruling
+	public.Endpoint, public.Config, public.Announced = s.AtPublicName(s.ECH.PublicName), config, nil
 	config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
 
 	// As in crypto/tls, this callback takes the place of every other check of the

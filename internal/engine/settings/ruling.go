@@ -77,6 +77,15 @@ func (e Endpoint) Dialing(host string) Endpoint {
 	return e.at(judge.Place{Host: host, HostUnknown: host == ""}, nil)
 }
 
+// AtPublicName returns the endpoint of a client that has reached ECH's public name instead.
+// Its rule is still that of the hidden name, but the rule's chain is not for this server.
+func (e Endpoint) AtPublicName(name string) Endpoint {
+	ruling := *e.Ruled()
+	ruling.Chains, ruling.host = nil, name
+	e.Host, e.ruling = name, &ruling
+	return e
+}
+
 // Unconnected returns an endpoint whose ruling is [Ruling.Pending], if it has rules.
 func (e Endpoint) Unconnected() Endpoint {
 	if len(e.Options.Rules) > 0 {

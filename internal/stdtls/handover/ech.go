@@ -20,9 +20,9 @@ import (
 // even to the one that is meant for this. Only a constraint on a root gets to see it.
 // Where we cannot put one on each root, a client that asks more of a chain than
 // crypto/x509 does takes no retry configs.
-func guardECHRejection(s *settings.Settings, guarded *tls.Config) {
+func (g Shared) guardECHRejection(s *settings.Settings, guarded *tls.Config) {
 	next := guarded.EncryptedClientHelloRejectionVerify
-	if pool := judgingPool(s); pool != nil && next == nil {
+	if pool := g.judgingPool(s); pool != nil && next == nil {
 		guarded.RootCAs = pool
 		return
 	}
@@ -34,7 +34,7 @@ func guardECHRejection(s *settings.Settings, guarded *tls.Config) {
 			return errors.New("tls: the server rejected ECH, and crypto/tls does not let us check the chain that vouches for its new configs; " +
 				"load RootCAs with package pki, and leave EncryptedClientHelloRejectionVerify unset")
 		}
-		if err := judgePublicChain(s, state.ServerName, state.PeerCertificates); err != nil || next == nil {
+		if err := g.judgePublicChain(s, state.ServerName, state.PeerCertificates); err != nil || next == nil {
 			return err
 		}
 		return next(state)
@@ -43,7 +43,7 @@ func guardECHRejection(s *settings.Settings, guarded *tls.Config) {
 
 // judgingPool returns a copy of a client's roots that asks the judge about each chain
 // for a public name. It returns nil if there is no ECH, or a chain could get past it.
-func judgingPool(s *settings.Settings) *x509.CertPool {
+func (g Shared) judgingPool(s *settings.Settings) *x509.CertPool {
 	configs, err := wire.ParseECHConfigList(s.Config.EncryptedClientHelloConfigList)
 	if err != nil || s.Config.RootCAs == nil {
 		return nil
@@ -70,16 +70,22 @@ func judgingPool(s *settings.Settings) *x509.CertPool {
 			if err != nil {
 				return err
 			}
-			return judgePublicChain(s, "", certs)
+			return g.judgePublicChain(s, "", certs)
 		})
 	}
 	return pool
 }
 
 // judgePublicChain verifies the chain even under InsecureSkipVerify, as RFC 9849, Section 6.1.7, demands.
-func judgePublicChain(s *settings.Settings, name string, certs []*x509.Certificate) error {
+func (g Shared) judgePublicChain(s *settings.Settings, name string, certs []*x509.Certificate) (err error) {
+	if g.narrowed() && s.Ruled().Pending { // our engine knows the rule better, and applies it itself
+		if s, err = settle(s, true, ""); err != nil {
+			return alert.From(err).Cause
+		}
+	}
 	public := *s
-	public.IsClient, public.Host, public.Config = true, name, &tls.Config{RootCAs: s.Config.RootCAs, Time: s.Config.Time}
+	public.Endpoint = s.AtPublicName(name)
+	public.IsClient, public.Config = true, &tls.Config{RootCAs: s.Config.RootCAs, Time: s.Config.Time}
 	if err := identity.Judge(&public, chainAlone(&public, certs, nil)).Err; err != nil {
 		return alert.From(err).Cause
 	}

@@ -129,7 +129,7 @@ func (g Shared) judgeAll(s *settings.Settings, guarded *tls.Config) {
 	}
 	w.install(g.Role, guarded)
 	if g.Role != Server {
-		guardECHRejection(s, guarded)
+		g.guardECHRejection(s, guarded)
 	}
 	judgeEarly(guarded, func(sent [][]byte, paths [][]*x509.Certificate) judge.Verdict {
 		return g.verifyEarly(s, w, sent, paths)
