@@ -2,10 +2,12 @@ package bench
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"slices"
 	"sync"
@@ -15,6 +17,9 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	"github.com/hybridtls/hybridtls/bench/internal/link"
+	"github.com/hybridtls/hybridtls/internal/dial"
+	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/quicext"
 )
 
 var httpProtocol = map[Transport]string{TCP: "http/1.1", QUIC: http3.NextProtoH3}
@@ -26,10 +31,10 @@ func responseWait(start time.Time) time.Duration { return time.Second + 4*time.S
 // toRemote makes one connection to the remote server.
 func (s *setup) toRemote(ctx context.Context, x *exchange) sample {
 	// Resolving the name is not part of the handshake.
-	addr, err := net.ResolveUDPAddr("udp", s.remote.Addr)
-	if err != nil {
+	if err := s.chooseAddress(ctx); err != nil {
 		return x.failed(ctx, err)
 	}
+	addr := net.UDPAddrFromAddrPort(s.address)
 	connect, setupTrips := s.remoteTCP, 1
 	if s.Transport == QUIC {
 		connect, setupTrips = s.remoteQUIC, 0
@@ -46,6 +51,39 @@ func (s *setup) toRemote(ctx context.Context, x *exchange) sample {
 		result.roundTrips++
 	}
 	return result
+}
+
+// chooseAddress keeps to the first of the name's addresses that answers.
+func (s *setup) chooseAddress(ctx context.Context) error {
+	if s.address.IsValid() {
+		return nil
+	}
+	all, err := dial.Addresses(ctx, "tcp", s.remote.Addr)
+	if err != nil {
+		return err
+	}
+	if s.address = all[0]; len(all) > 1 {
+		s.address = dial.First(ctx, all, func(ctx context.Context, a netip.AddrPort) (netip.AddrPort, bool) {
+			return a, s.answers(ctx, a.String())
+		}, func(netip.AddrPort) {})
+	}
+	return nil
+}
+
+func (s *setup) answers(ctx context.Context, addr string) bool {
+	if s.Transport == TCP {
+		conn, err := dial.TCP(ctx, nil, addr)
+		return err == nil && conn.Close() == nil
+	}
+	config, err := quicext.ClientConfig(&tls.Config{ServerName: s.client.ServerName, RootCAs: s.client.RootCAs, NextProtos: s.client.NextProtos}, environment.Exempt)
+	if err != nil {
+		return false
+	}
+	conn, err := quic.DialAddr(ctx, addr, config, quicConfig(ctx, defaultMTU))
+	if err == nil {
+		conn.CloseWithError(quic.ApplicationErrorCode(http3.ErrCodeNoError), "")
+	}
+	return err == nil || errors.As(err, new(*quic.TransportError))
 }
 
 func (s *setup) speaksHTTP() bool {
@@ -70,7 +108,7 @@ func (s *setup) remoteTCP(ctx context.Context, addr *net.UDPAddr, x *exchange) (
 	conn.SetReadDeadline(time.Now().Add(responseWait(start)))
 	if s.speaksHTTP() {
 		err = x.ask(conn, "HEAD / HTTP/1.1\r\nHost: "+s.remote.Addr+"\r\nConnection: close\r\n\r\n")
-	} else if x.priming || s.Mode == Mutual {
+	} else if x.priming || s.asked.Load() {
 		_, err = conn.Read(make([]byte, 1))
 	}
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -113,8 +151,12 @@ func (s *setup) remoteQUIC(ctx context.Context, addr *net.UDPAddr, x *exchange) 
 			case <-wait.Done():
 			}
 		}
-	} else {
-		// As long again lets the last flight leave, and a refusal come back.
+	} else if s.asked.Load() {
+		select {
+		case <-conn.Context().Done():
+		case <-wait.Done():
+		}
+	} else { // as long again lets the last flight leave
 		time.Sleep(time.Since(start))
 	}
 	if refusal, ok := errors.AsType[*quic.TransportError](context.Cause(conn.Context())); ok {

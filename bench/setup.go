@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/environment"
@@ -33,6 +35,9 @@ type setup struct {
 	options                      []tlsext.Option // of both sides
 	clientOptions, serverOptions []tlsext.Option // all of each side's
 	ticket                       *ticketCache    // for Resumed
+
+	address netip.AddrPort // of the remote server, once it has been chosen
+	asked   atomic.Bool    // it wants a client certificate
 }
 
 // configure fills in the configs. Each has the one group, so there is never a
@@ -116,6 +121,12 @@ func (s *setup) configureRemote() {
 	s.client.NextProtos = orDefault(r.ALPN, httpProtocol[s.Transport])
 	if r.Client != nil && s.Mode != Full {
 		s.client.Certificates = []tls.Certificate{*r.Client}
+		s.asked.Store(s.Mode == Mutual)
+		return
+	}
+	s.client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		s.asked.Store(true)
+		return new(tls.Certificate), nil
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/internal/dial"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 )
 
@@ -37,7 +38,22 @@ type answer struct {
 	retried            bool
 	chain              [][]byte
 	asksForCertificate bool
+
+	finished          bool   // the handshake, by which the server has proved its key
+	signed, signature []byte // of its key exchange, before TLS 1.3
+
+	requested []tls.SignatureScheme // for a client's certificate
+	identity  reception
 }
+
+// A reception is what became of our certificate.
+type reception int
+
+const (
+	turnedDown reception = iota // or we could not send it
+	unanswered
+	admitted
+)
 
 type peerAlert uint8
 
@@ -75,7 +91,7 @@ func isOurs(err error) bool {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return !lookup.IsNotFound
 	}
-	return exhausted(err) || errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, syscall.EAFNOSUPPORT) || errors.Is(err, os.ErrPermission)
+	return errors.As(err, new(dial.ProxyError)) || exhausted(err) || errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, syscall.EAFNOSUPPORT) || errors.Is(err, os.ErrPermission)
 }
 
 // exhausted reports whether this machine has run out of something that comes back.

@@ -48,6 +48,9 @@ func (p *prober) establish(h hello, pattern func(answer) string) (a answer, esta
 			}
 		}
 		if last.fate == accepted {
+			if a.fate == dropped && len(h.shares) > 1 {
+				p.relented++
+			}
 			return last, true
 		}
 		if last.timedOut() {
@@ -66,6 +69,7 @@ func (p *prober) follow(h hello, pattern string) (breach answer, held bool) {
 	for _, step := range pattern {
 		if step == 'C' {
 			if a := p.try(p.control); a.fate != accepted {
+				p.limited = true
 				return a, false
 			}
 		} else if a := p.try(h); a.fate != dropped && a.fate != declined {

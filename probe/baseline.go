@@ -49,8 +49,17 @@ func endpointOf(r Result) endpoint {
 	return e
 }
 
+// MaxBaseline limits the bytes of a baseline. That is some 20,000 results.
+const MaxBaseline = 48 << 20
+
+// These keep what a result takes in memory near to its size.
+const maxItems, leastObject = 100_000, 40
+
 // ParseBaseline reads results in JSON, one after another, from any version of this package.
 func ParseBaseline(data []byte) (*Baseline, error) {
+	if len(data) > MaxBaseline {
+		return nil, fmt.Errorf("it is over the limit of %d bytes", MaxBaseline)
+	}
 	text, err := safetext.Decode(data)
 	if err != nil {
 		return nil, err
@@ -58,7 +67,14 @@ func ParseBaseline(data []byte) (*Baseline, error) {
 	b := &Baseline{results: make(map[endpoint]Result)}
 	for n, in := 1, json.NewDecoder(bytes.NewReader(text)); ; n++ {
 		var r Result
-		switch err := in.Decode(&r); {
+		var raw json.RawMessage
+		err := in.Decode(&raw)
+		if items := bytes.Count(raw, []byte(",")); items > maxItems || bytes.Count(raw, []byte("{"))*leastObject > len(raw)+maxItems/100 {
+			err = errors.New("it has more parts than any result")
+		} else if err == nil {
+			err = json.Unmarshal(raw, &r)
+		}
+		switch {
 		case err == io.EOF && n == 1:
 			return nil, errors.New("it has no results")
 		case err == io.EOF:

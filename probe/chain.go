@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/sha256"
@@ -9,46 +10,101 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
-// describeChains records and verifies each chain that the server has shown.
-func (p *prober) describeChains(choice answer) {
-	r, set := &p.result, certpath.With(p.Schemes...)
-	for i, a := range p.shown {
-		chain, certs, err := p.describeChain(set, a.chain)
-		var paths [][]*x509.Certificate
-		if err == nil {
-			paths, err = set.Verify(certs[0], certpath.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, PartialCRLs: p.PartialCRLs, Intermediates: certs[1:], DNSName: p.ServerName})
+// A shownChain is one that the server has presented, with the first answer that had it.
+type shownChain struct {
+	answer
+	proved bool
+
+	// The rest is filled in at the end.
+	key      string
+	fault    error // why it is not trusted
+	strength judge.Strength
+}
+
+func (p *prober) set() *certpath.Set { return certpath.With(p.Schemes...) }
+
+// note keeps what an answer shows of the server's certificates.
+func (p *prober) note(a answer) {
+	p.result.ClientCertificateRequested = p.result.ClientCertificateRequested || a.asksForCertificate
+	if len(a.chain) == 0 {
+		return
+	}
+	c := p.chainOf(a)
+	if c == nil {
+		c = &shownChain{answer: a}
+		p.shown = append(p.shown, c)
+	}
+	if err := p.checkProof(a); err == nil {
+		c.proved = true
+	} else if err != errUnproved {
+		c.fault = err
+	}
+}
+
+func (p *prober) chainOf(a answer) *shownChain {
+	for _, c := range p.shown {
+		if slices.EqualFunc(a.chain, c.chain, slices.Equal) {
+			return c
 		}
-		if i > 0 || a.version != choice.version { // not what a client gets that offers everything
+	}
+	return nil
+}
+
+// describeChains has each chain that the server has shown judged, and records it.
+func (p *prober) describeChains(choice answer) {
+	r, set := &p.result, p.set()
+	trust := &judge.Trust{Set: set, VerifyOptions: certpath.VerifyOptions{Roots: p.Roots, CRLs: p.CRLs, PartialCRLs: p.PartialCRLs, DNSName: p.ServerName}}
+	for i, c := range p.shown {
+		chain, certs, err := p.describeChain(set, c.chain)
+		if c.key, c.strength = chain[0].Key, judge.Classical; err == nil {
+			verdict := judge.Judge(&judge.Facts{IsClient: true, Certificates: certs}, judge.Prefer, trust)
+			if err, c.strength = verdict.Err, verdict.Peer; err != nil {
+				c.strength = judge.RateChain(set, certs)
+			}
+		}
+		if c.fault = cmp.Or(c.fault, err); !c.proved {
+			c.fault = cmp.Or(c.fault, errUnproved)
+		}
+		if i > 0 || c.version != choice.version { // not what a client gets that offers everything
 			r.OtherChains = append(r.OtherChains, chain)
-			r.OtherChainsTrusted = append(r.OtherChainsTrusted, err == nil)
-			if err != nil {
-				p.find(fmt.Sprintf("Its other certificate, with the %s key, is not trusted: %v", chain[0].Key, err))
+			r.OtherChainsTrusted = append(r.OtherChainsTrusted, c.fault == nil)
+			if c.fault != nil {
+				p.find(fmt.Sprintf("Its other certificate, with the %s key, is not trusted: %v", c.key, c.fault))
 			}
 			continue
 		}
-		r.Chain, r.Trusted = chain, err == nil
+		r.Chain, r.Trusted = chain, c.fault == nil
 		for _, cert := range chain {
 			r.ChainBytes += cert.Bytes
 		}
-		if err != nil {
-			p.find("Its certificate is not trusted: " + err.Error())
+		if c.fault != nil {
+			p.find("Its certificate is not trusted: " + c.fault.Error())
 		}
-		if a.scheme != 0 {
-			r.Signature = p.names().SchemeName(a.scheme)
+		if c.scheme != 0 {
+			r.Signature = p.names().SchemeName(c.scheme)
 		}
-		scheme := settings.FindScheme(p.Schemes, a.scheme)
-		r.PostQuantumAuthentication = a.version == tls.VersionTLS13 && a.err == nil && scheme != nil && scheme.PostQuantum() &&
-			(slices.ContainsFunc(paths, set.PostQuantumPath) || !r.Trusted && set.PostQuantumChain(certs))
+		r.PostQuantumAuthentication = c.version == tls.VersionTLS13 && c.proved && c.strength >= judge.PostQuantum
+	}
+	for _, a := range p.mixed {
+		if c := p.chainOf(a); c != nil {
+			r.Trusted, r.PostQuantumAuthentication = r.Trusted && c.fault == nil, r.PostQuantumAuthentication && c.strength >= judge.PostQuantum
+		}
 	}
 	if len(r.Chain) == 0 {
 		r.Untested = append(r.Untested, "chain")
 	}
+}
+
+// rateOwn rates the chain of the options' certificate.
+func (p *prober) rateOwn() judge.Strength {
+	_, certs, _ := p.describeChain(p.set(), p.Certificate.Certificate)
+	return judge.RateChain(p.set(), certs)
 }
 
 // describeChain describes every certificate, though of one that cannot be parsed

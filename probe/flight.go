@@ -29,7 +29,8 @@ const maxFlight = 2 * wire.MaxCertificateMessage
 
 // readFlight reads as much of a server's answer as is not encrypted. Unlike a
 // client, it wants to know what the server chose even if the server is at fault.
-func readFlight(conn io.Reader) (a answer) {
+func readFlight(conn io.Reader, clientRandom []byte) (a answer) {
+	a.signed = slices.Clone(clientRandom)
 	in := bufio.NewReader(io.LimitReader(conn, maxFlight))
 	if start, _ := in.Peek(2); len(start) > 0 && !beginsARecord(start) {
 		greeting, _ := in.Peek(in.Buffered())
@@ -105,6 +106,7 @@ func (a *answer) readServerHello(m wire.Message) error {
 	case a.version < versionSSL3 || a.version > tls.VersionTLS13:
 		return fmt.Errorf("the server chose the unknown version 0x%04X", a.version)
 	case a.version < tls.VersionTLS13:
+		a.signed = append(a.signed, random...)
 		return nil
 	}
 	a.retried = bytes.Equal(random, wire.RetryRandom[:])
@@ -135,7 +137,9 @@ func (a *answer) readOlder(m wire.Message) error {
 		} else { // a named curve and a point (RFC 8422, Section 5.4)
 			ok = s.Skip(1) && s.ReadUint16((*uint16)(&a.group)) && s.ReadUint8LengthPrefixed(&item)
 		}
+		a.signed = append(a.signed, m.Body()[:len(m.Body())-len(s)]...)
 		ok = ok && (a.version < tls.VersionTLS12 || s.ReadUint16((*uint16)(&a.scheme)))
+		s.ReadUint16LengthPrefixed((*cryptobyte.String)(&a.signature))
 	}
 	if !ok {
 		return errMalformed

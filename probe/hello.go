@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"crypto/rand"
 	"crypto/tls"
 	"net/netip"
 	"slices"
@@ -19,10 +18,12 @@ type hello struct {
 	shares  []hybrid.Group // on TCP a hello may have none, so that the server must name its choice in a retry
 	schemes []sig.Scheme   // if set, the handshake is run to its end
 
+	identify bool // with the options' certificate
+
 	// These are for TCP only.
 	newest uint16   // the highest version; TLS 1.3 if zero
 	oldest uint16   // the lowest; any if zero
-	suites []uint16 // for versions before TLS 1.3; all if nil
+	suites []uint16 // all if nil; those of TLS 1.3 only if the handshake is run
 	split  func(record []byte) [][]byte
 }
 
@@ -59,11 +60,13 @@ var otherGroups = []hybrid.Group{
 // Brainpool curves, DSA, and SHA-1.
 var otherSchemes = []uint16{0x0401, 0x0501, 0x0601, 0x0809, 0x080A, 0x080B, 0x081A, 0x081B, 0x081C, 0x0402, 0x0201, 0x0203, 0x0202}
 
+// commonSchemes come first, because some servers read only the start of the list: ECDSA
+// on P-256 and P-384, RSA with PSS and with PKCS #1, and Ed25519.
+var commonSchemes = []uint16{0x0403, 0x0503, 0x0804, 0x0401, 0x0807}
+
 // write returns the record of a hello that nobody means to finish. Its keys are
 // fresh, and are dropped at once.
-func (p *prober) write(h hello) ([]byte, error) {
-	random := make([]byte, 64)
-	rand.Read(random)
+func (p *prober) write(h hello, random []byte) ([]byte, error) {
 	m := wire.ClientHello{
 		LegacyVersion: tls.VersionTLS12, Random: random[:32], Compression: []byte{0}, PointFormats: []byte{0},
 		Others: wire.Extensions{}.With(wire.ExtExtendedSecret, nil).With(wire.ExtRenegotiation, []byte{0}),
@@ -78,10 +81,15 @@ func (p *prober) write(h hello) ([]byte, error) {
 	for _, g := range h.groups {
 		m.Groups = m.Groups.With(uint16(g.ID))
 	}
-	for _, s := range p.Schemes {
-		m.Schemes = m.Schemes.With(uint16(s.CodePoint()))
+	codes := slices.Clone(commonSchemes)
+	for _, s := range p.usualFirst(p.Schemes) {
+		codes = append(codes, uint16(s.CodePoint()))
 	}
-	m.Schemes = append(m.Schemes, wire.Encode(otherSchemes)...)
+	for _, code := range append(codes, otherSchemes...) {
+		if !m.Schemes.Has(code) {
+			m.Schemes = m.Schemes.With(code)
+		}
+	}
 	if m.CipherSuites = wire.Encode(h.suites); h.suites == nil && h.oldest < tls.VersionTLS13 {
 		m.CipherSuites = wire.Encode(slices.Concat(suitesECDSA, suitesNotECDSA))
 	}

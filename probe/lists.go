@@ -61,6 +61,9 @@ func (p *prober) listSchemes(choice answer) {
 	used := make(map[tls.SignatureScheme]bool)
 	for len(left) > 0 {
 		a, established := p.ask(hello{groups: groups, schemes: left})
+		if left = p.usualFirst(left); established && a.fate != accepted && len(used) == 0 {
+			a, established = p.ask(hello{groups: groups, schemes: left})
+		}
 		p.note(a)
 		if established && a.fate != accepted && len(used) > 0 {
 			left = nil
@@ -129,15 +132,6 @@ func (p *prober) listVersions(choice answer) {
 	a, established := p.ask(h)
 	if p.note(a); !established {
 		r.Untested = append(r.Untested, "other_chains")
-	}
-}
-
-// note keeps what an answer shows of the server's certificates.
-func (p *prober) note(a answer) {
-	p.result.ClientCertificateRequested = p.result.ClientCertificateRequested || a.asksForCertificate
-	isKnown := slices.ContainsFunc(p.shown, func(b answer) bool { return slices.EqualFunc(a.chain, b.chain, slices.Equal) })
-	if len(a.chain) > 0 && !isKnown {
-		p.shown = append(p.shown, a)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"syscall"
 
 	"github.com/quic-go/quic-go"
 
@@ -128,6 +129,7 @@ func (p *prober) understands() bool {
 func (p *prober) explain(a answer) {
 	p.result.Hellos = map[string]bool{"small": false, "large": false}
 	cause := a.err.Error()
+	p.refused = errors.Is(a.err, syscall.ECONNREFUSED)
 	fault, _ := errors.AsType[*quic.TransportError](a.err)
 	switch {
 	case a.fate == declined && !p.canName():

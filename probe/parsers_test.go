@@ -83,9 +83,40 @@ func FuzzFlight(f *testing.F) {
 		f.Add(frame(tls.VersionTLS12, append(h.Append(new(wire.Builder)), rest...)))
 	}
 	f.Fuzz(func(t *testing.T, flight []byte) {
-		a := readFlight(bytes.NewReader(flight))
+		a := readFlight(bytes.NewReader(flight), nil)
 		if a.fate != accepted && a.err == nil || a.fate == accepted && (a.version < versionSSL3 || a.version > tls.VersionTLS13) {
 			t.Errorf("%+v", a)
 		}
 	})
+}
+
+func TestTablesAndScans(t *testing.T) {
+	const scan = `<?xml version="1.0"?><!DOCTYPE nmaprun><nmaprun><hosthint><address addr="192.0.2.9" addrtype="ipv4"/></hosthint>
+<host><address addr="00:00:5E:00:53:01" addrtype="mac"/><address addr="2001:db8::1" addrtype="ipv6"/><hostnames><hostname name="ptr.example" type="PTR"/></hostnames><ports>
+<port protocol="tcp" portid="22"><state state="open"/><service name="ssh"/></port><port protocol="tcp" portid="587"><state state="open"/><service name="submission"/></port>
+<port protocol="tcp" portid="1"><state state="closed"/></port><port protocol="tcp" portid="465"><state state="open"/><service name="smtp" tunnel="ssl"/></port></ports></host>
+<host><address addr="192.0.2.1" addrtype="ipv4"/><hostnames><hostname name="a.example" type="user"/></hostnames><ports>
+<port protocol="udp" portid="443"><state state="open|filtered"/><service name="https"/></port></ports></host></nmaprun>`
+	for file, want := range map[string]string{
+		scan:               "smtp://[2001:db8::1]:587 [2001:db8::1]:465 quic://a.example:443 | is not probed",
+		scan[:len(scan)-9]: "smtp://[2001:db8::1]:587 [2001:db8::1]:465 quic://a.example:443 | not whole",
+
+		"https://a/,https://b/\r\n":                                    "https://a/ https://b/ |",
+		"a:1\nhttps://a/;https://b/\n":                                 "a:1 https://a/ https://b/ |",
+		"Owner;URL;Checked\n\"Team,\nweb\";https://a/;10:30\n;;\n":     "https://a/ |",
+		"host,port\na.example,443\n::1,25\n":                           "a.example:443 [::1]:25 |",
+		"Service\tWhere\nshop #1\ta:1\n":                               "a:1 |",
+		"target,backup\na:1,b:1\nc:1,\n":                               "c:1 | line 2: column 2",
+		"a:1,b.example\n":                                              "| line 1",
+		"name,url\nshop,\n":                                            "| line 2",
+		"postgres://app:se,cret@db/\n":                                 "postgres://app:se,cret@db/ |",
+		strings.Repeat("x", 1<<17):                                     "| limit",
+		strings.Repeat("no.port\n", maxBadLines) + "a:1\nlast.example": "| the rest is not read",
+	} {
+		targets, bad := ParseHosts([]byte(file))
+		wantTargets, fault, _ := strings.Cut(want, "|")
+		if !slices.Equal(targets, strings.Fields(wantTargets)) || (bad == nil) != (fault == "") || !strings.Contains(fmt.Sprint("x ", bad), strings.TrimSpace(fault)) {
+			t.Errorf("%.80q gave %q and %.200s", file, targets, fmt.Sprint(bad))
+		}
+	}
 }

@@ -3,13 +3,15 @@
 //	result := probe.Probe(ctx, "example.com:443", probe.Options{})
 //	fmt.Println(result.Verdict, result.NextStep)
 //
-// A probe is some twenty connections, one at a time, that carry no data. It offers
+// A probe is some thirty connections to each address, one at a time, that carry no data. It offers
 // every group, so it also finds a server that accepts SIKE, which is broken.
 package probe
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
+	"net/url"
 	"sync"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 // Options adjust a probe. The zero value probes over TCP with the system's roots.
@@ -24,16 +27,29 @@ type Options struct {
 	QUIC        bool                   // for a target that is HOST:PORT or an https URL
 	ServerName  string                 // the target's host if empty
 	ALPN        []string               // none on TCP and "h3" on QUIC if empty
-	Roots       *x509.CertPool         // for Result.Trusted only
-	CRLs        []*x509.RevocationList // likewise; they apply as in pki.VerifyOptions
+	Roots       *x509.CertPool         // the system's if nil
+	CRLs        []*x509.RevocationList // they apply as in pki.VerifyOptions
 	PartialCRLs bool                   // lets a certificate pass that none of them covers
 	Timeout     time.Duration          // of each handshake; 10 seconds if zero
 	Groups      []hybrid.Group         // to look for; if nil, this module's and the other classical ones
 	Schemes     []sig.Scheme           // to look for; this module's if nil
 	Rate        float64                // connections a second, to all targets together; no limit if zero
+	Proxy       *url.URL               // with the scheme http, for CONNECT, or socks5; not for QUIC
+
+	// Require is the policy that an ordinary client must meet, while every chain is trusted.
+	// With Enforced the server must also refuse each client below that. See [Result.Met].
+	Require  tlsext.Policy
+	Enforced bool
+
+	// Certificate is a client's. The server must take it, or with Enforced refuse it if it is below Require.
+	Certificate *tls.Certificate
+
+	// Thorough gives MySQL all the hellos that other servers get. It blocks an
+	// address after 100 that lead to no login, so by default it gets only one.
+	Thorough bool
 }
 
-// Probe examines the server at addr, which is HOST:PORT or a URL whose scheme is
+// Probe examines each address of the server at addr, which is HOST:PORT or a URL whose scheme is
 // https, tls, quic, smtp, imap, pop3, ldap, postgres or mysql. The last six ask for
 // TLS in plain text first. If ctx ends early, the verdict is [Inconclusive].
 func Probe(ctx context.Context, addr string, opts Options) (result Result) {

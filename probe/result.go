@@ -20,6 +20,17 @@ const (
 	Inconclusive Verdict = "inconclusive" // the probe could not tell, even after waiting
 )
 
+// A Step is how far a server has come, with its key exchange or with its own certificates.
+type Step string
+
+// The steps.
+const (
+	StepUnknown   Step = "unknown"
+	StepClassical Step = "classical"
+	StepOffers    Step = "offers"   // a client that can be post-quantum is
+	StepEnforces  Step = "enforces" // and any other is refused
+)
+
 // A Result is what a probe has found. Its text can contain the server's own.
 type Result struct {
 	Host      string  `json:"host"` // the target, without any path or credentials
@@ -49,7 +60,7 @@ type Result struct {
 	// Chain is the one that the server presents when it is offered everything.
 	Chain      []Certificate `json:"chain"`
 	ChainBytes int           `json:"chain_bytes"`
-	Trusted    bool          `json:"trusted"`
+	Trusted    bool          `json:"trusted"` // it verifies, and the server has proved that it holds its key
 
 	// Findings are worth knowing, and do not change the verdict.
 	Findings []string `json:"findings"`
@@ -75,8 +86,36 @@ type Result struct {
 	// OtherChainsTrusted is to each of OtherChains what Trusted is to Chain.
 	OtherChainsTrusted []bool `json:"other_chains_trusted,omitempty"`
 
+	// Addresses has all that answered, if the name has several. Address is then the worst of them.
+	// Mixed is set if one address has given different answers to like hellos.
+	Addresses []string `json:"addresses,omitempty"`
+	Mixed     bool     `json:"mixed,omitempty"`
+
+	// Required is the name of the policy that was asked for, or "verdict" if only that had to
+	// be post-quantum. Met reports whether that is proved, and Unmet gives each reason why not.
+	Required string   `json:"required"`
+	Enforced bool     `json:"enforcement_required"`
+	Met      bool     `json:"met"`
+	Unmet    []string `json:"unmet,omitempty"`
+
+	KeyExchangeStep Step `json:"key_exchange_step"`
+	CertificateStep Step `json:"certificate_step"`
+
 	// Changes is nil until [Baseline.Compare] fills it.
 	Changes []Change `json:"changes,omitzero"`
+}
+
+// Requirement returns what was required, in plain words.
+func (r *Result) Requirement() string {
+	text := map[string]string{
+		"require-kex":   "a post-quantum key exchange, with trusted chains",
+		"require-all":   "a post-quantum key exchange and post-quantum certificates, with trusted chains",
+		"require-cnsa2": "only the algorithms of CNSA 2.0, with trusted chains",
+	}[r.Required]
+	if r.Enforced {
+		text += ", and the refusal of any weaker client"
+	}
+	return cmp.Or(text, "a post-quantum verdict on the key exchange")
 }
 
 // A Certificate is one link of a chain that the server sent.

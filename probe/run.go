@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"math"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -28,37 +29,61 @@ type prober struct {
 	target  target
 	offered []hybrid.Group // all that a hello to this target can have, in our order
 
+	address    string // the one that is probed, unless a proxy chooses
+	ownSchemes bool   // the options have named them
+
 	control  hello // a small one that the server accepts
 	obstacle error // why the server is asked nothing more
+	refused  bool  // nothing listens there
+
+	connections int
+	relented    int  // how often a large hello was dropped, and then accepted
+	limited     bool // a control has failed
 
 	groups map[tls.CurveID]bool // that it has chosen in TLS 1.3
-	shown  []answer             // one for each of its chains, the preferred one first
+	shown  []*shownChain        // the preferred one first
+
+	met        []answer // those of an ordinary client
+	identified []answer // the same, with a certificate
+	mixed      []answer // to like hellos, which differ
+	admits     []string // the weak clients that it has accepted
+
 	result Result
 }
 
-func examine(ctx context.Context, addr string, opts Options, pace *rate.Limiter) Result {
-	t, err := parseTarget(addr, opts.QUIC)
-	if err != nil {
-		p := prober{result: newResult(strings.Trim(quote(addr), `"`))}
-		p.conclude(Unreachable, "No handshake was possible: "+err.Error(), "Correct the target.")
-		return p.result
+func examineOne(ctx context.Context, t target, address string, opts Options, pace *rate.Limiter) *prober {
+	p := &prober{
+		Options: opts, ctx: ctx, pace: pace, target: t, address: address, ownSchemes: opts.Schemes != nil,
+		groups: make(map[tls.CurveID]bool), result: newResult(t.label),
 	}
-	p := &prober{Options: opts, ctx: ctx, pace: pace, target: t, groups: make(map[tls.CurveID]bool), result: newResult(t.label)}
 	p.result.ServerName = opts.ServerName
 	p.fillDefaults()
-	if slices.ContainsFunc(p.ALPN, func(name string) bool { return name == "" || len(name) > math.MaxUint8 }) {
+	switch err := noRoute(address); {
+	case slices.ContainsFunc(p.ALPN, func(name string) bool { return name == "" || len(name) > math.MaxUint8 }):
 		p.conclude(Inconclusive, "No hello could be written: an application protocol's name must have 1 to 255 bytes.", "Correct the list of protocols.")
-		return p.result
+	case p.Proxy != nil && t.quic:
+		p.conclude(Inconclusive, "QUIC cannot go through a proxy.", "Probe it without one.")
+	case p.Proxy == nil && err != nil:
+		p.unfinished(err)
+	case t.startTLS != nil && t.startTLS.Leave != nil && !p.Thorough:
+		p.glance()
+	default:
+		p.run()
 	}
-	p.run()
 	if ctx.Err() != nil {
 		p.unfinished(ctx.Err())
 	}
-	return p.result
+	if _, err := netip.ParseAddr(t.host); err != nil && p.Proxy != nil {
+		p.find("The proxy has chosen among the name's addresses, so there may be others.")
+	}
+	p.rule()
+	return p
 }
 
+const defaultTimeout = 10 * time.Second
+
 func (p *prober) fillDefaults() {
-	p.Timeout = cmp.Or(p.Timeout, 10*time.Second)
+	p.Timeout = cmp.Or(p.Timeout, defaultTimeout)
 	host, _, _ := strings.Cut(p.target.host, "%")
 	p.ServerName = cmp.Or(p.ServerName, host)
 	if p.target.quic {
@@ -109,15 +134,60 @@ func (p *prober) run() {
 		return
 	}
 	if p.result.Hellos["large"] && !p.target.quic {
-		fault = p.trySplits(working)
+		fault = p.trySplits(working, choice)
 	}
 	if choice.version == tls.VersionTLS13 {
 		p.listGroups(choice, first)
 		p.listSchemes(choice)
 	}
 	p.listVersions(choice)
+	p.proveKeyTransport()
+	p.challenge(choice)
+	p.sample(choice)
 	p.describe(choice)
 	p.judge(choice, fault)
+	p.worstOfPool()
+}
+
+// glance is for a server that counts unfinished handshakes against our address. It meets that as an ordinary client.
+func (p *prober) glance() {
+	h := p.ordinary()
+	h.identify = p.Certificate != nil
+	a := p.try(h)
+	if a.fate == declined || a.fate == dropped && !a.timedOut() {
+		a = p.try(hello{groups: p.small().groups, newest: tls.VersionTLS12, schemes: p.Schemes})
+	}
+	switch {
+	case a.fate == ours:
+		p.unfinished(a.err)
+	case a.fate != accepted && !p.redirect(a):
+		p.explain(a)
+	}
+	if a.fate != accepted {
+		return
+	}
+	p.note(a)
+	if p.met, p.result.Hellos["large"], p.groups[a.group] = []answer{a}, true, a.version == tls.VersionTLS13; h.identify {
+		p.identified = p.met
+	}
+	p.describe(a)
+	r := &p.result
+	r.Versions = append(r.Versions, r.Version)
+	if a.version == tls.VersionTLS13 {
+		r.Groups = append(r.Groups, r.Group)
+	}
+	for version := a.version - 1; version >= versionSSL3; version-- {
+		r.Untested = append(r.Untested, tls.VersionName(version))
+	}
+	for _, g := range p.Groups {
+		r.Untested = append(r.Untested, g.Name)
+	}
+	for _, s := range p.Schemes {
+		r.Untested = append(r.Untested, s.Name())
+	}
+	r.Untested = slices.DeleteFunc(r.Untested, func(name string) bool { return name == r.Group })
+	p.find("It got only an ordinary client's hello, since it would block our address after 100 others. A thorough probe sends those.")
+	p.judge(a, "")
 }
 
 // choice returns what the server picks when it is offered all that gets through,
@@ -153,13 +223,16 @@ func (p *prober) choice(first answer) (a answer, working hello, fault string) {
 }
 
 // trySplits sends a large hello that has worked again, in pieces.
-func (p *prober) trySplits(h hello) (fault string) {
+func (p *prober) trySplits(h hello, whole answer) (fault string) {
 	fails := func(shape string, a answer, established bool) bool {
 		if !established {
 			p.result.Untested = append(p.result.Untested, shape)
 			return false
 		}
-		p.result.Hellos[shape] = a.fate == accepted
+		if p.result.Hellos[shape] = a.fate == accepted; a.fate == accepted {
+			p.note(a)
+			p.differ(whole, a)
+		}
 		return a.fate != accepted
 	}
 	h.split = inSegments

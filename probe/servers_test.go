@@ -25,7 +25,10 @@ var (
 )
 
 func serve(t testing.TB, handle func(net.Conn)) string {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+	return serveOn(t, Must(net.Listen("tcp", "127.0.0.1:0")), handle)
+}
+
+func serveOn(t testing.TB, listener net.Listener, handle func(net.Conn)) string {
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

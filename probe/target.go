@@ -2,7 +2,6 @@ package probe
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -35,10 +34,7 @@ var directPorts = map[string]string{
 	"https": "443", "tls": "443", "quic": "443", "smtps": "465", "imaps": "993", "pop3s": "995", "ldaps": "636",
 }
 
-var (
-	hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
-	comment  = regexp.MustCompile(`(^|\s)#.*`)
-)
+var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
 
 // parseTarget quotes nothing in its errors that could be a password.
 func parseTarget(text string, overQUIC bool) (t target, err error) {
@@ -97,31 +93,3 @@ func CheckTarget(addr string) error {
 	_, err := parseTarget(addr, false)
 	return err
 }
-
-// ParseHosts returns the targets in a list that has one on each line. It passes
-// over blank lines and comments, which begin with "#". For each bad line it returns
-// an error with that line's number, and goes on.
-func ParseHosts(list []byte) (targets []string, badLines []error) {
-	text, err := safetext.Decode(list)
-	if err != nil {
-		return nil, []error{err}
-	}
-	for i, line := range strings.Split(lineEnds.Replace(string(text)), "\n") {
-		line = strings.TrimPrefix(line, "\ufeff") // where two files were joined
-		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line == "" {
-			continue
-		}
-		err := CheckTarget(line)
-		if err == nil && len(strings.Fields(line)) > 1 {
-			err = errors.New("there is more than one word on it")
-		}
-		if err != nil {
-			badLines = append(badLines, fmt.Errorf("line %d: %w", i+1, err))
-			continue
-		}
-		targets = append(targets, line)
-	}
-	return targets, badLines
-}
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
-	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -16,7 +15,11 @@ func (p *prober) conclude(verdict Verdict, summary, nextStep string) {
 	p.result.Verdict, p.result.Summary, p.result.NextStep = verdict, summary, nextStep
 }
 
-func (p *prober) find(finding string) { p.result.Findings = append(p.result.Findings, finding) }
+func (p *prober) find(finding string) {
+	if !slices.Contains(p.result.Findings, finding) {
+		p.result.Findings = append(p.result.Findings, finding)
+	}
+}
 
 // unfinished gives the verdict on a probe that something has cut short.
 func (p *prober) unfinished(cause error) {
@@ -117,12 +120,10 @@ func (p *prober) findClassicalClients() {
 	if ways := slices.Concat(r.Versions[1:], p.accepted(hybrid.Classical), p.accepted(hybrid.Broken)); len(ways) > 0 {
 		p.find("It still accepts classical clients, with " + strings.Join(ways, ", ") + ".")
 	}
-	if r.Group == "X25519MLKEM768" {
+	if len(p.met) == 0 {
 		return
 	}
-	usual, established := p.ask(large(settings.Filter(kex.Default(), p.canOffer)))
-	group := settings.FindGroup(p.offered, usual.group)
-	if established && usual.fate == accepted && group != nil && group.Class != hybrid.PostQuantum {
+	if group := settings.FindGroup(p.offered, p.met[0].group); group != nil && group.Class != hybrid.PostQuantum {
 		p.find("A client with the default groups gets " + group.Name + ", which is classical.")
 		r.NextStep = "Enable X25519MLKEM768 on the server too, and put it before the curves: it is the one that most clients have."
 	}

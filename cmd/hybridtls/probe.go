@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/probe"
 	"github.com/hybridtls/hybridtls/probe/render"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 type probeFlags struct {
@@ -24,6 +26,8 @@ type probeFlags struct {
 	probeOutput
 	ca, hosts         []string
 	require, baseline string
+	cert, key, proxy  string
+	password          passwordFile
 	concurrency       int
 }
 
@@ -38,18 +42,25 @@ pop3, ldap, postgres or mysql.
 
 The verdict judges the key exchange alone: post-quantum, classical, intolerant (small hellos
 pass and large ones do not), unreachable or inconclusive. The status is 0 only if every
-verdict is post-quantum. With --require all, the chain that each server prefers must be
-post-quantum and trusted too. With --baseline and no --require, a server that is in the
+verdict is post-quantum, at each address. With --require, every chain must also be trusted,
+and an ordinary client must get that level. With --baseline and no --require, a server that is in the
 baseline fails only if it became weaker or is inconclusive.`,
 		Example: `  hybridtls probe example.com:443 smtp://mail.example.com
+  hybridtls probe db.example:8443 --ca root.pem --require all --enforced
   hybridtls probe --hosts hosts.txt --html audit.html --json >today.jsonl
   hybridtls probe --hosts hosts.txt --baseline today.jsonl`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	f.probeOutput.add(flags)
-	flags.StringArrayVar(&f.hosts, "hosts", nil, "`FILE` with one target on each line, or - for stdin")
-	flags.StringVar(&f.require, "require", "kex", "`WHAT` must be post-quantum: kex, or all for a trusted chain too")
+	flags.StringArrayVar(&f.hosts, "hosts", nil, "`FILE` with one target on each line, or CSV, or nmap's XML; - is stdin")
+	flags.StringVar(&f.require, "require", "", "`LEVEL` that an ordinary client must get, with every chain trusted: kex, all or cnsa2")
+	flags.BoolVar(&f.Enforced, "enforced", false, "also require that clients below that level are refused")
+	flags.StringVar(&f.cert, "cert", "", "client certificate in `FILE`, which must get in, or with --enforced be refused if it is below that level")
+	flags.StringVar(&f.key, "key", "", "`FILE` with its key, unless that is in the same file")
+	f.password.addFlag(cmd, "of that key")
+	addProxyFlag(cmd, &f.proxy)
+	flags.BoolVar(&f.Thorough, "thorough", false, "send MySQL every hello, although it blocks an address after about four such probes")
 	flags.StringVar(&f.baseline, "baseline", "", "compare with the --json output in `FILE`")
 	flags.BoolVar(&f.QUIC, "quic", false, "probe HOST:PORT and https targets over QUIC")
 	flags.StringArrayVar(&f.ca, "ca", nil, "`FILE` of trusted roots and any revocation lists, in place of the system's")
@@ -77,32 +88,60 @@ func (f *probeFlags) check(cmd *cobra.Command, targets []string) (err error) {
 	if cmd.Flags().Changed("rate") && (f.Rate <= 0 || math.IsNaN(f.Rate)) {
 		return usageErrorf("--rate must be above zero, not %v", f.Rate)
 	}
-	if f.require, err = lookupName("requirement", f.require, []string{"kex", "all"}, func(name string) string { return name }); err != nil {
+	if cmd.Flags().Changed("require") || f.Enforced || cmd.Flags().Changed("cert") {
+		if !cmd.Flags().Changed("require") {
+			f.require = "kex"
+		}
+		policy, err := lookupRequirement(f.require)
+		if f.Require = tlsext.Policy(policy); err != nil {
+			return err
+		}
+	}
+	if f.key != "" && f.cert == "" {
+		return usageErrorf("--key needs --cert")
+	}
+	if f.Proxy, err = parseProxyFlag(cmd, f.proxy, f.QUIC); err != nil {
 		return err
 	}
 	if err := checkPositive("timeout", f.Timeout); err != nil {
 		return err
 	}
-	return checkReports(f.files(), f.asJSON, slices.Concat(f.hosts, f.ca, []string{f.baseline}))
+	return checkReports(f.files(), f.asJSON, slices.Concat(f.hosts, f.ca, []string{f.baseline, f.cert, f.key}))
+}
+
+// readAtMost reads a file, or stdin for "-".
+func readAtMost(cmd *cobra.Command, name string, limit int64) ([]byte, error) {
+	in := cmd.InOrStdin()
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	data, err := io.ReadAll(io.LimitReader(in, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d bytes", name, limit)
+	}
+	return data, err
 }
 
 // readHosts reports each bad line, and counts them.
 func (f *probeFlags) readHosts(cmd *cobra.Command) (targets []string, bad int, err error) {
 	for _, name := range f.hosts {
-		var list []byte
-		if name == "-" {
-			list, err = io.ReadAll(cmd.InOrStdin())
-		} else {
-			list, err = os.ReadFile(name)
-		}
+		list, err := readAtMost(cmd, name, probe.MaxHosts)
 		if err != nil {
 			return nil, 0, err
 		}
 		listed, badLines := probe.ParseHosts(list)
 		for _, err := range badLines {
 			fmt.Fprintln(cmd.ErrOrStderr(), safetext.Line(fmt.Sprintf("hybridtls: %s: %v", name, err)))
+			if !errors.Is(err, probe.ErrNotTLS) {
+				bad++
+			}
 		}
-		targets, bad = append(targets, listed...), bad+len(badLines)
+		targets = append(targets, listed...)
 	}
 	return targets, bad, nil
 }
@@ -111,7 +150,7 @@ func (f *probeFlags) readBaseline(cmd *cobra.Command) (*probe.Baseline, error) {
 	if !cmd.Flags().Changed("baseline") {
 		return nil, nil
 	}
-	data, err := os.ReadFile(f.baseline)
+	data, err := readAtMost(cmd, f.baseline, probe.MaxBaseline)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +167,12 @@ func (f *probeFlags) run(cmd *cobra.Command, targets []string) (err error) {
 	}
 	if f.Roots, f.CRLs, err = loadTrust(f.ca); err != nil {
 		return err
+	}
+	if cmd.Flags().Changed("cert") {
+		pair, err := f.password.loadKeyPair(f.cert, cmp.Or(f.key, f.cert))
+		if f.Certificate = &pair; err != nil {
+			return err
+		}
 	}
 	baseline, err := f.readBaseline(cmd)
 	if err != nil {
@@ -150,7 +195,10 @@ func (f *probeFlags) run(cmd *cobra.Command, targets []string) (err error) {
 	results, err := f.probeAll(ctx, cmd, targets, func(r *probe.Result) {
 		weaker := baseline != nil && baseline.Compare(r)
 		isNew := baseline == nil || !baseline.Has(*r) // and so it cannot pass for being no weaker
-		falls := (isNew || cmd.Flags().Changed("require")) && !f.meets(cmd, r)
+		falls := (isNew || f.Require != tlsext.Prefer) && !r.Met
+		if falls && r.Verdict == probe.PostQuantum { // which does not explain it
+			fmt.Fprintln(cmd.ErrOrStderr(), safetext.Line(fmt.Sprintf("%s fails --require %s: %s", r.Host, f.require, strings.Join(r.Unmet, "; "))))
+		}
 		failed = failed || weaker || falls || r.Verdict == probe.Inconclusive
 	})
 	err = errors.Join(err, f.save(cmd, render.Audit{Results: results, Skipped: badLines + len(targets) - len(results)}))
@@ -166,24 +214,6 @@ func (f *probeFlags) run(cmd *cobra.Command, targets []string) (err error) {
 		return errReported
 	}
 	return err
-}
-
-// meets applies --require, and explains a failure that the verdict does not.
-func (f *probeFlags) meets(cmd *cobra.Command, r *probe.Result) bool {
-	if r.Verdict != probe.PostQuantum || f.require != "all" || r.PostQuantumAuthentication && r.Trusted {
-		return r.Verdict == probe.PostQuantum
-	}
-	why := "it has shown no post-quantum chain"
-	switch {
-	case r.PostQuantumAuthentication:
-		why = "its post-quantum chain is not trusted"
-	case len(r.Chain) == 0 || len(r.Signatures) == 0:
-		why = "its signatures could not be tested, as its findings explain"
-	case slices.ContainsFunc(r.OtherChains, func(chain []probe.Certificate) bool { return chain[0].PostQuantum }):
-		why = "it prefers a chain that is not post-quantum"
-	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s fails --require all: %s\n", safetext.Line(r.Host), why)
-	return false
 }
 
 // probeAll prints results in the order of the targets, as soon as that allows.

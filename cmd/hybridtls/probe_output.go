@@ -70,7 +70,18 @@ func (o *probeOutput) print(w io.Writer, r *probe.Result, separate bool) error {
 	}
 	add("host", r.Host+" over "+strings.ToUpper(r.Transport))
 	add("verdict", string(r.Verdict)+". "+r.Summary)
+	if r.Required != "verdict" {
+		add("required", r.Requirement())
+		add("met", yesNo(r.Met))
+		for _, why := range r.Unmet {
+			add("  because", why)
+		}
+	}
 	add("next step", r.NextStep)
+	add("addresses", r.Addresses...)
+	if r.Version != "" {
+		add("steps", "key exchange "+string(r.KeyExchangeStep), "certificates "+string(r.CertificateStep))
+	}
 	add("chooses", r.Version, r.Group, r.Signature)
 	add("versions", r.Versions...)
 	add("groups", r.Groups...)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/dial"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/reload"
@@ -227,4 +229,23 @@ func (f *tlsFlags) pairs() (pairs []reload.Pair) {
 		}})
 	}
 	return pairs
+}
+
+func addProxyFlag(cmd *cobra.Command, text *string) {
+	cmd.Flags().StringVar(text, "proxy", "", "go through the proxy at this `URL`: http://HOST:PORT for CONNECT, or socks5://HOST:PORT")
+}
+
+// parseProxyFlag returns nil if there is none.
+func parseProxyFlag(cmd *cobra.Command, text string, overQUIC bool) (*url.URL, error) {
+	if !cmd.Flags().Changed("proxy") {
+		return nil, nil
+	}
+	if overQUIC {
+		return nil, usageErrorf("--quic cannot go through --proxy")
+	}
+	via, err := dial.ParseProxy(text)
+	if err != nil {
+		return nil, usageErrorf("--proxy: %v", err)
+	}
+	return via, nil
 }

@@ -1,6 +1,9 @@
 package catalog
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // categories has the security category that NIST or the authors give each
 // post-quantum parameter set, by the part of an algorithm's name that stands for it.
@@ -29,3 +32,9 @@ func Category(name string) (category int) {
 	}
 	return category
 }
+
+// classicalNames matches the names that a probe gives to classical algorithms, and to groups with SIKE, which is broken.
+var classicalNames = regexp.MustCompile(`(?i)^((sha\d+|md\d)-rsa(pss)?|(ec)?dsa([-_].*)?|rsa([-_].*)?|ed(25519|448)|x(25519|448)(_sike.*)?|p-\d+|(ff)?dhe\d*|brainpool.*|secp256k1)$`)
+
+// IsClassical reports whether the group, key or scheme of that name is known to fall to a quantum computer.
+func IsClassical(name string) bool { return classicalNames.MatchString(name) }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
@@ -16,7 +17,7 @@ func TestExactlyThePostQuantumHaveACategory(t *testing.T) {
 		isPostQuantum[s.Name()] = s.PostQuantum()
 	}
 	for name, want := range isPostQuantum {
-		if got := Category(name); (got > 0) != want {
+		if got := Category(name); (got > 0) != want || IsClassical(name) == want && !strings.Contains(name, "mceliece") {
 			t.Errorf("%s has category %d", name, got)
 		}
 	}

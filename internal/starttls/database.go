@@ -49,15 +49,46 @@ func askMySQL(d *dialogue) error {
 	if len(afterVersion) < beforeCapabilities+2 {
 		return ForeignError{append(header, packet...)}
 	}
-	const longPassword, protocol41, ssl, secureConnection = 0x1, 0x200, 0x800, 0x8000
-	if binary.LittleEndian.Uint16(afterVersion[beforeCapabilities:])&ssl == 0 {
+	if binary.LittleEndian.Uint16(afterVersion[beforeCapabilities:])&mysqlSSL == 0 {
 		return ErrNotOffered
 	}
-	const size, number, largestPacket, utf8mb4 = 32, 1, 1 << 24, 45
-	request := [4 + size]byte{0: size, 3: number, 12: utf8mb4}
-	binary.LittleEndian.PutUint32(request[4:], longPassword|protocol41|ssl|secureConnection)
-	binary.LittleEndian.PutUint32(request[8:], largestPacket)
-	return d.say(string(request[:]))
+	return d.say(string(mysqlPacket(1, mysqlRequest())))
+}
+
+const mysqlSSL = 0x800
+
+// mysqlRequest is also the start of Protocol::HandshakeResponse41.
+func mysqlRequest() []byte {
+	const longPassword, protocol41, secureConnection, pluginAuth = 0x1, 0x200, 0x8000, 0x80000
+	const largestPacket, utf8mb4 = 1 << 24, 45
+	request := [32]byte{8: utf8mb4}
+	binary.LittleEndian.PutUint32(request[0:], longPassword|protocol41|mysqlSSL|secureConnection|pluginAuth)
+	binary.LittleEndian.PutUint32(request[4:], largestPacket)
+	return request[:]
+}
+
+func mysqlPacket(number byte, payload []byte) []byte {
+	return append([]byte{byte(len(payload)), 0, 0, number}, payload...)
+}
+
+// leaveMySQL gives a name that no account has, and no password. A login that is
+// denied does not count towards max_connect_errors, as one that is broken off does.
+func leaveMySQL(conn io.ReadWriter) error {
+	next := mysqlPacket(2, append(mysqlRequest(), "hybridtls-probe\x00\x00mysql_native_password\x00"...))
+	const ok, refusal, mostRounds = 0x00, 0xff, 3
+	for range mostRounds {
+		conn.Write(next) // if this fails, what the server has said tells more
+		var header [4]byte
+		if _, err := io.ReadFull(conn, header[:]); err != nil {
+			return err
+		}
+		answer, err := io.ReadAll(io.LimitReader(conn, int64(binary.LittleEndian.Uint16(header[:]))))
+		if err != nil || len(answer) == 0 || answer[0] == ok || answer[0] == refusal {
+			return err
+		}
+		next = mysqlPacket(header[3]+1, nil) // for the other method that it has asked for
+	}
+	return nil
 }
 
 // askLDAP sends the extended operation of RFC 4511, Section 4.14, as message 1.

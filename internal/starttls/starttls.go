@@ -26,16 +26,20 @@ type Protocol struct {
 
 	greeting *regexp.Regexp
 	ask      func(*dialogue) error
+
+	// Leave is set if the server holds it against a client's address that a connection ends after
+	// the handshake. It says enough, over TLS, to be turned away in good order.
+	Leave func(io.ReadWriter) error
 }
 
 // Protocols are all that there are.
 var Protocols = []*Protocol{
-	{"smtp", "25", true, regexp.MustCompile(`^[245]\d\d[ \r-]`), askSMTP},
-	{"imap", "143", true, regexp.MustCompile(`(?i)^\* (OK|PREAUTH|BYE)\b`), askIMAP},
-	{"pop3", "110", true, regexp.MustCompile(`^(\+OK|-ERR)\b`), askPOP3},
-	{"ldap", "389", false, nil, askLDAP},
-	{"postgres", "5432", false, nil, askPostgres},
-	{"mysql", "3306", true, regexp.MustCompile(`(?s)^.[\x00-\x03]\x00\x00(\x0a\d|\x{FFFD})`), askMySQL}, // U+FFFD matches 0xff
+	{"smtp", "25", true, regexp.MustCompile(`^[245]\d\d[ \r-]`), askSMTP, nil},
+	{"imap", "143", true, regexp.MustCompile(`(?i)^\* (OK|PREAUTH|BYE)\b`), askIMAP, nil},
+	{"pop3", "110", true, regexp.MustCompile(`^(\+OK|-ERR)\b`), askPOP3, nil},
+	{"ldap", "389", false, nil, askLDAP, nil},
+	{"postgres", "5432", false, nil, askPostgres, nil},
+	{"mysql", "3306", true, regexp.MustCompile(`(?s)^.[\x00-\x03]\x00\x00(\x0a\d|\x{FFFD})`), askMySQL, leaveMySQL}, // U+FFFD matches 0xff
 }
 
 // Named returns the protocol of that name, or nil.

@@ -34,7 +34,9 @@ func CBOM(w io.Writer, audit Audit) error {
 		Properties: &[]cdx.Property{property("targets_without_a_result", audit.Skipped)},
 	}
 	bom.Components, bom.Services, bom.Dependencies = &b.components, &services, &dependencies
-	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).EncodeVersion(bom, cdx.SpecVersion1_6)
+	// EncodeVersion would work on a copy that has lost each level of 0.
+	bom.SpecVersion, bom.JSONSchema = cdx.SpecVersion1_6, "http://cyclonedx.org/schema/bom-1.6.schema.json"
+	return cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).Encode(bom)
 }
 
 func property(name string, value any) cdx.Property {
@@ -46,6 +48,11 @@ func service(ref string, r probe.Result) cdx.Service {
 		property("verdict", r.Verdict), property("next_step", r.NextStep), property("transport", r.Transport), property("time", timestamp(r.Time)),
 		property("post_quantum_authentication", r.PostQuantumAuthentication), property("trusted", r.Trusted),
 		property("client_certificate_requested", r.ClientCertificateRequested),
+		property("required", r.Required), property("enforcement_required", r.Enforced), property("met", r.Met),
+		property("key_exchange_step", r.KeyExchangeStep), property("certificate_step", r.CertificateStep),
+	}
+	for _, why := range r.Unmet {
+		properties = append(properties, property("unmet", why))
 	}
 	if r.Group != "" {
 		properties = append(properties, property("group", r.Group))
@@ -108,7 +115,10 @@ func (b *bill) addAssets(r probe.Result) []string {
 }
 
 func (b *bill) addAlgorithm(name string, primitive cdx.CryptoPrimitive) string {
-	algorithm := &cdx.CryptoAlgorithmProperties{Primitive: primitive, NistQuantumSecurityLevel: new(catalog.Category(name))}
+	algorithm := &cdx.CryptoAlgorithmProperties{Primitive: primitive}
+	if level := catalog.Category(name); level > 0 || catalog.IsClassical(name) {
+		algorithm.NistQuantumSecurityLevel = &level
+	}
 	return b.add(name, name, cdx.CryptoProperties{AssetType: cdx.CryptoAssetTypeAlgorithm, AlgorithmProperties: algorithm}, nil)
 }
 

@@ -18,8 +18,13 @@ var pageSource string
 
 var page = template.Must(template.New("").Funcs(template.FuncMap{
 	"line": safetext.Line, "key": keyOf, "time": timestamp, "chains": chains,
-	"list": func(items []string) string { return safetext.Line(strings.Join(items, ", ")) },
+	"join":  func(items []string) string { return safetext.Line(strings.Join(items, "; ")) },
+	"steps": func() []probe.Step { return []probe.Step{probe.StepClassical, probe.StepOffers, probe.StepEnforces} },
+	"list":  func(items []string) string { return safetext.Line(strings.Join(items, ", ")) },
 }).Parse(pageSource))
+
+// short stands for the verdict of a post-quantum endpoint that does not meet what was required.
+const short probe.Verdict = "short"
 
 // A section has the endpoints of one verdict.
 type section struct {
@@ -29,18 +34,27 @@ type section struct {
 }
 
 // HTML writes one page that needs no other file. It gives the share of endpoints
-// that are post-quantum, and then each endpoint with its next step, the worst first.
+// that meet the requirement, and then each endpoint with its next step, the worst first.
 func HTML(w io.Writer, audit Audit) error {
 	sections := []section{
 		{Verdict: probe.Intolerant, Meaning: "Post-quantum clients cannot connect to these."},
 		{Verdict: probe.Classical, Meaning: "Traffic to these can be recorded now, and read once a quantum computer exists."},
+		{Verdict: short, Meaning: "These choose a post-quantum key exchange, and yet do not meet the requirement."},
 		{Verdict: probe.Unreachable, Meaning: "Nothing speaks TLS at these addresses."},
 		{Verdict: probe.Inconclusive, Meaning: "The probe could not judge these."},
-		{Verdict: probe.PostQuantum, Meaning: "These choose a post-quantum key exchange."},
+		{Verdict: probe.PostQuantum, Meaning: "These choose a post-quantum key exchange, and meet the requirement."},
 	}
-	var authenticated, weaker int
+	var postQuantum, authenticated, weaker int
+	var requirements []string
 	for _, r := range slices.SortedStableFunc(slices.Values(audit.Results), worstFirst) {
-		i := slices.IndexFunc(sections, func(s section) bool { return s.Verdict == r.Verdict })
+		verdict := r.Verdict
+		if postQuantum += count(verdict == probe.PostQuantum); verdict == probe.PostQuantum && r.Required != "" && !r.Met {
+			verdict = short
+		}
+		if !slices.Contains(requirements, r.Requirement()) {
+			requirements = append(requirements, r.Requirement())
+		}
+		i := slices.IndexFunc(sections, func(s section) bool { return s.Verdict == verdict })
 		if i < 0 {
 			return fmt.Errorf("%q has the unknown verdict %q", r.Host, r.Verdict)
 		}
@@ -48,12 +62,12 @@ func HTML(w io.Writer, audit Audit) error {
 		authenticated += count(r.Verdict == probe.PostQuantum && r.PostQuantumAuthentication && r.Trusted)
 		weaker += count(becameWeaker(r))
 	}
-	postQuantum := len(sections[len(sections)-1].Results)
+	met := len(sections[len(sections)-1].Results)
 	began, version := audit.began()
 	return page.Execute(w, map[string]any{
 		"Total": len(audit.Results), "PostQuantum": postQuantum, "Authenticated": authenticated, "Weaker": weaker,
-		"Percent": 100 * postQuantum / max(1, len(audit.Results)), // rounded down, so that 100 means all
-		"Skipped": audit.Skipped, "Began": began, "Version": version,
+		"Percent": 100 * met / max(1, len(audit.Results)), // rounded down, so that 100 means all
+		"Met":     met, "Requirements": requirements, "Skipped": audit.Skipped, "Began": began, "Version": version,
 		"Sections": slices.DeleteFunc(sections, func(s section) bool { return len(s.Results) == 0 }),
 	})
 }

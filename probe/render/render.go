@@ -92,6 +92,13 @@ func record(r probe.Result) (names, values []string) {
 	add("address", r.Address)
 	add("time", r.Time)
 	add("tool_version", r.ToolVersion)
+	add("addresses", r.Addresses)
+	add("required", r.Required)
+	add("enforcement_required", r.Enforced)
+	add("met", r.Met)
+	add("unmet", r.Unmet)
+	add("key_exchange_step", r.KeyExchangeStep)
+	add("certificate_step", r.CertificateStep)
 	return names, values
 }
 
