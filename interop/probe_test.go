@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -205,7 +206,7 @@ func TestProbeOfRealServers(t *testing.T) {
 			p := newSite(t, server.scheme)
 			addr := server.start(t, p)
 			url := server.protocol + "://" + addr
-			r := probeJSON(t, url, "--ca", p.file("root.pem"))
+			r := probeJSON(t, url, "--ca", p.file("root.pem"), "--thorough")
 			agreesWithOpenSSL(t, r, "-connect", addr, "-starttls", server.protocol)
 			equal(t, "post-quantum, if configured to be", r.Verdict == probe.PostQuantum || !strings.Contains(server.name, "ML-KEM"), true)
 			if bare := probeJSON(t, addr); len(bare.Versions) == 0 { // PostgreSQL also takes a hello at once
@@ -225,6 +226,29 @@ func TestProbeOfRealServers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// MariaDB counts no errors against 127.0.0.1, so the probes come through a relay.
+func TestProbeIsNotBlockedByMariaDB(t *testing.T) {
+	p, addr := newSite(t, sig.RSAPSS256()), freeAddr()
+	config := strings.Replace(mariaDBConfig, "skip-name-resolve", "max-connect-errors = 2", 1)
+	startDaemon(t, addr, exec.Command(findPeer(t, "HYBRIDTLS_MARIADB", "mariadbd"), "--defaults-file="+p.configure("my.cnf", config, addr), "--user="+Must(user.Current()).Username))
+	relay := Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer relay.Close()
+	go func() {
+		for conn, err := relay.Accept(); err == nil; conn, err = relay.Accept() {
+			server := Must((&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}).Dial("tcp", addr))
+			go func() { io.Copy(server, conn); server.Close() }()
+			go func() { io.Copy(conn, server); conn.Close() }()
+		}
+	}()
+	args := []string{"mysql://" + relay.Addr().String(), "--ca", p.file("root.pem"), "--timeout", "2s"}
+	for range 5 {
+		r := probeJSON(t, args...)
+		equal(t, r.Summary, fmt.Sprint(r.Verdict, r.Trusted), "classicaltrue")
+	}
+	probeJSON(t, append(args, "--thorough")...)
+	contains(t, probeJSON(t, args...).Summary, "is blocked")
 }
 
 func TestProbeOfOldServers(t *testing.T) {

@@ -31,6 +31,9 @@ func Blocks(data []byte) (blocks []*pem.Block, err error) {
 		if !found {
 			return blocks, nil
 		}
+		if len(blocks) == MaxBlocks {
+			return nil, ErrTooMany
+		}
 		label, rest, _ := strings.Cut(rest, dashes)
 		body, rest, _ := strings.Cut(rest, dashes)
 		var closed bool
@@ -81,3 +84,9 @@ func plainLines(body string) string {
 		return r
 	}, blanks.Replace(body)))
 }
+
+// MaxBlocks limits the things in one file, each of which takes far more memory than the least that it needs there.
+const MaxBlocks = 100_000
+
+// ErrTooMany is the error past that.
+var ErrTooMany = fmt.Errorf("it is over the limit of %d blocks in a file", MaxBlocks)

@@ -57,7 +57,9 @@ func splitBlocks(data []byte) ([]block, error) {
 	if len(data) > MaxFileSize {
 		return nil, tooLarge(int64(len(data)))
 	}
-	if blocks, ok := splitDER(data); ok {
+	if blocks, ok := splitDER(data); len(blocks) > pemfile.MaxBlocks {
+		return nil, pemfile.ErrTooMany
+	} else if ok {
 		return blocks, nil
 	}
 	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] >= 0x80 && data[1] <= 0x84 {
@@ -122,7 +124,7 @@ func openTrusted(der []byte) (block, error) {
 }
 
 func splitDER(data []byte) (blocks []block, ok bool) {
-	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0; {
+	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0 && len(blocks) <= pemfile.MaxBlocks; {
 		var der cryptobyte.String
 		if !in.ReadASN1Element(&der, asn1.SEQUENCE) || len(asn.Fields(der)) == 0 {
 			return nil, false

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/crypto/cryptobyte/asn1"
 
+	"github.com/hybridtls/hybridtls/internal/pemfile"
 	"github.com/hybridtls/hybridtls/internal/pki/asn"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
@@ -272,4 +273,12 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestLimitOnBlocks(t *testing.T) {
+	for _, tiny := range []string{"\x30\x02\x05\x00", "-----BEGIN A-----\nAA==\n-----END A-----\n"} {
+		if _, err := format.Builtin().ParseFile("many", []byte(strings.Repeat(tiny, 4<<20/len(tiny)+pemfile.MaxBlocks))); !errors.Is(err, pemfile.ErrTooMany) {
+			t.Errorf("%q: %v", tiny, err)
+		}
+	}
 }
