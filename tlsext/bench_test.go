@@ -60,7 +60,14 @@ func (c *turnConn) Read(p []byte) (int, error) {
 }
 
 func (c *turnConn) Write(p []byte) (int, error) { return c.out.Write(p) }
-func (c *turnConn) RemoteAddr() net.Addr        { return nil }
+
+// RemoteAddr is nil unless a benchmark has lent c a Conn for its addresses.
+func (c *turnConn) RemoteAddr() net.Addr {
+	if c.Conn == nil {
+		return nil
+	}
+	return c.Conn.RemoteAddr()
+}
 
 // A link times the two sides of handshake after handshake.
 type link struct {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -361,16 +362,31 @@ func BenchmarkRules(b *testing.B) {
 		fmt.Fprintf(&text, `[[rule]];hosts = ["*.h%d.test"];[[rule]];addresses = ["10.%d.%d.0/24"];[[rule]];ports = [%d];`, i, i/256, i%256, i+1)
 	}
 	f := withRules(b, text.String()+`[[rule]];name = "last"`)
-	plainClient, plainServer := sides(ecdsaPKI())
-	client, server := sides(ecdsaPKI())
-	client.with(f.option)
-	server.with(f.option)
-	without, with := newLink(), newLink()
-	for b.Loop() {
-		without.handshake(b, plainClient, plainServer)
-		with.handshake(b, client, server)
+	for name, addresses := range map[string]net.Conn{"known address": atLoopback{}, "unknown address": nil} {
+		b.Run(name, func(b *testing.B) {
+			plainClient, plainServer := sides(ecdsaPKI())
+			client, server := sides(ecdsaPKI())
+			client.with(f.option)
+			server.with(f.option)
+			without, with := newLink(), newLink()
+			with.client.Conn, with.server.Conn = addresses, addresses
+			conns := []*turnConn{with.server, without.server, with.client, without.client}
+			for b.Loop() {
+				without.handshake(b, plainClient, plainServer)
+				with.handshake(b, client, server)
+				for _, c := range conns {
+					c.lap()
+				}
+			}
+			median := func(c *turnConn) float64 { return slices.Sorted(slices.Values(c.laps))[len(c.laps)/2].Seconds() }
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(with.server)/median(without.server), "server")
+			b.ReportMetric(median(with.client)/median(without.client), "client")
+		})
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(with.server.busy.Seconds()/without.server.busy.Seconds(), "server")
-	b.ReportMetric(with.client.busy.Seconds()/without.client.busy.Seconds(), "client")
 }
+
+type atLoopback struct{ net.Conn }
+
+func (atLoopback) LocalAddr() net.Addr  { return &net.TCPAddr{IP: net.IPv6loopback, Port: 8443} }
+func (atLoopback) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv6loopback, Port: 8443} }

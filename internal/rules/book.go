@@ -49,11 +49,12 @@ type Book struct {
 	onChange atomic.Pointer[func()]
 }
 
-// An edition is one content of the file. It does not change.
+// An edition is one content of the file. What it says does not change.
 type edition struct {
 	*File
 	trust, pair []*shelf // of each rule; nil if it has none
 	log         *journal.Log
+	unsure      memo
 }
 
 // Open loads a file of rules and all that it names, and follows them until ctx ends.
@@ -208,39 +209,24 @@ func (b *Book) expiries() (all []reload.Expiry) {
 // AddTo holds some options to the rules, and has their reports recorded as the file asks.
 func (b *Book) AddTo(o *settings.Options) {
 	if !slices.Contains(o.Rules, settings.Rules(b)) {
-		o.Rules, o.Logs = append(o.Rules, b), append(o.Logs, b.record)
+		o.Rules = append(o.Rules, b)
 	}
 }
 
-func (b *Book) record(r report.Report) {
+// Records is that of [settings.Rules].
+func (b *Book) Records() bool {
+	e := b.current.Load()
+	return e.log != nil || e.Metrics != ""
+}
+
+// Record is that of [settings.Rules].
+func (b *Book) Record(r report.Report) {
 	e := b.current.Load()
 	if e.log != nil && e.log != b.Log {
 		e.log.Add(r)
 	}
 	if e.Metrics != "" {
 		b.metrics.Count(r)
-	}
-}
-
-// NeedSocket is that of [settings.Rules].
-func (b *Book) NeedSocket() bool { return b.current.Load().Rules.NeedSocket() }
-
-// Apply is that of [settings.Rules].
-func (b *Book) Apply(r *settings.Ruling, place judge.Place) {
-	e := b.current.Load()
-	match := e.Rules.Match(place, time.Now())
-	r.Policy, r.Uncertain = max(r.Policy, match.Policy), r.Uncertain || match.Uncertain
-	r.Files = e.AddDigests(r.Files, match)
-	for _, i := range match.Rules {
-		r.Names = append(r.Names, e.Rules.List[i].Name)
-		if trust := e.trust[i]; trust != nil {
-			r.Checks = append(r.Checks, trust.check(e.Files[i].PartialCRLs))
-		}
-		// A client shows who it is only to the servers that the rule is meant for.
-		if pair := e.pair[i]; pair != nil && (place.Role == judge.Server || !match.Uncertain) {
-			chain := pair.Current().Chains[0]
-			r.Chains = append(r.Chains, settings.Chain{Pair: chain.Pair, Certs: chain.Certs})
-		}
 	}
 }
 

@@ -33,7 +33,7 @@ func TestStoredFileAsPeopleSaveIt(t *testing.T) {
 		want := []any{judge.RequireAll, in("tls.jsonl"), in("app.prom"), []judge.Rule{
 			{Name: "payments", Role: judge.Client, Hosts: []string{"*.pay.example", "**.bank.example"}, Policy: judge.RequireKeyExchange, End: time.Date(2027, 7, 1, 0, 0, 0, 0, time.UTC)},
 			{Name: "cluster", Addresses: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("2001:db8::1/128")}, Ports: []uint16{2379, 2380}, Policy: judge.RequireAll},
-		}, []Files{{}, {[]string{in("root.pem")}, []string{in("lists/issuing.crl")}, true, in("node.pem"), in("node.key")}}}
+		}, []Files{{}, {Roots: []string{in("root.pem")}, CRLs: []string{in("lists/issuing.crl")}, PartialCRLs: true, Cert: in("node.pem"), Key: in("node.key"), digests: f.Files[1].digests}}}
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
@@ -114,6 +114,17 @@ func TestRuleThatCannotMatch(t *testing.T) {
 		if err := Must(parse(text)).unreachable(); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: error is %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestUnknownPlaceAcrossMidnight(t *testing.T) {
+	shared := new(shelf)
+	e := &edition{trust: []*shelf{nil, shared, shared}, pair: make([]*shelf, 3), File: Must(parse(
+		`policy = "require-all";[[rule]];role = "server";policy = "prefer";until = 2030-06-30;[[rule]];ports = [1];[[rule]];ports = [2]`))}
+	place, midnight := judge.Place{Role: judge.Server, AddressUnknown: true}, time.Date(2030, 7, 1, 0, 0, 0, 0, time.UTC)
+	before, after := e.gistFor(place, midnight.Add(-1)), e.gistFor(place, midnight.In(time.FixedZone("west", -3600)))
+	if before.Policy != judge.Prefer || after.Policy != judge.RequireAll || len(after.names) != 2 || len(after.checks) != 1 {
+		t.Errorf("before %+v, and after %+v", before, after)
 	}
 }
 

@@ -4,6 +4,7 @@ package outcome
 
 import (
 	"net"
+	"slices"
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
@@ -82,13 +83,16 @@ func (o *Outcome) Finish(err error) error {
 
 func (o *Outcome) notify() (err error) {
 	options := o.Endpoint.Options
-	if len(options.Logs)+len(options.Observers) == 0 {
+	if len(options.Logs)+len(options.Observers) == 0 && !slices.ContainsFunc(options.Rules, settings.Rules.Records) {
 		return nil
 	}
 	defer alert.Recover(&err)
 	r := o.Report()
 	for _, log := range options.Logs {
 		log(r)
+	}
+	for _, rules := range options.Rules {
+		rules.Record(r)
 	}
 	for _, observe := range options.Observers {
 		observe(r)

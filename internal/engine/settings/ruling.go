@@ -18,6 +18,10 @@ type Rules interface {
 
 	// Apply adds to a ruling what they ask of a connection.
 	Apply(*Ruling, judge.Place)
+
+	// Record takes the report of a handshake, and Records tells whether that would go anywhere.
+	Record(report.Report)
+	Records() bool
 }
 
 // A Ruling is what the operator's rules ask of one connection. The zero value asks nothing.

@@ -60,7 +60,7 @@ func newWatcher(s *settings.Settings) *watcher {
 	return &watcher{settings: s, clients: make(map[string]*awaited)}
 }
 
-func isWatched(o *settings.Options) bool { return len(o.Observers)+len(o.Logs) > 0 }
+func isWatched(o *settings.Options) bool { return len(o.Observers)+len(o.Logs)+len(o.Rules) > 0 }
 
 // install makes guarded give the signs.
 func (w *watcher) install(role Role, guarded *tls.Config) {
