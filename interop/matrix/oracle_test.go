@@ -130,8 +130,10 @@ func (o oracle) checkLists(path []*certificate) string {
 	for i, c := range path[1:] {
 		ca, signer := c.subject, c.subject.signer
 		certified := signer != nil && slices.ContainsFunc(path[i+1:], func(c *certificate) bool { return c.subject == signer.issuer })
+		// On a signer's path OpenSSL would want a list for an anchor that is no root.
+		excused := certified && !o.isListed(signer) && (signer.trusted || signer.sent && signer.issuer != ca && !path[len(path)-1].selfSigned())
 		switch {
-		case o.PartialLists, signer == nil && ca.list != missingList, certified && signer.trusted && !o.isListed(signer):
+		case o.PartialLists, signer == nil && ca.list != missingList, excused:
 			lists = append(lists, o.list(ca, ca)...)
 		case signer != nil:
 			if lists = append(lists, o.list(ca, signer.subject)...); signer.sent {
@@ -150,7 +152,10 @@ var complaint = regexp.MustCompile(`error \d+ at (\d+) depth lookup: (.*)`)
 // firstError runs openssl verify. With lists, it heeds only what is said of them below the anchor's depth.
 func (o oracle) firstError(roots, sent, lists []byte, anchor int) string {
 	chain := o.write("oracle-chain.pem", sent)
-	args := []string{"verify", "-trusted", o.write("oracle-roots.pem", roots), "-untrusted", chain, "-partial_chain", "-attime", fmt.Sprint(o.at.Unix())}
+	args := []string{ // under -trusted, the path of a list's signer would have no roots
+		"verify", "-CAfile", o.write("oracle-roots.pem", roots), "-no-CApath", "-no-CAstore",
+		"-untrusted", chain, "-partial_chain", "-attime", fmt.Sprint(o.at.Unix()),
+	}
 	switch {
 	case lists != nil:
 		args = append(args, "-CRLfile", o.write("oracle-lists.pem", lists), "-crl_check_all", "-extended_crl")
