@@ -115,12 +115,16 @@ func (c *Client) Start(ctx context.Context) error {
 		if err := c.generateShares(c.firstShares()); err != nil {
 			return failed, err
 		}
-		c.loadSession()
-		if err := c.offerECH(); err != nil {
-			return failed, err
-		}
-		return c.pauseOnQUIC(c.sendFirstHello)
+		return c.after(c.lacksParameters(), c.prepareOffers)
 	})
+}
+
+func (c *Client) prepareOffers() (state, error) {
+	c.loadSession()
+	if err := c.offerECH(); err != nil {
+		return failed, err
+	}
+	return c.after(c.offer != nil && c.showsSession(c.offer.state), c.sendFirstHello)
 }
 
 func (c *Client) sendFirstHello() (state, error) {

@@ -70,9 +70,6 @@ func (c *Client) loadSession() {
 	}
 	private := *state // QUIC writes to it, and the cache is shared
 	c.offer = &offer{session: stored, auth: auth, state: &private, ticket: ticket, early: stored.Suite.Start(stored.Key.Bytes())}
-	if c.quic != nil {
-		c.quic.ResumeSession(c.offer.state)
-	}
 }
 
 // sizeWith estimates the size of a hello that offers ticket.

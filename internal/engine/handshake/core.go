@@ -2,6 +2,7 @@ package handshake
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"sync"
 
@@ -117,15 +118,21 @@ func (c *core) run(transition func() (state, error)) (err error) {
 	return c.flush()
 }
 
-// pauseOnQUIC runs next at once on a stream. QUIC must first give us its transport
-// parameters, and may decline early data, so there next waits for Continue.
-func (c *core) pauseOnQUIC(next func() (state, error)) (state, error) {
-	if c.quic == nil {
+// after runs next at once, or else leaves it for Continue. We pause only where crypto/tls
+// does, because many users of QUIC hear of no error but the one that HandleData returns.
+func (c *core) after(pause bool, next func() (state, error)) (state, error) {
+	if !pause {
 		return next()
 	}
-	c.quic.NeedParameters()
 	c.resume = next
 	return paused, nil
+}
+
+func (c *core) lacksParameters() bool { return c.quic != nil && c.quic.NeedParameters() }
+
+// showsSession lets QUIC see the session that is about to be resumed, and reports whether to pause for that.
+func (c *core) showsSession(state *tls.SessionState) bool {
+	return c.quic != nil && c.quic.ResumeSession(state)
 }
 
 func (c *core) Continue() error {

@@ -93,13 +93,13 @@ type Stream interface {
 type QUIC interface {
 	Transport
 
-	// NeedParameters comes before a pause, and Parameters after it.
-	NeedParameters()
+	// NeedParameters reports whether the handshake must pause before it calls Parameters.
+	NeedParameters() (pause bool)
 	Parameters() []byte
 	PeerParameters(parameters []byte)
 
-	// ResumeSession comes before a pause, during which EarlyData may be cleared.
-	ResumeSession(state *tls.SessionState)
+	// ResumeSession may ask for a pause, during which EarlyData may be cleared.
+	ResumeSession(state *tls.SessionState) (pause bool)
 
 	// StoreSession offers a new session for [Client.Store]. Until then, QUIC may
 	// add to state, which is what cached holds.

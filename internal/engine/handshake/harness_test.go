@@ -60,10 +60,10 @@ func (*party) SendChangeCipherSpec()                {}
 func (*party) DeferChangeCipherSpec()               {}
 func (*party) PostHandshake() error                 { return nil }
 func (*party) UpdateReadKey(bool) error             { return nil }
-func (*party) NeedParameters()                      {}
+func (*party) NeedParameters() bool                 { return true }
 func (*party) Parameters() []byte                   { return []byte{1} }
 func (*party) PeerParameters([]byte)                {}
-func (*party) ResumeSession(*tls.SessionState)      {}
+func (*party) ResumeSession(*tls.SessionState) bool { return false }
 func (*party) EarlyDataRejected()                   {}
 func (*party) HandshakeDone()                       {}
 func (*party) NetConn() net.Conn                    { return nil }

@@ -63,6 +63,8 @@ type Server struct {
 	group    *hybrid.Group
 	accepted *acceptedSession
 
+	sharedKey, ciphertext []byte // our half of the key exchange
+
 	// firstRound starts the transcript after a retry. It is a hash of the first
 	// hello, and then our HelloRetryRequest (Section 4.4.1).
 	firstRound []byte
@@ -94,8 +96,8 @@ func (s *Server) Abandon() { s.facts.ExporterSecret = keysched.Value{} }
 
 // onClientHello takes the first ClientHello (Section 4.1.2), or the one that is encrypted
 // within it. A hello that needs an earlier version is handed over to crypto/tls. For any
-// other it settles the config, the cipher suite, the group and the application
-// protocol, and asks for another hello if this one has no key share for that group.
+// other it settles the config, the cipher suite and the group, and asks
+// for another hello if this one has no key share for that group.
 func (s *Server) onClientHello(m wire.Message) (state, error) {
 	if s.quic != nil {
 		m = bytes.Clone(m) // accept pauses, and by then the caller has its bytes back
@@ -121,9 +123,7 @@ func (s *Server) onClientHello(m wire.Message) (state, error) {
 		return failed, err
 	}
 	s.keys.clientRandom = [32]byte(s.hello.Random)
-	if s.quic != nil {
-		s.quic.PeerParameters(s.hello.QUICParameters)
-	} else if s.hello.EarlyData {
+	if s.stream != nil && s.hello.EarlyData {
 		s.stream.SkipEarlyData()
 	}
 	if s.hello.KeyShares.Find(s.group.ID) == nil {
@@ -232,26 +232,33 @@ func (s *Server) onSecondHello(m wire.Message) (state, error) {
 	return s.accept(m)
 }
 
-// accept goes on from a hello that has the key share that we want. It resumes an
-// offered session (Section 4.2.11) if that would still pass and its binder is right.
-// On QUIC our flight then waits until the transport has given us its parameters.
-func (s *Server) accept(m wire.Message) (state, error) {
+// accept goes on from a hello that has the key share that we want. It answers that share,
+// settles the application protocol, and resumes an offered session (Section 4.2.11) if
+// that would still pass and its binder is right.
+func (s *Server) accept(m wire.Message) (_ state, err error) {
+	if s.sharedKey, s.ciphertext, err = encapsulate(s.group, s.hello.KeyShares.Find(s.group.ID)); err != nil {
+		return failed, err
+	}
+	if err := s.chooseProtocol(); err != nil {
+		return failed, err
+	}
+	if s.quic != nil {
+		s.quic.PeerParameters(s.hello.QUICParameters)
+	}
 	if err := s.findSession(m); err != nil {
 		return failed, err
 	}
 	s.keys.transcript.Write(s.firstRound)
 	s.keys.transcript.Write(m)
 	s.message, s.hiddenName = m, s.hasInnerHello()
-	return s.pauseOnQUIC(s.sendFlight)
+	return s.after(s.accepted != nil && s.showsSession(s.accepted.state), s.startFlight)
 }
 
-// sendFlight writes everything from ServerHello to Finished, once the policy has
-// approved our chain.
-func (s *Server) sendFlight() (next state, err error) {
-	full := !s.facts.Resumed
-	asks := full && s.settings.ExpectsCertificate()
+// startFlight writes the ServerHello, once the policy has approved our chain. On
+// QUIC the rest waits until the transport has given us its parameters.
+func (s *Server) startFlight() (_ state, err error) {
 	var own identity.Own
-	if full {
+	if !s.facts.Resumed {
 		if own, err = s.chooseCertificate(); err != nil {
 			return failed, err
 		}
@@ -262,10 +269,16 @@ func (s *Server) sendFlight() (next state, err error) {
 	if err := s.considerEarlyData(); err != nil {
 		return failed, err
 	}
-
 	if err := s.sendServerHello(); err != nil {
 		return failed, err
 	}
+	return s.after(s.lacksParameters(), func() (state, error) { return s.finishFlight(own) })
+}
+
+// finishFlight writes everything from EncryptedExtensions to Finished.
+func (s *Server) finishFlight(own identity.Own) (state, error) {
+	full := !s.facts.Resumed
+	asks := full && s.settings.ExpectsCertificate()
 	if err := s.sendExtensions(); err != nil {
 		return failed, err
 	}
@@ -298,15 +311,11 @@ func (s *Server) sendFlight() (next state, err error) {
 	return awaitFinished, s.sendTicketOnStream() // so that the client need not read again to get one
 }
 
-// sendServerHello answers the client's key share (Sections 4.1.3 and 4.2.8), and
-// moves to the handshake's keys.
+// sendServerHello sends our key share (Sections 4.1.3 and 4.2.8), and moves to the handshake's keys.
 func (s *Server) sendServerHello() error {
-	sharedKey, ciphertext, err := encapsulate(s.group, s.hello.KeyShares.Find(s.group.ID))
-	if err != nil {
-		return err
-	}
-	hello := s.serverHello()
-	hello.Random, hello.Share = s.scratch[:32], ciphertext
+	hello, sharedKey := s.serverHello(), s.sharedKey
+	hello.Random, hello.Share = s.scratch[:32], s.ciphertext
+	s.sharedKey, s.ciphertext = nil, nil
 	if err := s.settings.Random(hello.Random); err != nil {
 		return err
 	}

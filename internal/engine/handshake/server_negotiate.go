@@ -141,7 +141,7 @@ func sameOffer(first, second *wire.ClientHello) bool {
 	return same
 }
 
-// negotiate settles the cipher suite, the group and the application protocol.
+// negotiate settles the cipher suite and the group.
 func (s *Server) negotiate() error {
 	suite := s.chooseSuite()
 	if suite == nil && s.settings.Policy >= judge.RequireCNSA2 {
@@ -156,7 +156,7 @@ func (s *Server) negotiate() error {
 		return s.noCommonGroup()
 	}
 	s.facts.Group = s.group.ID
-	return s.chooseProtocol()
+	return nil
 }
 
 func (s *Server) chooseSuite() *keysched.Suite {

@@ -76,9 +76,6 @@ func (s *Server) findSession(m wire.Message) error {
 		private := *state // QUIC writes to it, and UnwrapSession may have kept it
 		s.accepted = &acceptedSession{stored, &private, uint16(i), psk.Age}
 		s.resumeWith(auth, early)
-		if s.quic != nil {
-			s.quic.ResumeSession(s.accepted.state)
-		}
 		break
 	}
 	return nil
@@ -104,11 +101,17 @@ func (s *Server) considerEarlyData() error {
 	return s.transport.SetReadSecret(Early, s.keys.suite, secret)
 }
 
-func (s *Server) issuesTickets() bool { return s.helloSize > 0 }
+// issuesTickets holds on QUIC even for a client that cannot use one. crypto/tls
+// always gives a ticket there, and quic-go before 0.56 panics without it.
+func (s *Server) issuesTickets() bool {
+	return s.helloSize > 0 || s.quic != nil && !s.settings.Config.SessionTicketsDisabled
+}
 
-// SendTicket issues the one ticket of a QUIC connection, if the client can use one.
+// SendTicket issues the one ticket of a QUIC connection.
 func (s *Server) SendTicket(earlyData bool, extra [][]byte) error {
 	switch {
+	case s.settings != nil && s.settings.Config.SessionTicketsDisabled:
+		return nil
 	case !s.Done():
 		return alert.From(errors.New("tls: SendSessionTicket called before handshake completed"))
 	case s.ticketSent:
@@ -150,12 +153,15 @@ func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	if err != nil {
 		return err
 	}
-	if len(sealed) == 0 || len(sealed)+s.helloSize+helloAllowance > s.helloLimit() {
-		return nil // it would break the next handshake
-	}
 	ticket := wire.NewSessionTicket{
 		Lifetime: uint32(stored.Lifetime / time.Second), AgeAdd: stored.AgeAdd, Ticket: sealed,
 		EarlyData: earlyData, MaxEarlyData: math.MaxUint32,
+	}
+	if len(sealed) == 0 || len(sealed)+s.helloSize+helloAllowance > s.helloLimit() { // it would break the next handshake
+		if s.stream != nil {
+			return nil
+		}
+		ticket = wire.NewSessionTicket{Ticket: []byte{0}} // without a lifetime, so the client drops it
 	}
 	ticket.Append(s.builder())
 	return nil

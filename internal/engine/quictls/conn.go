@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
@@ -23,6 +24,10 @@ type Conn struct {
 	outcome outcome.Outcome
 	machine handshake.Machine // nil until Start
 	err     error
+	cancel  context.CancelFunc // ends the context of the callbacks
+
+	// established spares ConnectionState the lock, so that WrapSession and the cache may call it.
+	established atomic.Bool
 
 	events     []tls.QUICEvent
 	nextEvent  int
@@ -30,6 +35,8 @@ type Conn struct {
 	readLevel  tls.QUICEncryptionLevel
 	parameters []byte // ours; nil until set
 	offered    []offeredSession
+
+	needsParameters bool // the machine has paused for them, and not for the events to be read
 }
 
 // New returns a connection under config. What outlasts it belongs to origin,
@@ -54,6 +61,10 @@ func (c *Conn) advance(step func() error) error {
 	}
 	if o := &c.outcome; !o.Complete && (err != nil || c.machine.Done()) {
 		err = o.Finish(err)
+		c.established.Store(err == nil)
+		if c.cancel != nil {
+			c.cancel()
+		}
 	}
 	if err != nil {
 		c.err = alert.From(err)
@@ -75,6 +86,7 @@ func (c *Conn) Start(ctx context.Context) error {
 			return err
 		}
 		c.machine, c.outcome.Runner = machine, machine
+		ctx, c.cancel = context.WithCancel(ctx)
 		return machine.Start(ctx)
 	})
 }
@@ -98,7 +110,7 @@ func (c *Conn) NextEvent() tls.QUICEvent {
 	if c.nextEvent == len(c.events) {
 		c.events, c.nextEvent = c.events[:0], 0
 		// The caller has seen every event, and so has had its say on early data.
-		if c.machine != nil && c.machine.Paused() && c.parameters != nil {
+		if c.machine != nil && c.machine.Paused() && !c.needsParameters {
 			c.advance(c.machine.Continue)
 		}
 	}
@@ -146,6 +158,10 @@ func (c *Conn) SetTransportParameters(parameters []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.parameters = append([]byte{}, parameters...)
+	if c.needsParameters {
+		c.needsParameters = false
+		c.advance(c.machine.Continue)
+	}
 }
 
 func (c *Conn) SendSessionTicket(opts tls.QUICSessionTicketOptions) error {
@@ -175,10 +191,10 @@ func (c *Conn) StoreSession(state *tls.SessionState) error {
 }
 
 func (c *Conn) ConnectionState() tls.ConnectionState {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.outcome.Complete {
+	if c.established.Load() {
 		return c.outcome.State()
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return c.outcome.Snapshot().State() // the state leads back to its outcome, which is still changing
 }

@@ -45,10 +45,11 @@ func (t *transport) SetNetConn(conn net.Conn) {
 	}
 }
 
-func (t *transport) NeedParameters() {
-	if t.parameters == nil {
+func (t *transport) NeedParameters() (pause bool) {
+	if t.needsParameters = t.parameters == nil; t.needsParameters {
 		t.emit(tls.QUICEvent{Kind: tls.QUICTransportParametersRequired})
 	}
+	return t.needsParameters
 }
 
 func (t *transport) Parameters() []byte { return t.parameters }
@@ -57,10 +58,11 @@ func (t *transport) PeerParameters(parameters []byte) {
 	t.emit(tls.QUICEvent{Kind: tls.QUICTransportParameters, Data: bytes.Clone(parameters)})
 }
 
-func (t *transport) ResumeSession(state *tls.SessionState) {
+func (t *transport) ResumeSession(state *tls.SessionState) (pause bool) {
 	if t.config.EnableSessionEvents {
 		t.emit(tls.QUICEvent{Kind: tls.QUICResumeSession, SessionState: state})
 	}
+	return t.config.EnableSessionEvents
 }
 
 // An offeredSession waits for StoreSession, which need never come.
