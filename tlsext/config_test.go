@@ -222,7 +222,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 		equal(t, "offer", strings.Join(s.report().OfferedGroups, " "), "SecP256r1MLKEM768 P-521")
 	},
 	"DynamicRecordSizingDisabled": func(t *testing.T, client, server *side) {
-		for disabled, records := range map[bool]int{true: 1, false: 4} {
+		for disabled, records := range map[bool]int{true: 1, false: 2} {
 			client.DynamicRecordSizingDisabled = disabled
 			rawClient, rawServer := socketPair(t)
 			sent := &tap{Conn: rawClient}

@@ -41,7 +41,7 @@ type Conn struct {
 	writeMu     sync.Mutex
 	out         record.Writer
 	writeErr    error
-	written     int   // application data so far, until it no longer matters
+	ramp        int   // records of application data so far, until they have their full size
 	ticketBytes int64 // among the writer's count
 	closeSent   bool
 	closeErr    error
@@ -78,6 +78,8 @@ func newConn(conn net.Conn, config *tls.Config, options *settings.Options, isCli
 }
 
 func (c *Conn) isClient() bool { return c.outcome.Endpoint.IsClient }
+
+func (c *Conn) options() *settings.Options { return c.outcome.Endpoint.Options }
 
 // version returns that of the connection, or zero until the hellos have settled it.
 func (c *Conn) version() uint16 {

@@ -79,15 +79,10 @@ func (c *Conn) fail(err error) error {
 	err = fault.Cause
 	switch cause := err.(type) {
 	case *finalError:
-	case tls.AlertError:
-		err = alertError(opLocal, cause)
 	case tls.RecordHeaderError:
 		if c.in.Consumed == 0 && fault.Alert == alert.UnexpectedMessage {
 			cause.Conn = c.NetConn()
-			err = cause
-			if first := cause.RecordHeader[0]; 'A' <= first && first <= 'Z' {
-				return err // HTTP, perhaps, which the caller may want to answer in kind
-			}
+			return cause // the peer speaks no TLS, and the caller may want to answer it in kind
 		}
 	default:
 		if fault.Alert == alert.DecodeError { // a message that does not parse
@@ -96,7 +91,9 @@ func (c *Conn) fail(err error) error {
 	}
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
-	if c.writeErr == nil && !c.closeSent && (c.out.Produced > 0 || !c.isClient()) {
+	if fault.Unsent {
+		c.out.Flush()
+	} else if c.writeErr == nil && !c.closeSent && (c.out.Produced > 0 || !c.isClient()) {
 		c.sendAlert(fault.Alert) // the connection has failed whether or not this gets through
 	}
 	c.writeErr = alertError(opLocal, fault.Alert)

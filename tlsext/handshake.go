@@ -62,7 +62,7 @@ var errACMEOnly = errors.New("tls: " + identity.ACMEProtocol + " carries no appl
 func (c *Conn) finish(err error) error {
 	err = c.outcome.Finish(err)
 	_, h := c.outcome.Progress()
-	c.acmeOnly = h.ALPN == identity.ACMEProtocol && !c.isClient() && !c.outcome.Endpoint.Options.DataUnderACME
+	c.acmeOnly = h.ALPN == identity.ACMEProtocol && !c.isClient() && !c.options().DataUnderACME
 	c.established.Store(err == nil)
 	return err
 }
@@ -112,22 +112,24 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 		return c.handOver(ctx, nil)
 	}
 	callbackCtx := ctx
-	if config := c.outcome.Endpoint.Origin; config.GetConfigForClient != nil || config.GetCertificate != nil || config.GetClientCertificate != nil {
+	if config := c.outcome.Endpoint.Origin; config.GetConfigForClient != nil || config.GetCertificate != nil ||
+		config.GetClientCertificate != nil || config.GetEncryptedClientHelloKeys != nil {
 		var cancel context.CancelFunc // as in crypto/tls, their context ends with the handshake
 		callbackCtx, cancel = context.WithCancel(ctx)
 		defer cancel()
 	}
-	if client, ok := c.machine.(*handshake.Client); ok {
-		c.offerOlder(client)
-	}
-	c.in.Source, c.out.Sink, c.in.ExpectFlight = c.NetConn(), c.NetConn(), c.isClient()
+	c.in.Source, c.out.Sink, c.in.ExpectFlight, c.in.AnyVersion = c.NetConn(), c.NetConn(), c.isClient(), c.options().Quirks
+	machine := c.machine
 	read, err := c.drive(callbackCtx)
 	if c.takeover != nil {
 		c.in = record.Reader{}
-		return c.handOver(ctx, read)
+		if err = c.handOver(ctx, read); err != nil {
+			machine.Abandon()
+		}
+		return err
 	}
 	if err != nil {
-		c.machine.Abandon()
+		machine.Abandon()
 		err = c.explainShare(c.explainRefusal(c.fail(err)))
 	}
 	c.outcome.Sent, c.outcome.Received = c.out.Produced-c.ticketBytes, c.in.Consumed
@@ -137,16 +139,22 @@ func (c *Conn) runHandshake(ctx context.Context) (err error) {
 }
 
 // offerOlder lets the hello offer earlier versions too, if crypto/tls could go on from it.
-func (c *Conn) offerOlder(client *handshake.Client) {
-	c.older = handover.OfferOlder(c.settings(), c.NetConn())
-	if c.older != nil {
-		client.AlsoOffer(&c.older.Hello)
+func (c *Conn) offerOlder() (err error) {
+	defer alert.Recover(&err)
+	if client, ok := c.machine.(*handshake.Client); ok {
+		if c.older = handover.OfferOlder(c.settings(), c.NetConn(), client.Cached); c.older != nil {
+			client.AlsoOffer(&c.older.Hello)
+		}
 	}
+	return nil
 }
 
 // drive feeds the machine until it is done. If the machine leaves the connection
 // to crypto/tls, drive prepares that, and returns all the bytes that have been read.
 func (c *Conn) drive(ctx context.Context) (read []byte, err error) {
+	if err := c.offerOlder(); err != nil {
+		return nil, err
+	}
 	if err := c.machine.Start(ctx); err != nil {
 		return nil, err
 	}

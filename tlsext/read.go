@@ -27,7 +27,7 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 			n, c.pending = n+copied, c.pending[copied:]
 			continue
 		}
-		if n > 0 && !c.in.Ready() {
+		if n > 0 && (!c.in.Ready() || c.options().RecordByRecord) {
 			break // never wait while there is something to return
 		}
 		var direct int
@@ -118,11 +118,11 @@ func (c *Conn) onAlert(payload []byte) error {
 	}
 	level, code := payload[0], tls.AlertError(payload[1])
 	switch {
-	case level != levelWarning && level != levelFatal:
+	case level != levelWarning && level != levelFatal && !c.options().Quirks:
 		return alert.Errorf(alert.IllegalParameter, "alert of the unknown level %d", level)
 	case code == alert.CloseNotify:
 		return io.EOF
-	case level == levelWarning && code == alert.UserCanceled:
+	case code == alert.UserCanceled && (level == levelWarning || c.options().Quirks && c.version() != 0):
 		return nil
 	case level == levelWarning && c.version() == 0:
 		return nil // before its hello, a peer without TLS 1.3 may warn and go on
@@ -138,7 +138,7 @@ func (c *Conn) onChangeCipherSpec(payload []byte) error {
 	if len(payload) != 1 || payload[0] != 1 {
 		return alert.Errorf(alert.UnexpectedMessage, "malformed ChangeCipherSpec")
 	}
-	if c.machine.Done() || !c.isClient() && c.version() == 0 {
+	if c.machine.Done() && !c.options().Quirks || !c.isClient() && c.version() == 0 {
 		return alert.Errorf(alert.UnexpectedMessage, "unexpected ChangeCipherSpec")
 	}
 	return nil

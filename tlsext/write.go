@@ -36,10 +36,9 @@ func (c *Conn) Write(p []byte) (n int, err error) {
 		return 0, errShutdown
 	}
 	for n < len(p) && c.writable() {
-		batch := p[n:min(len(p), n+record.Batch)]
-		c.writeErr = final(c.writeBatch(batch))
-		if c.writeErr == nil {
-			n += len(batch)
+		size, err := c.writeBatch(p[n:min(len(p), n+record.Batch)])
+		if c.writeErr = final(err); err == nil {
+			n += size
 		}
 	}
 	return n, c.writeErr
@@ -54,28 +53,39 @@ func (c *Conn) writable() bool {
 	return c.writeErr == nil
 }
 
-// A record cannot be opened until all of it has come. So the first ones fit a
-// packet each, and they grow once TCP's window has had time to.
-const (
-	firstRecordSize = 1186 // 1,208 bytes when sealed
-	rampUp          = 16 << 10
-)
+// A record cannot be opened until all of it has come. So the first fits one
+// packet, and each further one a packet more, as in crypto/tls.
+const packetPayload = 1186 // 1,208 bytes when sealed
 
-func (c *Conn) writeBatch(batch []byte) error {
+// nextRecordSize returns how much the next record of application data may hold.
+func (c *Conn) nextRecordSize() int {
+	if c.ramp >= record.MaxPlaintext/packetPayload || c.settings().Config.DynamicRecordSizingDisabled {
+		return record.MaxPlaintext
+	}
+	c.ramp++
+	return c.ramp * packetPayload
+}
+
+// writeBatch sends batch, or the start of it, in one write, and returns how much that was.
+func (c *Conn) writeBatch(batch []byte) (n int, err error) {
 	if c.out.Worn() || c.owesUpdate.Load() {
 		c.owesUpdate.Store(false)
 		c.out.Add(record.Handshake, wire.KeyUpdate, record.MaxPlaintext)
 		if err := c.out.Update(); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	if c.written < rampUp && !c.settings().Config.DynamicRecordSizingDisabled {
-		small := min(len(batch), rampUp-c.written)
-		c.out.Add(record.ApplicationData, batch[:small], firstRecordSize)
-		c.written, batch = c.written+small, batch[small:]
+	_, isTCP := c.NetConn().(*net.TCPConn)
+	together := isTCP || !c.options().RecordByRecord
+	for n < len(batch) && (n == 0 || together) {
+		size, end := c.nextRecordSize(), len(batch)
+		if size < record.MaxPlaintext || !together {
+			end = min(end, n+size)
+		}
+		c.out.Add(record.ApplicationData, batch[n:end], size)
+		n = end
 	}
-	c.out.Add(record.ApplicationData, batch, record.MaxPlaintext)
-	return c.out.Flush()
+	return n, c.out.Flush()
 }
 
 // sendAlert needs writeMu.
@@ -104,6 +114,7 @@ func (c *Conn) CloseWrite() error {
 	case c.writable():
 		c.SetWriteDeadline(time.Now().Add(closeTimeout))
 		c.closeErr = c.sendAlert(alert.CloseNotify)
+		c.SetWriteDeadline(time.Now()) // as crypto/tls leaves it
 	case !isAlert(c.writeErr) && !isTimeout(c.writeErr):
 		// Nothing can follow half a record, so we give the error that a try would meet.
 		c.closeErr = c.writeErr
@@ -130,8 +141,11 @@ func (c *Conn) Close() error {
 	if c.std != nil {
 		return c.std.Close()
 	}
-	// A Read may be stuck in sending an alert, with the lock that CloseWrite needs.
-	c.SetWriteDeadline(time.Now().Add(closeTimeout))
+	if c.writeMu.TryLock() {
+		c.writeMu.Unlock()
+	} else { // a Read may be stuck in sending an alert, with the lock that CloseWrite needs
+		c.SetWriteDeadline(time.Now().Add(closeTimeout))
+	}
 	alertErr := c.CloseWrite()
 	if err := c.NetConn().Close(); err != nil {
 		return err

@@ -37,16 +37,18 @@ const (
 type Error struct {
 	Alert tls.AlertError
 	Cause error
+
+	Unsent bool // on a stream, the peer is not told
 }
 
 func (e *Error) Error() string { return e.Cause.Error() }
 
-// Unwrap lets QUIC find the alert, and everyone else the cause.
-func (e *Error) Unwrap() []error { return []error{e.Alert, e.Cause} }
+// Unwrap lets QUIC find the alert, and everyone else the cause. A callback's own alert comes first.
+func (e *Error) Unwrap() []error { return []error{e.Cause, e.Alert} }
 
 // Errorf returns an [Error] with a formatted cause.
 func Errorf(alert tls.AlertError, format string, args ...any) error {
-	return &Error{alert, fmt.Errorf("tls: "+format, args...)}
+	return &Error{Alert: alert, Cause: fmt.Errorf("tls: "+format, args...)}
 }
 
 // Wrap returns an [Error] with the given cause, or nil if there is none.
@@ -54,7 +56,7 @@ func Wrap(alert tls.AlertError, cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return &Error{alert, cause}
+	return &Error{Alert: alert, Cause: cause}
 }
 
 // From returns err as an [Error]. A fault that names no alert is our own.
@@ -62,7 +64,7 @@ func From(err error) *Error {
 	if e, ok := err.(*Error); ok {
 		return e
 	}
-	return &Error{InternalError, err}
+	return &Error{Alert: InternalError, Cause: err}
 }
 
 // Recover, when deferred, turns a panic into an error, so that a faulty

@@ -14,14 +14,25 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 )
 
-var classicalChainSchemes = wire.Encode(settings.ClassicalChainSchemes)
+var (
+	classicalChainSchemes   = wire.Encode(settings.ClassicalChainSchemes)
+	plainClassicalSchemes   = wire.Encode(settings.PlainClassicalSchemes)
+	plainPostQuantumSchemes = wire.Encode(settings.PlainPostQuantumSchemes)
+)
 
 // acceptable returns what we tell the peer about the certificates that we accept.
-func (c *core) acceptable() wire.Acceptable {
+// older has the schemes that a client offers for earlier versions, if any.
+func (c *core) acceptable(older wire.Codes) wire.Acceptable {
 	s := c.settings
 	a := wire.Acceptable{Schemes: make(wire.Codes, 0, 2*(len(s.PeerSchemes)+len(settings.PKCS1Schemes))), OCSP: true, SCT: true}
+	if s.PlainSchemesFirst() {
+		if older == nil {
+			older = plainClassicalSchemes
+		}
+		a.Schemes = append(append(a.Schemes, plainPostQuantumSchemes...), older...)
+	}
 	for _, scheme := range s.PeerSchemes {
-		a.Schemes = a.Schemes.With(uint16(scheme.CodePoint()))
+		a.Schemes = include(a.Schemes, scheme.CodePoint())
 	}
 	if s.Announced != nil {
 		a.Authorities, a.Held = s.Announced.Names, s.Announced.Held
@@ -38,9 +49,16 @@ func (c *core) acceptable() wire.Acceptable {
 		}
 	}
 	for _, code := range pkcs1 {
-		*forChains = forChains.With(uint16(code))
+		*forChains = include(*forChains, code)
 	}
 	return a
+}
+
+func include(list wire.Codes, code tls.SignatureScheme) wire.Codes {
+	if list.Has(uint16(code)) {
+		return list
+	}
+	return list.With(uint16(code))
 }
 
 // schemesForChainsOnly returns those that signature_algorithms_cert should add, and
@@ -155,6 +173,7 @@ func (c *core) restore(certificate *wire.Certificate) error {
 func (c *core) sendCertificateVerify(own identity.Own) error {
 	signature, err := own.Scheme.Sign(own.Signer, c.signedContent(c.isClient))
 	if err != nil {
+		c.flush() // as from crypto/tls, the peer gets our chain and then the alert
 		return alert.Errorf(alert.InternalError, "failed to sign handshake: %w", err)
 	}
 	verify := wire.CertificateVerify{Scheme: own.Scheme.CodePoint(), Signature: signature}
@@ -218,12 +237,13 @@ func (c *core) checkProof(verify *wire.CertificateVerify) error {
 	return nil
 }
 
-// approve puts the whole handshake before the judge, and then the config's
-// VerifyConnection. Every path to a connection leads through it.
+// approve puts the whole handshake before the judge. Every path to a connection leads through it.
 func (c *core) approve() error {
-	if err := identity.Confirm(c.settings, c.facts.ForJudge(c.settings)).Err; err != nil {
-		return err
-	}
+	return identity.Confirm(c.settings, c.facts.ForJudge(c.settings)).Err
+}
+
+// askCaller follows approve, and lets the config's VerifyConnection refuse the peer too.
+func (c *core) askCaller() error {
 	verify := c.settings.Config.VerifyConnection
 	if verify == nil {
 		return nil
@@ -241,4 +261,9 @@ func (c *core) approve() error {
 		auth.PeerStrength = min(auth.PeerStrength, judge.RatePaths(set, auth.Chains))
 	}
 	return nil
+}
+
+// callbackFailed returns the error of a callback for which crypto/tls sends no alert.
+func (c *core) callbackFailed(err error) error {
+	return &alert.Error{Alert: alert.InternalError, Cause: err, Unsent: c.settings.Options.CoarseAlerts}
 }

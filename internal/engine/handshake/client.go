@@ -72,6 +72,11 @@ type Client struct {
 	request    *wire.CertificateRequest
 	askedShare bool // the server asked for another key share
 	tickets    int64
+
+	cache   tls.ClientSessionCache // nil until it has been asked
+	key     string
+	cached  *tls.ClientSessionState // its answer
+	offered bool                    // a hello has had that session, even if a later one has not
 }
 
 // ResolveClient returns a client's settings, and fails if no handshake could work with them.
@@ -98,7 +103,9 @@ func NewClient(s *settings.Settings, t Transport) *Client {
 
 // AlsoOffer adds to our hello what older has for the versions before TLS 1.3. If
 // the server takes one of those, the handshake ends in a [HandOver].
-func (c *Client) AlsoOffer(older *wire.ClientHello) { c.older = older }
+func (c *Client) AlsoOffer(older *wire.ClientHello) {
+	c.older, c.offered = older, len(older.Extensions.Find(wire.ExtSessionTicket)) > 0
+}
 
 // Start sends the first ClientHello (Section 4.1.2), with fresh key shares and a
 // stored session if there is one that would still pass. On QUIC the hello waits
@@ -138,7 +145,7 @@ func (c *Client) sendFirstHello() (state, error) {
 // onServerHello takes a HelloRetryRequest or the ServerHello (Section 4.1.3). If we
 // have encrypted our hello, either one shows whether the server could read it.
 func (c *Client) onServerHello(m wire.Message) (state, error) {
-	var hello wire.ServerHello
+	hello := wire.ServerHello{Tolerant: c.settings.Options.Quirks}
 	if err := hello.Parse(m); err != nil {
 		return failed, err
 	}
@@ -168,6 +175,7 @@ func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 	case hello.Version == 0 && hello.Downgraded():
 		return alert.Errorf(alert.IllegalParameter, "server has TLS 1.3 and selected version %x, so our hello was changed on its way", hello.LegacyVersion)
 	case hello.Version == 0 && !retried && c.older != nil:
+		c.offered = c.offer != nil // crypto/tls sees to a session of its own
 		return &HandOver{Config: c.settings.Config, Hello: c.hello}
 	case hello.Version == 0 && !retried:
 		return alert.Errorf(alert.ProtocolVersion, "%w %x", ErrOldServer, hello.LegacyVersion)
@@ -249,14 +257,14 @@ func (c *Client) onKeyExchange(m wire.Message, hello *wire.ServerHello) (state, 
 
 // onExtensions takes EncryptedExtensions (Section 4.3.1), which may answer only what we asked.
 func (c *Client) onExtensions(m wire.Message) (state, error) {
-	var extensions wire.EncryptedExtensions
+	extensions := wire.EncryptedExtensions{Tolerant: c.settings.Options.Quirks}
 	if err := extensions.Parse(m); err != nil {
 		return failed, err
 	}
 	switch {
-	case extensions.ServerName && c.facts.ServerName == "":
+	case extensions.ServerName && c.facts.ServerName == "" && !extensions.Tolerant:
 		return failed, wire.Unsolicited(wire.ExtServerName, m.Type())
-	case extensions.ALPN != nil && len(c.settings.Config.NextProtos) == 0:
+	case extensions.ALPN != nil && len(c.settings.Config.NextProtos) == 0 && !c.settings.Options.CoarseAlerts:
 		return failed, wire.Unsolicited(wire.ExtALPN, m.Type())
 	case extensions.QUICParameters != nil && c.quic == nil:
 		return failed, wire.Unsolicited(wire.ExtQUICParameters, m.Type())
@@ -291,7 +299,7 @@ func (c *Client) settleProtocol(chosen []byte) error {
 		return nil
 	}
 	code := alert.IllegalParameter
-	if c.quic != nil {
+	if c.quic != nil || c.settings.Options.CoarseAlerts {
 		code = alert.NoApplicationProtocol
 	}
 	switch {
@@ -306,14 +314,14 @@ func (c *Client) settleProtocol(chosen []byte) error {
 // onCertificateRequest keeps the request (Section 4.3.2) until it is our turn.
 func (c *Client) onCertificateRequest(m wire.Message) (state, error) {
 	c.keys.transcript.Write(m)
-	c.request = new(wire.CertificateRequest)
+	c.request = &wire.CertificateRequest{Tolerant: c.settings.Options.Quirks}
 	return awaitCertificate, c.request.Parse(bytes.Clone(m))
 }
 
 // onCertificate takes the server's chain (Section 4.4.2). It must lead to a root
 // for our host name, and pass the revocation lists, the policy and VerifyPeerCertificate.
 func (c *Client) onCertificate(m wire.Message) (state, error) {
-	certificate := wire.Certificate{Unbounded: c.settings.Options.LongChains}
+	certificate := wire.Certificate{Tolerant: c.settings.Options.Quirks}
 	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}
@@ -349,10 +357,14 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 	}
 	c.facts.Proved = true
 	c.keys.transcript.Write(m)
-	if err := c.deriveApplication(); err != nil {
+	c.deriveApplication()
+	if err := c.approve(); err != nil {
 		return failed, err
 	}
-	if err := c.approve(); err != nil {
+	if err := c.askCaller(); err != nil {
+		return failed, err
+	}
+	if err := c.logApplication(); err != nil {
 		return failed, err
 	}
 	if c.request != nil {
@@ -371,11 +383,11 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 	if c.ech.rejected() { // we have not reached the server that we wanted (RFC 9849, Section 6.1.6)
 		return failed, alert.Wrap(alert.ECHRequired, &tls.ECHRejectionError{RetryConfigList: c.ech.retryConfigs})
 	}
-	if c.askedShare {
+	if c.askedShare && c.remembers() {
 		c.rememberRetry()
 	}
 	c.rememberFlight()
-	c.offer, c.request, c.ech = nil, nil, nil
+	c.offer, c.cached, c.offered, c.request, c.ech = nil, nil, false, nil, nil
 	return c.connect()
 }
 

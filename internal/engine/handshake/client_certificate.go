@@ -14,7 +14,7 @@ import (
 // if they have nothing for this server.
 func (c *Client) chooseCertificate(server *wire.Acceptable) (identity.Own, error) {
 	get := c.settings.Config.GetClientCertificate
-	if get == nil {
+	if get == nil && !identity.InOrder(c.settings) {
 		if own := identity.FurtherForServer(c.settings, server); own.Scheme != nil && identity.HasOneFor(c.settings, server) {
 			return own, nil
 		}
@@ -26,16 +26,23 @@ func (c *Client) chooseCertificate(server *wire.Acceptable) (identity.Own, error
 		SignatureSchemes: wire.Decode[tls.SignatureScheme](server.Schemes),
 		Version:          tls.VersionTLS13,
 	}
+	if get == nil {
+		get = func(info *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return identity.First(c.settings.Config, info.SupportsCertificate), nil
+		}
+	}
 	further := identity.FurtherForServer(c.settings, server)
 	if further.Scheme != nil { // so that the callback says whether it would have sent one, and not whether the server takes its key
 		info.SignatureSchemes = slices.Concat(info.SignatureSchemes, settings.ClassicalChainSchemes)
 	}
 	tlsfield.RequestContext.Set(info, c.ctx)
 	cert, err := get(info)
-	if err != nil || cert == nil || len(cert.Certificate) == 0 {
-		return identity.Own{}, err
-	}
-	if further.Scheme != nil {
+	switch {
+	case err != nil:
+		return identity.Own{}, c.callbackFailed(err)
+	case cert == nil || len(cert.Certificate) == 0:
+		return identity.Own{}, nil
+	case further.Scheme != nil:
 		return further, nil
 	}
 	return identity.Use(c.settings, cert, server.Schemes)

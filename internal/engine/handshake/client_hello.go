@@ -35,6 +35,7 @@ func (c *Client) drawRandoms() error {
 var (
 	onlyTLS13     = wire.Codes{0x03, 0x04}
 	noCompression = []byte{0}
+	uncompressed  = []byte{0}
 	onlyFreshKeys = []byte{wire.PSKWithKeyExchange}
 )
 
@@ -46,7 +47,7 @@ func (c *Client) sendHello() (err error) {
 		SessionID:     c.sessionID,
 		CipherSuites:  c.cipherSuites(),
 		Compression:   noCompression,
-		Acceptable:    c.acceptable(),
+		Acceptable:    c.acceptable(c.olderSchemes()),
 		ServerName:    []byte(c.facts.ServerName),
 		Versions:      onlyTLS13,
 		Groups:        make(wire.Codes, 0, 2*len(c.settings.Groups)),
@@ -72,6 +73,8 @@ func (c *Client) sendHello() (err error) {
 	}
 	if c.older != nil {
 		c.offerOlder(&hello)
+	} else if c.settings.Options.PlainHello && c.ech == nil {
+		hello.PointFormats = uncompressed
 	}
 
 	if c.ech != nil {
@@ -105,10 +108,15 @@ func (c *Client) offerOlder(hello *wire.ClientHello) {
 		return
 	}
 	for i := range c.older.Schemes.Len() { // those may sign with PKCS #1, and under GODEBUG with SHA-1
-		if code := c.older.Schemes.At(i); !hello.Schemes.Has(code) {
-			hello.Schemes = hello.Schemes.With(code)
-		}
+		hello.Schemes = include(hello.Schemes, tls.SignatureScheme(c.older.Schemes.At(i)))
 	}
+}
+
+func (c *Client) olderSchemes() wire.Codes {
+	if c.older == nil {
+		return nil
+	}
+	return c.older.Schemes
 }
 
 func (c *Client) cipherSuites() wire.Codes {

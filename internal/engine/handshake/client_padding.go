@@ -32,7 +32,7 @@ func (c *Client) pad(hello *wire.ClientHello) {
 		return
 	}
 	want, flight := c.settings.Options.HelloSize, 0
-	if want == 0 && c.offer == nil {
+	if want == 0 && c.offer == nil && c.remembers() {
 		flight = c.settings.Servers().Flight(c.server())
 	}
 	if want == 0 && flight == 0 {
@@ -50,7 +50,7 @@ func (c *Client) pad(hello *wire.ClientHello) {
 
 // rememberFlight notes, after a full handshake on QUIC, whether the next will need padding.
 func (c *Client) rememberFlight() {
-	if c.quic == nil || c.facts.Resumed {
+	if c.quic == nil || c.facts.Resumed || !c.remembers() {
 		return
 	}
 	messages, flight := c.facts.Messages.List(), 0
@@ -68,7 +68,7 @@ func (c *Client) rememberFlight() {
 // forgetFlight follows a failure. A flight that comes all at once overflows
 // quic-go's buffer if one of its first packets is lost, so the next try goes without.
 func (c *Client) forgetFlight() {
-	if c.padding > 0 {
+	if c.padding > 0 && c.remembers() {
 		c.settings.Servers().RememberFlight(c.server(), 0)
 	}
 }

@@ -50,24 +50,36 @@ func (c *Client) cacheKey() string {
 	return c.settings.Host
 }
 
+// Cached returns what the cache has for this server, if anything. The cache is asked only once.
+func (c *Client) Cached() *tls.ClientSessionState {
+	if c.cache == nil && c.resumes() {
+		if c.cache, c.key = c.settings.Config.ClientSessionCache, c.cacheKey(); c.key != "" {
+			if cached, ok := c.cache.Get(c.key); ok {
+				c.cached = cached
+			}
+		}
+	}
+	return c.cached
+}
+
 // loadSession looks for a session whose server we would still accept.
 func (c *Client) loadSession() {
-	if !c.resumes() || c.cacheKey() == "" {
+	if c.Cached() == nil {
 		return
 	}
-	cached, ok := c.settings.Config.ClientSessionCache.Get(c.cacheKey())
-	if !ok || cached == nil {
-		return
-	}
-	ticket, state, err := cached.ResumptionState()
+	ticket, state, err := c.cached.ResumptionState()
 	stored := session.From(c.settings.Options.Set(), state)
 	if err != nil || stored == nil || len(ticket) == 0 || c.sizeWith(ticket) > c.helloLimit() {
 		return
 	}
 	auth, ok := stored.Resume(c.settings)
+	if !ok && stored.Stale(c.settings) {
+		c.Store(nil)
+	}
 	if !ok || !c.settings.HasSuite(stored.Suite.ID) {
 		return
 	}
+	c.offered = true
 	private := *state // QUIC writes to it, and the cache is shared
 	c.offer = &offer{session: stored, auth: auth, state: &private, ticket: ticket, early: stored.Suite.Start(stored.Key.Bytes())}
 }
@@ -90,9 +102,9 @@ func (c *Client) Abandon() {
 	defer alert.Recover(new(error)) // the handshake already has its error
 	c.facts.ExporterSecret = keysched.Value{}
 	c.forgetFlight()
-	if c.offer != nil {
-		c.offer = nil
-		c.settings.Config.ClientSessionCache.Put(c.cacheKey(), nil)
+	if c.offered {
+		c.offer, c.offered = nil, false
+		c.Store(nil)
 	}
 }
 
@@ -169,7 +181,7 @@ func (c *Client) onTicket(m wire.Message) (state, error) {
 			return failed, err
 		}
 	}
-	earlyData := c.quic != nil && ticket.EarlyData
+	earlyData := c.quic != nil && ticket.EarlyData && (ticket.MaxEarlyData != 0 || !c.settings.Options.Quirks)
 	if earlyData && ticket.MaxEarlyData != math.MaxUint32 { // RFC 9001, Section 4.6.1
 		return failed, alert.Errorf(alert.IllegalParameter, "ticket limits early data, which QUIC forbids")
 	}
@@ -196,9 +208,9 @@ func (c *Client) onTicket(m wire.Message) (state, error) {
 	return connected, nil
 }
 
-// Store puts a session from this connection into the cache.
+// Store puts a session from this connection into the cache, or with nil drops the one that is there.
 func (c *Client) Store(cached *tls.ClientSessionState) {
-	if key := c.cacheKey(); key != "" {
-		c.settings.Config.ClientSessionCache.Put(key, cached)
+	if c.cache != nil && c.key != "" {
+		c.cache.Put(c.key, cached)
 	}
 }

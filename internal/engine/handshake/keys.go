@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"hash"
 	"slices"
-	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
 
@@ -98,15 +98,16 @@ func (c *core) enterHandshake(sharedKey []byte) error {
 }
 
 // deriveApplication runs once the transcript has the server's Finished.
-func (c *core) deriveApplication() error {
+func (c *core) deriveApplication() {
 	k := &c.keys
 	k.schedule = k.schedule.Next(nil)
 	digest := c.digest()
 	k.application.client = k.schedule.Derive(keysched.ClientApplication, digest)
 	k.application.server = k.schedule.Derive(keysched.ServerApplication, digest)
 	c.facts.ExporterSecret = k.schedule.Derive(keysched.Exporter, digest)
-	return c.logSecrets("TRAFFIC_SECRET_0", &k.application)
 }
+
+func (c *core) logApplication() error { return c.logSecrets("TRAFFIC_SECRET_0", &c.keys.application) }
 
 // deriveResumption runs once the transcript has the client's Finished.
 func (c *core) deriveResumption() {
@@ -165,17 +166,12 @@ func (c *core) logSecrets(name string, secrets *traffic) error {
 	return c.logSecret("SERVER_"+name, secrets.server)
 }
 
-// Connections share a KeyLogWriter, which need not be safe for concurrent use.
-var keyLogMutex sync.Mutex
-
 // logSecret writes one line in the SSLKEYLOGFILE format, if the config asks for that.
 func (c *core) logSecret(label string, secret keysched.Value) error {
 	log := c.settings.Config.KeyLogWriter
 	if log == nil {
 		return nil
 	}
-	keyLogMutex.Lock()
-	defer keyLogMutex.Unlock()
-	_, err := fmt.Fprintf(log, "%s %x %x\n", label, c.keys.clientRandom, secret.Bytes())
+	_, err := fmt.Fprintf(settings.KeyLog{To: log}, "%s %x %x\n", label, c.keys.clientRandom, secret.Bytes())
 	return err
 }

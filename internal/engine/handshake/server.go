@@ -139,10 +139,15 @@ func (s *Server) checkHello() error {
 		return alert.Errorf(alert.MissingExtension, "client did not send %s", name)
 	}
 	switch {
-	case h.LegacyVersion <= 0x0300: // Appendix D.5
-		return alert.Errorf(alert.ProtocolVersion, "client sent the legacy version of SSL")
 	case len(h.Compression) != 1 || h.Compression[0] != 0:
 		return alert.Errorf(alert.IllegalParameter, "TLS 1.3 client offered compression")
+	case s.quic != nil && h.QUICParameters == nil:
+		return missing("its QUIC transport parameters")
+	case s.quic == nil && h.QUICParameters != nil:
+		return wire.Unsolicited(wire.ExtQUICParameters, wire.TypeClientHello)
+	case s.settings.Options.Quirks: // whatever is missing counts as an empty list
+	case h.LegacyVersion <= 0x0300: // Appendix D.5
+		return alert.Errorf(alert.ProtocolVersion, "client sent the legacy version of SSL")
 	case h.Groups == nil && h.KeyShares == nil && h.PSKs != nil:
 		return alert.Errorf(alert.HandshakeFailure, "client offers only to resume without a key exchange")
 	case h.Groups == nil:
@@ -153,10 +158,6 @@ func (s *Server) checkHello() error {
 		return missing("signature_algorithms")
 	case h.PSKs != nil && h.PSKModes == nil:
 		return missing("psk_key_exchange_modes")
-	case s.quic != nil && h.QUICParameters == nil:
-		return missing("its QUIC transport parameters")
-	case s.quic == nil && h.QUICParameters != nil:
-		return wire.Unsolicited(wire.ExtQUICParameters, wire.TypeClientHello)
 	case s.quic != nil && len(h.SessionID) > 0:
 		return alert.Errorf(alert.IllegalParameter, "client asked for compatibility mode on QUIC")
 	}
@@ -295,20 +296,18 @@ func (s *Server) finishFlight(own identity.Own) (state, error) {
 	}
 	s.sendFinished() // Section 4.4.4
 
-	if err := s.deriveApplication(); err != nil {
+	s.deriveApplication()
+	if err := s.writeWith(Application, &s.keys.application); err != nil {
 		return failed, err
 	}
-	if err := s.writeWith(Application, &s.keys.application); err != nil {
+	if err := s.logApplication(); err != nil {
 		return failed, err
 	}
 	s.message, s.hello, s.ech, s.firstRound, s.accepted = nil, wire.ClientHello{}, nil, nil, nil
 	if asks {
 		return awaitCertificate, nil
 	}
-	if err := s.approveClient(); err != nil {
-		return failed, err
-	}
-	return awaitFinished, s.sendTicketOnStream() // so that the client need not read again to get one
+	return awaitFinished, s.approveClient(true)
 }
 
 // sendServerHello sends our key share (Sections 4.1.3 and 4.2.8), and moves to the handshake's keys.
@@ -352,7 +351,7 @@ func (s *Server) sendExtensions() (err error) {
 
 // sendCertificateRequest asks for the client's chain (Section 4.3.2).
 func (s *Server) sendCertificateRequest() {
-	request := wire.CertificateRequest{Acceptable: s.acceptable()}
+	request := wire.CertificateRequest{Acceptable: s.acceptable(nil)}
 	request.Authorities = s.authorities(len(request.Held)) // all of them, since a client withholds a chain from any other CA
 	s.wrote(request.Append(s.builder()))
 }
@@ -361,7 +360,7 @@ func (s *Server) sendCertificateRequest() {
 // the config allows that. It must lead to a root for client authentication, and
 // pass the revocation lists, the policy and VerifyPeerCertificate.
 func (s *Server) onCertificate(m wire.Message) (state, error) {
-	certificate := wire.Certificate{Unbounded: s.settings.Options.LongChains}
+	certificate := wire.Certificate{Tolerant: s.settings.Options.Quirks}
 	if err := certificate.Parse(m); err != nil {
 		return failed, err
 	}
@@ -375,7 +374,7 @@ func (s *Server) onCertificate(m wire.Message) (state, error) {
 	if err := identity.AskCaller(s.settings, nil, nil); err != nil {
 		return failed, err
 	}
-	return awaitFinished, s.approveClient()
+	return awaitFinished, s.approveClient(false)
 }
 
 // onCertificateVerify takes the client's signature (Section 4.4.3). It must be of
@@ -389,13 +388,13 @@ func (s *Server) onCertificateVerify(m wire.Message) (state, error) {
 		return failed, err
 	}
 	s.keys.transcript.Write(m)
-	return awaitFinished, s.approveClient()
+	return awaitFinished, s.approveClient(false)
 }
 
 // approveClient lets the policy and VerifyConnection judge the client, once that has
-// nothing left to send but Finished. It then works out that message, which follows
-// from the transcript, so that a ticket need not wait for it (Section 4.6.1).
-func (s *Server) approveClient() error {
+// nothing left to send but Finished. That message follows from the transcript, so a
+// ticket need not wait for it (Section 4.6.1), nor the client read again to get one.
+func (s *Server) approveClient(withTicket bool) error {
 	if err := s.approve(); err != nil {
 		return err
 	}
@@ -404,7 +403,15 @@ func (s *Server) approveClient() error {
 		s.keys.transcript.Write(wire.AppendFinished(&wire.Builder{Buf: s.scratch[:0]}, s.wantFinished.Bytes()))
 		s.deriveResumption()
 	}
-	return nil
+	if withTicket { // before the callback, as in crypto/tls, since that is asked again on resumption
+		if err := s.sendTicketOnStream(); err != nil {
+			return err
+		}
+		if err := s.flush(); err != nil {
+			return err
+		}
+	}
+	return s.askCaller()
 }
 
 // onFinished checks the client's MAC of the transcript (Section 4.4.4). A client

@@ -68,11 +68,8 @@ func (s *Server) echKeys(config *tls.Config) ([]tls.EncryptedClientHelloKey, err
 
 // retryConfigs returns those for a client whose hello we could not decrypt, or nil.
 func (s *Server) retryConfigs() ([]byte, error) {
-	if s.hello.ECH == nil || s.hasInnerHello() {
-		return nil, nil
-	}
-	keys, err := s.echKeys(s.settings.Config)
-	if err != nil {
+	keys, err := s.echKeys(s.settings.Config) // which crypto/tls asks for in every handshake
+	if err != nil || s.hello.ECH == nil || s.hasInnerHello() {
 		return nil, err
 	}
 	return sealed.RetryConfigs(keys)

@@ -28,18 +28,21 @@ func (s *Server) noteOffer() {
 // settleVersionAndConfig checks that the hello offers TLS 1.3, and finds its config.
 // It returns a [HandOver] if the connection needs an earlier version.
 func (s *Server) settleVersionAndConfig() error {
-	if !s.hello.Versions.Has(tls.VersionTLS13) {
-		switch {
-		case s.quic != nil:
-			return alert.Errorf(alert.ProtocolVersion, "client did not offer TLS 1.3, which QUIC needs")
-		case s.endpoint.Required() != judge.Prefer:
-			s.facts.Version = min(s.hello.LegacyVersion, tls.VersionTLS12)
-			return settings.RefuseKeyExchange(report.PeerTLS12)
-		}
+	hasTLS13 := s.hello.Versions.Has(tls.VersionTLS13)
+	if !hasTLS13 && s.stream != nil && s.endpoint.Required() == judge.Prefer {
 		return s.handOver(s.base)
 	}
-	if s.settings == nil {
-		if err := s.askForConfig(); err != nil {
+	config, err := s.askForConfig() // even about a hello that we refuse, which is how a proxy learns its name
+	switch {
+	case err != nil:
+		return err
+	case !hasTLS13 && s.quic != nil:
+		return alert.Errorf(alert.ProtocolVersion, "client did not offer TLS 1.3, which QUIC needs")
+	case !hasTLS13:
+		s.facts.Version = min(s.hello.LegacyVersion, tls.VersionTLS12)
+		return settings.RefuseKeyExchange(report.PeerTLS12)
+	case s.settings == nil:
+		if s.settings, err = identity.Resolve(s.endpoint, config); err != nil {
 			return err
 		}
 	}
@@ -47,31 +50,28 @@ func (s *Server) settleVersionAndConfig() error {
 		if s.facts.ECHAccepted {
 			return alert.Errorf(alert.ProtocolVersion, "Encrypted Client Hello needs TLS 1.3, which MaxVersion rules out")
 		}
-		return s.handOver(withoutCallback(s.settings.Config))
+		return s.handOver(withoutCallbacks(s.settings.Config))
 	}
 	s.facts.Version = tls.VersionTLS13
 	return nil
 }
 
-func (s *Server) askForConfig() (err error) {
-	var chosen *tls.Config
-	if get := s.base.GetConfigForClient; get != nil {
-		info := s.helloInfo()
-		chosen, err = get(info)
-		if s.quic != nil {
-			s.quic.SetNetConn(info.Conn)
-			s.endpoint = s.endpoint.On(s.transport.NetConn())
-		}
+func (s *Server) askForConfig() (*tls.Config, error) {
+	if s.base.GetConfigForClient == nil {
+		return s.base, nil
 	}
-	if err == nil {
-		s.settings, err = identity.Resolve(s.endpoint, cmp.Or(chosen, s.base))
+	info := s.helloInfo()
+	chosen, err := s.base.GetConfigForClient(info)
+	if s.quic != nil {
+		s.quic.SetNetConn(info.Conn)
+		s.endpoint = s.endpoint.On(s.transport.NetConn())
 	}
-	return err
+	return cmp.Or(chosen, s.base), err
 }
 
 // unparsed returns the error for a first hello that we cannot parse. crypto/tls may be more forgiving.
 func (s *Server) unparsed(err error) error {
-	if s.endpoint.Options.HandOverUnparsed && s.endpoint.Required() == judge.Prefer && s.stream != nil {
+	if s.endpoint.Options.HandOverUnparsed && s.stream != nil {
 		return s.handOver(s.base)
 	}
 	return err
@@ -89,11 +89,11 @@ func (s *Server) handOver(config *tls.Config) error {
 	return &HandOver{Config: config}
 }
 
-// withoutCallback keeps crypto/tls from asking GetConfigForClient a second time.
-func withoutCallback(config *tls.Config) *tls.Config {
-	if config.GetConfigForClient != nil {
+// withoutCallbacks keeps crypto/tls from asking a second time about the hello.
+func withoutCallbacks(config *tls.Config) *tls.Config {
+	if config.GetConfigForClient != nil || config.GetEncryptedClientHelloKeys != nil {
 		config = config.Clone()
-		config.GetConfigForClient = nil
+		config.GetConfigForClient, config.GetEncryptedClientHelloKeys, config.EncryptedClientHelloKeys = nil, nil, nil
 	}
 	return config
 }
@@ -117,6 +117,16 @@ func (s *Server) helloInfo() *tls.ClientHelloInfo {
 	for t := range s.hello.Extensions.All() {
 		info.Extensions = append(info.Extensions, uint16(t))
 	}
+	if s.hello.Versions == nil {
+		for v := min(s.hello.LegacyVersion, tls.VersionTLS13); v >= tls.VersionTLS10; v-- {
+			info.SupportedVersions = append(info.SupportedVersions, v)
+		}
+	}
+	config := s.base
+	if s.settings != nil {
+		config = s.settings.Config
+	}
+	tlsfield.HelloConfig.Set(info, config)
 	tlsfield.HelloContext.Set(info, context.WithValue(s.ctx, engineKey{}, true))
 	return info
 }
@@ -249,6 +259,9 @@ func (s *Server) chooseCertificate() (own identity.Own, err error) {
 		own, err = identity.Use(s.settings, cert, client.Schemes)
 	case len(config.Certificates) == 0:
 		err = alert.Wrap(alert.UnrecognizedName, identity.ErrNoCertificates)
+	case len(config.Certificates) > 1 && identity.InOrder(s.settings):
+		first := identity.First(config, s.helloInfo().SupportsCertificate)
+		own, err = identity.Use(s.settings, cmp.Or(first, &config.Certificates[0]), client.Schemes)
 	default:
 		own, err = identity.Choose(s.settings, host, client)
 	}

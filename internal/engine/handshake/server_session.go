@@ -59,7 +59,7 @@ func (s *Server) findSession(m wire.Message) error {
 	for i, psk := range s.hello.PSKs[:min(len(s.hello.PSKs), maxTicketsTried)] {
 		state, err := session.Open(s.settings, s.transport.ConnectionState, psk.Identity)
 		if err != nil {
-			return err
+			return s.callbackFailed(err)
 		}
 		stored := session.From(s.settings.Options.Set(), state)
 		if stored == nil || stored.Suite.HashSize != suite.HashSize || !strings.EqualFold(unpadName(stored.ServerName), s.facts.ServerName) {
@@ -151,7 +151,7 @@ func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	}
 	sealed, err := session.Seal(s.settings, s.transport.ConnectionState, state)
 	if err != nil {
-		return err
+		return s.callbackFailed(err)
 	}
 	ticket := wire.NewSessionTicket{
 		Lifetime: uint32(stored.Lifetime / time.Second), AgeAdd: stored.AgeAdd, Ticket: sealed,

@@ -24,11 +24,19 @@ type keyShare struct {
 // that the memory cannot cost a later handshake its post-quantum share.
 func (c *Client) firstShares() []tls.CurveID {
 	s := c.settings
-	if s.Options.KeyShares != nil {
+	switch {
+	case s.Options.KeyShares != nil:
 		return s.Options.KeyShares
+	case c.remembers():
+		return []tls.CurveID{s.Groups[0].ID, tls.X25519, s.Servers().RetryGroup(c.server(), s.Now())}
+	case s.Options.Groups != nil:
+		return []tls.CurveID{s.Groups[0].ID, tls.X25519}
 	}
-	return []tls.CurveID{s.Groups[0].ID, tls.X25519, s.Servers().RetryGroup(c.server(), s.Now())}
+	return []tls.CurveID{s.Groups[0].ID, settings.PlainSecondShare(s.Groups[0].ID)}
 }
+
+// remembers reports whether a hello may draw on what earlier connections have cost.
+func (c *Client) remembers() bool { return !c.settings.Options.PlainHello }
 
 func (c *Client) rememberRetry() {
 	s := c.settings
@@ -38,11 +46,8 @@ func (c *Client) rememberRetry() {
 // server names the peer for what we remember of it.
 func (c *Client) server() settings.Server {
 	server := settings.Server{Name: c.settings.Host}
-	conn := c.transport.NetConn()
-
-	// crypto/tls asks for no address here, so a program's own kind of net.Conn may lack the method.
-	if _, isTCP := conn.(*net.TCPConn); isTCP || conn != nil && !c.settings.Options.NoAddressCalls {
-		if addr, ok := conn.RemoteAddr().(*net.TCPAddr); ok {
+	if conn := c.transport.NetConn(); conn != nil {
+		if addr, ok := settings.Ask(conn.RemoteAddr).(*net.TCPAddr); ok {
 			server.Port = addr.Port
 		}
 	}

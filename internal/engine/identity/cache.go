@@ -3,6 +3,7 @@ package identity
 
 import (
 	"bytes"
+	"crypto/rsa"
 	"crypto/x509"
 	"sync"
 
@@ -44,8 +45,11 @@ func Peek(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 		return hit.cert, nil
 	}
 	cert, err := set.ParseCertificate(bytes.Clone(der))
-	if err != nil || len(der) > maxCachedSize {
-		return cert, err
+	if err != nil {
+		return withUnusableKey(der, err)
+	}
+	if len(der) > maxCachedSize {
+		return cert, nil
 	}
 	cache.Lock()
 	defer cache.Unlock()
@@ -56,5 +60,18 @@ func Peek(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 		}
 	}
 	cache.byDER[string(der)] = parsed{set, cert}
+	return cert, nil
+}
+
+// withUnusableKey returns a certificate that has only its key against it, and otherwise err.
+// Its key is left nil if we cannot read it, since a spare in a chain does no harm.
+func withUnusableKey(der []byte, err error) (*x509.Certificate, error) {
+	cert, stdErr := x509.ParseCertificate(bytes.Clone(der))
+	if stdErr != nil {
+		return nil, err
+	}
+	if _, isRSA := cert.PublicKey.(*rsa.PublicKey); !isRSA { // whose size [ParsePeer] refuses
+		cert.PublicKey = nil
+	}
 	return cert, nil
 }

@@ -61,6 +61,25 @@ func Choose(s *settings.Settings, host string, peer *wire.Acceptable) (Own, erro
 	return Own{}, unusable
 }
 
+// InOrder reports whether a choice among the config's Certificates is left to [First],
+// because nothing in them or in the settings could make one stronger than another.
+func InOrder(s *settings.Settings) bool {
+	if !s.Options.FirstThatSuits || s.Policy >= judge.RequireAll || s.Options.Schemes != nil || len(s.Ruled().Chains) > 0 {
+		return false
+	}
+	return len(s.Config.Certificates) == 0 || !indexOf(s).postQuantum
+}
+
+// First returns the first of the config's Certificates that a peer supports, or nil.
+func First(config *tls.Config, supports func(*tls.Certificate) error) *tls.Certificate {
+	for i := range config.Certificates {
+		if supports(&config.Certificates[i]) == nil {
+			return &config.Certificates[i]
+		}
+	}
+	return nil
+}
+
 // Rank returns the best certificate of each kind for a peer, best first. Whether
 // the peer can check the handshake's signature is left to the caller.
 func Rank(s *settings.Settings, host string, peer *wire.Acceptable) []Candidate {

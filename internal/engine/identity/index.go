@@ -27,6 +27,8 @@ type index struct {
 	examples []int            // the first entry of each kind
 	byName   map[string][]int // the entries for a host name, wildcard or address
 	issuers  map[string]int   // a number for each CA's name
+
+	postQuantum bool // some key is, or some signature in a chain
 }
 
 // An entry describes one chain.
@@ -99,8 +101,11 @@ func newIndex(set *certpath.Set, list []tls.Certificate) *index {
 	schemes := set.Schemes()
 	for i := range list {
 		cert := &list[i]
-		chain, _ := parseChain(set, nil, cert.Certificate) // a chain that fails has no merits
+		chain, err := parseChain(set, nil, cert.Certificate) // other stacks may read what we cannot, so its start still counts
 		e, k := x.describe(i, chain)
+		if err != nil {
+			k.strength = min(k.strength, judge.Classical)
+		}
 		for _, der := range cert.Certificate {
 			e.starts = append(e.starts, start(der))
 		}
@@ -108,8 +113,12 @@ func newIndex(set *certpath.Set, list []tls.Certificate) *index {
 		key := PublicKey(cert)
 		label := fmt.Appendf(nil, "%v %T %#v %v", k, cert.PrivateKey, cert.SupportedSignatureAlgorithms, len(chain) == 0)
 		for _, scheme := range schemes {
-			if scheme.Accepts(key) {
+			accepts := scheme.Accepts(key)
+			if accepts {
 				label = append(label, scheme.Name()...)
+			}
+			if scheme.PostQuantum() && (accepts || slices.Contains(k.chainSchemes, scheme.CodePoint())) {
+				x.postQuantum = true
 			}
 		}
 		var known bool

@@ -36,11 +36,15 @@ var ErrNoCertificates = errors.New("tls: no certificates configured")
 func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own, error) {
 	signer, ok := cert.PrivateKey.(crypto.Signer)
 	if !ok || len(cert.Certificate) == 0 {
-		return Own{}, fmt.Errorf("tls: a certificate needs a chain and a crypto.Signer, but has %d certificates and a %T",
+		return Own{}, alert.Errorf(alert.HandshakeFailure, "a certificate needs a chain and a crypto.Signer, but has %d certificates and a %T",
 			len(cert.Certificate), cert.PrivateKey)
 	}
 	key, allowed := signer.Public(), cert.SupportedSignatureAlgorithms
-	for _, scheme := range s.Options.SigningSchemes() {
+	schemes := s.Options.SigningSchemes()
+	if _, isRSA := key.(*rsa.PublicKey); isRSA && s.Options.Schemes == nil {
+		schemes = inPeersOrder(schemes, accepted) // as in crypto/tls, the peer chooses the hash
+	}
+	for _, scheme := range schemes {
 		code := scheme.CodePoint()
 		if scheme.Accepts(key) && (allowed == nil || slices.Contains(allowed, code)) && accepted.Has(uint16(code)) {
 			return Own{Cert: cert, Signer: signer, Scheme: scheme, Strength: Rate(s, scheme, cert.Certificate)}, nil
@@ -49,12 +53,25 @@ func Use(s *settings.Settings, cert *tls.Certificate, accepted wire.Codes) (Own,
 	return Own{Cert: cert, Signer: signer}, nil
 }
 
+// inPeersOrder returns those of schemes that are for RSA and that the peer accepts.
+func inPeersOrder(schemes []sig.Scheme, accepted wire.Codes) (ordered []sig.Scheme) {
+	for i := range accepted.Len() {
+		if code := tls.SignatureScheme(accepted.At(i)); tls.PSSWithSHA256 <= code && code <= tls.PSSWithSHA512 && settings.FindScheme(ordered, code) == nil {
+			ordered = append(ordered, settings.FindScheme(schemes, code))
+		}
+	}
+	return ordered
+}
+
 // Rate rates a chain in DER whose key signs with scheme, which may be nil.
 func Rate(s *settings.Settings, scheme sig.Scheme, chain [][]byte) judge.Strength {
 	if scheme == nil || !scheme.PostQuantum() {
 		return judge.Classical
 	}
-	certs, _ := parseChain(s.Options.Set(), make([]*x509.Certificate, 0, 4), chain) // none is classical
+	certs, err := parseChain(s.Options.Set(), make([]*x509.Certificate, 0, 4), chain)
+	if err != nil {
+		return judge.Classical
+	}
 	return judge.RateChain(s.Options.Set(), certs)
 }
 
@@ -63,12 +80,12 @@ func CheckOwn(s *settings.Settings, chain judge.Strength) error {
 	return withAlert(judge.Judge(&judge.Facts{KeyExchange: judge.CNSA2, Own: chain}, s.Policy, nil), nil).Err
 }
 
-// parseChain appends the parsed chain to certs. See [Peek].
+// parseChain appends the chain to certs, as far as it parses. See [Peek].
 func parseChain(set *certpath.Set, certs []*x509.Certificate, chain [][]byte) ([]*x509.Certificate, error) {
 	for _, der := range chain {
 		cert, err := Peek(set, der)
 		if err != nil {
-			return nil, err
+			return certs, err
 		}
 		certs = append(certs, cert)
 	}
@@ -119,6 +136,7 @@ func Resolve(e settings.Endpoint, config *tls.Config) (*settings.Settings, error
 	switch {
 	case s.IsClient || config.GetCertificate != nil || config.GetConfigForClient != nil:
 	case s.Ruled().Pending || len(s.Ruled().Chains) > 0:
+	case len(config.Certificates) == 0 && s.Options.CheckAfterHello && s.Policy < judge.RequireAll: // a session may yet resume
 	case len(config.Certificates) == 0:
 		return nil, alert.Wrap(alert.UnrecognizedName, ErrNoCertificates)
 	case !s.Policy.AllowsChain(best):

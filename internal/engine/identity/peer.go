@@ -48,7 +48,11 @@ func Judge(s *settings.Settings, f judge.Facts) judge.Verdict {
 		trust.Skip = len(f.Paths) == 0
 	}
 	f.Fresh = f.Fresh && (trust.Roots == s.Roots() || s.Options.Files == nil)
-	return withAlert(judge.Judge(&f, s.Policy, &trust), f.Certificates)
+	verdict := withAlert(judge.Judge(&f, s.Policy, &trust), f.Certificates)
+	if fault, ok := verdict.Err.(*alert.Error); ok && s.IsClient && s.Options.CoarseAlerts && (fault.Alert == alert.UnknownCA || fault.Alert == alert.CertificateExpired) {
+		fault.Alert = alert.BadCertificate
+	}
+	return verdict
 }
 
 // Confirm returns the verdict on a handshake whose peer has no chain, or one that [Judge] has passed.

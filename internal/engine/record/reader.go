@@ -22,6 +22,9 @@ type Reader struct {
 	// unbuffered pipe, the ticket at its end would otherwise block both sides.
 	ExpectFlight bool
 
+	// AnyVersion takes what crypto/tls takes for the version of a first record.
+	AnyVersion bool
+
 	// Consumed counts the bytes of the records that Next has taken.
 	Consumed int64
 
@@ -170,10 +173,13 @@ func (r *Reader) frame() ([]byte, error) {
 	refuse := func(code tls.AlertError, format string, args ...any) error {
 		return alert.Wrap(code, tls.RecordHeaderError{Msg: fmt.Sprintf(format, args...), RecordHeader: header})
 	}
+	knownVersion := header[1] == 3 || r.AnyVersion && !r.Protected() && header[1] < 0x10
 	switch t := Type(header[0]); {
-	case r.Consumed == 0 && (t != Handshake && t != Alert || header[1] != 3):
+	case r.Consumed == 0 && t == sslv2:
+		return nil, refuse(alert.ProtocolVersion, "unsupported SSLv2 handshake received")
+	case r.Consumed == 0 && (t != Handshake && t != Alert || !knownVersion):
 		return nil, refuse(alert.UnexpectedMessage, "first record does not look like a TLS handshake")
-	case header[1] != 3 || t == ApplicationData && header[2] != 3 && r.skip == 0:
+	case !knownVersion || t == ApplicationData && header[2] != 3 && r.skip == 0:
 		return nil, refuse(alert.ProtocolVersion, "received record with version %x", header[1:3])
 	case size > maxCiphertext:
 		return nil, refuse(alert.RecordOverflow, "oversized record of %d bytes, over the limit of %d", size, maxCiphertext)

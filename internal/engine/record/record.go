@@ -18,6 +18,8 @@ const (
 	Alert            Type = 21
 	Handshake        Type = 22
 	ApplicationData  Type = 23
+
+	sslv2 Type = 0x80 // no type, but the first byte of that protocol's hello
 )
 
 // Sizes in bytes.

@@ -59,12 +59,19 @@ func From(set *certpath.Set, state *tls.SessionState) *Session {
 	if state == nil {
 		return nil
 	}
-	claims := func(entry []byte) bool { return bytes.HasPrefix(entry, []byte(magic)) }
 	i := slices.IndexFunc(state.Extra, claims)
 	if i < 0 || slices.ContainsFunc(state.Extra[i+1:], claims) || !isCarrier(*state) {
 		return nil
 	}
 	return parse(set, state.Extra[i])
+}
+
+func claims(entry []byte) bool { return bytes.HasPrefix(entry, []byte(magic)) }
+
+// LooksLikeOurs is a quick guess at whether [From] would find a session in what a client has cached.
+func LooksLikeOurs(cached *tls.ClientSessionState) bool {
+	_, state, _ := cached.ResumptionState()
+	return state != nil && slices.ContainsFunc(state.Extra, claims)
 }
 
 // isCarrier reports whether state has the protocol version of [blank].

@@ -82,6 +82,16 @@ func (s *Session) Resume(under *settings.Settings) (auth facts.Auth, ok bool) {
 	return auth, verdict.Err == nil && identity.CountAmong(verdict.Paths, s.Chains) == len(verdict.Paths)
 }
 
+// Stale reports whether a client should drop a session that does not resume. As in
+// crypto/tls, it keeps one that may yet serve another host name, or a config that does not verify.
+func (s *Session) Stale(under *settings.Settings) bool {
+	if len(s.Peer) == 0 || !s.IsClient || s.QUIC != under.QUIC {
+		return false
+	}
+	leaf := s.Peer[0]
+	return under.Now().After(leaf.NotAfter) || !under.Verifies() || len(s.Chains) > 0 && leaf.VerifyHostname(under.Host) == nil
+}
+
 // magic marks our entry in a SessionState's Extra. Its last byte is the version
 // of the format below. Tickets outlive a process, so a change needs a new version.
 const magic = "hybridtls\x01"

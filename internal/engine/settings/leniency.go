@@ -16,16 +16,28 @@ type Leniency struct {
 	CheckAfterHello bool
 
 	HandOverUnparsed bool // crypto/tls gets a hello that we cannot parse
-	LongChains       bool // a peer may send any number of certificates
 	OptionalALPN     bool // QUIC needs no application protocol of a side that has none
 	DataUnderACME    bool // a server carries data under acme-tls/1, which net/http knows to refuse
 	WideHosts        bool // see certpath.VerifyOptions
 
-	// NoAddressCalls keeps us from asking a connection for its address, unless it is TCP's own.
-	NoAddressCalls bool
+	// Quirks lets a peer break the rules that crypto/tls does not enforce. It may, for example,
+	// send extensions that answer nothing, omit some from its hello, or send a very long chain.
+	Quirks bool
 
-	// Servers, if set, is what all clients remember, because they copy their config for each connection.
-	Servers *Servers
+	// PlainHello lists crypto/tls's algorithms first and in its order, for peers that keep only
+	// the start of a list. The hello has the same key shares, and owes nothing to earlier connections.
+	PlainHello bool
+
+	// CoarseAlerts makes a client say bad_certificate whatever is wrong with a chain. It also
+	// sends no alert if a callback fails to give a client's certificate, a ticket or a session.
+	CoarseAlerts bool
+
+	// FirstThatSuits takes a config's Certificates in their order, unless one is post-quantum.
+	FirstThatSuits bool
+
+	// RecordByRecord keeps records apart in what Read returns, and in the writes
+	// to any connection but TCP's own, where nobody could tell.
+	RecordByRecord bool
 
 	// DisabledGroups, if set, returns those that GODEBUG turns off where none are named.
 	DisabledGroups func() []tls.CurveID

@@ -51,12 +51,7 @@ type Servers struct {
 }
 
 // Servers returns those that this client remembers.
-func (e Endpoint) Servers() *Servers {
-	if shared := e.Options.Servers; shared != nil {
-		return shared
-	}
-	return &e.Memory().servers
-}
+func (e Endpoint) Servers() *Servers { return &e.Memory().servers }
 
 // A Server is a peer as a client remembers it.
 type Server struct {

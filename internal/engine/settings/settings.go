@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/judge"
@@ -117,9 +118,9 @@ func (s *Settings) checkConfig() error {
 	low, high := s.Config.MinVersion, s.Config.MaxVersion
 	switch {
 	case low > tls.VersionTLS13 || high != 0 && low > high:
-		return errors.New("tls: no supported versions satisfy MinVersion and MaxVersion")
+		return alert.Errorf(alert.ProtocolVersion, "no supported versions satisfy MinVersion and MaxVersion")
 	case s.CappedBelowTLS13() && s.QUIC:
-		return errors.New("tls: QUIC needs TLS 1.3, which MaxVersion rules out")
+		return alert.Errorf(alert.ProtocolVersion, "QUIC needs TLS 1.3, which MaxVersion rules out")
 	case s.CappedBelowTLS13() && s.Policy != judge.Prefer:
 		return RefuseKeyExchange(report.ConfigTLS12)
 	case !s.IsClient && s.Options.SkipUnusable:
@@ -162,12 +163,15 @@ func (s *Settings) wantedGroups() ([]hybrid.Group, error) {
 	if s.Options.Groups != nil {
 		return s.Options.Groups, nil
 	}
-	groups := defaultGroups
+	groups, all := defaultGroups, allGroups
+	if s.Options.PlainHello {
+		groups, all = plainDefaultGroups, plainAllGroups
+	}
 	if s.Policy >= judge.RequireCNSA2 {
 		groups = allGroups
 	}
 	if wanted := s.Config.CurvePreferences; len(wanted) > 0 {
-		groups = Filter(allGroups, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) })
+		groups = Filter(all, func(g hybrid.Group) bool { return slices.Contains(wanted, g.ID) })
 		unknown := slices.IndexFunc(wanted, func(id tls.CurveID) bool { return FindGroup(allGroups, id) == nil })
 		if unknown >= 0 && !s.Options.SkipUnusable {
 			return nil, fmt.Errorf("tls: CurvePreferences has the unknown group %#04x; give it to tlsext.WithGroups instead", uint16(wanted[unknown]))

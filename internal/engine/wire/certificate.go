@@ -9,7 +9,10 @@ import (
 )
 
 // A CertificateRequest is the message of RFC 8446, Section 4.3.2.
-type CertificateRequest struct{ Acceptable }
+type CertificateRequest struct {
+	Acceptable
+	Tolerant bool // Parse takes one that names no scheme
+}
 
 // Append writes r, with an empty context.
 func (r *CertificateRequest) Append(b *Builder) Message {
@@ -38,7 +41,7 @@ func (r *CertificateRequest) Parse(m Message) error {
 			return malformedExtension(t, TypeCertificateRequest)
 		}
 	}
-	if r.Schemes == nil {
+	if r.Schemes == nil && !r.Tolerant {
 		return alert.Errorf(alert.MissingExtension, "CertificateRequest has no signature_algorithms")
 	}
 	return nil
@@ -65,8 +68,8 @@ type Certificate struct {
 	// receiver has said it holds. It is an extension of the leaf's.
 	Omitted Digests
 
-	// Unbounded makes Parse take more than MaxCertificates, as crypto/tls does.
-	Unbounded bool
+	// Tolerant makes Parse take more than MaxCertificates, and pass over unknown extensions.
+	Tolerant bool
 }
 
 // Append writes c, with an empty context.
@@ -121,14 +124,17 @@ func (c *Certificate) Parse(m Message) error {
 		if count > 0 {
 			stapled = new(Certificate) // checked, and then dropped
 		}
+		if count > 0 && c.Tolerant {
+			extensions = nil
+		}
 		if err := stapled.readStaples(extensions); err != nil {
 			return err
 		}
-		if count < MaxCertificates || c.Unbounded {
+		if count < MaxCertificates || c.Tolerant {
 			c.Chain = append(c.Chain, der)
 		}
 	}
-	if whole := count + c.Omitted.Len(); whole > MaxCertificates && (!c.Unbounded || c.Omitted != nil) {
+	if whole := count + c.Omitted.Len(); whole > MaxCertificates && (!c.Tolerant || c.Omitted != nil) {
 		return alert.Errorf(alert.BadCertificate, "chain has %d certificates, over the limit of %d", whole, MaxCertificates)
 	}
 	return nil
@@ -147,6 +153,9 @@ func (c *Certificate) readStaples(extensions Extensions) error {
 			c.Omitted = readDigests(&data)
 			ok = c.Omitted != nil
 		default:
+			if c.Tolerant {
+				continue
+			}
 			return Unsolicited(t, TypeCertificate)
 		}
 		if !ok || !data.Empty() {

@@ -3,6 +3,7 @@ package wire
 import (
 	"crypto/sha256"
 	"crypto/tls"
+	"slices"
 
 	"golang.org/x/crypto/cryptobyte"
 )
@@ -27,6 +28,8 @@ type ServerHello struct {
 	ECH      []byte // only in a retry; RFC 9849, Section 7.2.1
 	HasPSK   bool
 	PSK      uint16
+
+	Tolerant bool // Parse passes over the extensions that crypto/tls does not look for
 }
 
 // Append writes h. For a retry it takes [RetryRandom] in the place of h.Random.
@@ -98,6 +101,8 @@ func (h *ServerHello) Parse(m Message) error {
 		case t == ExtPreSharedKey && !h.Retry:
 			h.HasPSK = true
 			ok = data.ReadUint16(&h.PSK)
+		case h.Tolerant && !slices.Contains(neverInServerHello, t):
+			continue
 		default:
 			return Unsolicited(t, TypeServerHello)
 		}
@@ -107,6 +112,8 @@ func (h *ServerHello) Parse(m Message) error {
 	}
 	return nil
 }
+
+var neverInServerHello = []Extension{ExtStatusRequest, ExtSessionTicket, ExtExtendedSecret, ExtRenegotiation, ExtALPN, ExtSCT, ExtCookie, ExtECH}
 
 // Downgraded reports whether the server says, in its random value, that it has
 // TLS 1.3 and was not offered it (RFC 8446, Section 4.1.3).
@@ -121,6 +128,8 @@ type EncryptedExtensions struct {
 	QUICParameters []byte
 	EarlyData      bool
 	RetryConfigs   []byte // an ECHConfigList, with its length
+
+	Tolerant bool // Parse passes over the extensions that we do not use
 }
 
 // Append writes e.
@@ -155,6 +164,9 @@ func (e *EncryptedExtensions) Parse(m Message) error {
 		case ExtEarlyData:
 			e.EarlyData = true
 		case ExtGroups: // a hint for later connections, which we do not take
+			if e.Tolerant {
+				continue
+			}
 			ok = readCodes(&data, 2, new(Codes))
 		case ExtALPN:
 			var names Strings
@@ -167,6 +179,9 @@ func (e *EncryptedExtensions) Parse(m Message) error {
 		case ExtQUICParameters:
 			ok = data.ReadBytes(&e.QUICParameters, len(data))
 		default:
+			if e.Tolerant {
+				continue
+			}
 			return Unsolicited(t, TypeEncryptedExtensions)
 		}
 		if !ok || !data.Empty() {

@@ -16,6 +16,9 @@ import (
 // applyToCertificates makes crypto/tls present what our engine would, as far as it can.
 func (n narrowing) applyToCertificates(config *tls.Config) error {
 	s := n.settings
+	if identity.InOrder(s) {
+		return nil
+	}
 	for _, i := range identity.OneOfEachKind(s) {
 		if _, r, err := n.vet(&s.Config.Certificates[i]); r == unusable && n.lacks != nil {
 			return err

@@ -47,6 +47,9 @@ func (n narrowing) apply(config *tls.Config) error {
 			return settings.RefuseKeyExchange(report.DisabledByGODEBUG)
 		}
 	}
+	if log := config.KeyLogWriter; log != nil && n.alone {
+		config.KeyLogWriter = settings.KeyLog{To: log}
+	}
 	if s.IsClient && s.Host != "" {
 		config.ServerName = s.Host
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net"
 
+	"github.com/hybridtls/hybridtls/internal/engine/session"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
@@ -16,50 +17,51 @@ type Older struct {
 	// Hello is what crypto/tls would send if it lacked TLS 1.3.
 	Hello wire.ClientHello
 
-	cache pinnedCache
+	session *tls.ClientSessionState
 }
 
 // OfferOlder returns nil if those versions are ruled out, or if crypto/tls could
-// not go on from our hello, as it can only under hybridgo -all.
-func OfferOlder(s *settings.Settings, conn net.Conn) *Older {
+// not go on from our hello, as it can only under hybridgo -all. cached gives the
+// answer of the config's cache, which is not asked again.
+func OfferOlder(s *settings.Settings, conn net.Conn, cached func() *tls.ClientSessionState) *Older {
 	if !s.Options.OffersOlder || s.Policy != judge.Prefer || !s.AllowsOlder() {
 		return nil
 	}
-	config := s.Config.Clone()
-	sessionGuard{settings: s}.guardCache(config)
-	older := &Older{cache: pinnedCache{cache: config.ClientSessionCache}}
-	config.MaxVersion, config.ServerName = tls.VersionTLS12, s.Host
-	older.Pin(config)
+	older, config := new(Older), s.Config.Clone()
+	if config.ClientSessionCache != nil {
+		if older.session = cached(); older.session != nil && session.LooksLikeOurs(older.session) {
+			older.session = nil
+		}
+		older.Pin(config)
+		guardCacheIfStricter(s, config, false)
+	}
+	config.MaxVersion, config.ServerName, config.Rand = tls.VersionTLS12, s.Host, unused{}
 	hello, err := stock.Hello(conn, config)
 	if err != nil || older.Hello.Parse(hello) != nil {
 		return nil // the config leaves those versions nothing to offer
 	}
-	older.cache.pinned = true
 	if len(older.Hello.Extensions.Find(wire.ExtSessionTicket)) == 0 {
-		older.cache.session = nil
+		older.session = nil
 	}
 	return older
 }
+
+// unused stands in for the source of that hello's random values, which are never sent.
+type unused struct{}
+
+func (unused) Read(b []byte) (int, error) { return len(b), nil }
 
 // Pin makes config resume the session whose ticket the hello has, and no other,
 // whatever other connections have stored since.
 func (o *Older) Pin(config *tls.Config) {
 	if config.ClientSessionCache != nil {
-		config.ClientSessionCache = &o.cache
+		config.ClientSessionCache = pinnedCache{config.ClientSessionCache, o.session}
 	}
 }
 
 type pinnedCache struct {
-	cache   tls.ClientSessionCache
+	tls.ClientSessionCache
 	session *tls.ClientSessionState
-	pinned  bool
 }
 
-func (p *pinnedCache) Get(key string) (*tls.ClientSessionState, bool) {
-	if !p.pinned {
-		p.session, _ = p.cache.Get(key)
-	}
-	return p.session, p.session != nil
-}
-
-func (p *pinnedCache) Put(key string, session *tls.ClientSessionState) { p.cache.Put(key, session) }
+func (p pinnedCache) Get(string) (*tls.ClientSessionState, bool) { return p.session, p.session != nil }

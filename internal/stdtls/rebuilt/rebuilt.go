@@ -48,9 +48,9 @@ func Install(open Opener) {
 // not refused for what only our own stricter rules forbid.
 func leniency(env environment.Variables) settings.Leniency {
 	return settings.Leniency{
-		SkipUnusable: true, CheckAfterHello: true, HandOverUnparsed: true, LongChains: true, OptionalALPN: true,
-		DataUnderACME: true, NoAddressCalls: true, FitChainsToRoots: true,
-		WideHosts: !env.Any(), Servers: new(settings.Servers),
+		SkipUnusable: true, CheckAfterHello: true, HandOverUnparsed: true, OptionalALPN: true, DataUnderACME: true,
+		Quirks: true, PlainHello: true, CoarseAlerts: true, FirstThatSuits: true, RecordByRecord: true,
+		FitChainsToRoots: true, WideHosts: !env.Any(),
 		DisabledGroups: func() []tls.CurveID { return disabledByGODEBUG(os.Getenv("GODEBUG")) }, // a program may set it
 	}
 }

@@ -1,6 +1,6 @@
-// Package tlsfield fills the three private fields without which crypto/tls's
-// public types would misbehave in the hands of a callback: the context of a
-// ClientHelloInfo and of a CertificateRequestInfo, and a ConnectionState's exporter.
+// Package tlsfield fills the four private fields without which crypto/tls's
+// public types would misbehave in the hands of a callback: the config and the context of a
+// ClientHelloInfo, the context of a CertificateRequestInfo, and a ConnectionState's exporter.
 //
 // Each is found by its exact type, so a write is always type-safe, and [Check]
 // fails if a Go release has no such field or more than one. The project writes to
@@ -22,6 +22,7 @@ type Exporter = func(label string, context []byte, length int) ([]byte, error)
 
 // The fields.
 var (
+	HelloConfig    = find[tls.ClientHelloInfo, *tls.Config]()
 	HelloContext   = find[tls.ClientHelloInfo, context.Context]()
 	RequestContext = find[tls.CertificateRequestInfo, context.Context]()
 	StateExporter  = find[tls.ConnectionState, Exporter]()
@@ -29,7 +30,7 @@ var (
 
 // Check reports whether this Go release has all the fields.
 func Check() error {
-	if !HelloContext.found || !RequestContext.found || !StateExporter.found {
+	if !HelloConfig.found || !HelloContext.found || !RequestContext.found || !StateExporter.found {
 		return fmt.Errorf("tls: this version of hybridtls does not know the crypto/tls of %s; upgrade hybridtls", runtime.Version())
 	}
 	return nil
