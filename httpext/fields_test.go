@@ -272,6 +272,17 @@ func countDials(x *trial) {
 	x.note(x.dials.Load(), "dials in", x.elapsed())
 }
 
+// countFirstDials makes requests at once, before the transport knows what the server speaks.
+func countFirstDials(x *trial) {
+	x.start()
+	var requests sync.WaitGroup
+	for range 10 {
+		requests.Go(func() { text(Must(x.client.Get(siteURL + "/slow"))) })
+	}
+	requests.Wait()
+	x.note(x.dials.Load() == 1, x.elapsed())
+}
+
 func noteRefusal(x *trial) {
 	x.start()
 	_, err := x.client.Get(siteURL)
@@ -325,7 +336,7 @@ var transportFields = map[string]fieldCase{
 	}},
 	"MaxIdleConns":          {value: is(1), observe: countDials, only: "HTTP/1.1"},
 	"MaxIdleConnsPerHost":   {value: is(3), observe: countDials, only: "HTTP/1.1"},
-	"MaxConnsPerHost":       {value: is(1), observe: countDials, only: "HTTP/1.1"},
+	"MaxConnsPerHost":       {value: is(1), observe: countFirstDials},
 	"IdleConnTimeout":       {value: is(3 * time.Second), observe: pauseAndReuse},
 	"ResponseHeaderTimeout": {value: is(time.Second), observe: getSlow},
 	"ExpectContinueTimeout": {value: is(time.Second), observe: func(x *trial) {

@@ -22,6 +22,7 @@ import (
 // HTTP/2. When one dials a connection for the other, the request moves with it.
 type twinPool struct {
 	http1, http2 *http.Transport
+	spares       sync.Map // from a spare to its *misdial
 
 	mu    sync.Mutex
 	hosts map[string]bool // those that chose h2
@@ -37,11 +38,9 @@ func newPool(base template, enabled http.Protocols, dial dialFunc) pool {
 	var one, two http.Protocols
 	one.SetHTTP1(true)
 	two.SetUnencryptedHTTP2(true)
-	return &twinPool{
-		http1: base.derive(one, dialFor(false, enabled, dial)),
-		http2: base.derive(two, dialFor(true, enabled, dial)),
-		hosts: make(map[string]bool),
-	}
+	p := &twinPool{hosts: make(map[string]bool)}
+	p.http1, p.http2 = base.derive(one, p.dialFor(false, enabled, dial)), base.derive(two, p.dialFor(true, enabled, dial))
+	return p
 }
 
 // A statefulConn has its state at hand for each response.
@@ -65,14 +64,34 @@ func (m *misdial) discard() {
 	}
 }
 
-type misdialKey struct{}
+// An errand is an attempt at a request, as its dial sees it.
+type errand struct {
+	host    string
+	carries *misdial // from the attempt before, if there was one
+}
 
-func dialFor(http2 bool, enabled http.Protocols, dial dialFunc) dialFunc {
+// A spare names the latest misdial for a transport. Any request may be the first to dial there.
+type spare struct {
+	addr  string
+	http2 bool
+}
+
+type errandKey struct{}
+
+func (p *twinPool) dialFor(http2 bool, enabled http.Protocols, dial dialFunc) dialFunc {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		if m, ok := ctx.Value(misdialKey{}).(*misdial); ok {
-			if conn := m.conn.Swap(nil); conn != nil {
-				return conn, nil
+		e, _ := ctx.Value(errandKey{}).(errand)
+		latest, _ := p.spares.Load(spare{addr, http2})
+		for _, m := range []any{e.carries, latest} {
+			if m, _ := m.(*misdial); m != nil {
+				if conn := m.conn.Swap(nil); conn != nil {
+					return conn, nil
+				}
 			}
+		}
+		// A request may have queued for its turn under MaxConnsPerHost while another learnt what the host speaks.
+		if e.carries == nil && !http2 && p.speaksHTTP2(e.host) {
+			return nil, new(misdial)
 		}
 		dialed, err := dial(ctx, network, addr)
 		if err != nil {
@@ -84,9 +103,14 @@ func dialFor(http2 bool, enabled http.Protocols, dial dialFunc) dialFunc {
 			conn.Close()
 			return nil, errors.New("httpext: the server did not choose HTTP/2, and HTTP/1 is turned off")
 		case choseHTTP2 != http2:
+			p.remember(e.host, choseHTTP2) // before the next request in the queue has its turn
 			m := new(misdial)
 			m.conn.Store(conn)
-			time.AfterFunc(time.Second, m.discard) // the request may no longer be waiting
+			p.spares.Store(spare{addr, choseHTTP2}, m)
+			time.AfterFunc(time.Second, func() { // the request may no longer be waiting
+				p.spares.CompareAndDelete(spare{addr, choseHTTP2}, m)
+				m.discard()
+			})
 			return nil, m
 		}
 		return conn, nil
@@ -94,21 +118,18 @@ func dialFor(http2 bool, enabled http.Protocols, dial dialFunc) dialFunc {
 }
 
 func (p *twinPool) RoundTrip(request *http.Request) (response *http.Response, err error) {
-	ctx, host := request.Context(), request.URL.Host
-	p.mu.Lock()
-	http2 := p.hosts[host]
-	p.mu.Unlock()
+	e := errand{host: request.URL.Host}
+	http2 := p.speaksHTTP2(e.host)
 	for attempts := maxAttempts; ; attempts-- {
 		var body *heldBody
-		response, body, err = p.attempt(ctx, http2, request, attempts < maxAttempts)
+		response, body, err = p.attempt(context.WithValue(request.Context(), errandKey{}, e), http2, request, attempts < maxAttempts)
 		m, wrong := errors.AsType[*misdial](err)
 		if !wrong || attempts == 1 || !body.reclaim() {
 			body.release()
 			return response, err
 		}
 		defer m.discard()
-		ctx, http2 = context.WithValue(request.Context(), misdialKey{}, m), !http2
-		p.remember(host, http2)
+		e.carries, http2 = m, !http2
 	}
 }
 
@@ -142,6 +163,12 @@ func (p *twinPool) attempt(ctx context.Context, http2 bool, original *http.Reque
 		}
 	}
 	return response, body, err
+}
+
+func (p *twinPool) speaksHTTP2(host string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.hosts[host]
 }
 
 func (p *twinPool) remember(host string, http2 bool) {
