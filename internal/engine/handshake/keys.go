@@ -88,13 +88,13 @@ func (c *core) enterHandshake(sharedKey []byte) error {
 	digest := c.digest()
 	k.handshake.client = k.schedule.Derive(keysched.ClientHandshake, digest)
 	k.handshake.server = k.schedule.Derive(keysched.ServerHandshake, digest)
-	if err := c.logSecrets("HANDSHAKE_TRAFFIC_SECRET", &k.handshake); err != nil {
-		return err
-	}
 	if err := c.writeWith(Handshake, &k.handshake); err != nil {
 		return err
 	}
-	return c.transport.SetReadSecret(Handshake, k.suite, k.handshake.of(!c.isClient))
+	if err := c.transport.SetReadSecret(Handshake, k.suite, k.handshake.of(!c.isClient)); err != nil {
+		return err
+	}
+	return c.logSecrets("HANDSHAKE_TRAFFIC_SECRET", &k.handshake) // last, so that the peer can read an alert
 }
 
 // deriveApplication runs once the transcript has the server's Finished.

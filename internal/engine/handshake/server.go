@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
@@ -371,6 +372,7 @@ func (s *Server) onCertificate(m wire.Message) (state, error) {
 	if s.settings.NeedsCertificate() {
 		return failed, alert.Errorf(alert.CertificateRequired, "client didn't provide a certificate")
 	}
+	s.facts.Auth.Peer = []*x509.Certificate{} // which crypto/tls tells from the nil of a client that was not asked
 	if err := identity.AskCaller(s.settings, nil, nil); err != nil {
 		return failed, err
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
@@ -169,13 +170,28 @@ func (s *Server) negotiate() error {
 	return nil
 }
 
+// isAESGCM has the suites that crypto/tls knows, and whether each shows that a client has hardware for AES.
+var isAESGCM = sync.OnceValue(func() map[uint16]bool {
+	known := make(map[uint16]bool)
+	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
+		known[suite.ID] = strings.Contains(suite.Name, "_GCM_") && !strings.HasPrefix(suite.Name, "TLS_RSA_")
+	}
+	return known
+})
+
+// prefersChaCha goes by the first suite of any version that crypto/tls knows, as that does.
+func prefersChaCha(offered wire.Codes) bool {
+	for i := range offered.Len() {
+		if aes, known := isAESGCM()[offered.At(i)]; known {
+			return !aes
+		}
+	}
+	return false
+}
+
 func (s *Server) chooseSuite() *keysched.Suite {
 	offered := s.hello.CipherSuites
-	var favourite *keysched.Suite
-	for i := 0; i < offered.Len() && favourite == nil; i++ {
-		favourite = keysched.SuiteByID(offered.At(i))
-	}
-	for _, suite := range s.settings.Suites(favourite != nil && favourite.ID == tls.TLS_CHACHA20_POLY1305_SHA256) {
+	for _, suite := range s.settings.Suites(prefersChaCha(offered)) {
 		if offered.Has(suite.ID) {
 			return suite
 		}
@@ -223,8 +239,8 @@ func (s *Server) chooseProtocol() error {
 		return nil
 	}
 	// Like crypto/tls, let an HTTP/1.1 client through to a server that lists only h2.
-	optional := len(ours) == 0 || offered.Raw == nil || slices.Contains(ours, "h2") && offered.Has("http/1.1")
-	if optional && !s.needsProtocol() {
+	fallback := slices.Contains(ours, "h2") && offered.Has("http/1.1")
+	if fallback && s.settings.Options.OptionalALPN || (fallback || len(ours) == 0 || offered.Raw == nil) && !s.needsProtocol() {
 		return nil
 	}
 	var names [][]byte

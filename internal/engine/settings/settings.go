@@ -116,11 +116,15 @@ func (s *Settings) trustsOnlyClassical() bool {
 
 func (s *Settings) checkConfig() error {
 	low, high := s.Config.MinVersion, s.Config.MaxVersion
+	noVersion := alert.ProtocolVersion
+	if s.IsClient { // which has no peer yet to blame
+		noVersion = alert.InternalError
+	}
 	switch {
 	case low > tls.VersionTLS13 || high != 0 && low > high:
-		return alert.Errorf(alert.ProtocolVersion, "no supported versions satisfy MinVersion and MaxVersion")
+		return alert.Errorf(noVersion, "no supported versions satisfy MinVersion and MaxVersion")
 	case s.CappedBelowTLS13() && s.QUIC:
-		return alert.Errorf(alert.ProtocolVersion, "QUIC needs TLS 1.3, which MaxVersion rules out")
+		return alert.Errorf(noVersion, "QUIC needs TLS 1.3, which MaxVersion rules out")
 	case s.CappedBelowTLS13() && s.Policy != judge.Prefer:
 		return RefuseKeyExchange(report.ConfigTLS12)
 	case !s.IsClient && s.Options.SkipUnusable:

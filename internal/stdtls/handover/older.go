@@ -36,14 +36,21 @@ func OfferOlder(s *settings.Settings, conn net.Conn, cached func() *tls.ClientSe
 		guardCacheIfStricter(s, config, false)
 	}
 	config.MaxVersion, config.ServerName, config.Rand = tls.VersionTLS12, s.Host, unused{}
-	hello, err := stock.Hello(conn, config)
-	if err != nil || older.Hello.Parse(hello) != nil {
-		return nil // the config leaves those versions nothing to offer
+	if !older.ask(conn, config) { // crypto/tls offers those versions even if the config has no suite for them
+		if config.CipherSuites, config.ClientSessionCache = nil, nil; !older.ask(conn, config) {
+			return nil
+		}
+		older.Hello.CipherSuites = nil
 	}
 	if len(older.Hello.Extensions.Find(wire.ExtSessionTicket)) == 0 {
 		older.session = nil
 	}
 	return older
+}
+
+func (o *Older) ask(conn net.Conn, config *tls.Config) (ok bool) {
+	hello, err := stock.Hello(conn, config)
+	return err == nil && o.Hello.Parse(hello) == nil
 }
 
 // unused stands in for the source of that hello's random values, which are never sent.

@@ -73,6 +73,7 @@ var recipes = map[string]recipe{
 			"getPublicKeyAlgorithmFromOID": "if a := hybridtlsFind($1); a != nil { return PublicKeyAlgorithm(a.Number()) };",
 			"getSignatureAlgorithmFromAI":  "if a := hybridtlsFind($1.Algorithm); a != nil && len($1.Parameters.FullBytes) == 0 { return SignatureAlgorithm(a.Number()) };",
 			"parsePublicKey":               "if a := hybridtlsFind($1.Algorithm.Algorithm); a != nil { return a.ParsePublic($1.Algorithm.Parameters.FullBytes, $1.PublicKey) };",
+			"ParsePKIXPublicKey":           "defer hybridtlsNeedKey(&pub, &err);",
 			"marshalPublicKey":             "if a := hybridtlsFind($1); a != nil { b, err := a.MarshalPublicKey($1); return b, a.Identifier(), err };",
 			"ParsePKCS8PrivateKey":         "if a := hybridtlsOfPKCS8($1); a != nil { return a.ParsePKCS8($1) };",
 			"MarshalPKCS8PrivateKey":       "if a := hybridtlsFind($1); a != nil { return a.MarshalPKCS8($1) };",

@@ -122,11 +122,13 @@ func (a *algorithm) Check(key any, signed, signature []byte) error {
 	return a.Verify(key, signed, signature)
 }
 
+// ParsePublic returns nil for a key that we cannot read, so that its certificate still parses.
 func (a *algorithm) ParsePublic(parameters []byte, key asn1.BitString) (any, error) {
-	if len(parameters) > 0 || key.BitLength%8 != 0 {
-		return nil, fmt.Errorf("x509: a %s public key has parameters, or is not a string of whole bytes", a.Name())
+	public, err := a.ParsePublicKey(key.Bytes)
+	if err != nil || len(parameters) > 0 || key.BitLength%8 != 0 {
+		return nil, nil
 	}
-	return a.ParsePublicKey(key.Bytes)
+	return public, nil
 }
 
 func (a *algorithm) ParsePKCS8(der []byte) (any, error) {
