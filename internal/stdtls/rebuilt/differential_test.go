@@ -44,7 +44,7 @@ var excuses = []excuse{
 		return endsIn(key, ".Extra") && strings.ReplaceAll(ours, ourEntry, "") == theirs
 	}},
 	{row: "Resumption", omits: func(s *scenario, e entry) bool { return s.lessTrustFrom > 0 && e.round >= s.lessTrustFrom }},
-	{row: "0-RTT", omits: func(s *scenario, e entry) bool { return s.earlyRetryFrom > 0 && e.round >= s.earlyRetryFrom }},
+	{row: "Faults of crypto/tls", omits: func(s *scenario, e entry) bool { return s.stdFailsFrom > 0 && e.round >= s.stdFailsFrom }},
 	{row: "Errors", allows: func(key, _, _ string) bool { return endsIn(key, ".text", ".AlertError") }},
 	{row: "After an alert", omits: func(_ *scenario, e entry) bool { return e.afterAlert }},
 	{row: "Secrets", omits: func(s *scenario, e entry) bool {
@@ -97,7 +97,7 @@ func differ(seed int, tamper func(*scenario), used map[string]int) string {
 	tamper(ours)
 	theirs.run()
 	ours.run()
-	ours.panicked = ours.panicked || theirs.panicked
+	ours.panicked, ours.stdFailsFrom = theirs.panicked, theirs.stdFailsFrom
 	for _, sides := range [][2]*side{{ours.client, theirs.client}, {ours.server, theirs.server}} {
 		if difference := compare(ours, sides[0].trace, sides[1].trace, used); difference != "" {
 			return fmt.Sprintf("seed %d, %s: %s\n%s", seed, sides[0], difference, strings.Join(ours.choices, ", "))

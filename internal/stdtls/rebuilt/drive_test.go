@@ -181,7 +181,7 @@ func (q *quicEnd) drain(peer *quicEnd) {
 			q.conn.SetTransportParameters([]byte(q.String()))
 		case tls.QUICResumeSession:
 			q.noteSession("resumed", event.SessionState)
-			event.SessionState.EarlyData = event.SessionState.EarlyData && (q.earlyData || q.scenario.round == 1)
+			event.SessionState.EarlyData = event.SessionState.EarlyData && (q.earlyData || q.scenario.round == 2)
 		case tls.QUICStoreSession:
 			q.noteSession("stored", event.SessionState)
 			event.SessionState.Extra = append(event.SessionState.Extra, []byte("stored"))
@@ -189,8 +189,8 @@ func (q *quicEnd) drain(peer *quicEnd) {
 		case tls.QUICSetReadSecret:
 			q.hasKeys = true
 		case tls.QUICRejectedEarlyData:
-			if s := q.scenario; !q.hasKeys && s.earlyRetryFrom == 0 {
-				s.earlyRetryFrom = s.round
+			if s := q.scenario; !q.hasKeys && s.stdFailsFrom == 0 {
+				s.stdFailsFrom = s.round
 			}
 		case tls.QUICHandshakeDone:
 			q.ready = !q.isClient

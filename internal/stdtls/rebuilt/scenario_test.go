@@ -1,6 +1,7 @@
 package rebuilt_test
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -31,13 +32,14 @@ type scenario struct {
 
 	client, server *side
 	quic           bool
+	choosesConfig  bool
 	skew           time.Duration // of both clocks
 	changes        []func()      // one before each connection but the first
 	round          int
 
 	// The excuses ask about these.
 	postQuantumChain, signerFails, panicked, renegotiates bool
-	lessTrustFrom, earlyRetryFrom                         int // rounds
+	lessTrustFrom, stdFailsFrom                           int // rounds, which count from 1
 }
 
 func (s *scenario) oneIn(n int) bool { return s.IntN(n) == 0 }
@@ -180,7 +182,7 @@ func fields() map[string]field {
 			var chosen *tls.Config
 			if d.config == nil && s.oneIn(2) {
 				d.config = c
-				chosen = s.config(d)
+				chosen, s.choosesConfig = s.config(d), true
 			}
 			c.GetConfigForClient = helloCallback(d, "GetConfigForClient", chosen, s.fate())
 		}},
@@ -325,11 +327,7 @@ func (s *scenario) newSide(isClient bool) *side {
 func (s *scenario) change() func() {
 	client, server := s.client.config, s.server.config
 	redraw := func(d *side, name string) func() { return func() { s.redraw(d, d.config, name, fields()[name]) } }
-	lessTrust := func() {
-		if s.lessTrustFrom == 0 {
-			s.lessTrustFrom = s.round
-		}
-	}
+	lessTrust := func() { s.lessTrustFrom = cmp.Or(s.lessTrustFrom, s.round) }
 	if s.oneIn(2) {
 		return func() {}
 	}
@@ -339,7 +337,7 @@ func (s *scenario) change() func() {
 		func() { server.SetSessionTicketKeys([][32]byte{{9}}) },
 		func() { s.server.config = server.Clone() },
 		func() {
-			if s.skew += pick(s, time.Hour, 3*day, 5*day, 8*day, 40*day); s.round == 2 && s.skew > 7*day {
+			if s.skew += pick(s, time.Hour, 3*day, 5*day, 8*day, 40*day); s.round == 3 && s.skew > 7*day {
 				lessTrust() // the peer's last signature may be that old
 			}
 			s.choices = append(s.choices, fmt.Sprint("skew ", s.skew))
@@ -360,9 +358,12 @@ func (s *scenario) change() func() {
 }
 
 func (s *scenario) run() {
-	for s.round = range 1 + len(s.changes) {
-		if s.round > 0 {
-			s.changes[s.round-1]()
+	for s.round = 1; s.round <= 1+len(s.changes); s.round++ {
+		if s.round > 1 {
+			s.changes[s.round-2]()
+		}
+		if s.choosesConfig && s.server.config.SessionTicketsDisabled {
+			s.stdFailsFrom = cmp.Or(s.stdFailsFrom, s.round)
 		}
 		if s.quic {
 			s.connectQUIC()
