@@ -143,7 +143,7 @@ func (c *Conn) offerOlder() (err error) {
 	defer alert.Recover(&err)
 	if client, ok := c.machine.(*handshake.Client); ok {
 		if c.older = handover.OfferOlder(c.settings(), c.NetConn(), client.Cached); c.older != nil {
-			client.AlsoOffer(&c.older.Hello)
+			client.AlsoOffer(c.older.Hello)
 		}
 	}
 	return nil

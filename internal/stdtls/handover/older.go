@@ -3,6 +3,8 @@ package handover
 import (
 	"crypto/tls"
 	"net"
+	"os"
+	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/engine/session"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
@@ -14,8 +16,8 @@ import (
 // Older lets a client offer the versions before TLS 1.3 in the engine's own hello.
 // If the server takes one, crypto/tls finishes on the same connection.
 type Older struct {
-	// Hello is what crypto/tls would send if it lacked TLS 1.3.
-	Hello wire.ClientHello
+	// Hello is what crypto/tls would send if it lacked TLS 1.3. Connections may share it.
+	Hello *wire.ClientHello
 
 	session *tls.ClientSessionState
 }
@@ -27,30 +29,54 @@ func OfferOlder(s *settings.Settings, conn net.Conn, cached func() *tls.ClientSe
 	if !s.Options.OffersOlder || s.Policy != judge.Prefer || !s.AllowsOlder() {
 		return nil
 	}
-	older, config := new(Older), s.Config.Clone()
-	if config.ClientSessionCache != nil {
-		if older.session = cached(); older.session != nil && session.LooksLikeOurs(older.session) {
-			older.session = nil
-		}
-		older.Pin(config)
-		guardCacheIfStricter(s, config, false)
-	}
-	config.MaxVersion, config.ServerName, config.Rand = tls.VersionTLS12, s.Host, unused{}
-	if !older.ask(conn, config) { // crypto/tls offers those versions even if the config has no suite for them
-		if config.CipherSuites, config.ClientSessionCache = nil, nil; !older.ask(conn, config) {
-			return nil
-		}
-		older.Hello.CipherSuites = nil
-	}
-	if len(older.Hello.Extensions.Find(wire.ExtSessionTicket)) == 0 {
+	older := new(Older)
+	if older.session = cached(); older.session != nil && session.LooksLikeOurs(older.session) {
 		older.session = nil
+	}
+	usual := older.session == nil && s.Config.CipherSuites == nil
+	terms := usualTerms{s.Config.MinVersion, s.Config.ClientSessionCache != nil && !s.Config.SessionTicketsDisabled, os.Getenv("GODEBUG")}
+	if hello, known := usualHellos.Load(terms); usual && known {
+		older.Hello = hello.(*wire.ClientHello)
+		return older
+	}
+	if !older.askUnder(s, conn) {
+		return nil
+	}
+	if usual {
+		usualHellos.Store(terms, older.Hello)
 	}
 	return older
 }
 
-func (o *Older) ask(conn net.Conn, config *tls.Config) (ok bool) {
-	hello, err := stock.Hello(conn, config)
-	return err == nil && o.Hello.Parse(hello) == nil
+// usualTerms are all that decides what we take from that hello, if it has the default suites and no session.
+type usualTerms struct {
+	minVersion uint16
+	tickets    bool
+	godebug    string
+}
+
+var usualHellos sync.Map // usualTerms to *wire.ClientHello
+
+// askUnder has crypto/tls make the hello, and keeps the session only if that offers it.
+func (o *Older) askUnder(s *settings.Settings, conn net.Conn) (ok bool) {
+	config := s.Config.Clone()
+	config.MaxVersion, config.ServerName, config.Rand = tls.VersionTLS12, s.Host, unused{}
+	o.Pin(config)
+	guardCacheIfStricter(s, config, false)
+	ask := func() bool {
+		o.Hello = new(wire.ClientHello)
+		hello, err := stock.Hello(conn, config)
+		return err == nil && o.Hello.Parse(hello) == nil
+	}
+	if ok = ask(); !ok { // crypto/tls offers those versions even if the config has no suite for them
+		config.CipherSuites, config.ClientSessionCache = nil, nil
+		ok = ask()
+		o.Hello.CipherSuites = nil
+	}
+	if len(o.Hello.Extensions.Find(wire.ExtSessionTicket)) == 0 {
+		o.session = nil
+	}
+	return ok
 }
 
 // unused stands in for the source of that hello's random values, which are never sent.
