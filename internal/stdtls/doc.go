@@ -2,7 +2,7 @@
 //
 // Our engine speaks in crypto/tls's public types, which were not made for another engine:
 //
-//   - Three methods read private fields, which package tlsfield sets. Values borrowed from a
+//   - Four methods read private fields, which package tlsfield sets. Values borrowed from a
 //     dummy handshake would need no unsafe, but would give neither an exporter nor the context
 //     of a certificate request.
 //   - A ConnectionState has no room for a report. Its exporter goes wherever the state is
