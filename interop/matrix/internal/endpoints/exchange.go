@@ -10,7 +10,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
-	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/interop/matrix/internal/trial"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -46,11 +46,11 @@ func (e end) secure(conn net.Conn, isClient bool) secured {
 	return tlsext.Server(conn, e.config, e.options...)
 }
 
-var listener = Must(net.Listen("tcp", "127.0.0.1:0"))
+var listener = must.Must(net.Listen("tcp", "127.0.0.1:0"))
 
 func overTCP(client, server end, o *trial.Outcome) error {
 	defer watchdog().Stop()
-	near, far := Must(net.Dial("tcp", listener.Addr().String())), Must(listener.Accept())
+	near, far := must.Must(net.Dial("tcp", listener.Addr().String())), must.Must(listener.Accept())
 	asked := make(chan error)
 	go func() {
 		err := ask(client.secure(near, true))
@@ -73,9 +73,9 @@ func overQUIC(client, server end, o *trial.Outcome) error {
 		return err
 	}
 	config := &quic.Config{Allow0RTT: true, HandshakeIdleTimeout: 2 * patience, MaxIdleTimeout: 2 * patience}
-	socket := Must(net.ListenPacket("udp", "127.0.0.1:0"))
+	socket := must.Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer socket.Close()
-	listener := Must(quic.ListenEarly(socket, serverConfig, config))
+	listener := must.Must(quic.ListenEarly(socket, serverConfig, config))
 	defer listener.Close()
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan struct{})

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/interop/matrix/internal/trial"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -22,10 +22,10 @@ import (
 func main() {
 	for in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); in.More(); {
 		var request trial.Request
-		Must(0, in.Decode(&request))
-		own := Must(pki.Builtin().LoadKeyPair(filepath.Join(request.Dir, trial.Own), filepath.Join(request.Dir, trial.Own)))
-		peer := tls.Certificate{PrivateKey: Must(Must(pki.Builtin().ReadFile(filepath.Join(request.Dir, trial.PeerKey))).PrivateKey(nil))}
-		for _, cert := range Must(Must(pki.Builtin().ReadFile(filepath.Join(request.Dir, trial.Peer))).Certificates()) {
+		must.Must(0, in.Decode(&request))
+		own := must.Must(pki.Builtin().LoadKeyPair(filepath.Join(request.Dir, trial.Own), filepath.Join(request.Dir, trial.Own)))
+		peer := tls.Certificate{PrivateKey: must.Must(must.Must(pki.Builtin().ReadFile(filepath.Join(request.Dir, trial.PeerKey))).PrivateKey(nil))}
+		for _, cert := range must.Must(must.Must(pki.Builtin().ReadFile(filepath.Join(request.Dir, trial.Peer))).Certificates()) {
 			peer.Certificate = append(peer.Certificate, cert.Raw)
 		}
 		var results []trial.Result
@@ -35,7 +35,7 @@ func main() {
 				Returning: newMeeting(request, path, own, peer).run(true),
 			})
 		}
-		Must(0, out.Encode(results))
+		must.Must(0, out.Encode(results))
 	}
 }
 
@@ -122,11 +122,11 @@ func (m *meeting) configure(ctx context.Context, names ...string) (e end, err er
 		content = append(content, text...)
 	}
 	files := pki.TrustFiles{Roots: []string{filepath.Join(m.Dir, "in-force.pem")}, Warn: func(error) {}}
-	Must(0, os.WriteFile(files.Roots[0], content, 0o600))
+	must.Must(0, os.WriteFile(files.Roots[0], content, 0o600))
 	if m.NamePurpose {
 		files.Purpose = map[bool]x509.ExtKeyUsage{true: x509.ExtKeyUsageServerAuth, false: x509.ExtKeyUsageClientAuth}[m.IsClient]
 	}
-	trust := Must(pki.Builtin().ReadTrust(files))
+	trust := must.Must(pki.Builtin().ReadTrust(files))
 	if m.ClonePool {
 		trust.Pool = trust.Pool.Clone()
 	}
