@@ -369,8 +369,11 @@ func BenchmarkRules(b *testing.B) {
 			client.with(f.option)
 			server.with(f.option)
 			without, with := newLink(), newLink()
-			with.client.Conn, with.server.Conn = addresses, addresses
+
 			conns := []*turnConn{with.server, without.server, with.client, without.client}
+			for _, c := range conns {
+				c.Conn = addresses
+			}
 			for b.Loop() {
 				without.handshake(b, plainClient, plainServer)
 				with.handshake(b, client, server)
