@@ -29,6 +29,9 @@ func (o *Outcome) State() tls.ConnectionState {
 	}
 	//lint:ignore SA1019 crypto/tls always sets it, and older programs check it.
 	state.NegotiatedProtocolIsMutual = true
+	if h.ECHAccepted && o.Endpoint.IsClient {
+		state.ServerName = o.Endpoint.Host // crypto/tls then gives the config's, and not the hello's
+	}
 	setLocalChain(&state, h.OwnChain)
 	c := &carrier{outcome: o, suite: h.CipherSuite}
 	if o.Err == nil {

@@ -17,7 +17,7 @@ func Keys(e settings.Endpoint, config *tls.Config) *tls.Config {
 			return keys
 		}
 	}
-	if e.Origin.Rand == nil && !e.Origin.SessionTicketsDisabled {
+	if drawsSafely(e.Origin) && !e.Origin.SessionTicketsDisabled {
 		return e.Origin
 	}
 	// The original would draw secrets from Rand, or has no keys to give.
@@ -27,10 +27,12 @@ func Keys(e settings.Endpoint, config *tls.Config) *tls.Config {
 	return &e.Memory().TicketKeys
 }
 
+func drawsSafely(config *tls.Config) bool { return config.Rand == nil || config.Rand == rand.Reader }
+
 // WarmKeys makes the original config draw its automatic keys, as any handshake
 // of crypto/tls's does, so that clones which are made from now on share them.
 func WarmKeys(s *settings.Settings) {
-	if s.Origin.Rand == nil {
+	if drawsSafely(s.Origin) {
 		s.Origin.DecryptTicket(nil, tls.ConnectionState{})
 	}
 }

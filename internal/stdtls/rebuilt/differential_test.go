@@ -36,7 +36,8 @@ var excuses = []excuse{
 	}},
 	{row: "Several chains", omits: func(s *scenario, _ entry) bool { return s.postQuantumChain }},
 	{row: "VerifyConnection", omits: func(s *scenario, e entry) bool {
-		return s.signerFails && strings.HasPrefix(e.key, "VerifyConnection.") || e.key == "VerifyConnection.rejected.PeerCertificates"
+		return s.signerFails && strings.HasPrefix(e.key, "VerifyConnection.") || s.uselessChain && e.key == "VerifyPeerCertificate" ||
+			e.key == "VerifyConnection.rejected.PeerCertificates"
 	}},
 	{row: "Panics", omits: func(s *scenario, _ entry) bool { return s.panicked }},
 	{row: "Rand and Time", allows: func(key, _, _ string) bool { return endsIn(key, "Rand", "Time") }},

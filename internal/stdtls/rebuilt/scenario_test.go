@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig/falcon"
@@ -38,8 +39,8 @@ type scenario struct {
 	round          int
 
 	// The excuses ask about these.
-	postQuantumChain, signerFails, panicked, renegotiates bool
-	lessTrustFrom, stdFailsFrom                           int // rounds, which count from 1
+	postQuantumChain, signerFails, uselessChain, panicked, renegotiates bool
+	lessTrustFrom, stdFailsFrom                                         int // rounds, which count from 1
 }
 
 func (s *scenario) oneIn(n int) bool { return s.IntN(n) == 0 }
@@ -156,7 +157,11 @@ type field struct {
 
 func fields() map[string]field {
 	return map[string]field{
-		"Rand": {4, 4, func(_ *scenario, d *side, c *tls.Config) { c.Rand = d }},
+		"Rand": {4, 4, func(s *scenario, d *side, c *tls.Config) {
+			if c.Rand = d; len(s.choices)%3 == 0 {
+				c.Rand = cryptorand.Reader
+			}
+		}},
 		"Time": {1, 1, func(_ *scenario, d *side, c *tls.Config) { c.Time = d.now }},
 		"Certificates": {1, 1, func(s *scenario, d *side, c *tls.Config) {
 			for range pick(s, 0, 1, 1, 1, 1, 1, 2, 2, 3, 3) {
@@ -176,6 +181,9 @@ func fields() map[string]field {
 		}},
 		"GetClientCertificate": {3, 0, func(s *scenario, d *side, c *tls.Config) {
 			cert := new(s.certificate(d))
+			if (&tls.CertificateRequestInfo{Version: tls.VersionTLS13, SignatureSchemes: settings.PlainClassicalSchemes}).SupportsCertificate(cert) != nil {
+				s.signerFails, s.uselessChain = true, true
+			}
 			c.GetClientCertificate = d.getClientCertificate(pick(s, cert, cert, new(tls.Certificate)), s.fate())
 		}},
 		"GetConfigForClient": {0, 4, func(s *scenario, d *side, c *tls.Config) {
@@ -335,7 +343,11 @@ func (s *scenario) change() func() {
 		redraw(s.client, "RootCAs"), redraw(s.client, "NextProtos"), redraw(s.client, "CurvePreferences"), redraw(s.server, "ClientCAs"),
 		redraw(s.server, "SessionTicketsDisabled"), redraw(s.server, "MaxVersion"), redraw(s.client, "MaxVersion"),
 		func() { server.SetSessionTicketKeys([][32]byte{{9}}) },
-		func() { s.server.config = server.Clone() },
+		func() {
+			if s.server.config = server.Clone(); server.Rand == s.server {
+				lessTrust()
+			}
+		},
 		func() {
 			if s.skew += pick(s, time.Hour, 3*day, 5*day, 8*day, 40*day); s.round == 3 && s.skew > 7*day {
 				lessTrust() // the peer's last signature may be that old

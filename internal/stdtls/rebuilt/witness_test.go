@@ -184,6 +184,9 @@ func (d *side) getClientCertificate(result *tls.Certificate, end fate) func(*tls
 func (d *side) verifyPeer(end fate) func([][]byte, [][]*x509.Certificate) error {
 	return func(sent [][]byte, chains [][]*x509.Certificate) error {
 		d.note("VerifyPeerCertificate", []any{sent, chains})
+		if d.scenario.uselessChain {
+			return nil
+		}
 		return end()
 	}
 }
@@ -303,5 +306,5 @@ func (l *watchedLog) Write(line []byte) (int, error) {
 	if l.side.note("KeyLog."+label, len(rest)); !l.fails || label == "CLIENT_EARLY_TRAFFIC_SECRET" {
 		return len(line), nil
 	}
-	return 0, errCallback
+	return 0, errors.New("the disk is full")
 }
