@@ -36,7 +36,7 @@ func (c *Conn) Write(p []byte) (n int, err error) {
 		return 0, errShutdown
 	}
 	for n < len(p) && c.writable() {
-		size, err := c.writeBatch(p[n:min(len(p), n+record.Batch)])
+		size, err := c.writeBatch(p[n:])
 		if c.writeErr = final(err); err == nil {
 			n += size
 		}
@@ -66,8 +66,8 @@ func (c *Conn) nextRecordSize() int {
 	return c.ramp * packetPayload
 }
 
-// writeBatch sends batch, or the start of it, in one write, and returns how much that was.
-func (c *Conn) writeBatch(batch []byte) (n int, err error) {
+// writeBatch sends p, or its first few records, in one write, and returns how much that was.
+func (c *Conn) writeBatch(p []byte) (n int, err error) {
 	if c.out.Worn() || c.owesUpdate.Load() {
 		c.owesUpdate.Store(false)
 		c.out.Add(record.Handshake, wire.KeyUpdate, record.MaxPlaintext)
@@ -77,12 +77,13 @@ func (c *Conn) writeBatch(batch []byte) (n int, err error) {
 	}
 	_, isTCP := c.NetConn().(*net.TCPConn)
 	together := isTCP || !c.options().RecordByRecord
-	for n < len(batch) && (n == 0 || together) {
-		size, end := c.nextRecordSize(), len(batch)
-		if size < record.MaxPlaintext || !together {
-			end = min(end, n+size)
+	for n < len(p) && (n == 0 || together && n+record.MaxPlaintext <= record.Batch) {
+		size, records := c.nextRecordSize(), 1
+		if size == record.MaxPlaintext && together {
+			records = (record.Batch - n) / size
 		}
-		c.out.Add(record.ApplicationData, batch[n:end], size)
+		end := min(len(p), n+records*size)
+		c.out.Add(record.ApplicationData, p[n:end], size)
 		n = end
 	}
 	return n, c.out.Flush()

@@ -60,6 +60,9 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	if get := config.GetEncryptedClientHelloKeys; get != nil {
 		guarded.GetEncryptedClientHelloKeys = withConn(c.conn, get)
 	}
+	if !c.endpoint.IsClient && config.MaxVersion != 0 && config.MinVersion > config.MaxVersion {
+		return nil // crypto/tls refuses every hello, and with the right alert
+	}
 	s, err := identity.Resolve(c.endpoint, config)
 	if err != nil {
 		return err
