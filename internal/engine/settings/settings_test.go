@@ -73,7 +73,7 @@ func TestWhatCannotBeHonoured(t *testing.T) {
 		"no supported versions":           {&Options{}, &tls.Config{MinVersion: tls.VersionTLS13, MaxVersion: tls.VersionTLS12}},
 		"invalid NextProtos value":        {&Options{}, &tls.Config{NextProtos: []string{""}}},
 		"unknown group 0x1234":            {&Options{}, &tls.Config{CurvePreferences: []tls.CurveID{0x1234}}},
-		"not for one of the groups":       {&Options{KeyShares: []tls.CurveID{tls.X25519}, Policy: judge.RequireKeyExchange}, own},
+		"not for one of the groups":       {&Options{KeyShares: []tls.CurveID{tls.X25519}}, &tls.Config{CurvePreferences: []tls.CurveID{tls.CurveP256}}},
 		"has no post-quantum one":         {&Options{Schemes: sig.Classical(), Policy: judge.RequireAll}, own},
 		"InsecureSkipVerify leaves it so": {&Options{Policy: judge.RequireAll}, unverified},
 		"revocation cannot be checked":    {&Options{RequireCRLs: true}, unverified},
