@@ -133,3 +133,14 @@ func TestUnmodifiedPgx(t *testing.T) {
 		})
 	}
 }
+
+func TestPsqlThroughANearEnd(t *testing.T) {
+	db := newPostgres(t)
+	p, _ := newSites(t, sig.ECDSAP256())
+	_, near := startListener(t, p.flags("client"), "connect", db.start(t, p, "X25519MLKEM768"), "--starttls", "postgres", "--require", "kex")
+	for _, mode := range []string{"prefer", "disable"} {
+		psql := db.command("psql", "postgres://client:secret@"+near+"/postgres?require_auth=scram-sha-256&sslmode="+mode,
+			"-c", "select version || ' for ' || client_dn from pg_stat_ssl where pid = pg_backend_pid()")
+		contains(t, output(t, psql), postgresAnswer)
+	}
+}

@@ -38,6 +38,8 @@ type Conn struct {
 	readErr error
 	useless int // records in a row that carried nothing
 
+	notified atomic.Bool // the peer has sent close_notify
+
 	writeMu     sync.Mutex
 	out         record.Writer
 	writeErr    error

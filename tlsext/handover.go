@@ -3,7 +3,9 @@ package tlsext
 import (
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
+	"sync/atomic"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/handshake"
@@ -13,9 +15,11 @@ import (
 
 // A takeover is the terms on which crypto/tls gets a connection.
 type takeover struct {
-	guard  *handover.Connection
-	config *tls.Config
-	hello  []byte // that of a client whose engine has already sent one
+	guard *handover.Connection
+
+	transport *meteredConn
+	config    *tls.Config
+	hello     []byte // that of a client whose engine has already sent one
 }
 
 // prepareTakeover makes crypto/tls the one to run the handshake, on the given terms.
@@ -44,7 +48,7 @@ func (c *Conn) handOver(ctx context.Context, read []byte) (err error) {
 	defer alert.Recover(&err)
 	t := c.takeover
 	metered := &meteredConn{Conn: c.NetConn(), replay: read, muted: t.hello != nil, counting: true, sent: c.out.Produced}
-	if t.hello == nil {
+	if t.transport = metered; t.hello == nil {
 		c.std = stock.Conn(metered, t.config, c.isClient())
 	} else if c.std, err = stock.Continue(metered, t.config, t.hello); err != nil {
 		return err
@@ -66,6 +70,7 @@ type meteredConn struct {
 	muted          bool // until the first Read, because the hello has been sent already
 	counting       bool
 	sent, received int64
+	ended          atomic.Bool
 }
 
 func (m *meteredConn) Read(p []byte) (n int, err error) {
@@ -77,7 +82,9 @@ func (m *meteredConn) Read(p []byte) (n int, err error) {
 			m.replay = nil
 		}
 	} else {
-		n, err = m.Conn.Read(p)
+		if n, err = m.Conn.Read(p); err == io.EOF && n == 0 {
+			m.ended.Store(true)
+		}
 	}
 	if m.counting {
 		m.received += int64(n)

@@ -8,7 +8,8 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/record"
 )
 
-// Read reads application data. It returns io.EOF once the peer has closed its side.
+// Read reads application data. It returns io.EOF once the peer has closed its side, and, as
+// crypto/tls does, if the transport ends between two records. [Conn.ClosedByPeer] tells which.
 func (c *Conn) Read(p []byte) (n int, err error) {
 	if err := c.Handshake(); err != nil {
 		return 0, err
@@ -17,7 +18,10 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 		return 0, io.EOF
 	}
 	if c.std != nil {
-		return c.std.Read(p)
+		if n, err = c.std.Read(p); err == io.EOF && !c.takeover.transport.ended.Load() {
+			c.notified.Store(true)
+		}
+		return n, err
 	}
 	c.readMu.Lock()
 	defer c.readMu.Unlock()
@@ -43,6 +47,10 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 	}
 	return 0, err
 }
+
+// ClosedByPeer reports whether Read has met the peer's close_notify. If Read has returned io.EOF and
+// this is false, the stream may have been cut short, since anyone on the path can end the transport.
+func (c *Conn) ClosedByPeer() bool { return c.notified.Load() }
 
 // readRecord takes one record after the handshake. Application data goes
 // straight into p if it fits, and otherwise becomes pending.
@@ -121,6 +129,7 @@ func (c *Conn) onAlert(payload []byte) error {
 	case level != levelWarning && level != levelFatal && !c.options().Quirks:
 		return alert.Errorf(alert.IllegalParameter, "alert of the unknown level %d", level)
 	case code == alert.CloseNotify:
+		c.notified.Store(true)
 		return io.EOF
 	case code == alert.UserCanceled && (level == levelWarning || c.options().Quirks && c.version() != 0):
 		return nil

@@ -29,7 +29,7 @@ type connectFlags struct {
 	daemonFlags
 	ca                          []string
 	serverName, echConfig       string
-	startTLS                    string
+	startTLS, proxy             string
 	helloSize                   int
 	insecure, reconnect, asJSON bool
 }
@@ -40,7 +40,7 @@ func newConnectCommand() *cobra.Command {
 		Use:   "connect HOST:PORT",
 		Short: "Connect to a server, and report what was negotiated",
 		Long: `Connect to a server, print what was negotiated on stderr, and pipe stdin and stdout.
-Over HTTP/3, where there is no one stream to pipe, it fetches "/".
+Over HTTP/3, where there is no one stream to pipe, it fetches "/", and input is an error.
 It ends when both directions have, and with status 0 only if both were complete.
 
 With --json it ends after the handshake and prints the report. With --listen it is
@@ -62,6 +62,7 @@ change, at once on SIGHUP, and SIGTERM lets open connections finish.`,
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the server's certificate")
 	flags.BoolVar(&f.quic, "quic", false, "connect over QUIC")
 	flags.StringVar(&f.startTLS, "starttls", "", "ask for TLS in `PROTOCOL` first: smtp, imap, pop3, ldap, postgres or mysql")
+	addProxyFlag(cmd, &f.proxy)
 	flags.IntVar(&f.helloSize, "hello-size", 0, "pad the hello on QUIC to `BYTES`, so that a large chain needs no second round trip")
 	flags.StringVar(&f.echConfig, "ech-config", "", "encrypt the hello to the config in `FILE`, which hides the server's name")
 	flags.BoolVar(&f.reconnect, "reconnect", false, "connect again with the first connection's ticket, and report the second")
@@ -95,7 +96,7 @@ func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*daemon.So
 	config.ServerName, config.InsecureSkipVerify = f.serverName, f.insecure
 	if f.quic && f.alpn == nil {
 		config.NextProtos = []string{http3.NextProtoH3, tunnel.Protocol}
-		if f.listen != "" {
+		if f.listens(cmd) {
 			config.NextProtos = []string{tunnel.Protocol}
 		}
 	}
@@ -103,12 +104,12 @@ func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*daemon.So
 }
 
 func (f *connectFlags) dialer(cmd *cobra.Command, addr string) (d tunnel.Dialer, err error) {
-	d = tunnel.Dialer{Addr: addr, QUIC: f.quic, Timeout: f.timeout}
-	if !cmd.Flags().Changed("starttls") {
-		return d, nil
+	d = tunnel.Dialer{Addr: addr, QUIC: f.quic, Timeout: f.timeout, AllowBareFIN: f.bareFIN}
+	if d.Proxy, err = parseProxyFlag(cmd, f.proxy, f.quic); err != nil || !cmd.Flags().Changed("starttls") {
+		return d, err
 	}
 	d.StartTLS, err = lookupName("protocol", f.startTLS, starttls.Protocols, func(p *starttls.Protocol) string { return p.Name })
-	if err == nil && d.StartTLS.Greets && f.listen != "" {
+	if err == nil && d.StartTLS.Greets && f.listens(cmd) {
 		err = usageErrorf("--listen cannot carry %s: its clients wait for a greeting, which comes unprotected and is never passed on", d.StartTLS.Name)
 	}
 	return d, err
@@ -125,7 +126,7 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.listen != "" {
+	if f.listens(cmd) {
 		return f.runTunnel(cmd, server)
 	}
 	for _, name := range listenerFlags {
@@ -141,6 +142,9 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if f.check {
+		return nil
+	}
 	l, err := f.handshake(cmd, server, credentials)
 	defer func() { l.Close() }() // it may be open after an error too
 	if f.asJSON && l.Report.Transport != "" {
@@ -154,13 +158,13 @@ func (f *connectFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	printTable(cmd.ErrOrStderr(), reportRows(l.Report))
 	if l.QUIC != nil && l.Report.ALPN == http3.NextProtoH3 {
-		return fetchOverHTTP3(cmd.Context(), l, server.Addr, cmd.OutOrStdout())
+		if err := fetchOverHTTP3(cmd.Context(), l, server.Addr, cmd.OutOrStdout()); err != nil {
+			return err
+		}
+		return refuseInput(cmd.InOrStdin())
 	}
 	return pipeStdio(cmd, l)
 }
-
-// ticketWait is how long --reconnect waits for a ticket, beyond the server's verdict.
-const ticketWait = 2 * time.Second
 
 // handshake returns the link to report on.
 func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, credentials *daemon.Credentials) (tunnel.Link, error) {
@@ -177,7 +181,7 @@ func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, crede
 	}
 	l, err := server.Dial(cmd.Context(), config, credentials.Options...)
 	if err == nil && f.reconnect {
-		if err := l.Linger(cache.stored, verdictWait(l.Report)+ticketWait); err != nil {
+		if err := l.AwaitTicket(cache.stored, ticketWait(l.Report)); err != nil {
 			return l, err
 		}
 		l.Close()
@@ -187,16 +191,15 @@ func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, crede
 			fmt.Fprintln(cmd.ErrOrStderr(), "note: the server sent no ticket, or did not accept it")
 		}
 	}
-	// In TLS 1.3 a client finishes before the server has judged its certificate.
-	if err == nil && f.asJSON && asked.Load() {
-		err = l.Linger(cache.stored, verdictWait(l.Report))
+	if err == nil && f.asJSON && asked.Load() && l.Report.Version == "TLS 1.3" {
+		err = l.AwaitVerdict(cache.stored, f.timeout)
 	}
 	return l, err
 }
 
-// verdictWait allows for a round trip, which is less than the handshake took.
-func verdictWait(r tlsext.Report) time.Duration {
-	return 500*time.Millisecond + time.Duration(2*r.DurationMS*float64(time.Millisecond))
+// ticketWait allows for a round trip, which is less than the handshake took, and for a lost packet.
+func ticketWait(r tlsext.Report) time.Duration {
+	return 2500*time.Millisecond + time.Duration(2*r.DurationMS*float64(time.Millisecond))
 }
 
 // pipeStdio turns a signal into a reset, so that the server does not take a part for the whole.
@@ -207,24 +210,25 @@ func pipeStdio(cmd *cobra.Command, l tunnel.Link) error {
 	return l.Pipe(ctx, tunnel.Stdio{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), Interactive: isTerminal(cmd.InOrStdin())})
 }
 
+// listens reports whether this is the near end of a tunnel.
+func (f *connectFlags) listens(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("listen") || isActivated() && !f.asJSON && !f.reconnect
+}
+
 func (f *connectFlags) runTunnel(cmd *cobra.Command, server tunnel.Dialer) error {
-	d, err := f.newRunner(cmd)
-	if err != nil {
-		return err
-	}
-	source, err := f.clientSource(cmd, server.Addr)
-	if err != nil {
-		return err
-	}
-	if err := d.load(source, f.timeout); err != nil {
-		return err
-	}
-	listener, err := d.listen.Listen()
-	if err != nil {
-		return err
-	}
-	d.Connect(listener, server)
-	return d.run(cmd.Context(), listener.Addr(), f.drain)
+	return f.withRunner(cmd, false, func(d *runner) error {
+		if err := d.checkExposure("anyone who reaches it could use this machine's identity and its way to the server; listen on loopback"); err != nil {
+			return err
+		}
+		source, err := f.clientSource(cmd, server.Addr)
+		if err != nil {
+			return err
+		}
+		return d.run(cmd.Context(), source, &f.tlsFlags, func() error {
+			d.Connect(d.Stream, server)
+			return nil
+		})
+	})
 }
 
 func fetchOverHTTP3(ctx context.Context, l tunnel.Link, addr string, out io.Writer) error {
@@ -239,6 +243,17 @@ func fetchOverHTTP3(ctx context.Context, l tunnel.Link, addr string, out io.Writ
 	defer response.Body.Close()
 	_, err = io.Copy(out, response.Body)
 	return err
+}
+
+// refuseInput fails if there is any, since it has not been sent.
+func refuseInput(in io.Reader) error {
+	if isTerminal(in) {
+		return nil
+	}
+	if n, _ := io.ReadFull(in, make([]byte, 1)); n > 0 {
+		return errors.New("the input was not sent, because the server speaks HTTP/3 and is not the far end of a tunnel")
+	}
+	return nil
 }
 
 // A signalCache tells when a ticket has arrived.

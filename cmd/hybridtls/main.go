@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	_ "github.com/hybridtls/hybridtls/cmd/hybridtls/internal/deferred"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
@@ -79,6 +80,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 	started := false
 	walk(root, func(cmd *cobra.Command) {
+		if len(args) == 0 || !strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) { // which parses them twice
+			cmd.Flags().VisitAll(allowOnce)
+		}
 		if cmd.Name() == "help" {
 			cmd.Args = knownTopic
 		}
@@ -115,6 +119,32 @@ func dispatch(ctx context.Context, root *cobra.Command, args []string) (*cobra.C
 		return cmd, needSubcommand(cmd, rest)
 	}
 	return root.ExecuteContextC(ctx)
+}
+
+// allowOnce makes it an error to repeat a flag that takes one value, which would otherwise keep only the last.
+func allowOnce(flag *pflag.Flag) {
+	switch flag.Value.(type) {
+	case pflag.SliceValue, *repeatedFlag:
+	default:
+		flag.Value = &onceValue{Value: flag.Value}
+	}
+}
+
+type onceValue struct {
+	pflag.Value
+	given bool
+}
+
+func (v *onceValue) Set(text string) error {
+	before := v.String()
+	if err := v.Value.Set(text); err != nil {
+		return err
+	}
+	if v.given && (v.Type() != "bool" || v.String() != before) {
+		return errors.New("it takes one value, and has been given already")
+	}
+	v.given = true
+	return nil
 }
 
 func walk(cmd *cobra.Command, visit func(*cobra.Command)) {

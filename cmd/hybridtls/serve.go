@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/tls"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ Each connection logs one line. Files that change are reloaded within seconds, or
 once on SIGHUP, and the connections of clients that are now refused are reset. A file
 that cannot work keeps its old contents. SIGTERM lets open connections finish.
 
-An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
+An ADDR is HOST:PORT, or unix:PATH for a Unix socket. A socket from systemd needs no --listen.`,
 		Example: `  hybridtls serve --listen :8443
   hybridtls serve --listen :8443 --cert falcon.pem --key falcon.key --cert ecdsa.pem --key ecdsa.key
   hybridtls serve --listen :8443 --cert server.pem --key server.key --client-ca root.pem --require all --forward 127.0.0.1:5432
@@ -61,60 +60,41 @@ An ADDR is HOST:PORT, or unix:PATH for a Unix socket.`,
 	flags.StringArrayVar(&f.allow, "allow", nil, "admit only clients with this `NAME`: a DNS name, *.DOMAIN, an address, an e-mail address, a URI or cn:NAME; may be repeated")
 	flags.BoolVar(&f.proxyProtocol, "proxy-protocol", false, "tell the backend the client's address and name, with version 2 of the PROXY protocol")
 	flags.StringArrayVar(&f.echKeys, "ech-key", nil, "accept hellos that are encrypted to the key in `FILE`; repeat it for older keys")
-	cmd.MarkFlagRequired("listen")
 	return cmd
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
-	d, err := f.newRunner(cmd)
-	if err != nil {
-		return err
-	}
-	backend := tunnel.Backend{ProxyProtocol: f.proxyProtocol}
-	forwards := cmd.Flags().Changed("forward")
-	switch {
-	case len(f.clientCA) == 0 && (f.crls != nil || f.crlAll || f.crlPartial || f.allow != nil):
-		err = usageErrorf("--allow, --crl, --crl-all and --crl-partial need --client-ca")
-	case f.quic && d.listen.Network == "unix":
-		err = usageErrorf("--quic cannot listen on a Unix socket")
-	case forwards:
-		backend.Address, err = parseAddress("forward", f.forward)
-	case f.alpn != nil || f.proxyProtocol:
-		err = usageErrorf("--alpn and --proxy-protocol need --forward: without it the server speaks HTTP")
-	}
-	if err != nil {
-		return err
-	}
-	source, err := f.serverSource(cmd)
-	if err != nil {
-		return err
-	}
-	if err := d.load(source, f.timeout); err != nil {
-		return err
-	}
-	var tcp net.Listener
-	var udp net.PacketConn
-	if f.quic {
-		tcp, udp, err = d.listen.ListenWithUDP()
-	} else {
-		tcp, err = d.listen.Listen()
-	}
-	if err != nil {
-		return err
-	}
-	if forwards {
-		err = d.Forward(tcp, udp, backend)
-	} else {
-		err = d.ServeHTTP(tcp, udp, http.HandlerFunc(serveReport))
-	}
-	if err != nil {
-		return err
-	}
-	var notes []string
-	if len(f.certs) == 0 {
-		notes = append(notes, "note: the certificate is temporary, and no client trusts it; make one with hybridtls cert new")
-	}
-	return d.run(cmd.Context(), tcp.Addr(), f.drain, notes...)
+	return f.withRunner(cmd, f.quic, func(d *runner) (err error) {
+		backend := tunnel.Backend{ProxyProtocol: f.proxyProtocol, AllowBareFIN: f.bareFIN}
+		forwards := cmd.Flags().Changed("forward")
+		switch {
+		case len(f.clientCA) == 0 && (f.crls != nil || f.crlAll || f.crlPartial || f.allow != nil):
+			err = usageErrorf("--allow, --crl, --crl-all and --crl-partial need --client-ca")
+		case forwards:
+			backend.Address, err = parseAddress("forward", f.forward)
+		case f.alpn != nil || f.proxyProtocol || f.bareFIN:
+			err = usageErrorf("--alpn, --proxy-protocol and --allow-bare-fin need --forward: without it the server speaks HTTP")
+		}
+		if err == nil && forwards && len(f.clientCA) == 0 {
+			err = d.checkExposure("anyone who reaches it would get to the backend; give --client-ca")
+		}
+		if err != nil {
+			return err
+		}
+		source, err := f.serverSource(cmd)
+		if err != nil {
+			return err
+		}
+		if len(f.certs) == 0 {
+			d.notes = append(d.notes, "note: the certificate is temporary, and no client trusts it; make one with hybridtls cert new")
+		}
+		return d.run(cmd.Context(), source, &f.tlsFlags, func() error {
+			if forwards {
+				return d.Forward(d.Stream, d.Datagram, backend)
+			}
+			return d.ServeHTTP(d.Stream, d.Datagram, http.HandlerFunc(serveReport))
+		})
+	})
 }
 
 func (f *serveFlags) serverSource(cmd *cobra.Command) (*daemon.Source, error) {

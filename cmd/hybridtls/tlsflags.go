@@ -104,7 +104,7 @@ type tlsFlags struct {
 	timeout, drain        time.Duration
 	crls                  []string
 	crlAll, crlPartial    bool
-	announce              bool
+	announce, bareFIN     bool
 }
 
 func (f *tlsFlags) add(cmd *cobra.Command) {
@@ -122,6 +122,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
 	flags.StringVar(&f.config, "config", "", "`FILE` of rules that choose a policy for each peer, like that of HYBRIDTLS_CONFIG")
 	flags.BoolVar(&f.announce, "announce-ca", false, "tell the peer of the CAs in our files of roots, so that it can leave their certificates out")
+	flags.BoolVar(&f.bareFIN, "allow-bare-fin", false, "take a FIN without close_notify for a clean end, although anyone on the path can forge that")
 	flags.DurationVar(&f.drain, "drain", 30*time.Second, "how long a listener waits for open connections after SIGTERM")
 	addTimeoutFlag(cmd, &f.timeout)
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/hybridtls/hybridtls/internal/buildinfo"
 	"github.com/hybridtls/hybridtls/internal/reload"
@@ -25,7 +24,7 @@ var (
 	Refusals    = Family{"hybridtls_refusals_total", "Connections that were refused, or whose handshake failed."}
 	Silent      = Family{"hybridtls_silent_connections_total", "Clients that sent no hello, as health checks do."}
 	Reloads     = Family{"hybridtls_reloads_total", "Reloads of the certificates, lists and rules."}
-	ExpiryDays  = Family{"hybridtls_expiry_days", "Days until a chain, a file of roots or a CA's revocation list expires."}
+	Expiry      = Family{"hybridtls_expiry_timestamp_seconds", "The time at which a chain, a file of roots or a CA's revocation list expires."}
 )
 
 // Metrics are counters for Prometheus's textfile collector. Its client library is too large for every
@@ -111,11 +110,11 @@ func (m *Metrics) text() (text []byte) {
 			text = fmt.Appendf(text, "%s{%s} %.15g\n", family.Name, name, series[name])
 		}
 	}
-	days := make(map[string]float64)
+	ends := make(map[string]float64)
 	for _, e := range m.expiries() {
-		days[labels("kind", e.Kind, "name", e.Name)] = float64((e.At.Unix()-time.Now().Unix())/864) / 100
+		ends[labels("kind", e.Kind, "name", e.Name)] = float64(e.At.Unix())
 	}
-	write(ExpiryDays, "gauge", days)
+	write(Expiry, "gauge", ends)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, family := range []Family{Connections, Refusals, Silent, Reloads} {

@@ -2,6 +2,7 @@ package reload
 
 import (
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -43,11 +44,17 @@ func (c Chain) checkAfter(old Chain, purpose x509.ExtKeyUsage) error {
 		}
 		role, known := map[x509.ExtKeyUsage]string{x509.ExtKeyUsageServerAuth: "server", x509.ExtKeyUsageClientAuth: "client"}[purpose]
 		if usages := cert.ExtKeyUsage; known && len(usages) > 0 && !slices.Contains(usages, purpose) && !slices.Contains(usages, x509.ExtKeyUsageAny) {
-			return fmt.Errorf("%s: the certificate %q is not for a %s", c.Name, cert.Subject, role)
+			return fmt.Errorf("%s: the certificate %q %w a %s", c.Name, cert.Subject, ErrPurpose, role)
 		}
 	}
 	return nil
 }
+
+// Check returns what a reload would have against the chain, if it were new.
+func (c Chain) Check(purpose x509.ExtKeyUsage) error { return c.checkAfter(Chain{}, purpose) }
+
+// ErrPurpose is that of a certificate which is not for its holder's role.
+var ErrPurpose = errors.New("is not for")
 
 func (c Chain) checkDates(cert *x509.Certificate) error {
 	switch now := time.Now(); {

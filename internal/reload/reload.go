@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,6 +28,15 @@ type Reloader struct {
 
 	mu       sync.Mutex
 	reported map[string]bool // the faults of the last round
+	standing atomic.Pointer[error]
+}
+
+// Fault returns all that stood after the last round, without waiting for one that has begun.
+func (r *Reloader) Fault() error {
+	if err := r.standing.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Now takes what has changed at once, as at the start or on a signal, and
@@ -72,5 +82,6 @@ func (r *Reloader) round(atOnce bool) (changed bool, faults, news []error) {
 		standing[fault.Error()] = true
 	}
 	r.reported = standing
+	r.standing.Store(new(errors.Join(faults...)))
 	return changed, faults, news
 }

@@ -83,6 +83,7 @@ type Store struct {
 	sources  Sources
 	reloader Reloader
 	current  atomic.Pointer[State]
+	distrust atomic.Pointer[error]
 
 	// These belong to the reloader's rounds.
 	next   *Credentials
@@ -143,6 +144,12 @@ func (s *Store) Trust() (*x509.CertPool, []*x509.RevocationList) {
 	return state.Pool, state.CRLs
 }
 
+// Fault is [Reloader.Fault].
+func (s *Store) Fault() error { return s.reloader.Fault() }
+
+// TrustFault is the part of that which concerns the roots and the lists.
+func (s *Store) TrustFault() error { return *s.distrust.Load() }
+
 // Reload is [Reloader.Now].
 func (s *Store) Reload() error { return s.reloader.Now() }
 
@@ -195,7 +202,13 @@ func (s *Store) settle() (changed bool, faults []error) {
 			s.sources.Warn(gap)
 		}
 	}
-	return changed, append(faults, s.lapsed()...)
+	faults = append(faults, s.lapsed()...)
+	all := slices.Clone(faults)
+	for _, g := range s.reloader.Groups[len(s.sources.Pairs):][:len(s.files)] {
+		all = append(all, g.fault)
+	}
+	s.distrust.Store(new(errors.Join(all...)))
+	return changed, faults
 }
 
 // lapsed returns an error for each CA whose lists in force are of no use. That names

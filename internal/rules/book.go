@@ -78,6 +78,15 @@ func Open(ctx context.Context, path string, around Surroundings) (_ *Book, err e
 // File returns the rules in force.
 func (b *Book) File() *File { return b.current.Load().File }
 
+// Fault returns why the rules on disk, or their roots and lists, are not those in force.
+func (b *Book) Fault() error {
+	faults := []error{b.reloader.Fault()}
+	for s := range b.current.Load().shelves() {
+		faults = append(faults, s.TrustFault())
+	}
+	return errors.Join(faults...)
+}
+
 // OnChange has changed called after each reload.
 func (b *Book) OnChange(changed func()) { b.onChange.Store(&changed) }
 

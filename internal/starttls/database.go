@@ -11,7 +11,7 @@ import (
 // askPostgres sends an SSLRequest, which is its own length and a fixed code
 // (PostgreSQL's manual, "SSL Session Encryption").
 func askPostgres(d *dialogue) error {
-	if err := d.say("\x00\x00\x00\x08\x04\xd2\x16\x2f"); err != nil {
+	if err := d.say(sslRequest); err != nil {
 		return err
 	}
 	if _, err := d.R.Peek(1); err != nil {

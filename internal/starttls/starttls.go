@@ -30,16 +30,19 @@ type Protocol struct {
 	// Leave is set if the server holds it against a client's address that a connection ends after
 	// the handshake. It says enough, over TLS, to be turned away in good order.
 	Leave func(io.ReadWriter) error
+
+	// Mediate is set if a plain client and a server with TLS do not agree without help. It returns what to pass on from each.
+	Mediate func(client io.ReadWriter, server io.Reader) (fromClient, fromServer io.Reader)
 }
 
 // Protocols are all that there are.
 var Protocols = []*Protocol{
-	{"smtp", "25", true, regexp.MustCompile(`^[245]\d\d[ \r-]`), askSMTP, nil},
-	{"imap", "143", true, regexp.MustCompile(`(?i)^\* (OK|PREAUTH|BYE)\b`), askIMAP, nil},
-	{"pop3", "110", true, regexp.MustCompile(`^(\+OK|-ERR)\b`), askPOP3, nil},
-	{"ldap", "389", false, nil, askLDAP, nil},
-	{"postgres", "5432", false, nil, askPostgres, nil},
-	{"mysql", "3306", true, regexp.MustCompile(`(?s)^.[\x00-\x03]\x00\x00(\x0a\d|\x{FFFD})`), askMySQL, leaveMySQL}, // U+FFFD matches 0xff
+	{Name: "smtp", Port: "25", Greets: true, greeting: regexp.MustCompile(`^[245]\d\d[ \r-]`), ask: askSMTP},
+	{Name: "imap", Port: "143", Greets: true, greeting: regexp.MustCompile(`(?i)^\* (OK|PREAUTH|BYE)\b`), ask: askIMAP},
+	{Name: "pop3", Port: "110", Greets: true, greeting: regexp.MustCompile(`^(\+OK|-ERR)\b`), ask: askPOP3},
+	{Name: "ldap", Port: "389", ask: askLDAP},
+	{Name: "postgres", Port: "5432", ask: askPostgres, Mediate: mediatePostgres},
+	{Name: "mysql", Port: "3306", Greets: true, greeting: regexp.MustCompile(`(?s)^.[\x00-\x03]\x00\x00(\x0a\d|\x{FFFD})`), ask: askMySQL, Leave: leaveMySQL}, // U+FFFD matches 0xff
 }
 
 // Named returns the protocol of that name, or nil.

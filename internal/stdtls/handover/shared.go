@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
@@ -28,6 +29,8 @@ type Shared struct {
 	// our engine is to run the handshakes. The config then keeps all that it
 	// offers, and crypto/tls, should it be used after all, is only judged.
 	Lacks func(what string) error
+
+	conn net.Conn // of the one client for which a config has been chosen
 }
 
 func (g Shared) narrowed() bool { return g.Lacks != nil }
@@ -86,7 +89,7 @@ func (g Shared) guardAll(config *tls.Config) (*tls.Config, error) {
 			return nil, nil
 		}
 		guarded, server := chosen.Clone(), g
-		guarded.GetConfigForClient, server.Role = nil, Server
+		guarded.GetConfigForClient, server.Role, server.conn = nil, Server, hello.Conn
 		return guarded, server.guard(e, chosen, guarded)
 	})
 }
@@ -123,7 +126,7 @@ func (g Shared) judgeAll(s *settings.Settings, guarded *tls.Config) {
 	}
 	// Our callbacks tie the ticket keys to guarded, and not to a clone of it. So a config that is passed
 	// around gets them only to turn sessions away, or to learn of a QUIC handshake's end.
-	w := newWatcher(s)
+	w := newWatcher(s, g.conn)
 	if chosen := guarded != s.Origin; g.Role != Client && (chosen || picky || w != nil && g.QUIC) {
 		sessions.guardTickets(guarded)
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -33,8 +34,9 @@ import (
 // it presents its certificate, so its success is unconfirmed too if that step may fail.
 type watcher struct {
 	settings    *settings.Settings
-	tickets     bool // a QUIC server's sign will come
-	mayFailLate bool // a client may fail after its sign
+	conn        net.Conn // nil unless the config is for one connection
+	tickets     bool     // a QUIC server's sign will come
+	mayFailLate bool     // a client may fail after its sign
 
 	mu      sync.Mutex
 	clients map[string]*awaited // by goroutine
@@ -53,11 +55,11 @@ var errUnproved = errors.New("tls: the server did not prove its identity, or did
 
 // newWatcher returns nil, which is a watcher that does nothing, if there are no observers.
 // Under hybridgo -all there is nothing to watch, since every connection is ours.
-func newWatcher(s *settings.Settings) *watcher {
+func newWatcher(s *settings.Settings, conn net.Conn) *watcher {
 	if !isWatched(s.Options) || stock.Replaced() {
 		return nil
 	}
-	return &watcher{settings: s, clients: make(map[string]*awaited)}
+	return &watcher{settings: s, conn: conn, clients: make(map[string]*awaited)}
 }
 
 func isWatched(o *settings.Options) bool { return len(o.Observers)+len(o.Logs)+len(o.Rules) > 0 }
@@ -103,7 +105,7 @@ func (w *watcher) judged(record *outcome.Still, verdict error) error {
 		return verdict
 	}
 	goroutine, overQUIC := caller()
-	o := &outcome.Outcome{Endpoint: record.Settings.Endpoint, Runner: record}
+	o := &outcome.Outcome{Endpoint: record.Settings.Endpoint, Conn: w.conn, Runner: record}
 	o.Endpoint.QUIC = overQUIC
 	recordEarlyData(record.Settings, &record.Facts, overQUIC)
 	switch {
@@ -185,7 +187,7 @@ func (w *watcher) ticketWrapped(state *tls.ConnectionState, ticket *tls.SessionS
 	record := &outcome.Still{Settings: s}
 	approve(s, &record.Facts, state, true)              // again, for the rating of the peer
 	recordEarlyData(s, &record.Facts, ticket.EarlyData) // quic-go accepts 0-RTT only if its tickets allow it
-	o := &outcome.Outcome{Endpoint: s.Endpoint, Runner: record}
+	o := &outcome.Outcome{Endpoint: s.Endpoint, Conn: w.conn, Runner: record}
 	o.Endpoint.QUIC = true
 	return o.Finish(nil)
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -60,14 +61,19 @@ func (s *Source) Load() (*Credentials, error) {
 	return s.credentials(store.Current().Credentials, store.Trust), nil
 }
 
+func (s *Source) purposes() (own, peer x509.ExtKeyUsage) {
+	if s.IsClient {
+		return x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth
+	}
+	return x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth
+}
+
 func (s *Source) open() (*reload.Store, error) {
 	sources := reload.Sources{
 		Set: certpath.Builtin(), Pairs: s.Pairs, Roots: s.RootFiles, CRLs: s.CRLFiles, Password: s.Password, ECH: s.echFiles(),
-		Own: x509.ExtKeyUsageServerAuth, Peer: x509.ExtKeyUsageClientAuth, Check: s.check, Warn: s.Warn,
+		Check: s.check, Warn: s.Warn,
 	}
-	if s.IsClient {
-		sources.Own, sources.Peer = sources.Peer, sources.Own
-	}
+	sources.Own, sources.Peer = s.purposes()
 	store, err := reload.Open(sources)
 	if err == nil && s.RequireCRLs && len(store.Current().CRLs) == 0 {
 		return nil, errors.New("revocation lists are required, and none was given")
@@ -145,7 +151,7 @@ func (s *Source) check(files *reload.Credentials) (err error) {
 			_, err = quicext.ServerConfig(c.Config, c.Options...)
 		}
 	}
-	return err
+	return cmp.Or(err, s.checkRoots(files))
 }
 
 // checkSize refuses a chain that our own peers would refuse.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"net"
 	"sync/atomic"
 	"time"
@@ -23,13 +24,23 @@ type Keeper struct {
 	ruleChanges atomic.Int32
 }
 
-// newKeeper fails if there are chains and none of them is within its dates.
-func newKeeper(source *Source) (*Keeper, error) {
+// newKeeper makes the checks of a reload. But a restart must not fail for a chain that is out of
+// date if another can serve, or if peers may have a way around it. It returns those faults apart.
+func newKeeper(source *Source) (k *Keeper, borne []error, err error) {
 	store, err := source.open()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return &Keeper{Source: source, store: store}, store.Current().CheckLeaves()
+	files := store.Current()
+	own, _ := source.purposes()
+	for _, chain := range files.Chains {
+		if err := chain.Check(own); errors.Is(err, reload.ErrPurpose) {
+			return nil, nil, err
+		} else if err != nil {
+			borne = append(borne, err)
+		}
+	}
+	return &Keeper{Source: source, store: store}, borne, cmp.Or(files.CheckLeaves(), files.CheckRoots())
 }
 
 // Current returns the credentials in force. A listener can keep its first options, since

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
 	"github.com/hybridtls/hybridtls/internal/reload"
 	"github.com/hybridtls/hybridtls/pki"
 )
@@ -24,11 +26,14 @@ func (s *Service) Run(ctx context.Context, now <-chan os.Signal) error {
 		})
 	}
 	go s.warnDaily(ctx)
+	s.notify(systemd.SdNotifyReady)
 	go func() {
 		for {
 			select {
 			case <-now:
+				s.notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
 				s.Reload()
+				s.notify(systemd.SdNotifyReady)
 			case <-ctx.Done():
 				return
 			}
@@ -54,6 +59,7 @@ func (s *Service) Reload() {
 func (s *Service) reloaded(fault error) {
 	s.expelRefused() // also after a fault, which has held back only its own part
 	s.warnOfExpiry()
+	s.warnOfDoubts()
 	if fault != nil {
 		s.metrics.reloads.WithLabelValues("failed").Inc()
 		s.Log.Error("reload failed, so the old certificates stay in use", "error", fault)
@@ -61,6 +67,12 @@ func (s *Service) reloaded(fault error) {
 	}
 	s.metrics.reloads.WithLabelValues("done").Inc()
 	s.Log.Info("reloaded the certificates")
+}
+
+func (s *Service) warnOfDoubts() {
+	for _, doubt := range s.Doubts() {
+		s.Log.Warn("some peers will fail", "error", doubt)
+	}
 }
 
 // expelRefused judges each chain once where it can, since most connections share a few. It begins

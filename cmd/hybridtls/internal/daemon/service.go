@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
 )
 
 // Limits bound what a [Service] spends on its connections.
@@ -25,6 +27,10 @@ type Service struct {
 	*Keeper
 	Limits Limits
 	Log    *slog.Logger
+	Spool  *Spool // of that log; may be nil
+
+	// Borne has the faults with which it has started, and for which a reload would have refused the files.
+	Borne error
 
 	metrics *metrics
 
@@ -39,17 +45,21 @@ type Service struct {
 	present  sync.WaitGroup
 }
 
-// NewService loads the source, and warns of what is near its end. It fails if
-// there are chains and none of them is within its dates.
+// NewService loads the source, and warns of what is near its end or would make honest peers fail.
 func NewService(source *Source, limits Limits, log *slog.Logger) (*Service, error) {
-	keeper, err := newKeeper(source)
+	keeper, borne, err := newKeeper(source)
 	if err != nil {
 		return nil, err
 	}
 	limits.Conns = min(cmp.Or(limits.Conns, mostConns()), mostConns())
 	s := &Service{Keeper: keeper, Limits: limits, Log: log, failed: make(chan error, 1), tenants: make(map[*Tenant]struct{})}
 	s.metrics = newMetrics(s)
+	for _, err := range borne {
+		log.Warn("some peers will fail", "error", err)
+	}
+	s.Borne = errors.Join(borne...)
 	s.warnOfExpiry()
+	s.warnOfDoubts()
 	return s, nil
 }
 
@@ -60,6 +70,7 @@ func (s *Service) Drain(limit time.Duration) {
 	s.mu.Lock()
 	s.draining = true
 	s.mu.Unlock()
+	s.notify(systemd.SdNotifyStopping)
 	s.Log.Info("draining", "limit", limit.String())
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()

@@ -33,6 +33,12 @@ func newMetrics(s *Service) *metrics {
 	factory := promauto.With(registry)
 	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hybridtls_connections_open", Help: "Connections that are open or in their handshake."},
 		func() float64 { return float64(s.Open()) })
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hybridtls_log_lines_dropped_total", Help: "Lines that the log's reader did not take."}, func() float64 {
+		if s.Spool == nil {
+			return 0
+		}
+		return float64(s.Spool.Lost())
+	})
 	options := func(f journal.Family) prometheus.CounterOpts {
 		return prometheus.CounterOpts{Name: f.Name, Help: f.Help}
 	}
@@ -57,16 +63,16 @@ func newMetrics(s *Service) *metrics {
 // An expiryCollector follows the credentials in force.
 type expiryCollector struct{ keeper *Keeper }
 
-var expiryDays = prometheus.NewDesc(journal.ExpiryDays.Name, journal.ExpiryDays.Help, []string{"kind", "name"}, nil)
+var expiry = prometheus.NewDesc(journal.Expiry.Name, journal.Expiry.Help, []string{"kind", "name"}, nil)
 
-func (expiryCollector) Describe(to chan<- *prometheus.Desc) { to <- expiryDays }
+func (expiryCollector) Describe(to chan<- *prometheus.Desc) { to <- expiry }
 
 func (c expiryCollector) Collect(to chan<- prometheus.Metric) {
 	seen := make(map[[2]string]bool) // a file may be named twice
 	for _, e := range c.keeper.store.Expiries() {
 		if labels := [2]string{e.Kind, strings.ToValidUTF8(e.Name, "?")}; !seen[labels] {
 			seen[labels] = true
-			to <- prometheus.MustNewConstMetric(expiryDays, prometheus.GaugeValue, float64(e.At.Unix()-time.Now().Unix())/day.Seconds(), labels[:]...)
+			to <- prometheus.MustNewConstMetric(expiry, prometheus.GaugeValue, float64(e.At.Unix()), labels[:]...)
 		}
 	}
 }
@@ -84,6 +90,9 @@ func (s *Service) ServeStatus(listener net.Listener) {
 			return
 		}
 		fmt.Fprintln(w, "ok")
+		if err := s.store.Fault(); err != nil { // which peers do not notice until the old chain expires
+			fmt.Fprintln(w, "could not be reloaded:", safetext.Line(err.Error()))
+		}
 	})
 	server := &http.Server{
 		Handler: mux, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
@@ -93,7 +102,7 @@ func (s *Service) ServeStatus(listener net.Listener) {
 	go server.Serve(listener)
 }
 
-// health fails if the service is stopping, or if time has made its files useless.
+// health fails if the service is stopping, if time has made its files useless, or if it may be trusting whom it should not.
 func (s *Service) health() error {
 	s.mu.Lock()
 	draining := s.draining
@@ -102,5 +111,15 @@ func (s *Service) health() error {
 		return errDraining
 	}
 	c := s.store.Current()
-	return errors.Join(c.CheckLeaves(), c.CheckRoots(), pki.CheckCRLs(c.CRLs, time.Now()))
+	if err := errors.Join(c.CheckLeaves(), c.CheckRoots(), pki.CheckCRLs(c.CRLs, time.Now())); err != nil {
+		return err
+	}
+	stale := []error{s.store.TrustFault()}
+	for _, book := range s.Source.Rules {
+		stale = append(stale, book.Fault())
+	}
+	if err := errors.Join(stale...); err != nil {
+		return fmt.Errorf("what is trusted could not be reloaded: %w", err)
+	}
+	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
+	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -196,7 +197,7 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 	header := func(leaf *x509.Certificate, host string) *bytes.Buffer {
 		out, addr := new(bytes.Buffer), &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
 		state := &tls.ConnectionState{ServerName: host, PeerCertificates: []*x509.Certificate{leaf}}
-		if err := writeProxyHeader(out, addr, addr, state, nil); err != nil {
+		if err := writeProxyHeader(out, addr, addr, state, report.Report{}, nil); err != nil {
 			t.Fatal(err)
 		}
 		return out

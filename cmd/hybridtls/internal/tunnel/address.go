@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"syscall"
@@ -27,6 +28,20 @@ func ParseAddress(text string) (Address, error) {
 		return Address{}, fmt.Errorf("%q is not HOST:PORT or unix:PATH", text)
 	}
 	return Address{"tcp", text}, nil
+}
+
+// IsLocal reports whether only this machine can reach a socket at that address.
+func IsLocal(addr net.Addr) bool {
+	ip, ok := addr.(interface{ AddrPort() netip.AddrPort })
+	return !ok || ip.AddrPort().Addr().Unmap().IsLoopback()
+}
+
+// Resolve returns the address to which Listen would bind.
+func (a Address) Resolve() (net.Addr, error) {
+	if a.Network == "unix" {
+		return net.ResolveUnixAddr(a.Network, a.Name)
+	}
+	return net.ResolveTCPAddr(a.Network, a.Name)
 }
 
 // Listen replaces the file of a Unix socket on which nobody listens, as a killed process leaves it.

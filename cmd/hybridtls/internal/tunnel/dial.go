@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
+	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
+	"github.com/hybridtls/hybridtls/internal/dial"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/starttls"
@@ -29,6 +32,9 @@ type Dialer struct {
 	Timeout time.Duration
 
 	StartTLS *starttls.Protocol // on TCP, what leads up to the handshake, if anything
+	Proxy    *url.URL           // for TCP; may be nil
+
+	AllowBareFIN bool
 }
 
 // A Link is a connection whose handshake has ended. One of TCP and QUIC is set if that succeeded.
@@ -36,6 +42,8 @@ type Link struct {
 	Report tlsext.Report
 	TCP    *tlsext.Conn
 	QUIC   *quic.Conn
+
+	allowBareFIN bool
 }
 
 // These are TLS alerts as QUIC's error codes (RFC 9001, Section 4.8).
@@ -49,21 +57,42 @@ const (
 func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.Option) (l Link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	l, err = d.dialOnce(ctx, config, options)
+	l, err = d.dialAny(ctx, config, options)
 	if again := afterRejection(config, err); again != nil {
-		return d.dialOnce(ctx, again, options)
+		return d.dialAny(ctx, again, options)
 	}
 	return l, err
 }
 
-func (d Dialer) dialOnce(ctx context.Context, config *tls.Config, options []tlsext.Option) (l Link, err error) {
+// dialAny tries each address of the name. For TCP, package net does that.
+func (d Dialer) dialAny(ctx context.Context, config *tls.Config, options []tlsext.Option) (Link, error) {
+	if !d.QUIC {
+		return d.dialOnce(ctx, d.Addr, config, options)
+	}
+	addrs, err := dial.Addresses(ctx, "udp", d.Addr)
+	if err != nil {
+		return Link{}, err
+	}
+	type result struct {
+		Link
+		err error
+	}
+	r := dial.First(ctx, addrs, func(ctx context.Context, addr netip.AddrPort) (result, bool) {
+		l, err := d.dialOnce(ctx, addr.String(), config, options)
+		return result{l, err}, err == nil || errors.As(err, new(*quic.TransportError))
+	}, func(late result) { late.Close() })
+	return r.Link, r.err
+}
+
+func (d Dialer) dialOnce(ctx context.Context, addr string, config *tls.Config, options []tlsext.Option) (l Link, err error) {
+	l.allowBareFIN = d.AllowBareFIN
 	var observed atomic.Pointer[tlsext.Report]
 	options = append(slices.Clip(options), tlsext.WithObserver(func(r tlsext.Report) { observed.Store(&r) }))
 	started := time.Now()
 	if d.QUIC {
-		l.QUIC, err = d.dialQUIC(ctx, config, options)
+		l.QUIC, err = d.dialQUIC(ctx, addr, config, options)
 	} else {
-		conn, dialErr := (&tlsext.Dialer{Config: config, Options: options, NetDialContext: d.dialSocket}).DialContext(ctx, "tcp", d.Addr)
+		conn, dialErr := (&tlsext.Dialer{Config: config, Options: options, NetDialContext: d.dialSocket}).DialContext(ctx, "tcp", addr)
 		l.TCP, _ = conn.(*tlsext.Conn)
 		err = dialErr
 	}
@@ -107,7 +136,7 @@ func settleVerdicts(observed *tlsext.Report, final tlsext.Report) {
 	}
 }
 
-func (d Dialer) dialQUIC(ctx context.Context, config *tls.Config, options []tlsext.Option) (*quic.Conn, error) {
+func (d Dialer) dialQUIC(ctx context.Context, addr string, config *tls.Config, options []tlsext.Option) (*quic.Conn, error) {
 	if config.ServerName == "" { // as quic-go would, but in time for the rules
 		config = config.Clone()
 		config.ServerName, _, _ = net.SplitHostPort(d.Addr)
@@ -116,11 +145,11 @@ func (d Dialer) dialQUIC(ctx context.Context, config *tls.Config, options []tlse
 	if err != nil {
 		return nil, err
 	}
-	return quic.DialAddr(ctx, d.Addr, config, quicConfig(d.Timeout, slices.Contains(config.NextProtos, Protocol)))
+	return quic.DialAddr(ctx, addr, config, quicConfig(d.Timeout, slices.Contains(config.NextProtos, Protocol)))
 }
 
-func (d Dialer) dialSocket(ctx context.Context, network, addr string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+func (d Dialer) dialSocket(ctx context.Context, _, addr string) (net.Conn, error) {
+	conn, err := dial.TCP(ctx, d.Proxy, addr)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +174,7 @@ func (l Link) Close() {
 // end returns the link's bytes in both directions.
 func (l Link) end(ctx context.Context) (end, error) {
 	if l.TCP != nil {
-		return newTLSEnd(l.TCP), nil
+		return newTLSEnd(l.TCP, l.allowBareFIN), nil
 	}
 	return openStream(ctx, l.QUIC)
 }
@@ -161,8 +190,39 @@ func quicPeer(conn *quic.Conn) daemon.Peer {
 	return daemon.Peer{Chain: conn.ConnectionState().TLS.PeerCertificates, Local: conn.LocalAddr(), Remote: conn.RemoteAddr()}
 }
 
-// Linger waits for a ticket, and returns any alert that comes first. It uses up a TCP link.
-func (l Link) Linger(ticket <-chan struct{}, limit time.Duration) error {
+// AwaitVerdict returns nil once the server has shown that it takes our certificate, which in TLS 1.3 it judges after
+// our handshake has ended. A ticket shows that, and so do data and a clean end. It uses up a TCP link.
+func (l Link) AwaitVerdict(ticket <-chan struct{}, limit time.Duration) error {
+	ended, deadline := make(chan error, 1), time.After(limit)
+	var prompt <-chan time.Time
+	if l.QUIC != nil {
+		defer context.AfterFunc(l.QUIC.Context(), func() { ended <- context.Cause(l.QUIC.Context()) })()
+	} else {
+		go func() {
+			_, err := io.ReadFull(tlsEnd{tls: l.TCP, allowBareFIN: l.allowBareFIN}, make([]byte, 1))
+			ended <- err
+		}()
+		prompt = time.After(min(limit/2, 500*time.Millisecond))
+	}
+	for {
+		select {
+		case <-ticket:
+			return nil
+		case err := <-ended:
+			if _, closed := errors.AsType[*quic.ApplicationError](err); closed || err == io.EOF || len(ticket) > 0 {
+				return nil
+			}
+			return err
+		case <-prompt: // a server that has no tickets answers our end with its own
+			l.TCP.CloseWrite()
+		case <-deadline:
+			return fmt.Errorf("the server has not shown within %v whether it takes our certificate", limit)
+		}
+	}
+}
+
+// AwaitTicket waits for one, and returns any alert that comes first. It uses up a TCP link.
+func (l Link) AwaitTicket(ticket <-chan struct{}, limit time.Duration) error {
 	ended := make(chan error, 1)
 	if l.QUIC != nil {
 		defer context.AfterFunc(l.QUIC.Context(), func() { ended <- context.Cause(l.QUIC.Context()) })()

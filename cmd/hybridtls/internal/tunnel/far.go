@@ -8,6 +8,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
+	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -15,6 +16,7 @@ import (
 type Backend struct {
 	Address
 	ProxyProtocol bool
+	AllowBareFIN  bool // from a client
 }
 
 // Forward starts the far end of a tunnel. Without a UDP socket it serves no QUIC.
@@ -44,7 +46,7 @@ func (s *Service) forwardTCP(b Backend, conn net.Conn) {
 		raw.closeAfterAlert() // the observer has logged it
 		return
 	}
-	s.forward(b, t, newTLSEnd(secured), raw.LocalAddr(), secured.ConnectionState())
+	s.forward(b, t, newTLSEnd(secured, b.AllowBareFIN), raw.LocalAddr(), secured.ConnectionState(), secured.Report)
 }
 
 func (s *Service) forwardQUIC(b Backend, t *daemon.Tenant, conn *quic.Conn) {
@@ -54,14 +56,14 @@ func (s *Service) forwardQUIC(b Backend, t *daemon.Tenant, conn *quic.Conn) {
 		ended(t, ending{err: err, blame: clientSide})
 		return
 	}
-	s.forward(b, t, client, conn.LocalAddr(), conn.ConnectionState().TLS)
+	s.forward(b, t, client, conn.LocalAddr(), conn.ConnectionState().TLS, func() tlsext.Report { return quicext.Report(conn) })
 }
 
-func (s *Service) forward(b Backend, t *daemon.Tenant, client end, local net.Addr, state tls.ConnectionState) {
+func (s *Service) forward(b Backend, t *daemon.Tenant, client end, local net.Addr, state tls.ConnectionState, report func() tlsext.Report) {
 	var backend *socket
 	err := t.Admit(daemon.Peer{Chain: state.PeerCertificates, Local: local, Remote: t.Remote})
 	if err == nil {
-		backend, err = s.dial(b, t, local, &state)
+		backend, err = s.dial(b, t, local, &state, report)
 	}
 	if err != nil {
 		client.abort()
@@ -71,15 +73,15 @@ func (s *Service) forward(b Backend, t *daemon.Tenant, client end, local net.Add
 	s.join(t, client, backend)
 }
 
-func (s *Service) dial(b Backend, t *daemon.Tenant, local net.Addr, state *tls.ConnectionState) (*socket, error) {
+func (s *Service) dial(b Backend, t *daemon.Tenant, local net.Addr, state *tls.ConnectionState, report func() tlsext.Report) (*socket, error) {
 	backend, err := dialBackend(t.Context, s.Limits.Handshake, b.Address)
 	if err != nil {
 		return nil, err
 	}
-	backend.carry()
+	backend.plain()
 	if b.ProxyProtocol {
 		// If the backend has gone, the splice passes on its answer first.
-		if err := writeProxyHeader(backend, t.Remote, local, state, s.Source.Allow); err != nil && backend.failed() == nil {
+		if err := writeProxyHeader(backend, t.Remote, local, state, report(), s.Source.Allow); err != nil && backend.failed() == nil {
 			backend.abort()
 			return nil, err
 		}

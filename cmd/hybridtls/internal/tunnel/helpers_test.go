@@ -138,6 +138,7 @@ type rig struct {
 	limits  daemon.Limits
 	allow   []string
 	proxy   bool
+	bareFIN bool
 	ca      *tls.Certificate
 	crls    []*x509.RevocationList
 	server  tls.Certificate
@@ -188,7 +189,7 @@ func (r *rig) start() *rig { return r.startAt("127.0.0.1:0") }
 
 func (r *rig) startAt(addr string) *rig {
 	tcp := r.listen(addr)
-	backend := Backend{Address{r.backend.Addr().Network(), r.backend.Addr().String()}, r.proxy}
+	backend := Backend{Address: Address{r.backend.Addr().Network(), r.backend.Addr().String()}, ProxyProtocol: r.proxy, AllowBareFIN: r.bareFIN}
 	if err := r.far.Forward(tcp, r.udp, backend); err != nil {
 		r.t.Fatal(err)
 	}

@@ -1,13 +1,14 @@
 package tunnel
 
 import (
+	"io"
 	"net"
 )
 
 // Connect starts the near end of a tunnel. Each connection of listener gets a secured one of its own.
 func (s *Service) Connect(listener net.Listener, server Dialer) {
 	s.AcceptAll(door{listener, s}, func(conn net.Conn) {
-		local := conn.(*socket).carry()
+		local := conn.(*socket).plain()
 		t, credentials := local.tenant, s.Current()
 		link, err := server.Dial(t.Context, credentials.Config, credentials.Options...)
 		if err != nil {
@@ -29,6 +30,19 @@ func (s *Service) Connect(listener net.Listener, server Dialer) {
 			ended(t, ending{err: err, blame: serverSide})
 			return
 		}
-		s.join(t, local, remote)
+		if server.StartTLS == nil || server.StartTLS.Mediate == nil {
+			s.join(t, local, remote)
+			return
+		}
+		fromClient, fromServer := server.StartTLS.Mediate(local, remote)
+		s.join(t, mediated{local, fromClient}, mediated{remote, fromServer})
 	})
 }
+
+// A mediated end is read through a protocol's own filter.
+type mediated struct {
+	end
+	from io.Reader
+}
+
+func (m mediated) Read(p []byte) (int, error) { return m.from.Read(p) }

@@ -19,11 +19,18 @@ import (
 	"github.com/hybridtls/hybridtls/report"
 )
 
-// typeClientName is the first of the types that the PROXY protocol leaves to applications.
-const typeClientName = proxyproto.PP2_TYPE_MIN_CUSTOM
+// These are among the types that the PROXY protocol leaves to applications.
+const (
+	typeClientName = proxyproto.PP2_TYPE_MIN_CUSTOM + iota
+	typeClientScheme
+	typePostQuantum
+)
+
+// ianaGroups has those whose names in reports are not IANA's.
+var ianaGroups = map[string]string{"P-256": "secp256r1", "P-384": "secp384r1", "P-521": "secp521r1"}
 
 // writeProxyHeader sends version 2 of HAProxy's PROXY protocol, in one write.
-func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.ConnectionState, allow judge.Names) error {
+func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.ConnectionState, r report.Report, allow judge.Names) error {
 	// Backends take only streams, so a QUIC client is described as if it were on TCP.
 	if source, ok := client.(*net.UDPAddr); ok {
 		destination := net.TCPAddrFromAddrPort(local.(*net.UDPAddr).AddrPort())
@@ -59,6 +66,17 @@ func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.Connection
 		add(&fields, typeClientName, cmp.Or(allow.Match(leaf), firstName(leaf)))
 	}
 	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_CIPHER, tls.CipherSuiteName(state.CipherSuite))
+	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_GROUP, cmp.Or(ianaGroups[r.Group], r.Group))
+	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_SIG_SCHEME, r.Signature)
+	add(&fields, typeClientScheme, r.ClientSignature)
+	switch {
+	case !r.PostQuantumKeyExchange:
+		add(&fields, typePostQuantum, "none")
+	case !r.PostQuantumAuthentication:
+		add(&fields, typePostQuantum, "kex")
+	default:
+		add(&fields, typePostQuantum, "all")
+	}
 	secured, err := ssl.Marshal()
 	if err != nil {
 		return err

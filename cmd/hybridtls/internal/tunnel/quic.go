@@ -52,7 +52,7 @@ func openStream(ctx context.Context, conn *quic.Conn) (*quicEnd, error) {
 		return e, nil
 	}
 	if state.SupportsDatagrams.Remote {
-		go sendHeartbeats(conn)
+		sendHeartbeats(conn)
 	}
 	// QUIC does not show a stream to the server until it has data, and some backends speak first.
 	_, err = stream.Write([]byte{0})
@@ -65,14 +65,12 @@ const heartbeatPeriod = 3 * time.Second
 // stateless reset must be smaller than the packet that it answers (RFC 9000,
 // Section 10.3.3), and quic-go's own keep-alive is too small to get one.
 func sendHeartbeats(conn *quic.Conn) {
-	for tick := time.Tick(heartbeatPeriod); ; {
-		select {
-		case <-tick:
+	time.AfterFunc(heartbeatPeriod, func() {
+		if conn.Context().Err() == nil {
 			conn.SendDatagram(make([]byte, 8))
-		case <-conn.Context().Done():
-			return
+			sendHeartbeats(conn)
 		}
-	}
+	})
 }
 
 func acceptStream(conn *quic.Conn, timeout time.Duration) (*quicEnd, error) {

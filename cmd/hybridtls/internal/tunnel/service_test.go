@@ -23,7 +23,10 @@ import (
 	"github.com/pires/go-proxyproto/tlvparse"
 	"github.com/quic-go/quic-go/http3"
 
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
 	"github.com/hybridtls/hybridtls/internal/judge"
+
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -231,7 +234,11 @@ func TestStatus(t *testing.T) {
 	_, page := get("/metrics")
 	expectLines(t, page, "hybridtls_connections_open 1", `hybridtls_reloads_total{result="done"} 1`,
 		`hybridtls_connections_total{group="X25519MLKEM768",transport="tcp",why_classical="",why_classical_authentication="peer_certificate"} 1`,
-		`hybridtls_expiry_days{kind="certificate",name="own.pem"} 0.04`, `hybridtls_expiry_days{kind="crl",name="CN=root"} 3.`)
+		fmt.Sprint(`hybridtls_expiry_timestamp_seconds{kind="certificate",name="own.pem"} `, float64(r.server.Leaf.NotAfter.Unix())),
+		`hybridtls_expiry_timestamp_seconds{kind="crl",name="CN=root"} `)
+	if problems := Must(promlint.New(strings.NewReader(page)).Lint()); len(problems) > 0 {
+		t.Errorf("promlint finds %v", problems)
+	}
 	if code, _ := get("/healthz"); code != http.StatusOK || strings.Contains(page, "chosen-by-the-peer") {
 		t.Errorf("the health is %d, and the metrics are:\n%s", code, page)
 	}

@@ -23,6 +23,9 @@ type socket struct {
 	net.Conn
 	tenant *daemon.Tenant // of a listener's connection
 
+	reader  io.Reader // see [holdLastByte]
+	release func()
+
 	writeMu sync.Mutex // held until a call that may take the error has recorded it
 	shut    bool       // our FIN is queued, so no write can take the error any more
 	failure atomic.Pointer[error]
@@ -33,6 +36,7 @@ type socket struct {
 
 func newSocket(conn net.Conn) *socket {
 	s := &socket{Conn: conn}
+	s.reader, s.release = conn, func() {}
 	s.payload.Store(-1)
 	return s
 }
@@ -42,6 +46,12 @@ func (s *socket) carry() *socket {
 	s.carries.Store(true)
 	s.setLinger(0)
 	return s
+}
+
+// plain is carry for a socket without TLS, whose peer has only a reset to tell it of a failure.
+func (s *socket) plain() *socket {
+	s.reader, s.release = holdLastByte(s.Conn)
+	return s.carry()
 }
 
 func (s *socket) setLinger(seconds int) {
@@ -69,7 +79,7 @@ func (s *socket) failed() error {
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
+	n, err := s.reader.Read(p)
 	if err != io.EOF {
 		s.record(err)
 		return n, err
@@ -101,6 +111,7 @@ func (s *socket) SetWriteDeadline(t time.Time) error {
 // CloseWrite cannot fail. Whether a peer that has gone missed anything shows in finish.
 func (s *socket) CloseWrite() error {
 	s.markEnd()
+	s.release()
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
 	s.shut = s.Conn.(interface{ CloseWrite() error }).CloseWrite() == nil
@@ -179,12 +190,24 @@ func (s *socket) closeAfterAlert() {
 // A tlsEnd is TLS on a socket.
 type tlsEnd struct {
 	*socket
-	tls *tlsext.Conn
+	tls          *tlsext.Conn
+	allowBareFIN bool
 }
 
-func newTLSEnd(conn *tlsext.Conn) tlsEnd { return tlsEnd{conn.NetConn().(*socket).carry(), conn} }
+func newTLSEnd(conn *tlsext.Conn, allowBareFIN bool) tlsEnd {
+	return tlsEnd{conn.NetConn().(*socket).carry(), conn, allowBareFIN}
+}
 
-func (e tlsEnd) Read(p []byte) (int, error)  { return e.tls.Read(p) }
+var errBareFIN = errors.New("the peer's stream ended without close_notify, so it may have been cut; --allow-bare-fin is for peers that always end so")
+
+func (e tlsEnd) Read(p []byte) (int, error) {
+	n, err := e.tls.Read(p)
+	if err == io.EOF && !e.tls.ClosedByPeer() && !e.allowBareFIN {
+		err = errBareFIN
+	}
+	return n, err
+}
+
 func (e tlsEnd) Write(p []byte) (int, error) { return e.tls.Write(p) }
 
 // CloseWrite follows close_notify with a FIN. If we reset the connection later,

@@ -21,25 +21,28 @@ func (s *socket) control(f func(fd int)) {
 	}
 }
 
+func pollOnce(fd int, events int16) int16 {
+	for poll := []unix.PollFd{{Fd: int32(fd), Events: events}}; ; {
+		if _, err := unix.Poll(poll, 0); err != unix.EINTR {
+			return poll[0].Revents
+		}
+	}
+}
+
 // collectFailure makes sure that failure is set if the connection has been reset.
 //
 // After our own FIN, the error no longer says whether the peer's came first, and
 // only a read can tell. So it is left for that, and the result is true.
 func (s *socket) collectFailure() (pending bool) {
 	s.control(func(fd int) {
-		poll := []unix.PollFd{{Fd: int32(fd)}}
-		for {
-			if _, err := unix.Poll(poll, 0); err != unix.EINTR {
-				break
-			}
-		}
-		if poll[0].Revents&unix.POLLHUP == 0 {
+		state := pollOnce(fd, 0)
+		if state&unix.POLLHUP == 0 {
 			return
 		}
 		s.writeMu.Lock() // no write blocks on a socket that has hung up
 		defer s.writeMu.Unlock()
 		if s.shut {
-			pending = poll[0].Revents&unix.POLLERR != 0
+			pending = state&unix.POLLERR != 0
 		} else if code, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR); code != 0 {
 			s.record(s.opError(syscall.Errno(code)))
 		}

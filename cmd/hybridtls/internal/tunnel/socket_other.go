@@ -4,6 +4,7 @@ package tunnel
 
 import (
 	"context"
+	"io"
 	"net"
 	"time"
 )
@@ -13,6 +14,8 @@ const resetDelay = 500 * time.Millisecond
 
 func (*socket) collectFailure() bool { return false }
 func (*socket) unacknowledged() int  { return 0 }
+
+func holdLastByte(conn net.Conn) (io.Reader, func()) { return conn, func() {} }
 
 func dialBackend(ctx context.Context, timeout time.Duration, backend Address) (*socket, error) {
 	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, backend.Network, backend.Name)
