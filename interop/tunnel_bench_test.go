@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -42,6 +43,15 @@ func startStunnel(b *testing.B, p filePKI, role, to string) string {
 	os.WriteFile(p.file(role+".conf"), config, 0o600)
 	awaitPort(b, testenv.Start(b, exec.Command(findPeer(b, "HYBRIDTLS_STUNNEL", "stunnel"), p.file(role+".conf"))), addr)
 	return addr
+}
+
+// startBare starts both ends of a tunnel that is nothing but quic-go.
+func startBare(b *testing.B, p filePKI, sink string) (far *testenv.Process, near string) {
+	program := p.file("barequic")
+	testenv.Go(b, ".", "build", "-o", program, "./barequic")
+	const listening = `listening on (\S+)\n`
+	far = testenv.Start(b, exec.Command(program, "server", p.file(""), sink))
+	return far, testenv.Start(b, exec.Command(program, "client", p.file(""), far.Await(listening))).Await(listening)
 }
 
 // startSink answers the first byte of each connection, and closes after the client's end.
@@ -121,7 +131,7 @@ func reconnect(dial func() net.Conn) float64 {
 	})
 }
 
-// BenchmarkTunnel gives our tunnel and stunnel turns, and reports the medians. A ratio above 1 is in our favour.
+// BenchmarkTunnel gives our tunnel and stunnel, or bare quic-go, turns, and reports the medians. A ratio above 1 is in our favour.
 func BenchmarkTunnel(b *testing.B) {
 	p, sink := newPKI(b, sig.ECDSAP256()), startSink(b)
 	ours := func(flags ...string) (near, far string) {
@@ -132,6 +142,7 @@ func BenchmarkTunnel(b *testing.B) {
 	hybridNear, hybridFar := ours("--quic=false")
 	classicalNear, _ := ours("--groups=x25519")
 	quicNear, _ := ours("--quic=true")
+	_, bareNear := startBare(b, p, sink)
 	theirFar := startStunnel(b, p, "server", sink)
 	theirNear := startStunnel(b, p, "client", theirFar)
 
@@ -155,6 +166,7 @@ func BenchmarkTunnel(b *testing.B) {
 		{"connections-x25519", "conns/s", reconnect, plain(classicalNear), plain(theirNear)},
 		{"full-handshakes", "conns/s", reconnect, full(hybridFar), full(theirFar)},
 		{"quic-throughput", "MB/s", upload, plain(quicNear), plain(theirNear)},
+		{"quic-throughput-beside-quic-go", "MB/s", upload, plain(quicNear), plain(bareNear)},
 		{"quic-connections", "conns/s", reconnect, plain(quicNear), plain(theirNear)},
 	} {
 		b.Run(row.name, func(b *testing.B) {
@@ -163,7 +175,7 @@ func BenchmarkTunnel(b *testing.B) {
 				a, b := row.measure(row.ours), row.measure(row.theirs)
 				ours, theirs, ratios = append(ours, a), append(theirs, b), append(ratios, a/b)
 			}
-			for unit, values := range map[string][]float64{"our-" + row.unit: ours, "stunnel-" + row.unit: theirs, "ratio": ratios} {
+			for unit, values := range map[string][]float64{"our-" + row.unit: ours, "their-" + row.unit: theirs, "ratio": ratios} {
 				slices.Sort(values)
 				b.ReportMetric(values[len(values)/2], unit)
 			}
@@ -181,6 +193,23 @@ func BenchmarkIdleTunnels(b *testing.B) {
 		count = Must(strconv.Atoi(text))
 	}
 	p, sink := newPKI(b, sig.ECDSAP256()), startSink(b)
+	b.Run("quic-go", func(b *testing.B) {
+		far, near := startBare(b, p, sink)
+		resident := func() float64 {
+			return float64(os.Getpagesize()) * Must(strconv.ParseFloat(strings.Fields(string(Must(os.ReadFile(fmt.Sprint("/proc/", far.Process.Pid, "/statm")))))[1], 64))
+		}
+		for memory := resident(); b.Loop(); {
+			conns := make([]halfCloser, count)
+			for i := range conns {
+				conns[i] = greet(Must(net.Dial("tcp", near)))
+			}
+			b.ReportMetric((resident()-memory)/float64(count)/1000, "kB/tunnel")
+			for _, conn := range conns {
+				hangUp(conn)
+			}
+		}
+		b.ReportMetric(0, "ns/op")
+	})
 	for _, transport := range []string{"tcp", "quic"} {
 		b.Run(transport, func(b *testing.B) {
 			flag := fmt.Sprint("--quic=", transport == "quic")

@@ -71,7 +71,7 @@ func not[T any](test func(T) bool) func(T) bool { return func(v T) bool { return
 // rule says what was required, whether that is met, and how far the server has come.
 func (p *prober) rule() {
 	r, policy := &p.result, p.policy()
-	r.Required, r.Enforced, r.Met = "verdict", p.Enforced, true
+	r.Required, r.Enforced, r.Met = "verdict-only", p.Enforced, true
 	r.KeyExchangeStep, r.CertificateStep = p.steps()
 	if policy > judge.Prefer {
 		r.Required = judge.PolicyNames[policy]
@@ -89,6 +89,9 @@ func (p *prober) rule() {
 		if c.fault != nil {
 			p.fail("its chain with the %s key is not trusted: %v", c.key, c.fault)
 		}
+	}
+	if policy >= judge.RequireAll && r.CertificateStep == StepClassical && !r.Mixed {
+		p.fail("it has shown no post-quantum chain")
 	}
 	for _, a := range p.met {
 		if err := p.judgeClient(a, judge.None); err != nil && r.Verdict == PostQuantum {

@@ -91,7 +91,7 @@ type Result struct {
 	Addresses []string `json:"addresses,omitempty"`
 	Mixed     bool     `json:"mixed,omitempty"`
 
-	// Required is the name of the policy that was asked for, or "verdict" if only that had to
+	// Required is the name of the policy that was asked for, or "verdict-only" if only that had to
 	// be post-quantum. Met reports whether that is proved, and Unmet gives each reason why not.
 	Required string   `json:"required"`
 	Enforced bool     `json:"enforcement_required"`

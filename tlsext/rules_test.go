@@ -39,7 +39,8 @@ type folder struct {
 
 // withRules writes the text, in which a semicolon ends a line, and loads it.
 func withRules(t testing.TB, text string) *folder {
-	f := &folder{dir: t.TempDir()}
+	f := &folder{dir: Must(os.MkdirTemp("", "rules"))}
+	t.Cleanup(func() { os.RemoveAll(f.dir) }) // which may meet the last write of the metrics, as t.TempDir must not
 	for name, h := range map[string]*pki.Hierarchy{"old": ecdsaPKI(), "new": falconPKI()} {
 		f.write(name+".pem", string(pki.EncodeCertificates(h.Root.Leaf.Raw)))
 		f.writeLists(name+".crl", lists(h))

@@ -117,6 +117,10 @@ func TestConnect(t *testing.T) {
 		}
 
 		stdout, stderr, status := command(t, "GET / HTTP/1.0\r\n\r\n", client...)
+		if transport == "--quic" {
+			expect(t, "input for HTTP/3 is an error", status == 1 && strings.Contains(stderr, "was not sent"), true)
+			stdout, stderr, status = command(t, "", client...)
+		}
 		expect(t, "status", status, 0)
 		expect(t, "page has the group", strings.Contains(stdout, `"group":"SecP256r1MLKEM768"`), true)
 		expect(t, "summary has the group", strings.Contains(stderr, "SecP256r1MLKEM768, post-quantum"), true)

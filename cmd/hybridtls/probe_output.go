@@ -70,7 +70,7 @@ func (o *probeOutput) print(w io.Writer, r *probe.Result, separate bool) error {
 	}
 	add("host", r.Host+" over "+strings.ToUpper(r.Transport))
 	add("verdict", string(r.Verdict)+". "+r.Summary)
-	if r.Required != "verdict" {
+	if r.Required != "verdict-only" {
 		add("required", r.Requirement())
 		add("met", yesNo(r.Met))
 		for _, why := range r.Unmet {

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,13 +32,13 @@ type pathFault struct {
 	byReset       bool
 }
 
-// through makes the rig's near ends dial a relay, which takes a fault for each connection.
-func (r *rig) through(faults <-chan pathFault) {
+// through makes the rig's near ends dial a relay, which gives each connection the fault of the moment.
+func (r *rig) through(faults *atomic.Pointer[pathFault]) {
 	relay, far := loopback(r.t), r.far.addr.String()
 	r.far.addr = relay.Addr()
 	go func() {
 		for conn, err := relay.Accept(); err == nil; conn, err = relay.Accept() {
-			ends, fault := [2]halfCloser{r.own(conn), r.own(Must(net.Dial("tcp", far)))}, <-faults
+			ends, fault := [2]halfCloser{r.own(conn), r.own(Must(net.Dial("tcp", far)))}, faults.Load()
 			for from := range ends {
 				go fault.relay(ends[from], ends[1-from], from == fault.from)
 			}
@@ -75,7 +76,7 @@ func (f pathFault) relay(from, to halfCloser, strikes bool) {
 // TestModelOfThePath cuts the path at a random record, from the first flight on.
 func TestModelOfThePath(t *testing.T) {
 	needLinux(t)
-	r, faults := newRig(t, false).start(), make(chan pathFault, 1)
+	r, faults := newRig(t, false).start(), new(atomic.Pointer[pathFault])
 	r.through(faults)
 	near, whole := r.near(r.leaf("client")), stream()[:100_000]
 	type result struct {
@@ -102,7 +103,7 @@ func TestModelOfThePath(t *testing.T) {
 	var results []result
 	for seed := range uint64(*scripts) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		faults <- pathFault{random.IntN(2), random.IntN(16), random.IntN(4) == 0, random.IntN(4) == 0}
+		faults.Store(&pathFault{random.IntN(2), random.IntN(16), random.IntN(4) == 0, random.IntN(4) == 0})
 		if conn, err := net.Dial("tcp", near.addr.String()); err == nil {
 			results = append(results, exchange(r.own(conn)))
 		}
