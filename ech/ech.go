@@ -11,6 +11,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
@@ -28,6 +29,9 @@ const hiddenLength = 64
 func GenerateKey(publicName string, kem hpke.KEM) (key tls.EncryptedClientHelloKey, err error) {
 	if err := sealed.CheckPublicName(publicName); err != nil {
 		return key, fmt.Errorf("ech: %w", err)
+	}
+	if !strings.Contains(publicName, ".") {
+		return key, fmt.Errorf("ech: the public name %q has only one label, and crypto/tls's clients refuse that", publicName)
 	}
 	private, err := kem.GenerateKey()
 	if err != nil {

@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"golang.org/x/text/encoding/unicode"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func save(t *testing.T, content string) string {
@@ -49,6 +50,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestConfigsAsOtherToolsWriteThem(t *testing.T) {
+	list := Must(ConfigList(Must(GenerateKey("pub.example", hpke.DHKEM(ecdh.X25519())))))
+	block := string(EncodeConfigList(list))
+	for _, content := range []string{
+		string(list), base64.RawStdEncoding.EncodeToString(list), strings.ReplaceAll(block, "ECHCONFIG", "ECH CONFIGS"), "  " + strings.ReplaceAll(block, "\n", "\n  "),
+	} {
+		if got, err := LoadConfigList(save(t, content)); !bytes.Equal(got, list) {
+			t.Errorf("%q: %v", content, err)
+		}
+	}
+}
+
 func TestWrongFiles(t *testing.T) {
 	newFile := func() (key, config string) {
 		text := string(Must(EncodeKey(Must(GenerateKey("public.example", hpke.MLKEM768X25519())))))
@@ -61,7 +74,7 @@ func TestWrongFiles(t *testing.T) {
 		"":                                  "no PRIVATE KEY block",
 		key:                                 "no ECHCONFIG block",
 		otherKey + config:                   "matches none",
-		key + otherKey + config:             "2 PRIVATE KEY blocks",
+		key + otherKey + config:             "matches none",
 		key + config[:len(config)-40]:       "PEM block 2 is cut off",
 		key + string(EncodeConfigList(nil)): "malformed",
 		strings.Repeat("a", maxFileSize+1):  "over the limit of 262144",
@@ -71,21 +84,23 @@ func TestWrongFiles(t *testing.T) {
 			t.Errorf("error is %v, want %q", err, want)
 		}
 	}
-	for content, want := range map[string]string{"": "malformed", key: "no ECHCONFIG block", "ech=AAAA": "neither PEM nor base64", "AAT+CgAA": "no valid configs"} {
+	for content, want := range map[string]string{"": "malformed", key: "no ECHCONFIG block", "ech=AAAA": "neither PEM, base64", "AAT+CgAA": "no valid configs"} {
 		if _, err := LoadConfigList(save(t, content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error is %v, want %q", err, want)
 		}
 	}
-	if _, err := GenerateKey("10.0.0.1", hpke.MLKEM768X25519()); err == nil {
-		t.Error("an address passes for a public name")
+	for _, name := range []string{"10.0.0.1", "localhost"} {
+		if _, err := GenerateKey(name, hpke.MLKEM768X25519()); err == nil {
+			t.Errorf("%s passes for a public name", name)
+		}
 	}
-	if _, err := EncodeKey(Must(GenerateKey("a", hpke.MLKEM1024()))); err == nil || !strings.Contains(err.Error(), "MLKEM1024") {
+	if _, err := EncodeKey(Must(GenerateKey("a.example", hpke.MLKEM1024()))); err == nil || !strings.Contains(err.Error(), "MLKEM1024") {
 		t.Errorf("error is %v", err)
 	}
 }
 
 func TestStoredFiles(t *testing.T) {
-	for _, name := range []string{"xwing", "x25519"} {
+	for _, name := range []string{"xwing", "x25519", "both"} {
 		name = filepath.Join("..", "testdata", "stored", "ech1-"+name)
 		if !bytes.Equal(Must(ConfigList(Must(LoadKeys(name+".key"))...)), Must(LoadConfigList(name+".pem"))) {
 			t.Errorf("%s: the key and the config differ", name)
@@ -94,7 +109,7 @@ func TestStoredFiles(t *testing.T) {
 }
 
 func FuzzFiles(f *testing.F) {
-	f.Add(Must(EncodeKey(Must(GenerateKey("a", hpke.DHKEM(ecdh.X25519()))))))
+	f.Add(Must(EncodeKey(Must(GenerateKey("a.example", hpke.DHKEM(ecdh.X25519()))))))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		decodeConfigList(text)
 		keys, _ := decodeKeys(text)

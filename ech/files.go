@@ -10,10 +10,12 @@ import (
 	"crypto/x509/pkix"
 	"encoding/asn1"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
@@ -24,6 +26,8 @@ import (
 const (
 	keyLabel    = "PRIVATE KEY"
 	configLabel = "ECHCONFIG"
+
+	otherConfigLabel = "ECH CONFIGS" // as sing-box writes it
 )
 
 const maxFileSize = 256 << 10
@@ -92,7 +96,7 @@ func parseKey(der []byte) ([]byte, error) {
 	return nil, errors.New("the private key is damaged, or is neither X-Wing's nor a curve's")
 }
 
-// LoadKeys reads files that [EncodeKey] or "openssl ech" has written. Each key has
+// LoadKeys reads files that [EncodeKey] or "openssl ech" has written, or several such joined. Each key has
 // SendAsRetry set. Clear that on a key which is being retired.
 func LoadKeys(files ...string) (keys []tls.EncryptedClientHelloKey, err error) {
 	for _, name := range files {
@@ -105,50 +109,99 @@ func LoadKeys(files ...string) (keys []tls.EncryptedClientHelloKey, err error) {
 	return keys, nil
 }
 
-// decodeKeys pairs the file's one private key with each config that is for it.
+// decodeKeys pairs each private key with each config that is for it.
 func decodeKeys(text []byte) (keys []tls.EncryptedClientHelloKey, err error) {
-	der, err := pemfile.OnlyBlock(text, keyLabel)
+	privates, err := blocksOf(text, keyLabel)
 	if err != nil {
 		return nil, err
 	}
-	private, err := parseKey(der)
+	configs, err := configsOf(text)
 	if err != nil {
 		return nil, err
 	}
-	list, err := pemfile.OnlyBlock(text, configLabel)
-	if err != nil {
-		return nil, err
-	}
-	configs, err := wire.ParseECHConfigList(list)
-	if err != nil {
-		return nil, err
-	}
-	for _, config := range configs {
-		key := []tls.EncryptedClientHelloKey{{Config: config.Raw, PrivateKey: private, SendAsRetry: true}}
-		if sealed.CheckKeys(key) == nil {
-			keys = append(keys, key...)
+	for _, der := range privates {
+		private, err := parseKey(der)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if keys == nil {
-		return nil, errors.New("the private key matches none of the configs")
+		before := len(keys)
+		for _, config := range configs {
+			key := []tls.EncryptedClientHelloKey{{Config: config.Raw, PrivateKey: private, SendAsRetry: true}}
+			if sealed.CheckKeys(key) == nil {
+				keys = append(keys, key...)
+			}
+		}
+		if len(keys) == before {
+			return nil, errors.New("the private key matches none of the configs")
+		}
 	}
 	return keys, nil
 }
 
-// LoadConfigList reads an ECHConfigList in PEM, or in base64 as the DNS has it.
+// blocksOf returns the content of each block that has one of the labels.
+func blocksOf(text []byte, labels ...string) (contents [][]byte, err error) {
+	const most = 16
+	blocks, err := pemfile.Blocks(text)
+	for _, block := range blocks {
+		if slices.Contains(labels, block.Type) {
+			contents = append(contents, block.Bytes)
+		}
+	}
+	switch {
+	case err == nil && contents == nil:
+		err = fmt.Errorf("it has no %s block", labels[0])
+	case err == nil && len(contents) > most:
+		err = fmt.Errorf("it has %d %s blocks, over the limit of %d", len(contents), labels[0], most)
+	}
+	return contents, err
+}
+
+func configsOf(text []byte) (all []wire.ECHConfig, err error) {
+	lists, err := blocksOf(text, configLabel, otherConfigLabel)
+	if err != nil {
+		return nil, err
+	}
+	for _, list := range lists {
+		configs, err := wire.ParseECHConfigList(list)
+		if all = append(all, configs...); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// LoadConfigList reads an ECHConfigList in PEM, in binary, or in base64 as the DNS has it.
 // It fails unless a client could use one of the configs.
 func LoadConfigList(file string) ([]byte, error) {
 	return pemfile.Load("ech", file, maxFileSize, decodeConfigList)
 }
 
 func decodeConfigList(text []byte) (list []byte, err error) {
-	if bytes.Contains(text, []byte("-----BEGIN")) {
-		list, err = pemfile.OnlyBlock(text, configLabel)
-	} else if list, err = base64.StdEncoding.AppendDecode(nil, slices.Concat(bytes.Fields(text)...)); err != nil {
-		err = errors.New("it is neither PEM nor base64")
+	switch {
+	case len(text) > 2 && int(binary.BigEndian.Uint16(text)) == len(text)-2 && !utf8.Valid(text):
+		list = text
+	case bytes.Contains(text, []byte("-----BEGIN")):
+		lists, err := blocksOf(text, configLabel, otherConfigLabel)
+		if err != nil {
+			return nil, err
+		}
+		var joined []byte
+		for _, one := range lists {
+			if _, err := wire.ParseECHConfigList(one); err != nil {
+				return nil, err
+			}
+			joined = append(joined, one[2:]...)
+		}
+		var b wire.Builder
+		if b.Bytes(2, joined); b.Err != nil {
+			return nil, b.Err
+		}
+		list = b.Buf
+	default:
+		if list, err = base64.RawStdEncoding.AppendDecode(nil, bytes.TrimRight(slices.Concat(bytes.Fields(text)...), "=")); err != nil {
+			return nil, errors.New("it is neither PEM, base64 nor a list of configs in binary")
+		}
 	}
-	if err == nil {
-		_, err = sealed.Choose(list)
-	}
+	_, err = sealed.Choose(list)
 	return list, err
 }

@@ -45,6 +45,7 @@ type Conn struct {
 	writeErr    error
 	ramp        int   // records of application data so far, until they have their full size
 	ticketBytes int64 // among the writer's count
+	padding     int   // for the next flight
 	closeSent   bool
 	closeErr    error
 	owesUpdate  atomic.Bool                // the peer has asked for a KeyUpdate

@@ -202,3 +202,22 @@ func TestECHServerTakesOtherClients(t *testing.T) {
 		equal(t, "accepted", s.report().ECHAccepted, false)
 	}
 }
+
+func TestECHHidesWhichChainWasSent(t *testing.T) {
+	ca := testpki.CA("root", sig.Ed25519(), nil)
+	client, server := sides(ecdsaPKI())
+	server.EncryptedClientHelloKeys, server.Certificates, client.RootCAs = useECH(client), nil, testpki.Pool(ca)
+	names := []string{"a.example", strings.Repeat("b", 50) + ".example", "large.example"}
+	for _, name := range names {
+		server.Certificates = append(server.Certificates, testpki.Leaf(name, sig.Ed25519(), ca))
+	}
+	server.Certificates[2].OCSPStaple = make([]byte, 20_000) // which takes a second record
+	sizes := make(map[int64]bool)
+	for _, client.std = range []bool{true, false} {
+		for _, client.ServerName = range names {
+			_, s := connect(t, client, server)
+			sizes[s.report().BytesSent] = true
+		}
+	}
+	equal(t, "different sizes of the flight", len(sizes), 1)
+}

@@ -13,6 +13,11 @@ import (
 type stream Conn
 
 func (s *stream) Send(level handshake.Level, messages []byte) {
+	if level == handshake.Handshake && s.padding > 0 {
+		s.out.AddPadded(record.Handshake, messages, s.padding)
+		s.padding = 0
+		return
+	}
 	before := s.out.Produced
 	s.out.Add(record.Handshake, messages, record.MaxPlaintext)
 	if level == handshake.Application {
@@ -31,6 +36,7 @@ func (s *stream) SetWriteSecret(_ handshake.Level, suite *keysched.Suite, secret
 func (s *stream) NetConn() net.Conn                    { return s.outcome.Conn }
 func (s *stream) ConnectionState() tls.ConnectionState { return s.outcome.State() }
 
+func (s *stream) PadFlight(size int)     { s.padding = size }
 func (s *stream) SendChangeCipherSpec()  { s.out.AddChangeCipherSpec() }
 func (s *stream) DeferChangeCipherSpec() { s.out.DeferChangeCipherSpec() }
 func (s *stream) SkipEarlyData()         { s.in.SkipEarlyData() }

@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/ecdh"
 	"crypto/hpke"
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 
@@ -32,23 +33,30 @@ func newECHNewCommand() *cobra.Command {
 Clients show PUBLIC-NAME in the place of the name that they want. The server needs a
 certificate for it too, with which to tell a client that its config is out of date.`,
 		Example: `  hybridtls ech new public.example
-  hybridtls ech new public.example --kem x25519    # for browsers and OpenSSL`,
+  hybridtls ech new public.example --kem x25519    # in the form of OpenSSL's own files`,
 		Args: arguments("PUBLIC-NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			choices := []namedKEM{{"xwing", hpke.MLKEM768X25519()}, {"x25519", hpke.DHKEM(ecdh.X25519())}}
-			kem, err := lookupName("--kem", kemName, choices, func(k namedKEM) string { return k.name })
-			if err != nil {
-				return err
+			if cmd.Flags().Changed("kem") {
+				kem, err := lookupName("--kem", kemName, choices, func(k namedKEM) string { return k.name })
+				if choices = []namedKEM{kem}; err != nil {
+					return err
+				}
 			}
-			key, err := ech.GenerateKey(args[0], kem.KEM)
-			if err != nil {
-				return usageError{err}
+			var keys []tls.EncryptedClientHelloKey
+			var secret []byte
+			for _, kem := range choices {
+				key, err := ech.GenerateKey(args[0], kem.KEM)
+				if err != nil {
+					return usageError{err}
+				}
+				encoded, err := ech.EncodeKey(key)
+				if err != nil {
+					return err
+				}
+				keys, secret = append(keys, key), append(secret, encoded...)
 			}
-			secret, err := ech.EncodeKey(key)
-			if err != nil {
-				return err
-			}
-			list, err := ech.ConfigList(key)
+			list, err := ech.ConfigList(keys...)
 			if err != nil {
 				return err
 			}
@@ -58,7 +66,7 @@ certificate for it too, with which to tell a client that its config is out of da
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&kemName, "kem", "xwing", "`NAME` of the KEM: xwing, which is post-quantum, or x25519")
+	flags.StringVar(&kemName, "kem", "", "make a key for only this `KEM`: xwing, which is post-quantum, or x25519, which browsers have (default both)")
 	flags.StringVar(&keyOut, "key-out", "ech.key", "`FILE` for the key")
 	flags.StringVar(&configOut, "out", "ech.pem", "`FILE` for the config")
 	addForceFlag(cmd, &force)

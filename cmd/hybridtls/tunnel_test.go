@@ -145,3 +145,18 @@ func TestOperatorsFlags(t *testing.T) {
 	expectFailure(t, "certificate", append(client, addr, "--json")...)
 	server.Await("peer_names=.client.*allowed names")
 }
+
+func TestNearEndKeepsAPostQuantumRetryConfig(t *testing.T) {
+	dir, serverFlags, client := newPKI(t, "ed25519", "--host", "public.example", "--host", "127.0.0.1", "--host", "hidden.example")
+	newKey := func(name, kem string) string {
+		command(t, "", "ech", "new", "public.example", "--kem", kem, "--key-out", filepath.Join(dir, name), "--out", filepath.Join(dir, name+".pem"))
+		return filepath.Join(dir, name)
+	}
+	far, farAddr := listen(t, append(serverFlags, "--forward", startBackend(t).Addr().String(), "--ech-key", newKey("a", "x25519"), "--ech-key", newKey("b", "xwing"))...)
+	_, near := listen(t, append(client, farAddr, "--servername", "hidden.example", "--ech-config", newKey("old", "xwing")+".pem")...)
+	for range 3 {
+		finishTalking(t, Must(greeted(near)))
+	}
+	far.Await(`(?s)(ech_kem=X-Wing.*){3}()`)
+	expect(t, "handshakes under the public name", strings.Count(far.Output(), "server_name=public.example"), 1)
+}

@@ -31,6 +31,9 @@ func (k *PrivateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) (
 	if opts != nil && opts.HashFunc() != 0 {
 		return nil, fmt.Errorf("falcon: cannot sign a %v digest; pass the whole message and crypto.Hash(0)", opts.HashFunc())
 	}
+	if floatsAreSoft() {
+		return nil, errSoftFloat
+	}
 	var random [nonceSize + seedSize]byte
 	rand.Read(random[:])
 	defer clear(random[:])

@@ -79,6 +79,9 @@ type Stream interface {
 	SendChangeCipherSpec()
 	DeferChangeCipherSpec()
 
+	// PadFlight adds that many zeros to the next messages under the handshake's keys.
+	PadFlight(size int)
+
 	// SkipEarlyData discards the 0-RTT records that follow (Section 4.2.10).
 	SkipEarlyData()
 

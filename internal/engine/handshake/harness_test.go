@@ -56,6 +56,7 @@ func (p *party) StoreSession(_ *tls.SessionState, cached *tls.ClientSessionState
 }
 
 func (p *party) SkipEarlyData()                     { p.skipsEarly = true }
+func (p *party) PadFlight(int)                      {}
 func (*party) SendChangeCipherSpec()                {}
 func (*party) DeferChangeCipherSpec()               {}
 func (*party) PostHandshake() error                 { return nil }

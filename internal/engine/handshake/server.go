@@ -281,7 +281,7 @@ func (s *Server) startFlight() (_ state, err error) {
 func (s *Server) finishFlight(own identity.Own) (state, error) {
 	full := !s.facts.Resumed
 	asks := full && s.settings.ExpectsCertificate()
-	if err := s.sendExtensions(); err != nil {
+	if err := s.sendExtensions(own); err != nil {
 		return failed, err
 	}
 	if asks {
@@ -334,7 +334,7 @@ func (s *Server) sendServerHello() error {
 }
 
 // sendExtensions writes EncryptedExtensions (Section 4.3.1).
-func (s *Server) sendExtensions() (err error) {
+func (s *Server) sendExtensions(own identity.Own) (err error) {
 	extensions := wire.EncryptedExtensions{
 		ServerName: s.facts.ServerName != "" && !s.facts.Resumed,
 		ALPN:       []byte(s.facts.ALPN),
@@ -342,6 +342,9 @@ func (s *Server) sendExtensions() (err error) {
 	}
 	if s.quic != nil {
 		extensions.QUICParameters = s.quic.Parameters()
+	}
+	if s.hiddenName && own.Cert != nil {
+		s.padFlight(own.Cert, &extensions)
 	}
 	if extensions.RetryConfigs, err = s.retryConfigs(); err != nil {
 		return err

@@ -3,6 +3,7 @@ package handshake
 import (
 	"bytes"
 	"crypto/tls"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -102,3 +103,36 @@ func padName(name string) string {
 }
 
 func unpadName(padded string) string { return strings.TrimRight(padded, ".") }
+
+// padFlight makes a chain look as large as the config's largest, in whole blocks for the sake of
+// those that a callback has (Section 6.1.3). QUIC has no records, so there a parameter takes the padding.
+func (s *Server) padFlight(chosen *tls.Certificate, extensions *wire.EncryptedExtensions) {
+	const block, most = 1 << 10, 32 << 10
+	asked := &s.hello.Acceptable
+	size := func(cert *tls.Certificate) (n int) {
+		const entry, extension, list, item = 5, 4, 2, 2
+		for _, der := range cert.Certificate {
+			n += entry + len(der)
+		}
+		if asked.OCSP && len(cert.OCSPStaple) > 0 {
+			n += extension + 4 + len(cert.OCSPStaple)
+		}
+		if scts := cert.SignedCertificateTimestamps; asked.SCT && len(scts) > 0 {
+			n += extension + list + item*len(scts) + len(slices.Concat(scts...))
+		}
+		return n
+	}
+	own := size(chosen)
+	largest := own
+	for i := range s.settings.Config.Certificates {
+		largest = max(largest, size(&s.settings.Config.Certificates[i]))
+	}
+	padding := min((largest+block-1)/block*block-own, most)
+	if s.quic == nil {
+		s.stream.PadFlight(padding)
+		return
+	}
+	const reserved, fourBytes = 31*1000 + 27, 0x80 << 24 // RFC 9000, Sections 18.1 and 16
+	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, fourBytes|reserved), fourBytes|uint32(padding))
+	extensions.QUICParameters = slices.Concat(extensions.QUICParameters, header, make([]byte, padding))
+}

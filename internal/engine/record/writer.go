@@ -63,6 +63,22 @@ func (w *Writer) Add(t Type, payload []byte, size int) {
 	w.first = false
 }
 
+// AddPadded is Add for protected records, with that many zeros among them (Section 5.4). Their
+// lengths show only the sum of both. The payload must have a byte for each record.
+func (w *Writer) AddPadded(t Type, payload []byte, padding int) {
+	for total := len(payload) + padding; total > 0; total -= MaxPlaintext {
+		size, later := min(total, MaxPlaintext), (total-1)/MaxPlaintext
+		n := min(size, len(payload)-later)
+		w.reserve(size + overhead)
+		w.addHeader(ApplicationData, size+1+tagSize)
+		start := len(w.buf)
+		w.buf = append(append(append(w.buf, payload[:n]...), byte(t)), make([]byte, size-n)...)
+		w.buf = w.aead.Seal(w.buf[:start], w.currentNonce(), w.buf[start:], w.buf[start-HeaderSize:start])
+		w.sequence++
+		payload = payload[n:]
+	}
+}
+
 func (w *Writer) reserve(size int) {
 	if size += len(w.buf); size > cap(w.buf) {
 		w.buf = move(w.buf, w.buf, size)

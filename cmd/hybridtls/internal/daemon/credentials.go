@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/ech"
+	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
@@ -81,8 +82,7 @@ func (s *Source) open() (*reload.Store, error) {
 	return store, err
 }
 
-// echFiles are a client's config, or a server's keys. Only the first file's are
-// given to clients whose config is out of date, and the others are being retired.
+// echFiles are a client's config, or a server's keys.
 func (s *Source) echFiles() (files []reload.ECH) {
 	if name := s.ECHConfigFile; name != "" {
 		files = append(files, reload.ECH{File: name, Load: func() (reload.ECHContent, error) {
@@ -90,16 +90,36 @@ func (s *Source) echFiles() (files []reload.ECH) {
 			return reload.ECHContent{ConfigList: list}, err
 		}})
 	}
-	for i, name := range s.ECHKeyFiles {
+	for _, name := range s.ECHKeyFiles {
 		files = append(files, reload.ECH{File: name, Load: func() (reload.ECHContent, error) {
 			keys, err := ech.LoadKeys(name)
-			for k := range keys {
-				keys[k].SendAsRetry = i == 0
-			}
 			return reload.ECHContent{Keys: keys}, err
 		}})
 	}
 	return files
+}
+
+// currentOfEachKEM returns all the keys. A client whose config is out of date gets, for each KEM, those
+// of the first file that has it. It takes the first that it can use, so the post-quantum ones lead.
+func currentOfEachKEM(files []reload.ECHContent) []tls.EncryptedClientHelloKey {
+	var strong, weak []tls.EncryptedClientHelloKey
+	firstFile := make(map[uint16]int)
+	for i, file := range files {
+		for _, key := range file.Keys {
+			configs, _ := wire.ParseECHConfigs(key.Config) // of which a key that has loaded has one
+			kem := configs[0].KEM
+			if _, seen := firstFile[kem]; !seen {
+				firstFile[kem] = i
+			}
+			key.SendAsRetry = firstFile[kem] == i
+			if _, postQuantum := sealed.DescribeKEM(kem); postQuantum {
+				strong = append(strong, key)
+			} else {
+				weak = append(weak, key)
+			}
+		}
+	}
+	return append(strong, weak...)
 }
 
 func (s *Source) credentials(files *reload.Credentials, trust func() (*x509.CertPool, []*x509.RevocationList)) *Credentials {
@@ -109,8 +129,8 @@ func (s *Source) credentials(files *reload.Credentials, trust func() (*x509.Cert
 	}
 	for _, content := range files.ECH {
 		config.EncryptedClientHelloConfigList = content.ConfigList
-		config.EncryptedClientHelloKeys = append(config.EncryptedClientHelloKeys, content.Keys...)
 	}
+	config.EncryptedClientHelloKeys = currentOfEachKEM(files.ECH)
 	if s.IsClient {
 		config.RootCAs, config.ClientSessionCache = files.Pool, tls.NewLRUClientSessionCache(1)
 	} else if files.Pool != nil {

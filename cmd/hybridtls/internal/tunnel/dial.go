@@ -44,6 +44,7 @@ type Link struct {
 	QUIC   *quic.Conn
 
 	allowBareFIN bool
+	renewed      *tls.Config // that has worked, if the server had newer ECH keys
 }
 
 // These are TLS alerts as QUIC's error codes (RFC 9001, Section 4.8).
@@ -59,7 +60,9 @@ func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.
 	defer cancel()
 	l, err = d.dialAny(ctx, config, options)
 	if again := afterRejection(config, err); again != nil {
-		return d.dialAny(ctx, again, options)
+		if l, err = d.dialAny(ctx, again, options); err == nil {
+			l.renewed = again
+		}
 	}
 	return l, err
 }

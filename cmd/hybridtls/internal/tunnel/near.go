@@ -1,16 +1,27 @@
 package tunnel
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
+	"sync/atomic"
 )
 
 // Connect starts the near end of a tunnel. Each connection of listener gets a secured one of its own.
 func (s *Service) Connect(listener net.Listener, server Dialer) {
+	type renewal struct{ of, to *tls.Config }
+	var renewed atomic.Pointer[renewal] // which holds until the files change
 	s.AcceptAll(door{listener, s}, func(conn net.Conn) {
 		local := conn.(*socket).plain()
 		t, credentials := local.tenant, s.Current()
-		link, err := server.Dial(t.Context, credentials.Config, credentials.Options...)
+		config := credentials.Config
+		if r := renewed.Load(); r != nil && r.of == config {
+			config = r.to
+		}
+		link, err := server.Dial(t.Context, config, credentials.Options...)
+		if link.renewed != nil {
+			renewed.Store(&renewal{credentials.Config, link.renewed})
+		}
 		if err != nil {
 			link.Report.Err, link.Report.Error = err, err.Error()
 		}

@@ -33,7 +33,22 @@ func NewDeviation(inverse, sigmaMin float64) (Deviation, bool) {
 
 // fixed scales x in [0, 1) by 2⁶⁴, keeping 63 bits. It converts through int64
 // because the conversion to uint64 branches.
-func fixed(x float64) uint64 { return uint64(int64(x*(1<<63))) << 1 }
+func fixed(x float64) uint64 {
+	if bits.UintSize == 32 {
+		return fixedInPieces(x)
+	}
+	return uint64(int64(x*(1<<63))) << 1
+}
+
+// fixedInPieces is for machines on which the conversion to int64 branches too. Each step is exact.
+func fixedInPieces(x float64) uint64 {
+	x = float64(x * (1 << 31))
+	high := int32(x)
+	x = float64((x - float64(high)) * (1 << 16))
+	middle := int32(x)
+	low := int32((x - float64(middle)) * (1 << 16))
+	return uint64(int64(high)<<32+int64(middle)<<16+int64(low)) << 1
+}
 
 // A Sampler draws integers for signatures. It must be seeded before use.
 type Sampler struct {
