@@ -6,6 +6,11 @@ import (
 	. "github.com/hybridtls/hybridtls/internal/asm/_arm64/asm"
 )
 
+func permutations() {
+	Kernel("permuteNEON", "state constants", func() { keccak(plainKeccak) })
+	Kernel("permuteSHA3", "state constants", func() { keccak(sha3Keccak) })
+}
+
 // keccakSteps are the operations of a round that depend on the SHA3 extension.
 type keccakSteps struct {
 	effect func(left, right V) V      // left XOR (right rotated by 1)

@@ -14,8 +14,6 @@ const (
 )
 
 func mlkem() {
-	Kernel("permuteNEON", "state constants", func() { keccak(plainKeccak) })
-	Kernel("permuteSHA3", "state constants", func() { keccak(sha3Keccak) })
 	Kernel("ntt", "f", func() { mlkemTransform(false) })
 	Kernel("inverseNTT", "f", func() { mlkemTransform(true) })
 	Kernel("innerProductNEON", "h f other k", innerProduct)

@@ -5,12 +5,6 @@
 package mlkem
 
 //go:noescape
-func permuteAVX2(state *[25][4]uint64, scratch *[25][4]uint64, constants *[24]uint64)
-
-//go:noescape
-func permuteAVX512(state *[25][4]uint64, constants *[24]uint64)
-
-//go:noescape
 func nttAVX2(f *[256]int16)
 
 //go:noescape

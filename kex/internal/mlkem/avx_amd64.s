@@ -4,638 +4,10 @@
 
 #include "textflag.h"
 
-// func permuteAVX2(state *[25][4]uint64, scratch *[25][4]uint64, constants *[24]uint64)
-// Requires: AVX, AVX2
-TEXT ·permuteAVX2(SB), NOSPLIT, $0-24
-	MOVQ state+0(FP), AX
-	MOVQ scratch+8(FP), CX
-	MOVQ constants+16(FP), DX
-	XORQ BX, BX
-
-rounds:
-	VMOVDQU      (AX), Y0
-	VPXOR        160(AX), Y0, Y0
-	VPXOR        320(AX), Y0, Y0
-	VPXOR        480(AX), Y0, Y0
-	VPXOR        640(AX), Y0, Y0
-	VMOVDQU      32(AX), Y1
-	VPXOR        192(AX), Y1, Y1
-	VPXOR        352(AX), Y1, Y1
-	VPXOR        512(AX), Y1, Y1
-	VPXOR        672(AX), Y1, Y1
-	VMOVDQU      64(AX), Y2
-	VPXOR        224(AX), Y2, Y2
-	VPXOR        384(AX), Y2, Y2
-	VPXOR        544(AX), Y2, Y2
-	VPXOR        704(AX), Y2, Y2
-	VMOVDQU      96(AX), Y3
-	VPXOR        256(AX), Y3, Y3
-	VPXOR        416(AX), Y3, Y3
-	VPXOR        576(AX), Y3, Y3
-	VPXOR        736(AX), Y3, Y3
-	VMOVDQU      128(AX), Y4
-	VPXOR        288(AX), Y4, Y4
-	VPXOR        448(AX), Y4, Y4
-	VPXOR        608(AX), Y4, Y4
-	VPXOR        768(AX), Y4, Y4
-	VPADDQ       Y1, Y1, Y5
-	VPSRLQ       $0x3f, Y1, Y6
-	VPOR         Y6, Y5, Y5
-	VPXOR        Y5, Y4, Y5
-	VPADDQ       Y2, Y2, Y6
-	VPSRLQ       $0x3f, Y2, Y7
-	VPOR         Y7, Y6, Y6
-	VPXOR        Y6, Y0, Y6
-	VPADDQ       Y3, Y3, Y7
-	VPSRLQ       $0x3f, Y3, Y8
-	VPOR         Y8, Y7, Y7
-	VPXOR        Y7, Y1, Y1
-	VPADDQ       Y4, Y4, Y7
-	VPSRLQ       $0x3f, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        Y4, Y2, Y2
-	VPADDQ       Y0, Y0, Y4
-	VPSRLQ       $0x3f, Y0, Y0
-	VPOR         Y0, Y4, Y0
-	VPXOR        Y0, Y3, Y0
-	VPXOR        (AX), Y5, Y3
-	VPXOR        192(AX), Y6, Y4
-	VPSLLQ       $0x2c, Y4, Y7
-	VPSRLQ       $0x14, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        384(AX), Y1, Y7
-	VPSLLQ       $0x2b, Y7, Y8
-	VPSRLQ       $0x15, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        576(AX), Y2, Y8
-	VPSLLQ       $0x15, Y8, Y9
-	VPSRLQ       $0x2b, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPXOR        768(AX), Y0, Y9
-	VPSLLQ       $0x0e, Y9, Y10
-	VPSRLQ       $0x32, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VPBROADCASTQ (DX)(BX*8), Y11
-	VPXOR        Y11, Y10, Y10
-	VMOVDQU      Y10, (CX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 32(CX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 64(CX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 96(CX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 128(CX)
-	VPXOR        96(AX), Y2, Y3
-	VPSLLQ       $0x1c, Y3, Y4
-	VPSRLQ       $0x24, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        288(AX), Y0, Y4
-	VPSLLQ       $0x14, Y4, Y7
-	VPSRLQ       $0x2c, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        320(AX), Y5, Y7
-	VPSLLQ       $0x03, Y7, Y8
-	VPSRLQ       $0x3d, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        512(AX), Y6, Y8
-	VPSLLQ       $0x2d, Y8, Y9
-	VPSRLQ       $0x13, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPXOR        704(AX), Y1, Y9
-	VPSLLQ       $0x3d, Y9, Y10
-	VPSRLQ       $0x03, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VMOVDQU      Y10, 160(CX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 192(CX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 224(CX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 256(CX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 288(CX)
-	VPXOR        32(AX), Y6, Y3
-	VPADDQ       Y3, Y3, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        224(AX), Y1, Y4
-	VPSLLQ       $0x06, Y4, Y7
-	VPSRLQ       $0x3a, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        416(AX), Y2, Y7
-	VPSLLQ       $0x19, Y7, Y8
-	VPSRLQ       $0x27, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        608(AX), Y0, Y8
-	VPSHUFB      table0<>+0(SB), Y8, Y8
-	VPXOR        640(AX), Y5, Y9
-	VPSLLQ       $0x12, Y9, Y10
-	VPSRLQ       $0x2e, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VMOVDQU      Y10, 320(CX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 352(CX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 384(CX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 416(CX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 448(CX)
-	VPXOR        128(AX), Y0, Y3
-	VPSLLQ       $0x1b, Y3, Y4
-	VPSRLQ       $0x25, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        160(AX), Y5, Y4
-	VPSLLQ       $0x24, Y4, Y7
-	VPSRLQ       $0x1c, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        352(AX), Y6, Y7
-	VPSLLQ       $0x0a, Y7, Y8
-	VPSRLQ       $0x36, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        544(AX), Y1, Y8
-	VPSLLQ       $0x0f, Y8, Y9
-	VPSRLQ       $0x31, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPXOR        736(AX), Y2, Y9
-	VPSHUFB      table1<>+0(SB), Y9, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VMOVDQU      Y10, 480(CX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 512(CX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 544(CX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 576(CX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 608(CX)
-	VPXOR        64(AX), Y1, Y1
-	VPSLLQ       $0x3e, Y1, Y3
-	VPSRLQ       $0x02, Y1, Y1
-	VPOR         Y1, Y3, Y1
-	VPXOR        256(AX), Y2, Y2
-	VPSLLQ       $0x37, Y2, Y3
-	VPSRLQ       $0x09, Y2, Y2
-	VPOR         Y2, Y3, Y2
-	VPXOR        448(AX), Y0, Y0
-	VPSLLQ       $0x27, Y0, Y3
-	VPSRLQ       $0x19, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        480(AX), Y5, Y3
-	VPSLLQ       $0x29, Y3, Y4
-	VPSRLQ       $0x17, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        672(AX), Y6, Y4
-	VPSLLQ       $0x02, Y4, Y5
-	VPSRLQ       $0x3e, Y4, Y4
-	VPOR         Y4, Y5, Y4
-	VPANDN       Y0, Y2, Y5
-	VPXOR        Y5, Y1, Y5
-	VMOVDQU      Y5, 640(CX)
-	VPANDN       Y3, Y0, Y5
-	VPXOR        Y5, Y2, Y5
-	VMOVDQU      Y5, 672(CX)
-	VPANDN       Y4, Y3, Y5
-	VPXOR        Y5, Y0, Y0
-	VMOVDQU      Y0, 704(CX)
-	VPANDN       Y1, Y4, Y0
-	VPXOR        Y0, Y3, Y0
-	VMOVDQU      Y0, 736(CX)
-	VPANDN       Y2, Y1, Y0
-	VPXOR        Y0, Y4, Y0
-	VMOVDQU      Y0, 768(CX)
-	VMOVDQU      (CX), Y0
-	VPXOR        160(CX), Y0, Y0
-	VPXOR        320(CX), Y0, Y0
-	VPXOR        480(CX), Y0, Y0
-	VPXOR        640(CX), Y0, Y0
-	VMOVDQU      32(CX), Y1
-	VPXOR        192(CX), Y1, Y1
-	VPXOR        352(CX), Y1, Y1
-	VPXOR        512(CX), Y1, Y1
-	VPXOR        672(CX), Y1, Y1
-	VMOVDQU      64(CX), Y2
-	VPXOR        224(CX), Y2, Y2
-	VPXOR        384(CX), Y2, Y2
-	VPXOR        544(CX), Y2, Y2
-	VPXOR        704(CX), Y2, Y2
-	VMOVDQU      96(CX), Y3
-	VPXOR        256(CX), Y3, Y3
-	VPXOR        416(CX), Y3, Y3
-	VPXOR        576(CX), Y3, Y3
-	VPXOR        736(CX), Y3, Y3
-	VMOVDQU      128(CX), Y4
-	VPXOR        288(CX), Y4, Y4
-	VPXOR        448(CX), Y4, Y4
-	VPXOR        608(CX), Y4, Y4
-	VPXOR        768(CX), Y4, Y4
-	VPADDQ       Y1, Y1, Y5
-	VPSRLQ       $0x3f, Y1, Y6
-	VPOR         Y6, Y5, Y5
-	VPXOR        Y5, Y4, Y5
-	VPADDQ       Y2, Y2, Y6
-	VPSRLQ       $0x3f, Y2, Y7
-	VPOR         Y7, Y6, Y6
-	VPXOR        Y6, Y0, Y6
-	VPADDQ       Y3, Y3, Y7
-	VPSRLQ       $0x3f, Y3, Y8
-	VPOR         Y8, Y7, Y7
-	VPXOR        Y7, Y1, Y1
-	VPADDQ       Y4, Y4, Y7
-	VPSRLQ       $0x3f, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        Y4, Y2, Y2
-	VPADDQ       Y0, Y0, Y4
-	VPSRLQ       $0x3f, Y0, Y0
-	VPOR         Y0, Y4, Y0
-	VPXOR        Y0, Y3, Y0
-	VPXOR        (CX), Y5, Y3
-	VPXOR        192(CX), Y6, Y4
-	VPSLLQ       $0x2c, Y4, Y7
-	VPSRLQ       $0x14, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        384(CX), Y1, Y7
-	VPSLLQ       $0x2b, Y7, Y8
-	VPSRLQ       $0x15, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        576(CX), Y2, Y8
-	VPSLLQ       $0x15, Y8, Y9
-	VPSRLQ       $0x2b, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPXOR        768(CX), Y0, Y9
-	VPSLLQ       $0x0e, Y9, Y10
-	VPSRLQ       $0x32, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VPBROADCASTQ 8(DX)(BX*8), Y11
-	VPXOR        Y11, Y10, Y10
-	VMOVDQU      Y10, (AX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 32(AX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 64(AX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 96(AX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 128(AX)
-	VPXOR        96(CX), Y2, Y3
-	VPSLLQ       $0x1c, Y3, Y4
-	VPSRLQ       $0x24, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        288(CX), Y0, Y4
-	VPSLLQ       $0x14, Y4, Y7
-	VPSRLQ       $0x2c, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        320(CX), Y5, Y7
-	VPSLLQ       $0x03, Y7, Y8
-	VPSRLQ       $0x3d, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        512(CX), Y6, Y8
-	VPSLLQ       $0x2d, Y8, Y9
-	VPSRLQ       $0x13, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPXOR        704(CX), Y1, Y9
-	VPSLLQ       $0x3d, Y9, Y10
-	VPSRLQ       $0x03, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VMOVDQU      Y10, 160(AX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 192(AX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 224(AX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 256(AX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 288(AX)
-	VPXOR        32(CX), Y6, Y3
-	VPADDQ       Y3, Y3, Y4
-	VPSRLQ       $0x3f, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        224(CX), Y1, Y4
-	VPSLLQ       $0x06, Y4, Y7
-	VPSRLQ       $0x3a, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        416(CX), Y2, Y7
-	VPSLLQ       $0x19, Y7, Y8
-	VPSRLQ       $0x27, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        608(CX), Y0, Y8
-	VPSHUFB      table0<>+0(SB), Y8, Y8
-	VPXOR        640(CX), Y5, Y9
-	VPSLLQ       $0x12, Y9, Y10
-	VPSRLQ       $0x2e, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VMOVDQU      Y10, 320(AX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 352(AX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 384(AX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 416(AX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 448(AX)
-	VPXOR        128(CX), Y0, Y3
-	VPSLLQ       $0x1b, Y3, Y4
-	VPSRLQ       $0x25, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        160(CX), Y5, Y4
-	VPSLLQ       $0x24, Y4, Y7
-	VPSRLQ       $0x1c, Y4, Y4
-	VPOR         Y4, Y7, Y4
-	VPXOR        352(CX), Y6, Y7
-	VPSLLQ       $0x0a, Y7, Y8
-	VPSRLQ       $0x36, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VPXOR        544(CX), Y1, Y8
-	VPSLLQ       $0x0f, Y8, Y9
-	VPSRLQ       $0x31, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPXOR        736(CX), Y2, Y9
-	VPSHUFB      table1<>+0(SB), Y9, Y9
-	VPANDN       Y7, Y4, Y10
-	VPXOR        Y10, Y3, Y10
-	VMOVDQU      Y10, 480(AX)
-	VPANDN       Y8, Y7, Y10
-	VPXOR        Y10, Y4, Y10
-	VMOVDQU      Y10, 512(AX)
-	VPANDN       Y9, Y8, Y10
-	VPXOR        Y10, Y7, Y7
-	VMOVDQU      Y7, 544(AX)
-	VPANDN       Y3, Y9, Y7
-	VPXOR        Y7, Y8, Y7
-	VMOVDQU      Y7, 576(AX)
-	VPANDN       Y4, Y3, Y3
-	VPXOR        Y3, Y9, Y3
-	VMOVDQU      Y3, 608(AX)
-	VPXOR        64(CX), Y1, Y1
-	VPSLLQ       $0x3e, Y1, Y3
-	VPSRLQ       $0x02, Y1, Y1
-	VPOR         Y1, Y3, Y1
-	VPXOR        256(CX), Y2, Y2
-	VPSLLQ       $0x37, Y2, Y3
-	VPSRLQ       $0x09, Y2, Y2
-	VPOR         Y2, Y3, Y2
-	VPXOR        448(CX), Y0, Y0
-	VPSLLQ       $0x27, Y0, Y3
-	VPSRLQ       $0x19, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        480(CX), Y5, Y3
-	VPSLLQ       $0x29, Y3, Y4
-	VPSRLQ       $0x17, Y3, Y3
-	VPOR         Y3, Y4, Y3
-	VPXOR        672(CX), Y6, Y4
-	VPSLLQ       $0x02, Y4, Y5
-	VPSRLQ       $0x3e, Y4, Y4
-	VPOR         Y4, Y5, Y4
-	VPANDN       Y0, Y2, Y5
-	VPXOR        Y5, Y1, Y5
-	VMOVDQU      Y5, 640(AX)
-	VPANDN       Y3, Y0, Y5
-	VPXOR        Y5, Y2, Y5
-	VMOVDQU      Y5, 672(AX)
-	VPANDN       Y4, Y3, Y5
-	VPXOR        Y5, Y0, Y0
-	VMOVDQU      Y0, 704(AX)
-	VPANDN       Y1, Y4, Y0
-	VPXOR        Y0, Y3, Y0
-	VMOVDQU      Y0, 736(AX)
-	VPANDN       Y2, Y1, Y0
-	VPXOR        Y0, Y4, Y0
-	VMOVDQU      Y0, 768(AX)
-	ADDQ         $0x00000002, BX
-	CMPQ         BX, $0x00000018
-	JB           rounds
-	VZEROUPPER
-	RET
-
-DATA table0<>+0(SB)/8, $0x0605040302010007
-DATA table0<>+8(SB)/8, $0x0e0d0c0b0a09080f
-DATA table0<>+16(SB)/8, $0x0605040302010007
-DATA table0<>+24(SB)/8, $0x0e0d0c0b0a09080f
-GLOBL table0<>(SB), RODATA|NOPTR, $32
-
-DATA table1<>+0(SB)/8, $0x0007060504030201
-DATA table1<>+8(SB)/8, $0x080f0e0d0c0b0a09
-DATA table1<>+16(SB)/8, $0x0007060504030201
-DATA table1<>+24(SB)/8, $0x080f0e0d0c0b0a09
-GLOBL table1<>(SB), RODATA|NOPTR, $32
-
-// func permuteAVX512(state *[25][4]uint64, constants *[24]uint64)
-// Requires: AVX, AVX2, AVX512F, AVX512VL
-TEXT ·permuteAVX512(SB), NOSPLIT, $0-16
-	MOVQ      state+0(FP), AX
-	MOVQ      constants+8(FP), CX
-	VMOVDQU64 (AX), Y0
-	VMOVDQU64 32(AX), Y1
-	VMOVDQU64 64(AX), Y2
-	VMOVDQU64 96(AX), Y3
-	VMOVDQU64 128(AX), Y4
-	VMOVDQU64 160(AX), Y5
-	VMOVDQU64 192(AX), Y6
-	VMOVDQU64 224(AX), Y7
-	VMOVDQU64 256(AX), Y8
-	VMOVDQU64 288(AX), Y9
-	VMOVDQU64 320(AX), Y10
-	VMOVDQU64 352(AX), Y11
-	VMOVDQU64 384(AX), Y12
-	VMOVDQU64 416(AX), Y13
-	VMOVDQU64 448(AX), Y14
-	VMOVDQU64 480(AX), Y15
-	VMOVDQU64 512(AX), Y16
-	VMOVDQU64 544(AX), Y17
-	VMOVDQU64 576(AX), Y18
-	VMOVDQU64 608(AX), Y19
-	VMOVDQU64 640(AX), Y20
-	VMOVDQU64 672(AX), Y21
-	VMOVDQU64 704(AX), Y22
-	VMOVDQU64 736(AX), Y23
-	VMOVDQU64 768(AX), Y24
-	XORQ      DX, DX
-
-rounds:
-	VMOVDQA64    Y0, Y25
-	VPTERNLOGQ   $0x96, Y5, Y10, Y25
-	VPTERNLOGQ   $0x96, Y15, Y20, Y25
-	VMOVDQA64    Y1, Y26
-	VPTERNLOGQ   $0x96, Y6, Y11, Y26
-	VPTERNLOGQ   $0x96, Y16, Y21, Y26
-	VMOVDQA64    Y2, Y27
-	VPTERNLOGQ   $0x96, Y7, Y12, Y27
-	VPTERNLOGQ   $0x96, Y17, Y22, Y27
-	VMOVDQA64    Y3, Y28
-	VPTERNLOGQ   $0x96, Y8, Y13, Y28
-	VPTERNLOGQ   $0x96, Y18, Y23, Y28
-	VMOVDQA64    Y4, Y29
-	VPTERNLOGQ   $0x96, Y9, Y14, Y29
-	VPTERNLOGQ   $0x96, Y19, Y24, Y29
-	VPROLQ       $0x01, Y26, Y30
-	VPTERNLOGQ   $0x96, Y30, Y29, Y0
-	VPTERNLOGQ   $0x96, Y30, Y29, Y5
-	VPTERNLOGQ   $0x96, Y30, Y29, Y10
-	VPTERNLOGQ   $0x96, Y30, Y29, Y15
-	VPTERNLOGQ   $0x96, Y30, Y29, Y20
-	VPROLQ       $0x01, Y27, Y30
-	VPTERNLOGQ   $0x96, Y30, Y25, Y1
-	VPTERNLOGQ   $0x96, Y30, Y25, Y6
-	VPTERNLOGQ   $0x96, Y30, Y25, Y11
-	VPTERNLOGQ   $0x96, Y30, Y25, Y16
-	VPTERNLOGQ   $0x96, Y30, Y25, Y21
-	VPROLQ       $0x01, Y28, Y30
-	VPTERNLOGQ   $0x96, Y30, Y26, Y2
-	VPTERNLOGQ   $0x96, Y30, Y26, Y7
-	VPTERNLOGQ   $0x96, Y30, Y26, Y12
-	VPTERNLOGQ   $0x96, Y30, Y26, Y17
-	VPTERNLOGQ   $0x96, Y30, Y26, Y22
-	VPROLQ       $0x01, Y29, Y30
-	VPTERNLOGQ   $0x96, Y30, Y27, Y3
-	VPTERNLOGQ   $0x96, Y30, Y27, Y8
-	VPTERNLOGQ   $0x96, Y30, Y27, Y13
-	VPTERNLOGQ   $0x96, Y30, Y27, Y18
-	VPTERNLOGQ   $0x96, Y30, Y27, Y23
-	VPROLQ       $0x01, Y25, Y30
-	VPTERNLOGQ   $0x96, Y30, Y28, Y4
-	VPTERNLOGQ   $0x96, Y30, Y28, Y9
-	VPTERNLOGQ   $0x96, Y30, Y28, Y14
-	VPTERNLOGQ   $0x96, Y30, Y28, Y19
-	VPTERNLOGQ   $0x96, Y30, Y28, Y24
-	VMOVDQA64    Y1, Y30
-	VPROLQ       $0x2c, Y6, Y1
-	VPROLQ       $0x14, Y9, Y6
-	VPROLQ       $0x3d, Y22, Y9
-	VPROLQ       $0x27, Y14, Y22
-	VPROLQ       $0x12, Y20, Y14
-	VPROLQ       $0x3e, Y2, Y20
-	VPROLQ       $0x2b, Y12, Y2
-	VPROLQ       $0x19, Y13, Y12
-	VPROLQ       $0x08, Y19, Y13
-	VPROLQ       $0x38, Y23, Y19
-	VPROLQ       $0x29, Y15, Y23
-	VPROLQ       $0x1b, Y4, Y15
-	VPROLQ       $0x0e, Y24, Y4
-	VPROLQ       $0x02, Y21, Y24
-	VPROLQ       $0x37, Y8, Y21
-	VPROLQ       $0x2d, Y16, Y8
-	VPROLQ       $0x24, Y5, Y16
-	VPROLQ       $0x1c, Y3, Y5
-	VPROLQ       $0x15, Y18, Y3
-	VPROLQ       $0x0f, Y17, Y18
-	VPROLQ       $0x0a, Y11, Y17
-	VPROLQ       $0x06, Y7, Y11
-	VPROLQ       $0x03, Y10, Y7
-	VPROLQ       $0x01, Y30, Y10
-	VMOVDQA64    Y0, Y30
-	VMOVDQA64    Y1, Y31
-	VPTERNLOGQ   $0xd2, Y2, Y1, Y0
-	VPTERNLOGQ   $0xd2, Y3, Y2, Y1
-	VPTERNLOGQ   $0xd2, Y4, Y3, Y2
-	VPTERNLOGQ   $0xd2, Y30, Y4, Y3
-	VPTERNLOGQ   $0xd2, Y31, Y30, Y4
-	VMOVDQA64    Y5, Y30
-	VMOVDQA64    Y6, Y31
-	VPTERNLOGQ   $0xd2, Y7, Y6, Y5
-	VPTERNLOGQ   $0xd2, Y8, Y7, Y6
-	VPTERNLOGQ   $0xd2, Y9, Y8, Y7
-	VPTERNLOGQ   $0xd2, Y30, Y9, Y8
-	VPTERNLOGQ   $0xd2, Y31, Y30, Y9
-	VMOVDQA64    Y10, Y30
-	VMOVDQA64    Y11, Y31
-	VPTERNLOGQ   $0xd2, Y12, Y11, Y10
-	VPTERNLOGQ   $0xd2, Y13, Y12, Y11
-	VPTERNLOGQ   $0xd2, Y14, Y13, Y12
-	VPTERNLOGQ   $0xd2, Y30, Y14, Y13
-	VPTERNLOGQ   $0xd2, Y31, Y30, Y14
-	VMOVDQA64    Y15, Y30
-	VMOVDQA64    Y16, Y31
-	VPTERNLOGQ   $0xd2, Y17, Y16, Y15
-	VPTERNLOGQ   $0xd2, Y18, Y17, Y16
-	VPTERNLOGQ   $0xd2, Y19, Y18, Y17
-	VPTERNLOGQ   $0xd2, Y30, Y19, Y18
-	VPTERNLOGQ   $0xd2, Y31, Y30, Y19
-	VMOVDQA64    Y20, Y30
-	VMOVDQA64    Y21, Y31
-	VPTERNLOGQ   $0xd2, Y22, Y21, Y20
-	VPTERNLOGQ   $0xd2, Y23, Y22, Y21
-	VPTERNLOGQ   $0xd2, Y24, Y23, Y22
-	VPTERNLOGQ   $0xd2, Y30, Y24, Y23
-	VPTERNLOGQ   $0xd2, Y31, Y30, Y24
-	VPBROADCASTQ (CX)(DX*8), Y30
-	VPXORQ       Y30, Y0, Y0
-	ADDQ         $0x00000001, DX
-	CMPQ         DX, $0x00000018
-	JB           rounds
-	VMOVDQU64    Y0, (AX)
-	VMOVDQU64    Y1, 32(AX)
-	VMOVDQU64    Y2, 64(AX)
-	VMOVDQU64    Y3, 96(AX)
-	VMOVDQU64    Y4, 128(AX)
-	VMOVDQU64    Y5, 160(AX)
-	VMOVDQU64    Y6, 192(AX)
-	VMOVDQU64    Y7, 224(AX)
-	VMOVDQU64    Y8, 256(AX)
-	VMOVDQU64    Y9, 288(AX)
-	VMOVDQU64    Y10, 320(AX)
-	VMOVDQU64    Y11, 352(AX)
-	VMOVDQU64    Y12, 384(AX)
-	VMOVDQU64    Y13, 416(AX)
-	VMOVDQU64    Y14, 448(AX)
-	VMOVDQU64    Y15, 480(AX)
-	VMOVDQU64    Y16, 512(AX)
-	VMOVDQU64    Y17, 544(AX)
-	VMOVDQU64    Y18, 576(AX)
-	VMOVDQU64    Y19, 608(AX)
-	VMOVDQU64    Y20, 640(AX)
-	VMOVDQU64    Y21, 672(AX)
-	VMOVDQU64    Y22, 704(AX)
-	VMOVDQU64    Y23, 736(AX)
-	VMOVDQU64    Y24, 768(AX)
-	VZEROUPPER
-	RET
-
 // func nttAVX2(f *[256]int16)
 // Requires: AVX, AVX2
 TEXT ·nttAVX2(SB), NOSPLIT, $0-8
-	VMOVDQU table2<>+0(SB), Y0
+	VMOVDQU table0<>+0(SB), Y0
 	MOVQ    f+0(FP), AX
 	XORQ    CX, CX
 
@@ -648,74 +20,74 @@ outer:
 	VMOVDQU 320(AX)(CX*1), Y6
 	VMOVDQU 384(AX)(CX*1), Y7
 	VMOVDQU 448(AX)(CX*1), Y8
-	VPMULHW table3<>+0(SB), Y5, Y9
-	VPMULLW table3<>+32(SB), Y5, Y5
+	VPMULHW table1<>+0(SB), Y5, Y9
+	VPMULLW table1<>+32(SB), Y5, Y5
 	VPMULHW Y0, Y5, Y5
 	VPSUBW  Y5, Y9, Y5
 	VPADDW  Y5, Y1, Y9
 	VPSUBW  Y5, Y1, Y1
-	VPMULHW table3<>+0(SB), Y6, Y5
-	VPMULLW table3<>+32(SB), Y6, Y6
+	VPMULHW table1<>+0(SB), Y6, Y5
+	VPMULLW table1<>+32(SB), Y6, Y6
 	VPMULHW Y0, Y6, Y6
 	VPSUBW  Y6, Y5, Y5
 	VPADDW  Y5, Y2, Y6
 	VPSUBW  Y5, Y2, Y2
-	VPMULHW table3<>+0(SB), Y7, Y5
-	VPMULLW table3<>+32(SB), Y7, Y7
+	VPMULHW table1<>+0(SB), Y7, Y5
+	VPMULLW table1<>+32(SB), Y7, Y7
 	VPMULHW Y0, Y7, Y7
 	VPSUBW  Y7, Y5, Y5
 	VPADDW  Y5, Y3, Y7
 	VPSUBW  Y5, Y3, Y3
-	VPMULHW table3<>+0(SB), Y8, Y5
-	VPMULLW table3<>+32(SB), Y8, Y8
+	VPMULHW table1<>+0(SB), Y8, Y5
+	VPMULLW table1<>+32(SB), Y8, Y8
 	VPMULHW Y0, Y8, Y8
 	VPSUBW  Y8, Y5, Y5
 	VPADDW  Y5, Y4, Y8
 	VPSUBW  Y5, Y4, Y4
-	VPMULHW table4<>+0(SB), Y7, Y5
-	VPMULLW table4<>+32(SB), Y7, Y7
+	VPMULHW table2<>+0(SB), Y7, Y5
+	VPMULLW table2<>+32(SB), Y7, Y7
 	VPMULHW Y0, Y7, Y7
 	VPSUBW  Y7, Y5, Y5
 	VPADDW  Y5, Y9, Y7
 	VPSUBW  Y5, Y9, Y5
-	VPMULHW table4<>+0(SB), Y8, Y9
-	VPMULLW table4<>+32(SB), Y8, Y8
+	VPMULHW table2<>+0(SB), Y8, Y9
+	VPMULLW table2<>+32(SB), Y8, Y8
 	VPMULHW Y0, Y8, Y8
 	VPSUBW  Y8, Y9, Y8
 	VPADDW  Y8, Y6, Y9
 	VPSUBW  Y8, Y6, Y6
-	VPMULHW table5<>+0(SB), Y3, Y8
-	VPMULLW table5<>+32(SB), Y3, Y3
+	VPMULHW table3<>+0(SB), Y3, Y8
+	VPMULLW table3<>+32(SB), Y3, Y3
 	VPMULHW Y0, Y3, Y3
 	VPSUBW  Y3, Y8, Y3
 	VPADDW  Y3, Y1, Y8
 	VPSUBW  Y3, Y1, Y1
-	VPMULHW table5<>+0(SB), Y4, Y3
-	VPMULLW table5<>+32(SB), Y4, Y4
+	VPMULHW table3<>+0(SB), Y4, Y3
+	VPMULLW table3<>+32(SB), Y4, Y4
 	VPMULHW Y0, Y4, Y4
 	VPSUBW  Y4, Y3, Y3
 	VPADDW  Y3, Y2, Y4
 	VPSUBW  Y3, Y2, Y2
-	VPMULHW table6<>+0(SB), Y9, Y3
-	VPMULLW table6<>+32(SB), Y9, Y9
+	VPMULHW table4<>+0(SB), Y9, Y3
+	VPMULLW table4<>+32(SB), Y9, Y9
 	VPMULHW Y0, Y9, Y9
 	VPSUBW  Y9, Y3, Y3
 	VPADDW  Y3, Y7, Y9
 	VPSUBW  Y3, Y7, Y3
-	VPMULHW table7<>+0(SB), Y6, Y7
-	VPMULLW table7<>+32(SB), Y6, Y6
+	VPMULHW table5<>+0(SB), Y6, Y7
+	VPMULLW table5<>+32(SB), Y6, Y6
 	VPMULHW Y0, Y6, Y6
 	VPSUBW  Y6, Y7, Y6
 	VPADDW  Y6, Y5, Y7
 	VPSUBW  Y6, Y5, Y5
-	VPMULHW table8<>+0(SB), Y4, Y6
-	VPMULLW table8<>+32(SB), Y4, Y4
+	VPMULHW table6<>+0(SB), Y4, Y6
+	VPMULLW table6<>+32(SB), Y4, Y4
 	VPMULHW Y0, Y4, Y4
 	VPSUBW  Y4, Y6, Y4
 	VPADDW  Y4, Y8, Y6
 	VPSUBW  Y4, Y8, Y4
-	VPMULHW table9<>+0(SB), Y2, Y8
-	VPMULLW table9<>+32(SB), Y2, Y2
+	VPMULHW table7<>+0(SB), Y2, Y8
+	VPMULLW table7<>+32(SB), Y2, Y2
 	VPMULHW Y0, Y2, Y2
 	VPSUBW  Y2, Y8, Y2
 	VPADDW  Y2, Y1, Y8
@@ -879,34 +251,34 @@ inner:
 	VPERM2I128 $0x31, Y3, Y9, Y3
 	VPERM2I128 $0x20, Y4, Y5, Y9
 	VPERM2I128 $0x31, Y4, Y5, Y4
-	VPMULHRSW  table10<>+0(SB), Y6, Y5
+	VPMULHRSW  table8<>+0(SB), Y6, Y5
 	VPMULLW    Y0, Y5, Y5
 	VPSUBW     Y5, Y6, Y5
-	VPMULHRSW  table10<>+0(SB), Y1, Y6
+	VPMULHRSW  table8<>+0(SB), Y1, Y6
 	VPMULLW    Y0, Y6, Y6
 	VPSUBW     Y6, Y1, Y1
 	VMOVDQU    Y5, (AX)(DX*1)
 	VMOVDQU    Y1, 32(AX)(DX*1)
-	VPMULHRSW  table10<>+0(SB), Y8, Y1
+	VPMULHRSW  table8<>+0(SB), Y8, Y1
 	VPMULLW    Y0, Y1, Y1
 	VPSUBW     Y1, Y8, Y1
-	VPMULHRSW  table10<>+0(SB), Y2, Y5
+	VPMULHRSW  table8<>+0(SB), Y2, Y5
 	VPMULLW    Y0, Y5, Y5
 	VPSUBW     Y5, Y2, Y2
 	VMOVDQU    Y1, 64(AX)(DX*1)
 	VMOVDQU    Y2, 96(AX)(DX*1)
-	VPMULHRSW  table10<>+0(SB), Y7, Y1
+	VPMULHRSW  table8<>+0(SB), Y7, Y1
 	VPMULLW    Y0, Y1, Y1
 	VPSUBW     Y1, Y7, Y1
-	VPMULHRSW  table10<>+0(SB), Y3, Y2
+	VPMULHRSW  table8<>+0(SB), Y3, Y2
 	VPMULLW    Y0, Y2, Y2
 	VPSUBW     Y2, Y3, Y2
 	VMOVDQU    Y1, 128(AX)(DX*1)
 	VMOVDQU    Y2, 160(AX)(DX*1)
-	VPMULHRSW  table10<>+0(SB), Y9, Y1
+	VPMULHRSW  table8<>+0(SB), Y9, Y1
 	VPMULLW    Y0, Y1, Y1
 	VPSUBW     Y1, Y9, Y1
-	VPMULHRSW  table10<>+0(SB), Y4, Y2
+	VPMULHRSW  table8<>+0(SB), Y4, Y2
 	VPMULLW    Y0, Y2, Y2
 	VPSUBW     Y2, Y4, Y2
 	VMOVDQU    Y1, 192(AX)(DX*1)
@@ -918,87 +290,87 @@ inner:
 	VZEROUPPER
 	RET
 
-DATA table2<>+0(SB)/8, $0x0d010d010d010d01
-DATA table2<>+8(SB)/8, $0x0d010d010d010d01
-DATA table2<>+16(SB)/8, $0x0d010d010d010d01
-DATA table2<>+24(SB)/8, $0x0d010d010d010d01
-GLOBL table2<>(SB), RODATA|NOPTR, $32
+DATA table0<>+0(SB)/8, $0x0d010d010d010d01
+DATA table0<>+8(SB)/8, $0x0d010d010d010d01
+DATA table0<>+16(SB)/8, $0x0d010d010d010d01
+DATA table0<>+24(SB)/8, $0x0d010d010d010d01
+GLOBL table0<>(SB), RODATA|NOPTR, $32
 
-DATA table3<>+0(SB)/8, $0xfd0afd0afd0afd0a
-DATA table3<>+8(SB)/8, $0xfd0afd0afd0afd0a
-DATA table3<>+16(SB)/8, $0xfd0afd0afd0afd0a
-DATA table3<>+24(SB)/8, $0xfd0afd0afd0afd0a
-DATA table3<>+32(SB)/8, $0x7b0a7b0a7b0a7b0a
-DATA table3<>+40(SB)/8, $0x7b0a7b0a7b0a7b0a
-DATA table3<>+48(SB)/8, $0x7b0a7b0a7b0a7b0a
-DATA table3<>+56(SB)/8, $0x7b0a7b0a7b0a7b0a
+DATA table1<>+0(SB)/8, $0xfd0afd0afd0afd0a
+DATA table1<>+8(SB)/8, $0xfd0afd0afd0afd0a
+DATA table1<>+16(SB)/8, $0xfd0afd0afd0afd0a
+DATA table1<>+24(SB)/8, $0xfd0afd0afd0afd0a
+DATA table1<>+32(SB)/8, $0x7b0a7b0a7b0a7b0a
+DATA table1<>+40(SB)/8, $0x7b0a7b0a7b0a7b0a
+DATA table1<>+48(SB)/8, $0x7b0a7b0a7b0a7b0a
+DATA table1<>+56(SB)/8, $0x7b0a7b0a7b0a7b0a
+GLOBL table1<>(SB), RODATA|NOPTR, $64
+
+DATA table2<>+0(SB)/8, $0xfe99fe99fe99fe99
+DATA table2<>+8(SB)/8, $0xfe99fe99fe99fe99
+DATA table2<>+16(SB)/8, $0xfe99fe99fe99fe99
+DATA table2<>+24(SB)/8, $0xfe99fe99fe99fe99
+DATA table2<>+32(SB)/8, $0x3999399939993999
+DATA table2<>+40(SB)/8, $0x3999399939993999
+DATA table2<>+48(SB)/8, $0x3999399939993999
+DATA table2<>+56(SB)/8, $0x3999399939993999
+GLOBL table2<>(SB), RODATA|NOPTR, $64
+
+DATA table3<>+0(SB)/8, $0xfa13fa13fa13fa13
+DATA table3<>+8(SB)/8, $0xfa13fa13fa13fa13
+DATA table3<>+16(SB)/8, $0xfa13fa13fa13fa13
+DATA table3<>+24(SB)/8, $0xfa13fa13fa13fa13
+DATA table3<>+32(SB)/8, $0x0313031303130313
+DATA table3<>+40(SB)/8, $0x0313031303130313
+DATA table3<>+48(SB)/8, $0x0313031303130313
+DATA table3<>+56(SB)/8, $0x0313031303130313
 GLOBL table3<>(SB), RODATA|NOPTR, $64
 
-DATA table4<>+0(SB)/8, $0xfe99fe99fe99fe99
-DATA table4<>+8(SB)/8, $0xfe99fe99fe99fe99
-DATA table4<>+16(SB)/8, $0xfe99fe99fe99fe99
-DATA table4<>+24(SB)/8, $0xfe99fe99fe99fe99
-DATA table4<>+32(SB)/8, $0x3999399939993999
-DATA table4<>+40(SB)/8, $0x3999399939993999
-DATA table4<>+48(SB)/8, $0x3999399939993999
-DATA table4<>+56(SB)/8, $0x3999399939993999
+DATA table4<>+0(SB)/8, $0x05d505d505d505d5
+DATA table4<>+8(SB)/8, $0x05d505d505d505d5
+DATA table4<>+16(SB)/8, $0x05d505d505d505d5
+DATA table4<>+24(SB)/8, $0x05d505d505d505d5
+DATA table4<>+32(SB)/8, $0x34d534d534d534d5
+DATA table4<>+40(SB)/8, $0x34d534d534d534d5
+DATA table4<>+48(SB)/8, $0x34d534d534d534d5
+DATA table4<>+56(SB)/8, $0x34d534d534d534d5
 GLOBL table4<>(SB), RODATA|NOPTR, $64
 
-DATA table5<>+0(SB)/8, $0xfa13fa13fa13fa13
-DATA table5<>+8(SB)/8, $0xfa13fa13fa13fa13
-DATA table5<>+16(SB)/8, $0xfa13fa13fa13fa13
-DATA table5<>+24(SB)/8, $0xfa13fa13fa13fa13
-DATA table5<>+32(SB)/8, $0x0313031303130313
-DATA table5<>+40(SB)/8, $0x0313031303130313
-DATA table5<>+48(SB)/8, $0x0313031303130313
-DATA table5<>+56(SB)/8, $0x0313031303130313
+DATA table5<>+0(SB)/8, $0x058e058e058e058e
+DATA table5<>+8(SB)/8, $0x058e058e058e058e
+DATA table5<>+16(SB)/8, $0x058e058e058e058e
+DATA table5<>+24(SB)/8, $0x058e058e058e058e
+DATA table5<>+32(SB)/8, $0xcf8ecf8ecf8ecf8e
+DATA table5<>+40(SB)/8, $0xcf8ecf8ecf8ecf8e
+DATA table5<>+48(SB)/8, $0xcf8ecf8ecf8ecf8e
+DATA table5<>+56(SB)/8, $0xcf8ecf8ecf8ecf8e
 GLOBL table5<>(SB), RODATA|NOPTR, $64
 
-DATA table6<>+0(SB)/8, $0x05d505d505d505d5
-DATA table6<>+8(SB)/8, $0x05d505d505d505d5
-DATA table6<>+16(SB)/8, $0x05d505d505d505d5
-DATA table6<>+24(SB)/8, $0x05d505d505d505d5
-DATA table6<>+32(SB)/8, $0x34d534d534d534d5
-DATA table6<>+40(SB)/8, $0x34d534d534d534d5
-DATA table6<>+48(SB)/8, $0x34d534d534d534d5
-DATA table6<>+56(SB)/8, $0x34d534d534d534d5
+DATA table6<>+0(SB)/8, $0x011f011f011f011f
+DATA table6<>+8(SB)/8, $0x011f011f011f011f
+DATA table6<>+16(SB)/8, $0x011f011f011f011f
+DATA table6<>+24(SB)/8, $0x011f011f011f011f
+DATA table6<>+32(SB)/8, $0x6e1f6e1f6e1f6e1f
+DATA table6<>+40(SB)/8, $0x6e1f6e1f6e1f6e1f
+DATA table6<>+48(SB)/8, $0x6e1f6e1f6e1f6e1f
+DATA table6<>+56(SB)/8, $0x6e1f6e1f6e1f6e1f
 GLOBL table6<>(SB), RODATA|NOPTR, $64
 
-DATA table7<>+0(SB)/8, $0x058e058e058e058e
-DATA table7<>+8(SB)/8, $0x058e058e058e058e
-DATA table7<>+16(SB)/8, $0x058e058e058e058e
-DATA table7<>+24(SB)/8, $0x058e058e058e058e
-DATA table7<>+32(SB)/8, $0xcf8ecf8ecf8ecf8e
-DATA table7<>+40(SB)/8, $0xcf8ecf8ecf8ecf8e
-DATA table7<>+48(SB)/8, $0xcf8ecf8ecf8ecf8e
-DATA table7<>+56(SB)/8, $0xcf8ecf8ecf8ecf8e
+DATA table7<>+0(SB)/8, $0x00ca00ca00ca00ca
+DATA table7<>+8(SB)/8, $0x00ca00ca00ca00ca
+DATA table7<>+16(SB)/8, $0x00ca00ca00ca00ca
+DATA table7<>+24(SB)/8, $0x00ca00ca00ca00ca
+DATA table7<>+32(SB)/8, $0xbecabecabecabeca
+DATA table7<>+40(SB)/8, $0xbecabecabecabeca
+DATA table7<>+48(SB)/8, $0xbecabecabecabeca
+DATA table7<>+56(SB)/8, $0xbecabecabecabeca
 GLOBL table7<>(SB), RODATA|NOPTR, $64
 
-DATA table8<>+0(SB)/8, $0x011f011f011f011f
-DATA table8<>+8(SB)/8, $0x011f011f011f011f
-DATA table8<>+16(SB)/8, $0x011f011f011f011f
-DATA table8<>+24(SB)/8, $0x011f011f011f011f
-DATA table8<>+32(SB)/8, $0x6e1f6e1f6e1f6e1f
-DATA table8<>+40(SB)/8, $0x6e1f6e1f6e1f6e1f
-DATA table8<>+48(SB)/8, $0x6e1f6e1f6e1f6e1f
-DATA table8<>+56(SB)/8, $0x6e1f6e1f6e1f6e1f
-GLOBL table8<>(SB), RODATA|NOPTR, $64
-
-DATA table9<>+0(SB)/8, $0x00ca00ca00ca00ca
-DATA table9<>+8(SB)/8, $0x00ca00ca00ca00ca
-DATA table9<>+16(SB)/8, $0x00ca00ca00ca00ca
-DATA table9<>+24(SB)/8, $0x00ca00ca00ca00ca
-DATA table9<>+32(SB)/8, $0xbecabecabecabeca
-DATA table9<>+40(SB)/8, $0xbecabecabecabeca
-DATA table9<>+48(SB)/8, $0xbecabecabecabeca
-DATA table9<>+56(SB)/8, $0xbecabecabecabeca
-GLOBL table9<>(SB), RODATA|NOPTR, $64
-
-DATA table10<>+0(SB)/8, $0x000a000a000a000a
-DATA table10<>+8(SB)/8, $0x000a000a000a000a
-DATA table10<>+16(SB)/8, $0x000a000a000a000a
-DATA table10<>+24(SB)/8, $0x000a000a000a000a
-GLOBL table10<>(SB), RODATA|NOPTR, $32
+DATA table8<>+0(SB)/8, $0x000a000a000a000a
+DATA table8<>+8(SB)/8, $0x000a000a000a000a
+DATA table8<>+16(SB)/8, $0x000a000a000a000a
+DATA table8<>+24(SB)/8, $0x000a000a000a000a
+GLOBL table8<>(SB), RODATA|NOPTR, $32
 
 DATA zetas<>+0(SB)/8, $0xff55ff55ff55ff55
 DATA zetas<>+8(SB)/8, $0xff55ff55ff55ff55
@@ -1261,7 +633,7 @@ GLOBL zetas<>(SB), RODATA|NOPTR, $2048
 // func inverseNTTAVX2(f *[256]int16)
 // Requires: AVX, AVX2
 TEXT ·inverseNTTAVX2(SB), NOSPLIT, $0-8
-	VMOVDQU table2<>+0(SB), Y0
+	VMOVDQU table0<>+0(SB), Y0
 	MOVQ    f+0(FP), AX
 	LEAQ    inverseZetas<>+0(SB), CX
 	XORQ    DX, DX
@@ -1357,7 +729,7 @@ inner:
 	VSHUFPS    $0xdd, Y4, Y8, Y4
 	VPADDW     Y1, Y9, Y8
 	VPSUBW     Y9, Y1, Y1
-	VPMULHRSW  table10<>+0(SB), Y8, Y9
+	VPMULHRSW  table8<>+0(SB), Y8, Y9
 	VPMULLW    Y0, Y9, Y9
 	VPSUBW     Y9, Y8, Y8
 	VPMULHW    512(CX), Y1, Y9
@@ -1366,7 +738,7 @@ inner:
 	VPSUBW     Y1, Y9, Y1
 	VPADDW     Y2, Y5, Y9
 	VPSUBW     Y5, Y2, Y2
-	VPMULHRSW  table10<>+0(SB), Y9, Y5
+	VPMULHRSW  table8<>+0(SB), Y9, Y5
 	VPMULLW    Y0, Y5, Y5
 	VPSUBW     Y5, Y9, Y5
 	VPMULHW    576(CX), Y2, Y9
@@ -1375,7 +747,7 @@ inner:
 	VPSUBW     Y2, Y9, Y2
 	VPADDW     Y3, Y6, Y9
 	VPSUBW     Y6, Y3, Y3
-	VPMULHRSW  table10<>+0(SB), Y9, Y6
+	VPMULHRSW  table8<>+0(SB), Y9, Y6
 	VPMULLW    Y0, Y6, Y6
 	VPSUBW     Y6, Y9, Y6
 	VPMULHW    640(CX), Y3, Y9
@@ -1384,7 +756,7 @@ inner:
 	VPSUBW     Y3, Y9, Y3
 	VPADDW     Y4, Y7, Y9
 	VPSUBW     Y7, Y4, Y4
-	VPMULHRSW  table10<>+0(SB), Y9, Y7
+	VPMULHRSW  table8<>+0(SB), Y9, Y7
 	VPMULLW    Y0, Y7, Y7
 	VPSUBW     Y7, Y9, Y7
 	VPMULHW    704(CX), Y4, Y9
@@ -1448,125 +820,125 @@ outer:
 	VMOVDQU   448(AX)(CX*1), Y8
 	VPADDW    Y2, Y1, Y9
 	VPSUBW    Y1, Y2, Y1
-	VPMULHW   table9<>+0(SB), Y1, Y2
-	VPMULLW   table9<>+32(SB), Y1, Y1
+	VPMULHW   table7<>+0(SB), Y1, Y2
+	VPMULLW   table7<>+32(SB), Y1, Y1
 	VPMULHW   Y0, Y1, Y1
 	VPSUBW    Y1, Y2, Y1
 	VPADDW    Y4, Y3, Y2
 	VPSUBW    Y3, Y4, Y3
-	VPMULHW   table8<>+0(SB), Y3, Y4
-	VPMULLW   table8<>+32(SB), Y3, Y3
+	VPMULHW   table6<>+0(SB), Y3, Y4
+	VPMULLW   table6<>+32(SB), Y3, Y3
 	VPMULHW   Y0, Y3, Y3
 	VPSUBW    Y3, Y4, Y3
 	VPADDW    Y6, Y5, Y4
 	VPSUBW    Y5, Y6, Y5
-	VPMULHW   table7<>+0(SB), Y5, Y6
-	VPMULLW   table7<>+32(SB), Y5, Y5
+	VPMULHW   table5<>+0(SB), Y5, Y6
+	VPMULLW   table5<>+32(SB), Y5, Y5
 	VPMULHW   Y0, Y5, Y5
 	VPSUBW    Y5, Y6, Y5
 	VPADDW    Y8, Y7, Y6
 	VPSUBW    Y7, Y8, Y7
-	VPMULHW   table6<>+0(SB), Y7, Y8
-	VPMULLW   table6<>+32(SB), Y7, Y7
+	VPMULHW   table4<>+0(SB), Y7, Y8
+	VPMULLW   table4<>+32(SB), Y7, Y7
 	VPMULHW   Y0, Y7, Y7
 	VPSUBW    Y7, Y8, Y7
 	VPADDW    Y2, Y9, Y8
 	VPSUBW    Y9, Y2, Y2
-	VPMULHRSW table10<>+0(SB), Y8, Y9
+	VPMULHRSW table8<>+0(SB), Y8, Y9
 	VPMULLW   Y0, Y9, Y9
 	VPSUBW    Y9, Y8, Y8
-	VPMULHW   table5<>+0(SB), Y2, Y9
-	VPMULLW   table5<>+32(SB), Y2, Y2
+	VPMULHW   table3<>+0(SB), Y2, Y9
+	VPMULLW   table3<>+32(SB), Y2, Y2
 	VPMULHW   Y0, Y2, Y2
 	VPSUBW    Y2, Y9, Y2
 	VPADDW    Y3, Y1, Y9
 	VPSUBW    Y1, Y3, Y1
-	VPMULHRSW table10<>+0(SB), Y9, Y3
+	VPMULHRSW table8<>+0(SB), Y9, Y3
 	VPMULLW   Y0, Y3, Y3
 	VPSUBW    Y3, Y9, Y3
-	VPMULHW   table5<>+0(SB), Y1, Y9
-	VPMULLW   table5<>+32(SB), Y1, Y1
+	VPMULHW   table3<>+0(SB), Y1, Y9
+	VPMULLW   table3<>+32(SB), Y1, Y1
 	VPMULHW   Y0, Y1, Y1
 	VPSUBW    Y1, Y9, Y1
 	VPADDW    Y6, Y4, Y9
 	VPSUBW    Y4, Y6, Y4
-	VPMULHRSW table10<>+0(SB), Y9, Y6
+	VPMULHRSW table8<>+0(SB), Y9, Y6
 	VPMULLW   Y0, Y6, Y6
 	VPSUBW    Y6, Y9, Y6
-	VPMULHW   table4<>+0(SB), Y4, Y9
-	VPMULLW   table4<>+32(SB), Y4, Y4
+	VPMULHW   table2<>+0(SB), Y4, Y9
+	VPMULLW   table2<>+32(SB), Y4, Y4
 	VPMULHW   Y0, Y4, Y4
 	VPSUBW    Y4, Y9, Y4
 	VPADDW    Y7, Y5, Y9
 	VPSUBW    Y5, Y7, Y5
-	VPMULHRSW table10<>+0(SB), Y9, Y7
+	VPMULHRSW table8<>+0(SB), Y9, Y7
 	VPMULLW   Y0, Y7, Y7
 	VPSUBW    Y7, Y9, Y7
-	VPMULHW   table4<>+0(SB), Y5, Y9
-	VPMULLW   table4<>+32(SB), Y5, Y5
+	VPMULHW   table2<>+0(SB), Y5, Y9
+	VPMULLW   table2<>+32(SB), Y5, Y5
 	VPMULHW   Y0, Y5, Y5
 	VPSUBW    Y5, Y9, Y5
 	VPADDW    Y6, Y8, Y9
 	VPSUBW    Y8, Y6, Y6
-	VPMULHW   table3<>+0(SB), Y6, Y8
-	VPMULLW   table3<>+32(SB), Y6, Y6
+	VPMULHW   table1<>+0(SB), Y6, Y8
+	VPMULLW   table1<>+32(SB), Y6, Y6
 	VPMULHW   Y0, Y6, Y6
 	VPSUBW    Y6, Y8, Y6
 	VPADDW    Y7, Y3, Y8
 	VPSUBW    Y3, Y7, Y3
-	VPMULHW   table3<>+0(SB), Y3, Y7
-	VPMULLW   table3<>+32(SB), Y3, Y3
+	VPMULHW   table1<>+0(SB), Y3, Y7
+	VPMULLW   table1<>+32(SB), Y3, Y3
 	VPMULHW   Y0, Y3, Y3
 	VPSUBW    Y3, Y7, Y3
 	VPADDW    Y4, Y2, Y7
 	VPSUBW    Y2, Y4, Y2
-	VPMULHW   table3<>+0(SB), Y2, Y4
-	VPMULLW   table3<>+32(SB), Y2, Y2
+	VPMULHW   table1<>+0(SB), Y2, Y4
+	VPMULLW   table1<>+32(SB), Y2, Y2
 	VPMULHW   Y0, Y2, Y2
 	VPSUBW    Y2, Y4, Y2
 	VPADDW    Y5, Y1, Y4
 	VPSUBW    Y1, Y5, Y1
-	VPMULHW   table3<>+0(SB), Y1, Y5
-	VPMULLW   table3<>+32(SB), Y1, Y1
+	VPMULHW   table1<>+0(SB), Y1, Y5
+	VPMULLW   table1<>+32(SB), Y1, Y1
 	VPMULHW   Y0, Y1, Y1
 	VPSUBW    Y1, Y5, Y1
-	VPMULHW   table11<>+0(SB), Y9, Y5
-	VPMULLW   table11<>+32(SB), Y9, Y9
+	VPMULHW   table9<>+0(SB), Y9, Y5
+	VPMULLW   table9<>+32(SB), Y9, Y9
 	VPMULHW   Y0, Y9, Y9
 	VPSUBW    Y9, Y5, Y5
 	VMOVDQU   Y5, (AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y8, Y5
-	VPMULLW   table11<>+32(SB), Y8, Y8
+	VPMULHW   table9<>+0(SB), Y8, Y5
+	VPMULLW   table9<>+32(SB), Y8, Y8
 	VPMULHW   Y0, Y8, Y8
 	VPSUBW    Y8, Y5, Y5
 	VMOVDQU   Y5, 64(AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y7, Y5
-	VPMULLW   table11<>+32(SB), Y7, Y7
+	VPMULHW   table9<>+0(SB), Y7, Y5
+	VPMULLW   table9<>+32(SB), Y7, Y7
 	VPMULHW   Y0, Y7, Y7
 	VPSUBW    Y7, Y5, Y5
 	VMOVDQU   Y5, 128(AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y4, Y5
-	VPMULLW   table11<>+32(SB), Y4, Y4
+	VPMULHW   table9<>+0(SB), Y4, Y5
+	VPMULLW   table9<>+32(SB), Y4, Y4
 	VPMULHW   Y0, Y4, Y4
 	VPSUBW    Y4, Y5, Y4
 	VMOVDQU   Y4, 192(AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y6, Y4
-	VPMULLW   table11<>+32(SB), Y6, Y5
+	VPMULHW   table9<>+0(SB), Y6, Y4
+	VPMULLW   table9<>+32(SB), Y6, Y5
 	VPMULHW   Y0, Y5, Y5
 	VPSUBW    Y5, Y4, Y4
 	VMOVDQU   Y4, 256(AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y3, Y4
-	VPMULLW   table11<>+32(SB), Y3, Y3
+	VPMULHW   table9<>+0(SB), Y3, Y4
+	VPMULLW   table9<>+32(SB), Y3, Y3
 	VPMULHW   Y0, Y3, Y3
 	VPSUBW    Y3, Y4, Y3
 	VMOVDQU   Y3, 320(AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y2, Y3
-	VPMULLW   table11<>+32(SB), Y2, Y2
+	VPMULHW   table9<>+0(SB), Y2, Y3
+	VPMULLW   table9<>+32(SB), Y2, Y2
 	VPMULHW   Y0, Y2, Y2
 	VPSUBW    Y2, Y3, Y2
 	VMOVDQU   Y2, 384(AX)(CX*1)
-	VPMULHW   table11<>+0(SB), Y1, Y2
-	VPMULLW   table11<>+32(SB), Y1, Y1
+	VPMULHW   table9<>+0(SB), Y1, Y2
+	VPMULLW   table9<>+32(SB), Y1, Y1
 	VPMULHW   Y0, Y1, Y1
 	VPSUBW    Y1, Y2, Y1
 	VMOVDQU   Y1, 448(AX)(CX*1)
@@ -1834,32 +1206,32 @@ DATA inverseZetas<>+2032(SB)/8, $0xae55ae55ae55ae55
 DATA inverseZetas<>+2040(SB)/8, $0xae55ae55ae55ae55
 GLOBL inverseZetas<>(SB), RODATA|NOPTR, $2048
 
-DATA table11<>+0(SB)/8, $0x0200020002000200
-DATA table11<>+8(SB)/8, $0x0200020002000200
-DATA table11<>+16(SB)/8, $0x0200020002000200
-DATA table11<>+24(SB)/8, $0x0200020002000200
-DATA table11<>+32(SB)/8, $0x0200020002000200
-DATA table11<>+40(SB)/8, $0x0200020002000200
-DATA table11<>+48(SB)/8, $0x0200020002000200
-DATA table11<>+56(SB)/8, $0x0200020002000200
-GLOBL table11<>(SB), RODATA|NOPTR, $64
+DATA table9<>+0(SB)/8, $0x0200020002000200
+DATA table9<>+8(SB)/8, $0x0200020002000200
+DATA table9<>+16(SB)/8, $0x0200020002000200
+DATA table9<>+24(SB)/8, $0x0200020002000200
+DATA table9<>+32(SB)/8, $0x0200020002000200
+DATA table9<>+40(SB)/8, $0x0200020002000200
+DATA table9<>+48(SB)/8, $0x0200020002000200
+DATA table9<>+56(SB)/8, $0x0200020002000200
+GLOBL table9<>(SB), RODATA|NOPTR, $64
 
 // func innerProductAVX2(h *[256]int16, f *[256]int16, other *[256]int16, k int)
 // Requires: AVX, AVX2
 TEXT ·innerProductAVX2(SB), NOSPLIT, $0-32
-	VMOVDQU table2<>+0(SB), Y0
+	VMOVDQU table0<>+0(SB), Y0
 	MOVQ    h+0(FP), AX
 	MOVQ    f+8(FP), CX
 	MOVQ    other+16(FP), DX
 	MOVQ    k+24(FP), BX
 	SHLQ    $0x09, BX
-	LEAQ    table12<>+0(SB), SI
-	VMOVDQU table13<>+0(SB), Y1
+	LEAQ    table10<>+0(SB), SI
+	VMOVDQU table11<>+0(SB), Y1
 	XORQ    DI, DI
 
 vectors:
-	VMOVDQU table14<>+0(SB), Y2
-	VMOVDQU table14<>+0(SB), Y3
+	VMOVDQU table12<>+0(SB), Y2
+	VMOVDQU table12<>+0(SB), Y3
 	MOVQ    DI, R8
 
 terms:
@@ -1881,11 +1253,11 @@ terms:
 	VPBLENDW $0xaa, Y4, Y2, Y4
 	VPSRLD   $0x10, Y2, Y2
 	VPBLENDW $0xaa, Y3, Y2, Y2
-	VPMULLW  table15<>+0(SB), Y4, Y3
+	VPMULLW  table13<>+0(SB), Y4, Y3
 	VPMULHW  Y0, Y3, Y3
 	VPSUBW   Y3, Y2, Y2
-	VPMULHW  table16<>+0(SB), Y2, Y3
-	VPMULLW  table16<>+32(SB), Y2, Y2
+	VPMULHW  table14<>+0(SB), Y2, Y3
+	VPMULLW  table14<>+32(SB), Y2, Y2
 	VPMULHW  Y0, Y2, Y2
 	VPSUBW   Y2, Y3, Y2
 	VMOVDQU  Y2, (AX)(DI*1)
@@ -1895,168 +1267,168 @@ terms:
 	VZEROUPPER
 	RET
 
-DATA table12<>+0(SB)/8, $0x044ffbecfbb1fbec
-DATA table12<>+8(SB)/8, $0xfe52fbec01aefbec
-DATA table12<>+16(SB)/8, $0xfdd5fbec022bfbec
-DATA table12<>+24(SB)/8, $0xfcb5fbec034bfbec
-DATA table12<>+32(SB)/8, $0x014fffecfeb1ffec
-DATA table12<>+40(SB)/8, $0xd452ffec2baeffec
-DATA table12<>+48(SB)/8, $0x2cd5ffecd32bffec
-DATA table12<>+56(SB)/8, $0xcbb5ffec344bffec
-DATA table12<>+64(SB)/8, $0x04e3fbecfb1dfbec
-DATA table12<>+72(SB)/8, $0xfc99fbec0367fbec
-DATA table12<>+80(SB)/8, $0xf9f2fbec060efbec
-DATA table12<>+88(SB)/8, $0xff97fbec0069fbec
-DATA table12<>+96(SB)/8, $0x7de3ffec821dffec
-DATA table12<>+104(SB)/8, $0x3799ffecc867ffec
-DATA table12<>+112(SB)/8, $0xaff2ffec500effec
-DATA table12<>+120(SB)/8, $0x5497ffecab69ffec
-DATA table12<>+128(SB)/8, $0xfe5afbec01a6fbec
-DATA table12<>+136(SB)/8, $0xfdb5fbec024bfbec
-DATA table12<>+144(SB)/8, $0xff4ffbec00b1fbec
-DATA table12<>+152(SB)/8, $0x00ebfbecff15fbec
-DATA table12<>+160(SB)/8, $0x6c5affec93a6ffec
-DATA table12<>+168(SB)/8, $0xccb5ffec334bffec
-DATA table12<>+176(SB)/8, $0xfc4fffec03b1ffec
-DATA table12<>+184(SB)/8, $0x11ebffecee15ffec
-DATA table12<>+192(SB)/8, $0x0123fbecfeddfbec
-DATA table12<>+200(SB)/8, $0x01ccfbecfe34fbec
-DATA table12<>+208(SB)/8, $0xf9dafbec0626fbec
-DATA table12<>+216(SB)/8, $0xf98bfbec0675fbec
-DATA table12<>+224(SB)/8, $0x3a23ffecc5ddffec
-DATA table12<>+232(SB)/8, $0xa5ccffec5a34ffec
-DATA table12<>+240(SB)/8, $0xe7daffec1826ffec
-DATA table12<>+248(SB)/8, $0xea8bffec1575ffec
-DATA table12<>+256(SB)/8, $0x00f6fbecff0afbec
-DATA table12<>+264(SB)/8, $0xfcf6fbec030afbec
-DATA table12<>+272(SB)/8, $0xfb79fbec0487fbec
-DATA table12<>+280(SB)/8, $0x0093fbecff6dfbec
-DATA table12<>+288(SB)/8, $0x82f6ffec7d0affec
-DATA table12<>+296(SB)/8, $0x7ef6ffec810affec
-DATA table12<>+304(SB)/8, $0xd679ffec2987ffec
-DATA table12<>+312(SB)/8, $0x8993ffec766dffec
-DATA table12<>+320(SB)/8, $0x0309fbecfcf7fbec
-DATA table12<>+328(SB)/8, $0xfa35fbec05cbfbec
-DATA table12<>+336(SB)/8, $0x025afbecfda6fbec
-DATA table12<>+344(SB)/8, $0xfba1fbec045ffbec
-DATA table12<>+352(SB)/8, $0x8e09ffec71f7ffec
-DATA table12<>+360(SB)/8, $0x4935ffecb6cbffec
-DATA table12<>+368(SB)/8, $0x705affec8fa6ffec
-DATA table12<>+376(SB)/8, $0xcea1ffec315fffec
-DATA table12<>+384(SB)/8, $0x0636fbecf9cafbec
-DATA table12<>+392(SB)/8, $0xfd7cfbec0284fbec
-DATA table12<>+400(SB)/8, $0x0368fbecfc98fbec
-DATA table12<>+408(SB)/8, $0xfea3fbec015dfbec
-DATA table12<>+416(SB)/8, $0x4836ffecb7caffec
-DATA table12<>+424(SB)/8, $0xb17cffec4e84ffec
-DATA table12<>+432(SB)/8, $0xbb68ffec4498ffec
-DATA table12<>+440(SB)/8, $0xb7a3ffec485dffec
-DATA table12<>+448(SB)/8, $0xfe5efbec01a2fbec
-DATA table12<>+456(SB)/8, $0xfeb7fbec0149fbec
-DATA table12<>+464(SB)/8, $0x009cfbecff64fbec
-DATA table12<>+472(SB)/8, $0x004bfbecffb5fbec
-DATA table12<>+480(SB)/8, $0x385effecc7a2ffec
-DATA table12<>+488(SB)/8, $0xb3b7ffec4c49ffec
-DATA table12<>+496(SB)/8, $0x149cffeceb64ffec
-DATA table12<>+504(SB)/8, $0x314bffecceb5ffec
-DATA table12<>+512(SB)/8, $0xfccffbec0331fbec
-DATA table12<>+520(SB)/8, $0xfbb7fbec0449fbec
-DATA table12<>+528(SB)/8, $0xfda5fbec025bfbec
-DATA table12<>+536(SB)/8, $0xfd9efbec0262fbec
-DATA table12<>+544(SB)/8, $0x79cfffec8631ffec
-DATA table12<>+552(SB)/8, $0xb0b7ffec4f49ffec
-DATA table12<>+560(SB)/8, $0x9ca5ffec635bffec
-DATA table12<>+568(SB)/8, $0xf79effec0862ffec
-DATA table12<>+576(SB)/8, $0xfad6fbec052afbec
-DATA table12<>+584(SB)/8, $0x0505fbecfafbfbec
-DATA table12<>+592(SB)/8, $0x05b9fbecfa47fbec
-DATA table12<>+600(SB)/8, $0xfe80fbec0180fbec
-DATA table12<>+608(SB)/8, $0x1cd6ffece32affec
-DATA table12<>+616(SB)/8, $0xc405ffec3bfbffec
-DATA table12<>+624(SB)/8, $0xa0b9ffec5f47ffec
-DATA table12<>+632(SB)/8, $0x7e80ffec8180ffec
-DATA table12<>+640(SB)/8, $0x04bffbecfb41fbec
-DATA table12<>+648(SB)/8, $0x0088fbecff78fbec
-DATA table12<>+656(SB)/8, $0xfb3efbec04c2fbec
-DATA table12<>+664(SB)/8, $0x0537fbecfac9fbec
-DATA table12<>+672(SB)/8, $0x51bfffecae41ffec
-DATA table12<>+680(SB)/8, $0x1888ffece778ffec
-DATA table12<>+688(SB)/8, $0xd53effec2ac2ffec
-DATA table12<>+696(SB)/8, $0x3a37ffecc5c9ffec
-DATA table12<>+704(SB)/8, $0x036afbecfc96fbec
-DATA table12<>+712(SB)/8, $0xff24fbec00dcfbec
-DATA table12<>+720(SB)/8, $0x04a3fbecfb5dfbec
-DATA table12<>+728(SB)/8, $0x067bfbecf985fbec
-DATA table12<>+736(SB)/8, $0xa16affec5e96ffec
-DATA table12<>+744(SB)/8, $0x2b24ffecd4dcffec
-DATA table12<>+752(SB)/8, $0xbda3ffec425dffec
-DATA table12<>+760(SB)/8, $0xc77bffec3885ffec
-DATA table12<>+768(SB)/8, $0x04a1fbecfb5ffbec
-DATA table12<>+776(SB)/8, $0x05fafbecfa06fbec
-DATA table12<>+784(SB)/8, $0x04fefbecfb02fbec
-DATA table12<>+792(SB)/8, $0xfce6fbec031afbec
-DATA table12<>+800(SB)/8, $0xd7a1ffec285fffec
-DATA table12<>+808(SB)/8, $0x53faffecac06ffec
-DATA table12<>+816(SB)/8, $0x1efeffece102ffec
-DATA table12<>+824(SB)/8, $0x4ee6ffecb11affec
-DATA table12<>+832(SB)/8, $0x05e6fbecfa1afbec
-DATA table12<>+840(SB)/8, $0x0356fbecfcaafbec
-DATA table12<>+848(SB)/8, $0x0366fbecfc9afbec
-DATA table12<>+856(SB)/8, $0xfe22fbec01defbec
-DATA table12<>+864(SB)/8, $0x57e6ffeca81affec
-DATA table12<>+872(SB)/8, $0xa556ffec5aaaffec
-DATA table12<>+880(SB)/8, $0xd566ffec2a9affec
-DATA table12<>+888(SB)/8, $0x4422ffecbbdeffec
-DATA table12<>+896(SB)/8, $0x006cfbecff94fbec
-DATA table12<>+904(SB)/8, $0x0134fbecfeccfbec
-DATA table12<>+912(SB)/8, $0xfc1cfbec03e4fbec
-DATA table12<>+920(SB)/8, $0xfc21fbec03dffbec
-DATA table12<>+928(SB)/8, $0x846cffec7b94ffec
-DATA table12<>+936(SB)/8, $0x5d34ffeca2ccffec
-DATA table12<>+944(SB)/8, $0x901cffec6fe4ffec
-DATA table12<>+952(SB)/8, $0x4f21ffecb0dfffec
-DATA table12<>+960(SB)/8, $0xfc42fbec03befbec
-DATA table12<>+968(SB)/8, $0x05b4fbecfa4cfbec
-DATA table12<>+976(SB)/8, $0xfa0efbec05f2fbec
-DATA table12<>+984(SB)/8, $0xf9a4fbec065cfbec
-DATA table12<>+992(SB)/8, $0xa242ffec5dbeffec
-DATA table12<>+1000(SB)/8, $0xe1b4ffec1e4cffec
-DATA table12<>+1008(SB)/8, $0x440effecbbf2ffec
-DATA table12<>+1016(SB)/8, $0xa5a4ffec5a5cffec
-GLOBL table12<>(SB), RODATA|NOPTR, $1024
+DATA table10<>+0(SB)/8, $0x044ffbecfbb1fbec
+DATA table10<>+8(SB)/8, $0xfe52fbec01aefbec
+DATA table10<>+16(SB)/8, $0xfdd5fbec022bfbec
+DATA table10<>+24(SB)/8, $0xfcb5fbec034bfbec
+DATA table10<>+32(SB)/8, $0x014fffecfeb1ffec
+DATA table10<>+40(SB)/8, $0xd452ffec2baeffec
+DATA table10<>+48(SB)/8, $0x2cd5ffecd32bffec
+DATA table10<>+56(SB)/8, $0xcbb5ffec344bffec
+DATA table10<>+64(SB)/8, $0x04e3fbecfb1dfbec
+DATA table10<>+72(SB)/8, $0xfc99fbec0367fbec
+DATA table10<>+80(SB)/8, $0xf9f2fbec060efbec
+DATA table10<>+88(SB)/8, $0xff97fbec0069fbec
+DATA table10<>+96(SB)/8, $0x7de3ffec821dffec
+DATA table10<>+104(SB)/8, $0x3799ffecc867ffec
+DATA table10<>+112(SB)/8, $0xaff2ffec500effec
+DATA table10<>+120(SB)/8, $0x5497ffecab69ffec
+DATA table10<>+128(SB)/8, $0xfe5afbec01a6fbec
+DATA table10<>+136(SB)/8, $0xfdb5fbec024bfbec
+DATA table10<>+144(SB)/8, $0xff4ffbec00b1fbec
+DATA table10<>+152(SB)/8, $0x00ebfbecff15fbec
+DATA table10<>+160(SB)/8, $0x6c5affec93a6ffec
+DATA table10<>+168(SB)/8, $0xccb5ffec334bffec
+DATA table10<>+176(SB)/8, $0xfc4fffec03b1ffec
+DATA table10<>+184(SB)/8, $0x11ebffecee15ffec
+DATA table10<>+192(SB)/8, $0x0123fbecfeddfbec
+DATA table10<>+200(SB)/8, $0x01ccfbecfe34fbec
+DATA table10<>+208(SB)/8, $0xf9dafbec0626fbec
+DATA table10<>+216(SB)/8, $0xf98bfbec0675fbec
+DATA table10<>+224(SB)/8, $0x3a23ffecc5ddffec
+DATA table10<>+232(SB)/8, $0xa5ccffec5a34ffec
+DATA table10<>+240(SB)/8, $0xe7daffec1826ffec
+DATA table10<>+248(SB)/8, $0xea8bffec1575ffec
+DATA table10<>+256(SB)/8, $0x00f6fbecff0afbec
+DATA table10<>+264(SB)/8, $0xfcf6fbec030afbec
+DATA table10<>+272(SB)/8, $0xfb79fbec0487fbec
+DATA table10<>+280(SB)/8, $0x0093fbecff6dfbec
+DATA table10<>+288(SB)/8, $0x82f6ffec7d0affec
+DATA table10<>+296(SB)/8, $0x7ef6ffec810affec
+DATA table10<>+304(SB)/8, $0xd679ffec2987ffec
+DATA table10<>+312(SB)/8, $0x8993ffec766dffec
+DATA table10<>+320(SB)/8, $0x0309fbecfcf7fbec
+DATA table10<>+328(SB)/8, $0xfa35fbec05cbfbec
+DATA table10<>+336(SB)/8, $0x025afbecfda6fbec
+DATA table10<>+344(SB)/8, $0xfba1fbec045ffbec
+DATA table10<>+352(SB)/8, $0x8e09ffec71f7ffec
+DATA table10<>+360(SB)/8, $0x4935ffecb6cbffec
+DATA table10<>+368(SB)/8, $0x705affec8fa6ffec
+DATA table10<>+376(SB)/8, $0xcea1ffec315fffec
+DATA table10<>+384(SB)/8, $0x0636fbecf9cafbec
+DATA table10<>+392(SB)/8, $0xfd7cfbec0284fbec
+DATA table10<>+400(SB)/8, $0x0368fbecfc98fbec
+DATA table10<>+408(SB)/8, $0xfea3fbec015dfbec
+DATA table10<>+416(SB)/8, $0x4836ffecb7caffec
+DATA table10<>+424(SB)/8, $0xb17cffec4e84ffec
+DATA table10<>+432(SB)/8, $0xbb68ffec4498ffec
+DATA table10<>+440(SB)/8, $0xb7a3ffec485dffec
+DATA table10<>+448(SB)/8, $0xfe5efbec01a2fbec
+DATA table10<>+456(SB)/8, $0xfeb7fbec0149fbec
+DATA table10<>+464(SB)/8, $0x009cfbecff64fbec
+DATA table10<>+472(SB)/8, $0x004bfbecffb5fbec
+DATA table10<>+480(SB)/8, $0x385effecc7a2ffec
+DATA table10<>+488(SB)/8, $0xb3b7ffec4c49ffec
+DATA table10<>+496(SB)/8, $0x149cffeceb64ffec
+DATA table10<>+504(SB)/8, $0x314bffecceb5ffec
+DATA table10<>+512(SB)/8, $0xfccffbec0331fbec
+DATA table10<>+520(SB)/8, $0xfbb7fbec0449fbec
+DATA table10<>+528(SB)/8, $0xfda5fbec025bfbec
+DATA table10<>+536(SB)/8, $0xfd9efbec0262fbec
+DATA table10<>+544(SB)/8, $0x79cfffec8631ffec
+DATA table10<>+552(SB)/8, $0xb0b7ffec4f49ffec
+DATA table10<>+560(SB)/8, $0x9ca5ffec635bffec
+DATA table10<>+568(SB)/8, $0xf79effec0862ffec
+DATA table10<>+576(SB)/8, $0xfad6fbec052afbec
+DATA table10<>+584(SB)/8, $0x0505fbecfafbfbec
+DATA table10<>+592(SB)/8, $0x05b9fbecfa47fbec
+DATA table10<>+600(SB)/8, $0xfe80fbec0180fbec
+DATA table10<>+608(SB)/8, $0x1cd6ffece32affec
+DATA table10<>+616(SB)/8, $0xc405ffec3bfbffec
+DATA table10<>+624(SB)/8, $0xa0b9ffec5f47ffec
+DATA table10<>+632(SB)/8, $0x7e80ffec8180ffec
+DATA table10<>+640(SB)/8, $0x04bffbecfb41fbec
+DATA table10<>+648(SB)/8, $0x0088fbecff78fbec
+DATA table10<>+656(SB)/8, $0xfb3efbec04c2fbec
+DATA table10<>+664(SB)/8, $0x0537fbecfac9fbec
+DATA table10<>+672(SB)/8, $0x51bfffecae41ffec
+DATA table10<>+680(SB)/8, $0x1888ffece778ffec
+DATA table10<>+688(SB)/8, $0xd53effec2ac2ffec
+DATA table10<>+696(SB)/8, $0x3a37ffecc5c9ffec
+DATA table10<>+704(SB)/8, $0x036afbecfc96fbec
+DATA table10<>+712(SB)/8, $0xff24fbec00dcfbec
+DATA table10<>+720(SB)/8, $0x04a3fbecfb5dfbec
+DATA table10<>+728(SB)/8, $0x067bfbecf985fbec
+DATA table10<>+736(SB)/8, $0xa16affec5e96ffec
+DATA table10<>+744(SB)/8, $0x2b24ffecd4dcffec
+DATA table10<>+752(SB)/8, $0xbda3ffec425dffec
+DATA table10<>+760(SB)/8, $0xc77bffec3885ffec
+DATA table10<>+768(SB)/8, $0x04a1fbecfb5ffbec
+DATA table10<>+776(SB)/8, $0x05fafbecfa06fbec
+DATA table10<>+784(SB)/8, $0x04fefbecfb02fbec
+DATA table10<>+792(SB)/8, $0xfce6fbec031afbec
+DATA table10<>+800(SB)/8, $0xd7a1ffec285fffec
+DATA table10<>+808(SB)/8, $0x53faffecac06ffec
+DATA table10<>+816(SB)/8, $0x1efeffece102ffec
+DATA table10<>+824(SB)/8, $0x4ee6ffecb11affec
+DATA table10<>+832(SB)/8, $0x05e6fbecfa1afbec
+DATA table10<>+840(SB)/8, $0x0356fbecfcaafbec
+DATA table10<>+848(SB)/8, $0x0366fbecfc9afbec
+DATA table10<>+856(SB)/8, $0xfe22fbec01defbec
+DATA table10<>+864(SB)/8, $0x57e6ffeca81affec
+DATA table10<>+872(SB)/8, $0xa556ffec5aaaffec
+DATA table10<>+880(SB)/8, $0xd566ffec2a9affec
+DATA table10<>+888(SB)/8, $0x4422ffecbbdeffec
+DATA table10<>+896(SB)/8, $0x006cfbecff94fbec
+DATA table10<>+904(SB)/8, $0x0134fbecfeccfbec
+DATA table10<>+912(SB)/8, $0xfc1cfbec03e4fbec
+DATA table10<>+920(SB)/8, $0xfc21fbec03dffbec
+DATA table10<>+928(SB)/8, $0x846cffec7b94ffec
+DATA table10<>+936(SB)/8, $0x5d34ffeca2ccffec
+DATA table10<>+944(SB)/8, $0x901cffec6fe4ffec
+DATA table10<>+952(SB)/8, $0x4f21ffecb0dfffec
+DATA table10<>+960(SB)/8, $0xfc42fbec03befbec
+DATA table10<>+968(SB)/8, $0x05b4fbecfa4cfbec
+DATA table10<>+976(SB)/8, $0xfa0efbec05f2fbec
+DATA table10<>+984(SB)/8, $0xf9a4fbec065cfbec
+DATA table10<>+992(SB)/8, $0xa242ffec5dbeffec
+DATA table10<>+1000(SB)/8, $0xe1b4ffec1e4cffec
+DATA table10<>+1008(SB)/8, $0x440effecbbf2ffec
+DATA table10<>+1016(SB)/8, $0xa5a4ffec5a5cffec
+GLOBL table10<>(SB), RODATA|NOPTR, $1024
 
-DATA table13<>+0(SB)/8, $0x0504070601000302
-DATA table13<>+8(SB)/8, $0x0d0c0f0e09080b0a
-DATA table13<>+16(SB)/8, $0x0504070601000302
-DATA table13<>+24(SB)/8, $0x0d0c0f0e09080b0a
+DATA table11<>+0(SB)/8, $0x0504070601000302
+DATA table11<>+8(SB)/8, $0x0d0c0f0e09080b0a
+DATA table11<>+16(SB)/8, $0x0504070601000302
+DATA table11<>+24(SB)/8, $0x0d0c0f0e09080b0a
+GLOBL table11<>(SB), RODATA|NOPTR, $32
+
+DATA table12<>+0(SB)/8, $0x0000000000000000
+DATA table12<>+8(SB)/8, $0x0000000000000000
+DATA table12<>+16(SB)/8, $0x0000000000000000
+DATA table12<>+24(SB)/8, $0x0000000000000000
+GLOBL table12<>(SB), RODATA|NOPTR, $32
+
+DATA table13<>+0(SB)/8, $0xf301f301f301f301
+DATA table13<>+8(SB)/8, $0xf301f301f301f301
+DATA table13<>+16(SB)/8, $0xf301f301f301f301
+DATA table13<>+24(SB)/8, $0xf301f301f301f301
 GLOBL table13<>(SB), RODATA|NOPTR, $32
 
-DATA table14<>+0(SB)/8, $0x0000000000000000
-DATA table14<>+8(SB)/8, $0x0000000000000000
-DATA table14<>+16(SB)/8, $0x0000000000000000
-DATA table14<>+24(SB)/8, $0x0000000000000000
-GLOBL table14<>(SB), RODATA|NOPTR, $32
-
-DATA table15<>+0(SB)/8, $0xf301f301f301f301
-DATA table15<>+8(SB)/8, $0xf301f301f301f301
-DATA table15<>+16(SB)/8, $0xf301f301f301f301
-DATA table15<>+24(SB)/8, $0xf301f301f301f301
-GLOBL table15<>(SB), RODATA|NOPTR, $32
-
-DATA table16<>+0(SB)/8, $0x0549054905490549
-DATA table16<>+8(SB)/8, $0x0549054905490549
-DATA table16<>+16(SB)/8, $0x0549054905490549
-DATA table16<>+24(SB)/8, $0x0549054905490549
-DATA table16<>+32(SB)/8, $0x5049504950495049
-DATA table16<>+40(SB)/8, $0x5049504950495049
-DATA table16<>+48(SB)/8, $0x5049504950495049
-DATA table16<>+56(SB)/8, $0x5049504950495049
-GLOBL table16<>(SB), RODATA|NOPTR, $64
+DATA table14<>+0(SB)/8, $0x0549054905490549
+DATA table14<>+8(SB)/8, $0x0549054905490549
+DATA table14<>+16(SB)/8, $0x0549054905490549
+DATA table14<>+24(SB)/8, $0x0549054905490549
+DATA table14<>+32(SB)/8, $0x5049504950495049
+DATA table14<>+40(SB)/8, $0x5049504950495049
+DATA table14<>+48(SB)/8, $0x5049504950495049
+DATA table14<>+56(SB)/8, $0x5049504950495049
+GLOBL table14<>(SB), RODATA|NOPTR, $64
 
 // func addAVX2(f *[256]int16, other *[256]int16)
 // Requires: AVX, AVX2
 TEXT ·addAVX2(SB), NOSPLIT, $0-16
-	VMOVDQU table2<>+0(SB), Y0
+	VMOVDQU table0<>+0(SB), Y0
 	MOVQ    other+8(FP), AX
 	MOVQ    f+0(FP), CX
 	XORQ    DX, DX
@@ -2064,7 +1436,7 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-16
 vectors:
 	VMOVDQU   (CX)(DX*1), Y1
 	VPADDW    (AX)(DX*1), Y1, Y1
-	VPMULHRSW table10<>+0(SB), Y1, Y2
+	VPMULHRSW table8<>+0(SB), Y1, Y2
 	VPMULLW   Y0, Y2, Y2
 	VPSUBW    Y2, Y1, Y1
 	VPSRAW    $0x0f, Y1, Y2
@@ -2080,7 +1452,7 @@ vectors:
 // func subAVX2(f *[256]int16, other *[256]int16)
 // Requires: AVX, AVX2
 TEXT ·subAVX2(SB), NOSPLIT, $0-16
-	VMOVDQU table2<>+0(SB), Y0
+	VMOVDQU table0<>+0(SB), Y0
 	MOVQ    other+8(FP), AX
 	MOVQ    f+0(FP), CX
 	XORQ    DX, DX
@@ -2088,7 +1460,7 @@ TEXT ·subAVX2(SB), NOSPLIT, $0-16
 vectors:
 	VMOVDQU   (CX)(DX*1), Y1
 	VPSUBW    (AX)(DX*1), Y1, Y1
-	VPMULHRSW table10<>+0(SB), Y1, Y2
+	VPMULHRSW table8<>+0(SB), Y1, Y2
 	VPMULLW   Y0, Y2, Y2
 	VPSUBW    Y2, Y1, Y1
 	VPSRAW    $0x0f, Y1, Y2
@@ -2105,7 +1477,7 @@ vectors:
 // Requires: AVX, AVX2
 TEXT ·compressAVX2(SB), NOSPLIT, $0-24
 	MOVQ         d+8(FP), AX
-	VMOVDQU      table2<>+0(SB), Y0
+	VMOVDQU      table0<>+0(SB), Y0
 	MOVQ         reciprocal+16(FP), CX
 	IMUL3Q       $+1, CX, CX
 	ADDQ         $+0, CX
@@ -2114,12 +1486,12 @@ TEXT ·compressAVX2(SB), NOSPLIT, $0-24
 	IMUL3Q       $+1, AX, CX
 	ADDQ         $+0, CX
 	VMOVQ        CX, X2
-	VMOVDQU      table17<>+0(SB), Y3
+	VMOVDQU      table15<>+0(SB), Y3
 	IMUL3Q       $-1, AX, AX
 	ADDQ         $+16, AX
 	VMOVQ        AX, X4
 	VPSRLW       X4, Y3, Y3
-	VMOVDQU      table18<>+0(SB), Y4
+	VMOVDQU      table16<>+0(SB), Y4
 	MOVQ         f+0(FP), AX
 	XORQ         CX, CX
 
@@ -2140,22 +1512,22 @@ vectors:
 	VZEROUPPER
 	RET
 
-DATA table17<>+0(SB)/8, $0xffffffffffffffff
-DATA table17<>+8(SB)/8, $0xffffffffffffffff
-DATA table17<>+16(SB)/8, $0xffffffffffffffff
-DATA table17<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table17<>(SB), RODATA|NOPTR, $32
+DATA table15<>+0(SB)/8, $0xffffffffffffffff
+DATA table15<>+8(SB)/8, $0xffffffffffffffff
+DATA table15<>+16(SB)/8, $0xffffffffffffffff
+DATA table15<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table15<>(SB), RODATA|NOPTR, $32
 
-DATA table18<>+0(SB)/8, $0x0680068006800680
-DATA table18<>+8(SB)/8, $0x0680068006800680
-DATA table18<>+16(SB)/8, $0x0680068006800680
-DATA table18<>+24(SB)/8, $0x0680068006800680
-GLOBL table18<>(SB), RODATA|NOPTR, $32
+DATA table16<>+0(SB)/8, $0x0680068006800680
+DATA table16<>+8(SB)/8, $0x0680068006800680
+DATA table16<>+16(SB)/8, $0x0680068006800680
+DATA table16<>+24(SB)/8, $0x0680068006800680
+GLOBL table16<>(SB), RODATA|NOPTR, $32
 
 // func decompressAVX2(f *[256]int16, d int)
 // Requires: AVX, AVX2
 TEXT ·decompressAVX2(SB), NOSPLIT, $0-16
-	VMOVDQU table2<>+0(SB), Y0
+	VMOVDQU table0<>+0(SB), Y0
 	MOVQ    d+8(FP), AX
 	IMUL3Q  $-1, AX, AX
 	ADDQ    $+15, AX
@@ -2180,8 +1552,8 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-24
 	MOVQ         out+0(FP), AX
 	MOVQ         f+8(FP), CX
 	MOVQ         d+16(FP), DX
-	VMOVDQU      table19<>+0(SB), Y0
-	VMOVDQU      table19<>+0(SB), Y1
+	VMOVDQU      table17<>+0(SB), Y0
+	VMOVDQU      table17<>+0(SB), Y1
 	IMUL3Q       $+1, DX, BX
 	ADDQ         $+0, BX
 	VMOVQ        BX, X2
@@ -2219,11 +1591,11 @@ vectors:
 	VZEROUPPER
 	RET
 
-DATA table19<>+0(SB)/8, $0x0001000100010001
-DATA table19<>+8(SB)/8, $0x0001000100010001
-DATA table19<>+16(SB)/8, $0x0001000100010001
-DATA table19<>+24(SB)/8, $0x0001000100010001
-GLOBL table19<>(SB), RODATA|NOPTR, $32
+DATA table17<>+0(SB)/8, $0x0001000100010001
+DATA table17<>+8(SB)/8, $0x0001000100010001
+DATA table17<>+16(SB)/8, $0x0001000100010001
+DATA table17<>+24(SB)/8, $0x0001000100010001
+GLOBL table17<>(SB), RODATA|NOPTR, $32
 
 // func unpackAVX2(f *[256]int16, in *[400]byte, d int)
 // Requires: AVX, AVX2
@@ -2241,7 +1613,7 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-24
 	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Y2
 	VPSLLDQ      $0x08, Y2, Y2
-	VMOVDQU      table20<>+0(SB), Y3
+	VMOVDQU      table18<>+0(SB), Y3
 	VPOR         Y3, Y2, Y2
 	IMUL3Q       $-2, DX, BX
 	ADDQ         $+32, BX
@@ -2251,7 +1623,7 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-24
 	ADDQ         $+16, BX
 	VMOVQ        BX, X1
 	VPBROADCASTD X1, Y4
-	VMOVDQU      table17<>+0(SB), Y5
+	VMOVDQU      table15<>+0(SB), Y5
 	IMUL3Q       $-1, DX, BX
 	ADDQ         $+16, BX
 	VMOVQ        BX, X1
@@ -2278,21 +1650,21 @@ vectors:
 	VZEROUPPER
 	RET
 
-DATA table20<>+0(SB)/8, $0x0000000000000040
-DATA table20<>+8(SB)/8, $0x0000000000000000
-DATA table20<>+16(SB)/8, $0x0000000000000040
-DATA table20<>+24(SB)/8, $0x0000000000000000
-GLOBL table20<>(SB), RODATA|NOPTR, $32
+DATA table18<>+0(SB)/8, $0x0000000000000040
+DATA table18<>+8(SB)/8, $0x0000000000000000
+DATA table18<>+16(SB)/8, $0x0000000000000040
+DATA table18<>+24(SB)/8, $0x0000000000000000
+GLOBL table18<>(SB), RODATA|NOPTR, $32
 
 // func binomialAVX2(f *[256]int16, eta int)
 // Requires: AVX, AVX2
 TEXT ·binomialAVX2(SB), NOSPLIT, $0-16
 	MOVQ    eta+8(FP), AX
-	VMOVDQU table21<>+0(SB), Y0
+	VMOVDQU table19<>+0(SB), Y0
 	IMUL3Q  $+1, AX, CX
 	ADDQ    $+0, CX
 	VMOVQ   CX, X1
-	VMOVDQU table17<>+0(SB), Y2
+	VMOVDQU table15<>+0(SB), Y2
 	IMUL3Q  $-1, AX, AX
 	ADDQ    $+16, AX
 	VMOVQ   AX, X3
@@ -2314,11 +1686,11 @@ vectors:
 	VZEROUPPER
 	RET
 
-DATA table21<>+0(SB)/8, $0x0302020102010100
-DATA table21<>+8(SB)/8, $0x0302020102010100
-DATA table21<>+16(SB)/8, $0x0302020102010100
-DATA table21<>+24(SB)/8, $0x0302020102010100
-GLOBL table21<>(SB), RODATA|NOPTR, $32
+DATA table19<>+0(SB)/8, $0x0302020102010100
+DATA table19<>+8(SB)/8, $0x0302020102010100
+DATA table19<>+16(SB)/8, $0x0302020102010100
+DATA table19<>+24(SB)/8, $0x0302020102010100
+GLOBL table19<>(SB), RODATA|NOPTR, $32
 
 // func rejectAVX2(out *[112]int16, block *[176]byte, shuffles *[256][16]byte) int
 // Requires: AVX, AVX2, POPCNT
@@ -2326,9 +1698,9 @@ TEXT ·rejectAVX2(SB), NOSPLIT, $0-32
 	MOVQ    out+0(FP), AX
 	MOVQ    block+8(FP), CX
 	MOVQ    shuffles+16(FP), DX
-	VMOVDQU table2<>+0(SB), Y0
-	VMOVDQU table22<>+0(SB), Y1
-	VMOVDQU table23<>+0(SB), Y2
+	VMOVDQU table0<>+0(SB), Y0
+	VMOVDQU table20<>+0(SB), Y1
+	VMOVDQU table21<>+0(SB), Y2
 	XORQ    BX, BX
 	XORQ    SI, SI
 
@@ -2363,14 +1735,14 @@ candidates:
 	VZEROUPPER
 	RET
 
-DATA table22<>+0(SB)/8, $0x0504040302010100
-DATA table22<>+8(SB)/8, $0x0b0a0a0908070706
-DATA table22<>+16(SB)/8, $0x0504040302010100
-DATA table22<>+24(SB)/8, $0x0b0a0a0908070706
-GLOBL table22<>(SB), RODATA|NOPTR, $32
+DATA table20<>+0(SB)/8, $0x0504040302010100
+DATA table20<>+8(SB)/8, $0x0b0a0a0908070706
+DATA table20<>+16(SB)/8, $0x0504040302010100
+DATA table20<>+24(SB)/8, $0x0b0a0a0908070706
+GLOBL table20<>(SB), RODATA|NOPTR, $32
 
-DATA table23<>+0(SB)/8, $0x0fff0fff0fff0fff
-DATA table23<>+8(SB)/8, $0x0fff0fff0fff0fff
-DATA table23<>+16(SB)/8, $0x0fff0fff0fff0fff
-DATA table23<>+24(SB)/8, $0x0fff0fff0fff0fff
-GLOBL table23<>(SB), RODATA|NOPTR, $32
+DATA table21<>+0(SB)/8, $0x0fff0fff0fff0fff
+DATA table21<>+8(SB)/8, $0x0fff0fff0fff0fff
+DATA table21<>+16(SB)/8, $0x0fff0fff0fff0fff
+DATA table21<>+24(SB)/8, $0x0fff0fff0fff0fff
+GLOBL table21<>(SB), RODATA|NOPTR, $32

@@ -7,24 +7,6 @@ import "golang.org/x/sys/cpu"
 // Accelerated reports whether this machine has kernels of its own.
 var Accelerated = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
 
-const ways = 4
-
-var hasAVX512 = cpu.X86.HasAVX512F && cpu.X86.HasAVX512VL
-
-// states are as many Keccak states as one permutation serves, interleaved lane by lane.
-type states struct{ lanes, scratch [25][ways]uint64 }
-
-func permute(s *states) {
-	switch {
-	case hasAVX512:
-		permuteAVX512(&s.lanes, &roundConstants)
-	case Accelerated:
-		permuteAVX2(&s.lanes, &s.scratch, &roundConstants)
-	default:
-		permuteGeneric(s)
-	}
-}
-
 func ntt(f *poly) {
 	if Accelerated {
 		nttAVX2(f)

@@ -2,33 +2,12 @@
 
 package mlkem
 
-import "golang.org/x/sys/cpu"
-
 // Accelerated reports whether this machine has kernels of its own.
 const Accelerated = true
-
-const ways = 2
-
-// states are as many Keccak states as one permutation serves, interleaved lane by lane.
-type states struct{ lanes [25][ways]uint64 }
-
-func permute(s *states) {
-	if cpu.ARM64.HasSHA3 {
-		permuteSHA3(&s.lanes, &roundConstants)
-	} else {
-		permuteNEON(&s.lanes, &roundConstants)
-	}
-}
 
 func innerProduct(h *poly, f, g []poly) { innerProductNEON(h, &f[0], &g[:len(f)][0], len(f)) }
 
 func rejectVarTime(out *[perBlock]int16, in *block) int { return rejectNEON(out, in, shuffles()) }
-
-//go:noescape
-func permuteNEON(state *[25][ways]uint64, constants *[24]uint64)
-
-//go:noescape
-func permuteSHA3(state *[25][ways]uint64, constants *[24]uint64)
 
 //go:noescape
 func ntt(f *poly)

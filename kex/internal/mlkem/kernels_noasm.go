@@ -5,12 +5,6 @@ package mlkem
 // Accelerated reports whether this machine has kernels of its own.
 const Accelerated = false
 
-const ways = 1
-
-// states are as many Keccak states as one permutation serves, interleaved lane by lane.
-type states struct{ lanes [25][ways]uint64 }
-
-func permute(s *states)                                 { permuteGeneric(s) }
 func ntt(f *poly)                                       { nttGeneric(f) }
 func inverseNTT(f *poly)                                { inverseNTTGeneric(f) }
 func innerProduct(h *poly, f, g []poly)                 { innerProductGeneric(h, f, g) }

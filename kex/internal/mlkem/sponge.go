@@ -1,8 +1,14 @@
 package mlkem
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/hybridtls/hybridtls/internal/asm/keccak"
+)
 
 const (
+	ways = keccak.Ways
+
 	// The rates of SHAKE128, and of SHAKE256 and SHA3-256, in bytes.
 	rate128 = 168
 	rate256 = 136
@@ -42,7 +48,7 @@ func sampleNTT(entry *poly, seed []byte) task {
 
 // sponges run independent tasks side by side.
 type sponges struct {
-	states
+	keccak.States
 	accepted [ways][n + perBlock]int16
 	block    block
 }
@@ -55,8 +61,8 @@ func (s *sponges) run(tasks []task) {
 		for way := range running {
 			if running[way] == nil && len(tasks) > 0 {
 				running[way], tasks = &tasks[0], tasks[1:]
-				for i := range s.lanes {
-					s.lanes[i][way] = 0
+				for i := range s.Lanes {
+					s.Lanes[i][way] = 0
 				}
 			}
 			if t := running[way]; t != nil && t.suffix != 0 {
@@ -66,7 +72,7 @@ func (s *sponges) run(tasks []task) {
 		if running == [ways]*task{} {
 			return
 		}
-		permute(&s.states)
+		s.Permute()
 		for way, t := range running {
 			if t != nil && t.suffix == 0 && s.squeeze(way, t) {
 				running[way] = nil
@@ -78,15 +84,15 @@ func (s *sponges) run(tasks []task) {
 // absorb takes in the next block of the task's input, which it pads if it is the last.
 func (s *sponges) absorb(way int, t *task) {
 	in, words := t.in, min(len(t.in), t.rate)>>3
-	for i := range s.lanes[:words] {
-		s.lanes[i][way] ^= binary.LittleEndian.Uint64(in[8*i:])
+	for i := range s.Lanes[:words] {
+		s.Lanes[i][way] ^= binary.LittleEndian.Uint64(in[8*i:])
 	}
 	t.in = in[8*words:]
 	if len(in) < t.rate {
 		var last [8]byte
 		last[copy(last[:], t.in)] = t.suffix
-		s.lanes[words][way] ^= binary.LittleEndian.Uint64(last[:])
-		s.lanes[t.rate>>3-1][way] ^= 1 << 63
+		s.Lanes[words][way] ^= binary.LittleEndian.Uint64(last[:])
+		s.Lanes[t.rate>>3-1][way] ^= 1 << 63
 		t.suffix = 0
 	}
 }
@@ -95,7 +101,7 @@ func (s *sponges) absorb(way int, t *task) {
 func (s *sponges) squeeze(way int, t *task) bool {
 	way &= ways - 1 // spares the bounds checks
 	for i := range rate128 / 8 {
-		binary.LittleEndian.PutUint64(s.block[8*i:8*i+8], s.lanes[i][way])
+		binary.LittleEndian.PutUint64(s.block[8*i:8*i+8], s.Lanes[i][way])
 	}
 	if t.entry == nil {
 		t.out = t.out[copy(t.out, s.block[:t.rate]):]

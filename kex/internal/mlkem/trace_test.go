@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"testing"
 
+	"github.com/hybridtls/hybridtls/internal/asm/keccak"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/trace"
 )
@@ -12,12 +13,12 @@ import (
 func TestTraceKernels(t *testing.T) {
 	var f, g [3]poly
 	var bytes packed
-	var s states
+	var s keccak.States
 	var candidates [perBlock]int16
 	public := block(sha3.SumSHAKE128(nil, len(block{})))
 	secret := func(fill func([]byte)) {
 		fill(bytes[:])
-		binary.Decode(bytes[:], binary.LittleEndian, &s.lanes[0])
+		binary.Decode(bytes[:], binary.LittleEndian, &s.Lanes[0])
 		for i := range f {
 			unpackGeneric(&f[i], &bytes, 11)
 			unpackGeneric(&g[i], &bytes, 4)
@@ -28,7 +29,7 @@ func TestTraceKernels(t *testing.T) {
 	}
 	trace.Check(t, func() []trace.Case {
 		return []trace.Case{
-			kernel("two permutations", func() { permute(&s) }, func() { sha3.Sum256(bytes[:rate256]) }),
+			kernel("two permutations", s.Permute, func() { sha3.Sum256(bytes[:rate256]) }),
 			kernel("ntt", func() { ntt(&f[0]) }, func() { nttGeneric(&f[0]) }),
 			kernel("inverseNTT", func() { inverseNTT(&f[0]) }, func() { inverseNTTGeneric(&f[0]) }),
 			kernel("innerProduct", func() { innerProduct(&g[0], f[:], f[:]) }, func() { innerProductGeneric(&g[0], f[:], f[:]) }),

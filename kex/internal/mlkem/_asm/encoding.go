@@ -4,6 +4,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 // count returns a register whose low quadword is scale·d + offset, and whose
@@ -24,30 +26,30 @@ func spread(instruction func(...Op), v VecVirtual) VecVirtual {
 }
 
 // inUpper moves a count to the upper quadword of each half.
-func inUpper(count VecVirtual) VecVirtual { return op3(VPSLLDQ, spread(VPBROADCASTQ, count), U8(8)) }
+func inUpper(count VecVirtual) VecVirtual { return Apply3(VPSLLDQ, spread(VPBROADCASTQ, count), U8(8)) }
 
 // lowBits returns words of d one bits.
-func lowBits(d Register) VecVirtual { return op(VPSRLW, words(-1), count(d, -1, 16).AsX()) }
+func lowBits(d Register) VecVirtual { return Apply(VPSRLW, Words(-1), count(d, -1, 16).AsX()) }
 
 // compress estimates each quotient, exactly or one too low, and corrects it by the remainder.
 func compress() {
-	kernel("compressAVX2", "func(f *[256]int16, d, reciprocal int)", func() {
-		d, m := integer("d"), newField()
-		reciprocal, shift, mask := spread(VPBROADCASTW, count(integer("reciprocal"), 1, 0)), count(d, 1, 0), lowBits(d)
-		half := words(q / 2)
-		update(pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
-			quotient := op(VPMULHUW, op(VPSLLW, v, U8(4)), reciprocal)
-			remainder := op(VPSUBW, op(VPSLLW, v, shift.AsX()), op(VPMULLW, quotient, m.q))
-			return op3(VPAND, op(VPSUBW, quotient, op(VPCMPGTW, remainder, half)), mask)
+	Kernel("compressAVX2", "func(f *[256]int16, d, reciprocal int)", func() {
+		d, m := Integer("d"), newField()
+		reciprocal, shift, mask := spread(VPBROADCASTW, count(Integer("reciprocal"), 1, 0)), count(d, 1, 0), lowBits(d)
+		half := Words(q / 2)
+		update(Pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
+			quotient := Apply(VPMULHUW, Apply(VPSLLW, v, U8(4)), reciprocal)
+			remainder := Apply(VPSUBW, Apply(VPSLLW, v, shift.AsX()), Apply(VPMULLW, quotient, m.q))
+			return Apply3(VPAND, Apply(VPSUBW, quotient, Apply(VPCMPGTW, remainder, half)), mask)
 		})
 	})
 }
 
 func decompress() {
-	kernel("decompressAVX2", "func(f *[256]int16, d int)", func() {
-		m, shift := newField(), count(integer("d"), -1, 15)
-		update(pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
-			return op(VPMULHRSW, op(VPSLLW, v, shift.AsX()), m.q)
+	Kernel("decompressAVX2", "func(f *[256]int16, d int)", func() {
+		m, shift := newField(), count(Integer("d"), -1, 15)
+		update(Pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
+			return Apply(VPMULHRSW, Apply(VPSLLW, v, shift.AsX()), m.q)
 		})
 	})
 }
@@ -55,15 +57,15 @@ func decompress() {
 // pack closes the gaps in double words, in quadwords, and in halves of a vector.
 // A half then holds d bytes, and the next store overwrites the rest.
 func pack() {
-	kernel("packAVX2", "func(out *[400]byte, f *[256]int16, d int)", func() {
-		out, f, d := pointer("out"), pointer("f"), integer("d")
-		weights := pick(VPBLENDW, 0xAA, words(1), op(VPSLLW, words(1), count(d, 1, 0).AsX()))
+	Kernel("packAVX2", "func(out *[400]byte, f *[256]int16, d int)", func() {
+		out, f, d := Pointer("out"), Pointer("f"), Integer("d")
+		weights := Pick(VPBLENDW, 0xAA, Words(1), Apply(VPSLLW, Words(1), count(d, 1, 0).AsX()))
 		gap := spread(VPBROADCASTQ, count(d, -2, 32))
 		filled, empty := spread(VPBROADCASTQ, count(d, 4, 0)), inUpper(count(d, -4, 64))
-		loop("vectors", ymmSize, polySize, func(i Register) {
-			v := op(VPMADDWD, weights, f.Idx(i, 1))
-			v = op(VPSRLVQ, op(VPSLLVD, v, gap), gap)
-			v = op3(VPOR, op(VPSRLVQ, v, empty), op3(VPSRLDQ, op(VPSLLVQ, v, filled), U8(8)))
+		Loop("vectors", YMMSize, polySize, func(i Register) {
+			v := Apply(VPMADDWD, weights, f.Idx(i, 1))
+			v = Apply(VPSRLVQ, Apply(VPSLLVD, v, gap), gap)
+			v = Apply3(VPOR, Apply(VPSRLVQ, v, empty), Apply3(VPSRLDQ, Apply(VPSLLVQ, v, filled), U8(8)))
 			VMOVDQU(v.AsX(), out)
 			VEXTRACTI128(U8(1), v, out.Idx(d, 1))
 			LEAQ(out.Idx(d, 2), out.Base)
@@ -73,17 +75,17 @@ func pack() {
 
 // unpack takes the steps of pack backwards, and masks off the stray bits at the end.
 func unpack() {
-	kernel("unpackAVX2", "func(f *[256]int16, in *[400]byte, d int)", func() {
-		f, in, d := pointer("f"), pointer("in"), integer("d")
+	Kernel("unpackAVX2", "func(f *[256]int16, in *[400]byte, d int)", func() {
+		f, in, d := Pointer("f"), Pointer("in"), Integer("d")
 		filled := inUpper(count(d, 4, 0))
-		empty := op3(VPOR, inUpper(count(d, -4, 64)), words(64, 0, 0, 0, 0, 0, 0, 0))
+		empty := Apply3(VPOR, inUpper(count(d, -4, 64)), Words(64, 0, 0, 0, 0, 0, 0, 0))
 		quadGap, doubleGap, mask := spread(VPBROADCASTQ, count(d, -2, 32)), spread(VPBROADCASTD, count(d, -1, 16)), lowBits(d)
-		loop("vectors", ymmSize, polySize, func(i Register) {
+		Loop("vectors", YMMSize, polySize, func(i Register) {
 			v := halves(in, in.Idx(d, 1))
-			v = op3(VPOR, op(VPSRLVQ, op(VPUNPCKLQDQ, v, v), filled), op(VPSLLVQ, v, empty))
-			v = pick(VPBLENDD, 0xAA, v, op(VPSLLVQ, v, quadGap))
-			v = pick(VPBLENDW, 0xAA, v, op(VPSLLVD, v, doubleGap))
-			VMOVDQU(op3(VPAND, v, mask), f.Idx(i, 1))
+			v = Apply3(VPOR, Apply(VPSRLVQ, Apply(VPUNPCKLQDQ, v, v), filled), Apply(VPSLLVQ, v, empty))
+			v = Pick(VPBLENDD, 0xAA, v, Apply(VPSLLVQ, v, quadGap))
+			v = Pick(VPBLENDW, 0xAA, v, Apply(VPSLLVD, v, doubleGap))
+			VMOVDQU(Apply3(VPAND, v, mask), f.Idx(i, 1))
 			LEAQ(in.Idx(d, 2), in.Base)
 		})
 	})
@@ -92,16 +94,16 @@ func unpack() {
 func halves(low, high Mem) VecVirtual {
 	v := YMM()
 	VMOVDQU(low, v.AsX())
-	return pick(VINSERTI128, 1, v, high)
+	return Pick(VINSERTI128, 1, v, high)
 }
 
 // binomial counts bits with a table that is in a register, so no address depends on them.
 func binomial() {
-	kernel("binomialAVX2", "func(f *[256]int16, eta int)", func() {
-		eta := integer("eta")
-		ones, shift, mask := words(0x0100, 0x0201, 0x0201, 0x0302), count(eta, 1, 0), lowBits(eta)
-		update(pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
-			return op(VPSUBW, op(VPSHUFB, ones, op3(VPAND, v, mask)), op(VPSHUFB, ones, op(VPSRLW, v, shift.AsX())))
+	Kernel("binomialAVX2", "func(f *[256]int16, eta int)", func() {
+		eta := Integer("eta")
+		ones, shift, mask := Words(0x0100, 0x0201, 0x0201, 0x0302), count(eta, 1, 0), lowBits(eta)
+		update(Pointer("f"), func(v VecVirtual, _ Register) VecVirtual {
+			return Apply(VPSUBW, Apply(VPSHUFB, ones, Apply3(VPAND, v, mask)), Apply(VPSHUFB, ones, Apply(VPSRLW, v, shift.AsX())))
 		})
 	})
 }
@@ -109,16 +111,16 @@ func binomial() {
 // reject takes sixteen candidates at a time. Each eight select the shuffle that
 // moves the accepted ones to the front.
 func reject() {
-	kernel("rejectAVX2", "func(out *[112]int16, block *[176]byte, shuffles *[256][16]byte) int", func() {
-		out, block, shuffles, m := pointer("out"), pointer("block"), pointer("shuffles"), newField()
-		split, mask := words(0x0100, 0x0201, 0x0403, 0x0504, 0x0706, 0x0807, 0x0A09, 0x0B0A), words(0xFFF)
+	Kernel("rejectAVX2", "func(out *[112]int16, block *[176]byte, shuffles *[256][16]byte) int", func() {
+		out, block, shuffles, m := Pointer("out"), Pointer("block"), Pointer("shuffles"), newField()
+		split, mask := Words(0x0100, 0x0201, 0x0403, 0x0504, 0x0706, 0x0807, 0x0A09, 0x0B0A), Words(0xFFF)
 		n := GP64()
 		XORQ(n, n)
-		loop("candidates", 24, 168, func(i Register) {
-			v := op(VPSHUFB, halves(block.Idx(i, 1), block.Idx(i, 1).Offset(12)), split)
-			v = op3(VPAND, pick(VPBLENDW, 0xAA, v, op(VPSRLW, v, U8(4))), mask)
-			below, accepted := op(VPCMPGTW, m.q, v), GP32()
-			VPMOVMSKB(op(VPACKSSWB, below, below), accepted)
+		Loop("candidates", 24, 168, func(i Register) {
+			v := Apply(VPSHUFB, halves(block.Idx(i, 1), block.Idx(i, 1).Offset(12)), split)
+			v = Apply3(VPAND, Pick(VPBLENDW, 0xAA, v, Apply(VPSRLW, v, U8(4))), mask)
+			below, accepted := Apply(VPCMPGTW, m.q, v), GP32()
+			VPMOVMSKB(Apply(VPACKSSWB, below, below), accepted)
 			for half := range 2 {
 				eight, kept := GP64(), XMM()
 				if half == 1 {

@@ -6,6 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 const (
@@ -26,8 +28,8 @@ func power(exponent int) int {
 func bitRev7(i int) int { return int(bits.Reverse8(uint8(i)) >> 1) }
 
 // factor returns the two vectors with which times multiplies word i by value(i).
-func factor(value func(i int) int) []vector {
-	f := make([]vector, 2)
+func factor(value func(i int) int) []Literal {
+	f := make([]Literal, 2)
 	for i := range f[0] {
 		f[0][i] = int16((value(i)*radix+q/2)%q - q/2)
 		f[1][i] = f[0][i] * qInverse
@@ -35,33 +37,33 @@ func factor(value func(i int) int) []vector {
 	return f
 }
 
-func uniform(value int) Mem { return table(factor(func(int) int { return value })...) }
+func uniform(value int) Mem { return Table(factor(func(int) int { return value })...) }
 
 // A field is arithmetic modulo q on signed words. It holds q.
 type field struct{ q VecVirtual }
 
-func newField() field { return field{words(q)} }
+func newField() field { return field{Words(q)} }
 
 // times is Montgomery's multiplication of any v by a factor. The result is within ±3q/4.
 func (f field) times(v VecVirtual, factor Mem) VecVirtual {
-	return f.montgomery(op(VPMULHW, v, factor), op(VPMULLW, v, factor.Offset(ymmSize)))
+	return f.montgomery(Apply(VPMULHW, v, factor), Apply(VPMULLW, v, factor.Offset(YMMSize)))
 }
 
 func (f field) montgomery(high, quotient VecVirtual) VecVirtual {
-	return op(VPSUBW, high, op(VPMULHW, quotient, f.q))
+	return Apply(VPSUBW, high, Apply(VPMULHW, quotient, f.q))
 }
 
 // reduce brings any v within ±2q/3. It takes 10/2¹⁵ for 1/q.
 func (f field) reduce(v VecVirtual) VecVirtual {
-	return op(VPSUBW, v, op(VPMULLW, op(VPMULHRSW, v, table(repeat(10))), f.q))
+	return Apply(VPSUBW, v, Apply(VPMULLW, Apply(VPMULHRSW, v, Table(Repeat(10))), f.q))
 }
 
 func linear(name string, instruction func(...Op)) {
-	kernel(name, "func(f, other *[256]int16)", func() {
-		f, g := newField(), pointer("other")
-		update(pointer("f"), func(v VecVirtual, i Register) VecVirtual {
-			v = f.reduce(op(instruction, v, g.Idx(i, 1)))
-			return op(VPADDW, v, op3(VPAND, op(VPSRAW, v, U8(15)), f.q))
+	Kernel(name, "func(f, other *[256]int16)", func() {
+		f, g := newField(), Pointer("other")
+		update(Pointer("f"), func(v VecVirtual, i Register) VecVirtual {
+			v = f.reduce(Apply(instruction, v, g.Idx(i, 1)))
+			return Apply(VPADDW, v, Apply3(VPAND, Apply(VPSRAW, v, U8(15)), f.q))
 		})
 	})
 }
@@ -75,7 +77,7 @@ type pair struct {
 
 // swapHalves exchanges the upper half of a with the lower half of b.
 func (p *pair) swapHalves() {
-	p.a, p.b = pick(VPERM2I128, 0x20, p.a, p.b), pick(VPERM2I128, 0x31, p.a, p.b)
+	p.a, p.b = Pick(VPERM2I128, 0x20, p.a, p.b), Pick(VPERM2I128, 0x31, p.a, p.b)
 	for i := range 8 {
 		p.index[0][8+i], p.index[1][i] = p.index[1][i], p.index[0][8+i]
 	}
@@ -84,7 +86,7 @@ func (p *pair) swapHalves() {
 // interleave is a perfect shuffle of the double words in each half. It halves
 // the distance between the coefficients that meet, and three make the identity.
 func (p *pair) interleave() {
-	p.a, p.b = op(VPUNPCKLDQ, p.a, p.b), op(VPUNPCKHDQ, p.a, p.b)
+	p.a, p.b = Apply(VPUNPCKLDQ, p.a, p.b), Apply(VPUNPCKHDQ, p.a, p.b)
 	old := p.index
 	for i := range 32 {
 		side, half, double := i/16, i%16/8, i%8/2
@@ -125,9 +127,9 @@ func (t transform) zeta(j, length int) int {
 func (t transform) butterfly(a, b VecVirtual, length int, zeta Mem) (_, _ VecVirtual) {
 	if !t.inverse {
 		b = t.times(b, zeta)
-		return op(VPADDW, a, b), op(VPSUBW, a, b)
+		return Apply(VPADDW, a, b), Apply(VPSUBW, a, b)
 	}
-	a, b = op(VPADDW, a, b), op(VPSUBW, b, a)
+	a, b = Apply(VPADDW, a, b), Apply(VPSUBW, b, a)
 	if length == 8 || length == 64 {
 		a = t.reduce(a)
 	}
@@ -136,11 +138,11 @@ func (t transform) butterfly(a, b VecVirtual, length int, zeta Mem) (_, _ VecVir
 
 // outer emits the three layers whose butterflies span 32 coefficients or more.
 func (t transform) outer(lengths ...int) {
-	loop("outer", ymmSize, 2*ymmSize, func(column Register) {
+	Loop("outer", YMMSize, 2*YMMSize, func(column Register) {
 		var v [8]VecVirtual
-		at := func(i int) Mem { return t.poly.Idx(column, 1).Offset(2 * ymmSize * i) }
+		at := func(i int) Mem { return t.poly.Idx(column, 1).Offset(2 * YMMSize * i) }
 		for i := range v {
-			v[i] = load(at(i))
+			v[i] = Fetch(at(i))
 		}
 		for _, length := range lengths {
 			for i := range v {
@@ -162,14 +164,14 @@ func (t transform) outer(lengths ...int) {
 // time. A step is a shuffle or, if it is nil, a layer.
 func (t transform) inner(tableName string, steps ...func(*pair)) {
 	const half = polySize / 2
-	var factors [2][]vector // for each half of the polynomial
-	zetas := address(NewDataAddr(NewStaticSymbol(tableName), 0))
-	loop("inner", half, polySize, func(offset Register) {
-		at := func(i int) Mem { return t.poly.Idx(offset, 1).Offset(ymmSize * i) }
+	var factors [2][]Literal // for each half of the polynomial
+	zetas := Address(NewDataAddr(NewStaticSymbol(tableName), 0))
+	Loop("inner", half, polySize, func(offset Register) {
+		at := func(i int) Mem { return t.poly.Idx(offset, 1).Offset(YMMSize * i) }
 		var pairs [4]pair
 		for i := range pairs {
 			p := &pairs[i]
-			p.a, p.b = load(at(2*i)), load(at(2*i+1))
+			p.a, p.b = Fetch(at(2*i)), Fetch(at(2*i+1))
 			for j := range 32 {
 				p.index[j/16][j%16] = 32*i + j
 			}
@@ -182,7 +184,7 @@ func (t transform) inner(tableName string, steps ...func(*pair)) {
 					continue
 				}
 				length := p.index[1][0] - p.index[0][0]
-				p.a, p.b = t.butterfly(p.a, p.b, length, zetas.Offset(len(factors[0])*ymmSize))
+				p.a, p.b = t.butterfly(p.a, p.b, length, zetas.Offset(len(factors[0])*YMMSize))
 				for h := range factors {
 					factors[h] = append(factors[h], factor(func(j int) int { return t.zeta(128*h+p.index[0][j], length) })...)
 				}
@@ -195,14 +197,14 @@ func (t transform) inner(tableName string, steps ...func(*pair)) {
 			VMOVDQU(p.a, at(2*i))
 			VMOVDQU(p.b, at(2*i+1))
 		}
-		ADDQ(U32(len(factors[0])*ymmSize), zetas.Base)
+		ADDQ(U32(len(factors[0])*YMMSize), zetas.Base)
 	})
-	define(tableName, append(factors[0], factors[1]...))
+	Define(tableName, append(factors[0], factors[1]...))
 }
 
 func ntt() {
-	kernel("nttAVX2", "func(f *[256]int16)", func() {
-		t := transform{newField(), pointer("f"), false}
+	Kernel("nttAVX2", "func(f *[256]int16)", func() {
+		t := transform{newField(), Pointer("f"), false}
 		t.outer(128, 64, 32)
 		swap, shuffle := (*pair).swapHalves, (*pair).interleave
 		t.inner("zetas", nil, swap, nil, shuffle, nil, shuffle, nil, shuffle, swap)
@@ -210,8 +212,8 @@ func ntt() {
 }
 
 func inverseNTT() {
-	kernel("inverseNTTAVX2", "func(f *[256]int16)", func() {
-		t := transform{newField(), pointer("f"), true}
+	Kernel("inverseNTTAVX2", "func(f *[256]int16)", func() {
+		t := transform{newField(), Pointer("f"), true}
 		swap, shuffle := (*pair).swapHalves, (*pair).deinterleave
 		t.inner("inverseZetas", swap, shuffle, nil, shuffle, nil, shuffle, nil, swap, nil)
 		t.outer(32, 64, 128)
@@ -220,7 +222,7 @@ func inverseNTT() {
 
 // innerProduct sums the products of Algorithm 12 in double words, and reduces once.
 func innerProduct() {
-	var gammas []vector
+	var gammas []Literal
 	for i := range 16 {
 		gammas = append(gammas, factor(func(j int) int {
 			if j%2 == 0 {
@@ -229,23 +231,23 @@ func innerProduct() {
 			return power(2*bitRev7(8*i+j/2) + 1)
 		})...)
 	}
-	kernel("innerProductAVX2", "func(h, f, other *[256]int16, k int)", func() {
-		m, h, f, g, end := newField(), pointer("h"), pointer("f"), pointer("other"), integer("k")
+	Kernel("innerProductAVX2", "func(h, f, other *[256]int16, k int)", func() {
+		m, h, f, g, end := newField(), Pointer("h"), Pointer("f"), Pointer("other"), Integer("k")
 		SHLQ(U8(9), end)
-		gamma, swap := address(table(gammas...)), words(0x0302, 0x0100, 0x0706, 0x0504, 0x0B0A, 0x0908, 0x0F0E, 0x0D0C)
-		loop("vectors", ymmSize, polySize, func(i Register) {
-			even, odd, j := words(0), words(0), GP64()
+		gamma, swap := Address(Table(gammas...)), Words(0x0302, 0x0100, 0x0706, 0x0504, 0x0B0A, 0x0908, 0x0F0E, 0x0D0C)
+		Loop("vectors", YMMSize, polySize, func(i Register) {
+			even, odd, j := Words(0), Words(0), GP64()
 			MOVQ(i, j)
 			Label("terms")
-			a, b := load(f.Idx(j, 1)), load(g.Idx(j, 1))
-			VPADDD(op(VPMADDWD, a, m.times(b, gamma.Idx(i, 2))), even, even)
-			VPADDD(op(VPMADDWD, a, op(VPSHUFB, b, swap)), odd, odd)
+			a, b := Fetch(f.Idx(j, 1)), Fetch(g.Idx(j, 1))
+			VPADDD(Apply(VPMADDWD, a, m.times(b, gamma.Idx(i, 2))), even, even)
+			VPADDD(Apply(VPMADDWD, a, Apply(VPSHUFB, b, swap)), odd, odd)
 			ADDQ(U32(polySize), j)
 			CMPQ(j, end)
 			JB(LabelRef("terms"))
-			low := pick(VPBLENDW, 0xAA, even, op(VPSLLD, odd, U8(16)))
-			high := pick(VPBLENDW, 0xAA, op(VPSRLD, even, U8(16)), odd)
-			VMOVDQU(m.times(m.montgomery(high, op(VPMULLW, low, table(repeat(qInverse)))), uniform(radix)), h.Idx(i, 1))
+			low := Pick(VPBLENDW, 0xAA, even, Apply(VPSLLD, odd, U8(16)))
+			high := Pick(VPBLENDW, 0xAA, Apply(VPSRLD, even, U8(16)), odd)
+			VMOVDQU(m.times(m.montgomery(high, Apply(VPMULLW, low, Table(Repeat(qInverse)))), uniform(radix)), h.Idx(i, 1))
 		})
 	})
 }

@@ -1,10 +1,22 @@
+// This program writes the amd64 kernels of package keccak.
 package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
+
+//go:generate go run . -pkg keccak -out ../avx_amd64.s -stubs ../avx_amd64.go
+
+func main() {
+	ConstraintExpr("!purego")
+	keccakAVX2()
+	keccakAVX512()
+	Generate()
+}
 
 // Both kernels are Keccak-p[1600, 24] (FIPS 202, Section 3.3) on four states.
 // A vector holds the same lane of each, and lane (x, y) has the index x + 5y.
@@ -32,9 +44,9 @@ func broadcast(m Mem, into Register) Register {
 
 // keccakAVX2 has too few registers for the state, so its rounds go to scratch and back.
 func keccakAVX2() {
-	kernel("permuteAVX2", "func(state, scratch *[25][4]uint64, constants *[24]uint64)", func() {
-		state, scratch, constants := pointer("state"), pointer("scratch"), pointer("constants")
-		loop("rounds", 2, 24, func(i Register) {
+	Kernel("permuteAVX2", "func(state, scratch *[25][4]uint64, constants *[24]uint64)", func() {
+		state, scratch, constants := Pointer("state"), Pointer("scratch"), Pointer("constants")
+		Loop("rounds", 2, 24, func(i Register) {
 			round(scratch, state, constants.Idx(i, 8))
 			round(state, scratch, constants.Idx(i, 8).Offset(8))
 		})
@@ -47,35 +59,35 @@ func round(to, from, constant Mem) {
 		case 0:
 			return v
 		case 1:
-			return op3(VPOR, op(VPADDQ, v, v), op(VPSRLQ, v, U8(63)))
+			return Apply3(VPOR, Apply(VPADDQ, v, v), Apply(VPSRLQ, v, U8(63)))
 		case 8:
-			return op(VPSHUFB, v, table(repeat(0x0007, 0x0201, 0x0403, 0x0605, 0x080F, 0x0A09, 0x0C0B, 0x0E0D)))
+			return Apply(VPSHUFB, v, Table(Repeat(0x0007, 0x0201, 0x0403, 0x0605, 0x080F, 0x0A09, 0x0C0B, 0x0E0D)))
 		case 56:
-			return op(VPSHUFB, v, table(repeat(0x0201, 0x0403, 0x0605, 0x0007, 0x0A09, 0x0C0B, 0x0E0D, 0x080F)))
+			return Apply(VPSHUFB, v, Table(Repeat(0x0201, 0x0403, 0x0605, 0x0007, 0x0A09, 0x0C0B, 0x0E0D, 0x080F)))
 		}
-		return op3(VPOR, op(VPSLLQ, v, U8(n)), op(VPSRLQ, v, U8(64-n)))
+		return Apply3(VPOR, Apply(VPSLLQ, v, U8(n)), Apply(VPSRLQ, v, U8(64-n)))
 	}
 	var c, d, b [5]VecVirtual
 	for x := range c {
-		c[x] = load(from.Offset(x * ymmSize))
+		c[x] = Fetch(from.Offset(x * YMMSize))
 		for y := 1; y < 5; y++ {
-			VPXOR(from.Offset((x+5*y)*ymmSize), c[x], c[x])
+			VPXOR(from.Offset((x+5*y)*YMMSize), c[x], c[x])
 		}
 	}
 	for x := range d {
-		d[x] = op3(VPXOR, c[(x+4)%5], rotate(c[(x+1)%5], 1))
+		d[x] = Apply3(VPXOR, c[(x+4)%5], rotate(c[(x+1)%5], 1))
 	}
 	for y := range 5 {
 		for x := range b {
 			i := source(x + 5*y)
-			b[x] = rotate(op3(VPXOR, d[i%5], from.Offset(i*ymmSize)), rotation(i))
+			b[x] = rotate(Apply3(VPXOR, d[i%5], from.Offset(i*YMMSize)), rotation(i))
 		}
 		for x := range b {
-			lane := op3(VPXOR, b[x], op3(VPANDN, b[(x+1)%5], b[(x+2)%5]))
+			lane := Apply3(VPXOR, b[x], Apply3(VPANDN, b[(x+1)%5], b[(x+2)%5]))
 			if x == 0 && y == 0 {
 				VPXOR(broadcast(constant, YMM()), lane, lane)
 			}
-			VMOVDQU(lane, to.Offset((x+5*y)*ymmSize))
+			VMOVDQU(lane, to.Offset((x+5*y)*YMMSize))
 		}
 	}
 }
@@ -84,14 +96,14 @@ func round(to, from, constant Mem) {
 // wide, which does not lower the clock of any CPU.
 func keccakAVX512() {
 	const xor3, chi = U8(0x96), U8(0xD2) // truth tables of a^b^c and a^(^b&c)
-	kernel("permuteAVX512", "func(state *[25][4]uint64, constants *[24]uint64)", func() {
-		state, constants := pointer("state"), pointer("constants")
+	Kernel("permuteAVX512", "func(state *[25][4]uint64, constants *[24]uint64)", func() {
+		state, constants := Pointer("state"), Pointer("constants")
 		a := []Register{Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10, Y11, Y12, Y13, Y14, Y15, Y16, Y17, Y18, Y19, Y20, Y21, Y22, Y23, Y24}
 		c, t, u := []Register{Y25, Y26, Y27, Y28, Y29}, Y30, Y31
 		for i, lane := range a {
-			VMOVDQU64(state.Offset(i*ymmSize), lane)
+			VMOVDQU64(state.Offset(i*YMMSize), lane)
 		}
-		loop("rounds", 1, 24, func(r Register) {
+		Loop("rounds", 1, 24, func(r Register) {
 			for x := range c {
 				VMOVDQA64(a[x], c[x])
 				VPTERNLOGQ(xor3, a[x+5], a[x+10], c[x])
@@ -121,7 +133,7 @@ func keccakAVX512() {
 			VPXORQ(broadcast(constants.Idx(r, 8), t), a[0], a[0])
 		})
 		for i, lane := range a {
-			VMOVDQU64(lane, state.Offset(i*ymmSize))
+			VMOVDQU64(lane, state.Offset(i*YMMSize))
 		}
 	})
 }
