@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"math/big"
 	"os"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -116,22 +117,39 @@ func TestRanges(t *testing.T) {
 	}
 }
 
-func TestWycheproof(t *testing.T) {
+// TestNIST has NIST's verdicts, and its own signatures, which must all be valid.
+func TestNIST(t *testing.T) {
+	check := func(valid bool, x, y, message, r, s string) {
+		t.Helper()
+		number := func(digits string) *big.Int { return new(big.Int).SetBytes(Must(hex.DecodeString(digits))) }
+		digest := sha256.Sum256(Must(hex.DecodeString(message)))
+		want(t, valid, &ecdsa.PublicKey{Curve: curve, X: number(x), Y: number(y)}, digest[:], encode(number(r), number(s)))
+	}
 	var file struct {
 		TestGroups []struct {
-			PublicKey struct{ Uncompressed string }
-			Tests     []struct{ Msg, Sig, Result string }
+			Tests []struct {
+				TestPassed            bool
+				Qx, Qy, Message, R, S string
+			}
 		}
 	}
-	data := Must(os.ReadFile(testenv.Vectors(t, "wycheproof", "ecdsa_secp256r1_sha256_test.json")))
+	data := Must(os.ReadFile(testenv.Vectors(t, "p256", "acvp-sigver.json")))
 	if err := json.Unmarshal(data, &file); err != nil || len(file.TestGroups) == 0 {
 		t.Fatal("no cases: ", err)
 	}
 	for _, group := range file.TestGroups {
-		key := Must(ecdsa.ParseUncompressedPublicKey(curve, Must(hex.DecodeString(group.PublicKey.Uncompressed))))
 		for _, c := range group.Tests {
-			digest := sha256.Sum256(Must(hex.DecodeString(c.Msg)))
-			want(t, c.Result == "valid", key, digest[:], Must(hex.DecodeString(c.Sig)))
+			check(c.TestPassed, c.Qx, c.Qy, c.Message, c.R, c.S)
+		}
+	}
+	record := regexp.MustCompile(`(?s)Msg = (\w+).*?Qx = (\w+)\s+Qy = (\w+).*?R = (\w+)\s+S = (\w+)\s*(Result = F)?`)
+	for _, name := range []string{"cavp-siggen.rsp", "cavp-sigver.rsp"} {
+		cases := record.FindAllStringSubmatch(string(Must(os.ReadFile(testenv.Vectors(t, "p256", name)))), -1)
+		if len(cases) != 15 {
+			t.Fatalf("%s has %d cases, want 15", name, len(cases))
+		}
+		for _, c := range cases {
+			check(c[6] == "", c[2], c[3], c[1], c[4], c[5])
 		}
 	}
 }
