@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/internal/fips204"
 )
 
 // All returns every combination, in the order of their OIDs.
@@ -57,29 +58,29 @@ func Named(name string) sig.X509Scheme {
 }
 
 var schemes = []*scheme{
-	{"mldsa44_rsa2048_pss", 37, "MLDSA44-RSA2048-PSS-SHA256", level44, rsaPSS(2048, crypto.SHA256)},
-	{"mldsa44_rsa2048_pkcs1", 38, "MLDSA44-RSA2048-PKCS15-SHA256", level44, rsaPKCS1(2048, crypto.SHA256)},
-	{"mldsa44_ed25519", 39, "MLDSA44-Ed25519-SHA512", level44, edwards25519},
-	{"mldsa44_p256", 40, "MLDSA44-ECDSA-P256-SHA256", level44, p256},
-	{"mldsa65_rsa3072_pss", 41, "MLDSA65-RSA3072-PSS-SHA512", level65, rsaPSS(3072, crypto.SHA256)},
-	{"mldsa65_rsa3072_pkcs1", 42, "MLDSA65-RSA3072-PKCS15-SHA512", level65, rsaPKCS1(3072, crypto.SHA256)},
-	{"mldsa65_rsa4096_pss", 43, "MLDSA65-RSA4096-PSS-SHA512", level65, rsaPSS(4096, crypto.SHA384)},
-	{"mldsa65_rsa4096_pkcs1", 44, "MLDSA65-RSA4096-PKCS15-SHA512", level65, rsaPKCS1(4096, crypto.SHA384)},
-	{"mldsa65_p256", 45, "MLDSA65-ECDSA-P256-SHA512", level65, p256},
-	{"mldsa65_p384", 46, "MLDSA65-ECDSA-P384-SHA512", level65, p384},
-	{"mldsa65_ed25519", 48, "MLDSA65-Ed25519-SHA512", level65, edwards25519},
-	{"mldsa87_p384", 49, "MLDSA87-ECDSA-P384-SHA512", level87, p384},
-	{"mldsa87_ed448", 51, "MLDSA87-Ed448-SHAKE256", level87, edwards448},
-	{"mldsa87_rsa3072_pss", 52, "MLDSA87-RSA3072-PSS-SHA512", level87, rsaPSS(3072, crypto.SHA256)},
-	{"mldsa87_rsa4096_pss", 53, "MLDSA87-RSA4096-PSS-SHA512", level87, rsaPSS(4096, crypto.SHA384)},
-	{"mldsa87_p521", 54, "MLDSA87-ECDSA-P521-SHA512", level87, p521},
+	{"mldsa44_rsa2048_pss", 37, "MLDSA44-RSA2048-PSS-SHA256", fips204.MLDSA44, rsaPSS(2048, crypto.SHA256)},
+	{"mldsa44_rsa2048_pkcs1", 38, "MLDSA44-RSA2048-PKCS15-SHA256", fips204.MLDSA44, rsaPKCS1(2048, crypto.SHA256)},
+	{"mldsa44_ed25519", 39, "MLDSA44-Ed25519-SHA512", fips204.MLDSA44, edwards25519},
+	{"mldsa44_p256", 40, "MLDSA44-ECDSA-P256-SHA256", fips204.MLDSA44, p256},
+	{"mldsa65_rsa3072_pss", 41, "MLDSA65-RSA3072-PSS-SHA512", fips204.MLDSA65, rsaPSS(3072, crypto.SHA256)},
+	{"mldsa65_rsa3072_pkcs1", 42, "MLDSA65-RSA3072-PKCS15-SHA512", fips204.MLDSA65, rsaPKCS1(3072, crypto.SHA256)},
+	{"mldsa65_rsa4096_pss", 43, "MLDSA65-RSA4096-PSS-SHA512", fips204.MLDSA65, rsaPSS(4096, crypto.SHA384)},
+	{"mldsa65_rsa4096_pkcs1", 44, "MLDSA65-RSA4096-PKCS15-SHA512", fips204.MLDSA65, rsaPKCS1(4096, crypto.SHA384)},
+	{"mldsa65_p256", 45, "MLDSA65-ECDSA-P256-SHA512", fips204.MLDSA65, p256},
+	{"mldsa65_p384", 46, "MLDSA65-ECDSA-P384-SHA512", fips204.MLDSA65, p384},
+	{"mldsa65_ed25519", 48, "MLDSA65-Ed25519-SHA512", fips204.MLDSA65, edwards25519},
+	{"mldsa87_p384", 49, "MLDSA87-ECDSA-P384-SHA512", fips204.MLDSA87, p384},
+	{"mldsa87_ed448", 51, "MLDSA87-Ed448-SHAKE256", fips204.MLDSA87, edwards448},
+	{"mldsa87_rsa3072_pss", 52, "MLDSA87-RSA3072-PSS-SHA512", fips204.MLDSA87, rsaPSS(3072, crypto.SHA256)},
+	{"mldsa87_rsa4096_pss", 53, "MLDSA87-RSA4096-PSS-SHA512", fips204.MLDSA87, rsaPSS(4096, crypto.SHA384)},
+	{"mldsa87_p521", 54, "MLDSA87-ECDSA-P521-SHA512", fips204.MLDSA87, p521},
 }
 
 type scheme struct {
 	name        string
 	arc         int    // under 1.3.6.1.5.5.7.6
 	algorithm   string // the label without its first word; it ends with the pre-hash
-	mldsa       *level
+	mldsa       *fips204.Set
 	traditional traditional
 }
 

@@ -9,33 +9,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/cloudflare/circl/sign"
-	"github.com/cloudflare/circl/sign/mldsa/mldsa44"
-	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
-	"github.com/cloudflare/circl/sign/mldsa/mldsa87"
-
-	"github.com/hybridtls/hybridtls/internal/asm/avx"
+	"github.com/hybridtls/hybridtls/sig/internal/fips204"
 )
 
-const seedSize = 32
-
-// A level is one parameter set of ML-DSA.
-type level struct {
-	sign.Scheme
-	signHedged func(key sign.PrivateKey, message, context, signature []byte) error
-}
-
-var (
-	level44 = newLevel(mldsa44.Scheme(), mldsa44.SignTo)
-	level65 = newLevel(mldsa65.Scheme(), mldsa65.SignTo)
-	level87 = newLevel(mldsa87.Scheme(), mldsa87.SignTo)
-)
-
-func newLevel[K sign.PrivateKey](s sign.Scheme, signTo func(key K, message, context []byte, hedged bool, signature []byte) error) *level {
-	return &level{s, func(key sign.PrivateKey, message, context, signature []byte) error {
-		return signTo(key.(K), message, context, true, signature)
-	}}
-}
+const seedSize = fips204.SeedSize
 
 // Keys and signatures alike are the ML-DSA half, whose size is fixed, and then
 // the traditional half. The keys do not give out their halves, because the
@@ -43,7 +20,7 @@ func newLevel[K sign.PrivateKey](s sign.Scheme, signTo func(key K, message, cont
 type publicKey struct {
 	scheme      *scheme
 	encoded     []byte
-	mldsa       sign.PublicKey
+	mldsa       fips204.PublicKey
 	traditional crypto.PublicKey
 }
 
@@ -55,7 +32,7 @@ func (k *publicKey) Equal(other crypto.PublicKey) bool {
 
 type privateKey struct {
 	public *publicKey
-	halves func() (seed []byte, mldsa sign.PrivateKey, traditional crypto.Signer) // a function, because fmt cannot look inside one
+	halves func() (seed []byte, mldsa fips204.PrivateKey, traditional crypto.Signer) // a function, because fmt cannot look inside one
 }
 
 func (k *privateKey) Public() crypto.PublicKey { return k.public }
@@ -68,9 +45,7 @@ func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) (
 	s := k.public.scheme
 	_, mldsa, traditional := k.halves()
 	message = s.representative(message)
-	first := make([]byte, s.mldsa.SignatureSize())
-	err := s.mldsa.signHedged(mldsa, message, s.label(), first)
-	avx.Clear()
+	first, err := mldsa.Sign(message, s.label())
 	if err != nil {
 		return nil, err
 	}
@@ -82,19 +57,15 @@ func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) (
 }
 
 func (s *scheme) newPrivateKey(seed []byte, traditional crypto.Signer) (crypto.Signer, error) {
-	public, mldsa := s.mldsa.DeriveKey(seed)
-	avx.Clear()
-	first, err := public.MarshalBinary()
-	if err != nil {
-		return nil, err
-	}
+	mldsa := s.mldsa.DeriveKey((*[seedSize]byte)(seed))
+	public := mldsa.Public()
 	second, err := s.traditional.MarshalPublicKey(traditional.Public())
 	if err != nil {
 		return nil, err
 	}
 	return &privateKey{
-		public: &publicKey{s, slices.Concat(first, second), public, traditional.Public()},
-		halves: func() ([]byte, sign.PrivateKey, crypto.Signer) { return seed, mldsa, traditional },
+		public: &publicKey{s, slices.Concat(public.Bytes(), second), public, traditional.Public()},
+		halves: func() ([]byte, fips204.PrivateKey, crypto.Signer) { return seed, mldsa, traditional },
 	}, nil
 }
 
@@ -140,9 +111,7 @@ func (s *scheme) Verify(key crypto.PublicKey, message, signature []byte) error {
 		return err
 	}
 	k, message := key.(*publicKey), s.representative(message)
-	valid := s.mldsa.Verify(k.mldsa, message, first, &sign.SignatureOpts{Context: string(s.label())})
-	avx.Clear()
-	if !valid || s.traditional.Verify(k.traditional, message, second) != nil {
+	if !k.mldsa.Verify(message, s.label(), first) || s.traditional.Verify(k.traditional, message, second) != nil {
 		return fmt.Errorf("composite: invalid %s signature", s.name)
 	}
 	return nil
@@ -156,7 +125,6 @@ func (s *scheme) MarshalPublicKey(key crypto.PublicKey) ([]byte, error) {
 }
 
 func (s *scheme) ParsePublicKey(b []byte) (crypto.PublicKey, error) {
-	defer avx.Clear()
 	key := &publicKey{scheme: s, encoded: bytes.Clone(b)}
 	first, second, err := s.split("public key", key.encoded, s.mldsa.PublicKeySize())
 	if err != nil {
@@ -165,7 +133,7 @@ func (s *scheme) ParsePublicKey(b []byte) (crypto.PublicKey, error) {
 	if key.traditional, err = s.traditional.ParsePublicKey(second); err != nil {
 		return nil, fmt.Errorf("composite: traditional half of the %s public key: %w", s.name, err)
 	}
-	if key.mldsa, err = s.mldsa.UnmarshalBinaryPublicKey(first); err != nil {
+	if key.mldsa, err = s.mldsa.ParsePublicKey(first); err != nil {
 		return nil, fmt.Errorf("composite: ML-DSA half of the %s public key: %w", s.name, err)
 	}
 	return key, nil

@@ -8,3 +8,7 @@ import "crypto"
 
 func standardSeed(crypto.Signer) []byte { return nil }
 func hasContext(crypto.SignerOpts) bool { return false }
+
+func (s *scheme) Verify(key crypto.PublicKey, message, signature []byte) error {
+	return s.verifyCircl(key, message, signature)
+}

@@ -6,8 +6,6 @@ import (
 	"crypto"
 	"crypto/fips140"
 	"crypto/mldsa"
-	"fmt"
-	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/sidecar"
 )
@@ -19,7 +17,7 @@ func (s *scheme) standardKey(key crypto.PublicKey) (*mldsa.PublicKey, bool) {
 }
 
 func (s *scheme) parameters() mldsa.Parameters {
-	switch s.circl.PublicKeySize() {
+	switch s.set.PublicKeySize() {
 	case mldsa.MLDSA44PublicKeySize:
 		return mldsa.MLDSA44()
 	case mldsa.MLDSA65PublicKeySize:
@@ -36,29 +34,20 @@ func (s *scheme) Accepts(key crypto.PublicKey) bool {
 func (s *scheme) Verify(key crypto.PublicKey, message, signature []byte) error {
 	k, ok := s.standardKey(key)
 	if !ok {
-		return s.X509Scheme.Verify(key, message, signature)
+		return s.verifyCircl(key, message, signature)
 	}
 	if !fips140.Enabled() {
-		return s.X509Scheme.Verify(s.expand(k), message, signature)
+		return s.verify(besideStandard.Of(k), k.Bytes(), message, signature)
 	}
 	if mldsa.Verify(k, message, signature, nil) != nil {
-		return fmt.Errorf("sig: invalid %s signature", s.Name())
+		return s.invalid()
 	}
 	return nil
 }
 
-// expanded has circl's form of each key that has verified a signature. crypto/mldsa
-// has no vector code, and samples the key's matrix again for each signature.
-var expanded sidecar.Map[mldsa.PublicKey, struct {
-	once sync.Once
-	key  crypto.PublicKey
-}]
-
-func (s *scheme) expand(key *mldsa.PublicKey) crypto.PublicKey {
-	e := expanded.Of(key)
-	e.once.Do(func() { e.key, _ = s.X509Scheme.ParsePublicKey(key.Bytes()) }) // only a wrong size can fail
-	return e.key
-}
+// besideStandard exists because crypto/mldsa has no vector code, and samples
+// the key's matrix again for each signature.
+var besideStandard sidecar.Map[mldsa.PublicKey, verifier]
 
 func (s *scheme) MarshalPublicKey(key crypto.PublicKey) ([]byte, error) {
 	if k, ok := s.standardKey(key); ok {

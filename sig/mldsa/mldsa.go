@@ -1,6 +1,6 @@
 // Package mldsa is ML-DSA (FIPS 204) for TLS 1.3 and X.509, on every supported
-// Go release. It signs and verifies with circl, and signs in the hedged mode
-// with an empty context.
+// Go release. It signs in the hedged mode with an empty context. The code is
+// our own on amd64 with AVX2, and circl's elsewhere.
 //
 // Public keys are circl's on Go 1.26. From Go 1.27 they are crypto/mldsa's, so
 // crypto/tls can use the keys from this package, and the schemes take the keys
@@ -14,12 +14,13 @@ import (
 	"encoding/asn1"
 	"fmt"
 
-	"github.com/cloudflare/circl/sign"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa44"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa87"
 
+	"github.com/hybridtls/hybridtls/internal/sidecar"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/internal/fips204"
 )
 
 // MLDSA44 returns mldsa44, of NIST category 2.
@@ -32,27 +33,31 @@ func MLDSA65() sig.X509Scheme { return scheme65 }
 func MLDSA87() sig.X509Scheme { return scheme87 }
 
 var (
-	scheme44 = newScheme("mldsa44", 0x0904, 17, mldsa44.Scheme(), mldsa44.SignTo)
-	scheme65 = newScheme("mldsa65", 0x0905, 18, mldsa65.Scheme(), mldsa65.SignTo)
-	scheme87 = newScheme("mldsa87", 0x0906, 19, mldsa87.Scheme(), mldsa87.SignTo)
+	scheme44 = newScheme[mldsa44.PublicKey]("mldsa44", 0x0904, 17, fips204.MLDSA44)
+	scheme65 = newScheme[mldsa65.PublicKey]("mldsa65", 0x0905, 18, fips204.MLDSA65)
+	scheme87 = newScheme[mldsa87.PublicKey]("mldsa87", 0x0906, 19, fips204.MLDSA87)
 )
 
 type scheme struct {
 	sig.X509Scheme // handles circl's keys
-	circl          sign.Scheme
+	set            *fips204.Set
 
-	// signHedged exists because circl's Scheme only signs deterministically.
-	signHedged func(key sign.PrivateKey, message, signature []byte) error
+	// besideCircl returns nil for any but one of circl's keys of this set.
+	besideCircl func(key crypto.PublicKey) *verifier
 }
 
-func newScheme[K sign.PrivateKey](name string, code tls.SignatureScheme, lastArc int, circl sign.Scheme,
-	signTo func(key K, message, context []byte, hedged bool, signature []byte) error) *scheme {
+// newScheme takes the type of circl's public keys.
+func newScheme[K any](name string, code tls.SignatureScheme, lastArc int, set *fips204.Set) *scheme {
 	oid := asn1.ObjectIdentifier{2, 16, 840, 1, 101, 3, 4, 3, lastArc}
+	var verifiers sidecar.Map[K, verifier]
 	return &scheme{
-		X509Scheme: sig.FromCircl(circl, sig.Identity{Name: name, CodePoint: code, OID: oid, PostQuantum: true}),
-		circl:      circl,
-		signHedged: func(key sign.PrivateKey, message, signature []byte) error {
-			return signTo(key.(K), message, nil, true, signature)
+		X509Scheme: sig.FromCircl(set.Circl, sig.Identity{Name: name, CodePoint: code, OID: oid, PostQuantum: true}),
+		set:        set,
+		besideCircl: func(key crypto.PublicKey) *verifier {
+			if k, ok := key.(*K); ok && k != nil {
+				return verifiers.Of(k)
+			}
+			return nil
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package mldsa
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/subtle"
 	"errors"
@@ -11,76 +12,49 @@ import (
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/cryptobyte/asn1"
 
-	"github.com/hybridtls/hybridtls/internal/asm/avx"
+	"github.com/hybridtls/hybridtls/sig/internal/fips204"
 )
 
-const seedSize = 32
+const seedSize = fips204.SeedSize
 
 // seedTag marks the seed-only form of a private key (RFC 9881, Section 6).
 var seedTag = asn1.Tag(0).ContextSpecific()
 
-// privateKey keeps its public key, which circl would compute on every call.
 type privateKey struct {
-	scheme *scheme
 	public crypto.PublicKey
-	secret func() sign.PrivateKey // a function, because fmt cannot look inside one
+
+	// secret is a function, because fmt cannot look inside one. A key that came without its seed has none.
+	secret func() (seed []byte, key fips204.PrivateKey)
 }
 
 func (k *privateKey) Public() crypto.PublicKey { return k.public }
 
 // Sign signs the whole message. It draws its own randomness.
-func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) (_ []byte, err error) {
-	defer avx.Clear()
-	// circl panics when no attempt succeeds, which an expanded key with a wrong
-	// t0 can bring about.
-	defer func() {
-		if recover() != nil {
-			err = fmt.Errorf("mldsa: the %s private key is damaged and cannot sign", k.scheme.Name())
-		}
-	}()
+func (k *privateKey) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) ([]byte, error) {
 	if opts != nil && (opts.HashFunc() != 0 || hasContext(opts)) {
 		return nil, errors.New("mldsa: only whole messages with an empty context can be signed")
 	}
-	signature := make([]byte, k.scheme.circl.SignatureSize())
-	if err := k.scheme.signHedged(k.secret(), message, signature); err != nil {
-		return nil, err
-	}
-	return signature, nil
+	_, key := k.secret()
+	return key.Sign(message, nil)
 }
 
 // newPrivateKey takes a seed, an expanded key or both, of the right sizes.
 func (s *scheme) newPrivateKey(seed, expanded []byte) (crypto.Signer, error) {
-	var secret sign.PrivateKey
+	var key fips204.PrivateKey
 	var err error
-	if seed != nil {
-		_, secret = s.circl.DeriveKey(seed)
-	} else if secret, err = s.circl.UnmarshalBinaryPrivateKey(expanded); err != nil {
-		return nil, err
+	if seed = bytes.Clone(seed); seed == nil {
+		key, err = s.set.ParsePrivateKey(expanded)
+	} else {
+		key = s.set.DeriveKey((*[seedSize]byte)(seed))
 	}
-	encoded, err := s.MarshalPublicKey(secret.Public())
-	if err != nil {
-		return nil, err
-	}
-	public, err := s.ParsePublicKey(encoded)
-	if err != nil {
-		return nil, err
-	}
-	key := &privateKey{s, public, func() sign.PrivateKey { return secret }}
-	if expanded != nil && !key.agreesWith(expanded) {
+	if err != nil || expanded != nil && subtle.ConstantTimeCompare(key.Expanded(), expanded) != 1 {
 		return nil, fmt.Errorf("mldsa: the parts of the %s private key do not belong together", s.Name())
 	}
-	return key, nil
-}
-
-// agreesWith reports whether expanded is k's encoding, and k's signatures verify.
-func (k *privateKey) agreesWith(expanded []byte) bool {
-	own, err := k.secret().MarshalBinary()
-	if err != nil || subtle.ConstantTimeCompare(own, expanded) != 1 {
-		return false
+	public, err := s.ParsePublicKey(key.Public().Bytes())
+	if err != nil {
+		return nil, err
 	}
-	message := []byte("pairwise consistency")
-	signature, err := k.Sign(nil, message, nil)
-	return err == nil && k.scheme.Verify(k.public, message, signature) == nil
+	return &privateKey{public, func() ([]byte, fips204.PrivateKey) { return seed, key }}, nil
 }
 
 // MarshalPrivateKey writes the seed-only form, which both OpenSSL and Go 1.27
@@ -89,11 +63,14 @@ func (s *scheme) MarshalPrivateKey(key crypto.Signer) ([]byte, error) {
 	if !s.Accepts(key.Public()) {
 		return nil, fmt.Errorf("mldsa: this %T is not a key for %s", key, s.Name())
 	}
-	if k, ok := key.(*privateKey); ok {
-		key = k.secret()
-	}
 	tag, content := seedTag, standardSeed(key)
-	if k, ok := key.(sign.Seeded); ok {
+	switch k := key.(type) {
+	case *privateKey:
+		var secret fips204.PrivateKey
+		if content, secret = k.secret(); content == nil {
+			tag, content = asn1.OCTET_STRING, secret.Expanded()
+		}
+	case sign.Seeded:
 		content = k.Seed()
 	}
 	if content == nil {
@@ -112,7 +89,7 @@ func (s *scheme) MarshalPrivateKey(key crypto.Signer) ([]byte, error) {
 // those that came before it: a bare seed or expanded key, a seed in an OCTET
 // STRING, and the OQS provider's expanded key with the public key after it.
 func (s *scheme) ParsePrivateKey(b []byte) (crypto.Signer, error) {
-	size := s.circl.PrivateKeySize()
+	size := s.set.PrivateKeySize()
 	tag, content := asn1.OCTET_STRING, cryptobyte.String(b)
 	if len(b) != seedSize && len(b) != size {
 		in := content
@@ -126,7 +103,7 @@ func (s *scheme) ParsePrivateKey(b []byte) (crypto.Signer, error) {
 		return s.newPrivateKey(content, nil)
 	case len(content) == size && tag == asn1.OCTET_STRING:
 		return s.newPrivateKey(nil, content)
-	case len(content) == size+s.circl.PublicKeySize() && tag == asn1.OCTET_STRING:
+	case len(content) == size+s.set.PublicKeySize() && tag == asn1.OCTET_STRING:
 		if _, err := s.X509Scheme.ParsePrivateKey(b); err != nil { // compares the public keys
 			return nil, err
 		}
