@@ -116,12 +116,14 @@ func (l link) handshake(b testing.TB, client, server *side) (resumed bool) {
 // time of each side and its ratio. Our group is X25519MLKEM768, and each chain
 // is a leaf under a root.
 func BenchmarkHandshake(b *testing.B) {
-	p256, falcon512, mldsa44, classical := sig.ECDSAP256(), falcon.Falcon512(), mldsa.MLDSA44(), []tls.CurveID{tls.X25519}
+	p256, falcon512, mldsa44, mldsa65 := sig.ECDSAP256(), falcon.Falcon512(), mldsa.MLDSA44(), mldsa.MLDSA65()
+	classical := []tls.CurveID{tls.X25519}
 	for _, row := range []struct {
 		name           string
 		ours, theirs   sig.Scheme
 		curves         []tls.CurveID // of crypto/tls
 		unseen, resume bool
+		mutual         bool
 	}{
 		{name: "p256", ours: p256, theirs: p256},
 		{name: "p256-unseen", ours: p256, theirs: p256, unseen: true},
@@ -130,12 +132,20 @@ func BenchmarkHandshake(b *testing.B) {
 		{name: "falcon512-unseen", ours: falcon512, theirs: p256, unseen: true},
 		{name: "mldsa44", ours: mldsa44, theirs: p256},
 		{name: "mldsa44-unseen", ours: mldsa44, theirs: p256, unseen: true},
+		{name: "mldsa44-mutual", ours: mldsa44, theirs: p256, mutual: true},
+		{name: "mldsa65", ours: mldsa65, theirs: p256},
+		{name: "mldsa65-unseen", ours: mldsa65, theirs: p256, unseen: true},
+		{name: "mldsa65-mutual", ours: mldsa65, theirs: p256, mutual: true},
 		{name: "p256-beside-classical", ours: p256, theirs: p256, curves: classical},
 		{name: "falcon512-beside-classical", ours: falcon512, theirs: p256, curves: classical},
 		{name: "falcon512-beside-mldsa44", ours: falcon512, theirs: mldsa44},
 	} {
 		b.Run(row.name, func(b *testing.B) {
 			ours, theirs := newContender(row.ours, row.unseen), newContender(row.theirs, row.unseen)
+			if row.mutual {
+				ours.client, ours.server = mutualSides(ours.hierarchy)
+				theirs.client, theirs.server = mutualSides(theirs.hierarchy)
+			}
 			theirs.client.std, theirs.server.std, theirs.client.CurvePreferences = true, true, row.curves
 			if c, _ := try(b, theirs.client, theirs.server); c.err != nil {
 				b.Skip("this release's crypto/tls cannot: ", c.err)
@@ -152,6 +162,7 @@ func BenchmarkHandshake(b *testing.B) {
 
 // A contender is a client and a server whose handshakes are timed.
 type contender struct {
+	hierarchy      *pki.Hierarchy
 	link           link
 	client, server *side
 	renew          func() // runs before each handshake, and is not timed
@@ -161,7 +172,7 @@ type contender struct {
 // is set. Only the client's time means anything then, since no server works that way.
 func newContender(scheme sig.Scheme, unseen bool) *contender {
 	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme}))
-	c := &contender{link: newLink(), renew: func() {}}
+	c := &contender{hierarchy: h, link: newLink(), renew: func() {}}
 	c.client, c.server = sides(h)
 	if unseen {
 		template := *h.Server.Leaf

@@ -2,6 +2,8 @@
 // docs/measurements.md. Run it in the repository's root:
 //
 //	go run tools/speed/main.go [-rounds 5] [-tags purego] [-newer go1.27.3] [-only Handshake]
+//
+// The handshakes of the current Go release alone are "-only ECH".
 package main
 
 import (
@@ -25,6 +27,7 @@ var unseen = map[string]string{
 	"Handshake/p256 client-ratio":          "Handshake/p256-unseen client-ratio",
 	"Handshake/falcon512 client-ratio":     "Handshake/falcon512-unseen client-ratio",
 	"Handshake/mldsa44 client-ratio":       "Handshake/mldsa44-unseen client-ratio",
+	"Handshake/mldsa65 client-ratio":       "Handshake/mldsa65-unseen client-ratio",
 	"newer Handshake/mldsa44 client-ratio": "newer Handshake/mldsa44-unseen client-ratio",
 }
 
@@ -35,8 +38,15 @@ var rows = []row{
 	{"Client handshake, the same", "crypto/tls, resumed", "Handshake/p256-resumed client-ratio", ""},
 	{"Server handshake, X25519MLKEM768, Falcon-512 chain", "crypto/tls with P-256", "Handshake/falcon512 server-ratio", ""},
 	{"Client handshake, the same", "crypto/tls with P-256", "Handshake/falcon512 client-ratio", ""},
-	{"Client handshake, X25519MLKEM768, ML-DSA-44 chain", "crypto/tls with P-256", "Handshake/mldsa44 client-ratio", ""},
+	{"Server handshake, X25519MLKEM768, ML-DSA-44 chain", "crypto/tls with P-256", "Handshake/mldsa44 server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls with P-256", "Handshake/mldsa44 client-ratio", ""},
 	{"The same, on Go 1.27", "crypto/tls with P-256", "newer Handshake/mldsa44 client-ratio", ""},
+	{"Server handshake, X25519MLKEM768, ML-DSA-65 chain", "crypto/tls with P-256", "Handshake/mldsa65 server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls with P-256", "Handshake/mldsa65 client-ratio", ""},
+	{"Server handshake, mutual TLS, ML-DSA-44 chains", "crypto/tls with P-256, mutual", "Handshake/mldsa44-mutual server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls with P-256, mutual", "Handshake/mldsa44-mutual client-ratio", ""},
+	{"Server handshake, mutual TLS, ML-DSA-65 chains", "crypto/tls with P-256, mutual", "Handshake/mldsa65-mutual server-ratio", ""},
+	{"Client handshake, the same", "crypto/tls with P-256, mutual", "Handshake/mldsa65-mutual client-ratio", ""},
 	{"Server handshake, X25519MLKEM768, P-256 certificate", "crypto/tls with X25519 alone", "Handshake/p256-beside-classical server-ratio", ""},
 	{"Client handshake, the same", "crypto/tls with X25519 alone", "Handshake/p256-beside-classical client-ratio", ""},
 	{"Server handshake, X25519MLKEM768, Falcon-512 chain", "crypto/tls with X25519 and P-256", "Handshake/falcon512-beside-classical server-ratio", ""},
@@ -77,7 +87,7 @@ type suite struct {
 
 var suites = []suite{
 	{"test", "Handshake|ECH|ServerFlight|Bulk", "./tlsext", false},
-	{"test", "Handshake/mldsa44", "./tlsext", true},
+	{"test", "Handshake/mldsa44(-unseen)?$", "./tlsext", true},
 	{"tool hybridgo test -all", "Unmodified", "./tlsext", false},
 	{"test", "Requests", "./httpext", false},
 	{"tool hybridgo test", "QUICHandshake", "./quicext", false},
