@@ -90,12 +90,17 @@ func (p *prober) rule() {
 			p.fail("its chain with the %s key is not trusted: %v", c.key, c.fault)
 		}
 	}
-	if policy >= judge.RequireAll && r.CertificateStep == StepClassical && !r.Mixed {
-		p.fail("it has shown no post-quantum chain")
-	}
 	for _, a := range p.met {
-		if err := p.judgeClient(a, judge.None); err != nil && r.Verdict == PostQuantum {
-			p.fail("an ordinary client does not get that: %v", err)
+		err := p.judgeClient(a)
+		switch refusal, _ := errors.AsType[*judge.Refusal](err); {
+		case err == nil || r.Verdict != PostQuantum:
+		case refusal == nil:
+			p.fail("an ordinary client fails: %v", err)
+		case refusal.Authentication != "" && r.CertificateStep == StepClassical && !r.Mixed:
+			p.fail("it has shown no post-quantum chain")
+		default:
+			why := refusal.KeyExchange + refusal.Authentication
+			p.fail("an ordinary client does not get that level (%s)", why)
 		}
 	}
 	if len(p.met) == 0 && r.Verdict == PostQuantum {
@@ -107,17 +112,20 @@ func (p *prober) rule() {
 	if p.Certificate != nil {
 		p.ruleOnCertificate()
 	}
+	if !r.Met && r.NextStep == nothingToDo {
+		r.NextStep = "Mend what keeps it from the requirement, and probe it again."
+	}
 }
 
 // judgeClient gives a handshake of ours to the judge, as a client under the policy would.
-func (p *prober) judgeClient(a answer, own judge.Strength) error {
+func (p *prober) judgeClient(a answer) error {
 	c := p.chainOf(a)
 	if a.err != nil || c == nil {
 		return cmp.Or(a.err, errors.New("it showed no chain"))
 	}
 	f := judge.Facts{
 		IsClient: true, KeyExchange: judge.RateKeyExchange(a.version, settings.FindGroup(p.offered, a.group), a.suite),
-		WhyClassical: report.PeerChoseClassical, Own: own, Peer: c.strength,
+		WhyClassical: report.PeerChoseClassical, Peer: c.strength,
 	}
 	if c.fault != nil { // which has been said
 		f.Peer = judge.CNSA2

@@ -68,7 +68,7 @@ func TestRequirements(t *testing.T) {
 		"offers":                 {lax, o{Require: all}, "offers enforces"},
 		"a second chain":         {ours(with(strong, weak)), o{Require: all}, "offers offers"},
 		"an expired second":      {ours(with(strong, expired)), o{Require: kex}, "offers offers expired"},
-		"a classical chain":      {ours(with(weak)), o{Require: all}, "offers classical peer_certificate"},
+		"a classical chain":      {ours(with(weak)), o{Require: all}, "offers classical no post-quantum chain"},
 		"a rare group":           {ours(with(strong), tlsext.WithGroups(mlkem.MLKEM1024(), classical.X25519())), o{Require: kex}, "offers enforces ordinary client"},
 		"enforces":               {strict, o{Require: all, Enforced: true}, "enforces enforces"},
 		"takes curves":           {lax, o{Enforced: true}, "offers enforces x25519"},

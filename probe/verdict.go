@@ -97,21 +97,22 @@ func (p *prober) judge(choice answer, fault string) {
 	}
 }
 
+const nothingToDo = "Nothing for the key exchange."
+
 func (p *prober) adviseOnAuthentication() string {
-	const done = "Nothing for the key exchange."
 	r := &p.result
 	isPostQuantum := func(chain []Certificate) bool { return chain[0].PostQuantum }
 	switch {
 	case len(r.Chain) == 0 || !p.canName():
-		return done
+		return nothingToDo
 	case r.PostQuantumAuthentication && r.Trusted:
-		return done
+		return nothingToDo
 	case r.PostQuantumAuthentication:
-		return done + " Its post-quantum chain is not trusted: see the findings."
+		return nothingToDo + " Its post-quantum chain is not trusted: see the findings."
 	case slices.ContainsFunc(r.OtherChains, isPostQuantum):
-		return done + " For post-quantum authentication too, make it prefer its post-quantum chain."
+		return nothingToDo + " For post-quantum authentication too, make it prefer its post-quantum chain."
 	}
-	return done + " For post-quantum authentication too, serve a Falcon or ML-DSA chain beside this one."
+	return nothingToDo + " For post-quantum authentication too, serve a Falcon or ML-DSA chain beside this one."
 }
 
 // findClassicalClients says who would still not get a post-quantum key exchange.

@@ -24,7 +24,7 @@ var page = template.Must(template.New("").Funcs(template.FuncMap{
 }).Parse(pageSource))
 
 // short stands for the verdict of a post-quantum endpoint that does not meet what was required.
-const short probe.Verdict = "short"
+const short probe.Verdict = "falling-short"
 
 // A section has the endpoints of one verdict.
 type section struct {
