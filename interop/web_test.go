@@ -39,10 +39,23 @@ func TestCurl(t *testing.T) {
 }
 
 func TestChromium(t *testing.T) {
-	chromium := findPeer(t, "HYBRIDTLS_CHROMIUM", "chromium")
 	p := newPKI(t, sig.ECDSAP256())
 	_, addr := startServe(t, p, "--quic")
-	pin := sha256.Sum256(p.Server.Leaf.RawSubjectPublicKeyInfo)
+	loadInChromium(t, addr, p)
+}
+
+// Chromium trusts only the chain that it must ask for, by one of the IDs that it sends.
+func TestChromiumGetsTheChainOfItsTrustAnchor(t *testing.T) {
+	usual, asked := newPKI(t, sig.ECDSAP256()), newPKI(t, sig.ECDSAP256())
+	output(t, hybridtls(t, "cert", "anchor", asked.file("server.pem"), "--id", "11129.9.1", "--only-if-asked", "--out", asked.file("marked.pem")))
+	server, addr := startServe(t, usual, "--quic", "--cert", asked.file("marked.pem"), "--key", asked.file("server.key"))
+	loadInChromium(t, addr, asked)
+	server.Await(`trust_anchor=(11129\.9\.1)`)
+}
+
+func loadInChromium(t *testing.T, addr string, trusted filePKI) {
+	chromium := findPeer(t, "HYBRIDTLS_CHROMIUM", "chromium")
+	pin := sha256.Sum256(trusted.Server.Leaf.RawSubjectPublicKeyInfo)
 	for protocol, flag := range map[string]string{"HTTP/2.0": "--disable-quic", "HTTP/3.0": "--origin-to-force-quic-on=" + addr} {
 		profile := Must(os.MkdirTemp(binaries, "profile"))
 		args := []string{

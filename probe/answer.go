@@ -42,6 +42,8 @@ type answer struct {
 	finished          bool   // the handshake, by which the server has proved its key
 	signed, signature []byte // of its key exchange, before TLS 1.3
 
+	anchors []string // that the server lists
+
 	requested []tls.SignatureScheme // for a client's certificate
 	identity  reception
 }

@@ -18,7 +18,8 @@ type hello struct {
 	shares  []hybrid.Group // on TCP a hello may have none, so that the server must name its choice in a retry
 	schemes []sig.Scheme   // if set, the handshake is run to its end
 
-	identify bool // with the options' certificate
+	anchors  []string // if not nil, the trust anchor IDs that it asks for
+	identify bool     // with the options' certificate
 
 	// These are for TCP only.
 	newest uint16   // the highest version; TLS 1.3 if zero

@@ -1,11 +1,14 @@
 package probe
 
 import (
+	"crypto/sha256"
 	"crypto/tls"
+	"fmt"
 	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -60,11 +63,12 @@ func (p *prober) listSchemes(choice answer) {
 	}
 	used := make(map[tls.SignatureScheme]bool)
 	for len(left) > 0 {
-		a, established := p.ask(hello{groups: groups, schemes: left})
+		a, established := p.ask(hello{groups: groups, schemes: left, anchors: []string{}})
 		if left = p.usualFirst(left); established && a.fate != accepted && len(used) == 0 {
-			a, established = p.ask(hello{groups: groups, schemes: left})
+			a, established = p.ask(hello{groups: groups, schemes: left, anchors: []string{}})
 		}
 		p.note(a)
+		p.fetchAnchors(groups, a.anchors)
 		if established && a.fate != accepted && len(used) > 0 {
 			left = nil
 		} else if established && a.err != nil {
@@ -80,6 +84,23 @@ func (p *prober) listSchemes(choice answer) {
 		if used[s.CodePoint()] {
 			p.result.Signatures = append(p.result.Signatures, s.Name())
 		}
+	}
+}
+
+// fetchAnchors asks for the chain of each root that the server lists.
+func (p *prober) fetchAnchors(groups []hybrid.Group, ids []string) {
+	const most = 16
+	for _, id := range ids {
+		known := slices.ContainsFunc(p.result.TrustAnchors, func(a TrustAnchor) bool { return a.ID == id })
+		if _, err := anchor.ParseID(id); err != nil || known || len(p.result.TrustAnchors) == most {
+			continue
+		}
+		found := TrustAnchor{ID: id}
+		if a, _ := p.ask(hello{groups: groups, schemes: p.Schemes, anchors: []string{id}}); len(a.chain) > 0 {
+			p.note(a)
+			found.SHA256 = fmt.Sprintf("%x", sha256.Sum256(a.chain[0]))
+		}
+		p.result.TrustAnchors = append(p.result.TrustAnchors, found)
 	}
 }
 

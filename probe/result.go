@@ -86,6 +86,9 @@ type Result struct {
 	// OtherChainsTrusted is to each of OtherChains what Trusted is to Chain.
 	OtherChainsTrusted []bool `json:"other_chains_trusted,omitempty"`
 
+	// TrustAnchors are those that it lists. Their chains are among the ones above.
+	TrustAnchors []TrustAnchor `json:"trust_anchors,omitempty"`
+
 	// Addresses has all that answered, if the name has several. Address is then the worst of them.
 	// Mixed is set if one address has given different answers to like hellos.
 	Addresses []string `json:"addresses,omitempty"`
@@ -103,6 +106,12 @@ type Result struct {
 
 	// Changes is nil until [Baseline.Compare] fills it.
 	Changes []Change `json:"changes,omitzero"`
+}
+
+// A TrustAnchor is a root by whose ID a client can ask for a chain.
+type TrustAnchor struct {
+	ID     string `json:"id"`
+	SHA256 string `json:"sha256"` // of the leaf that it then gets; empty if it gets none
 }
 
 // Requirement returns what was required, in plain words.

@@ -79,6 +79,9 @@ func (p *prober) shake(ctx context.Context, h hello, run handshake) answer {
 		if h.shares != nil { // and none for a retry that the client remembers
 			options = append(options, tlsext.WithKeyShares(h.shares...))
 		}
+		if h.anchors != nil {
+			options = append(options, tlsext.WithTrustAnchors(h.anchors...))
+		}
 		if h.suites != nil {
 			options = append(options, tlsext.WithCipherSuites(h.suites...))
 		}
@@ -111,7 +114,7 @@ func (p *prober) shake(ctx context.Context, h hello, run handshake) answer {
 		return failure(err)
 	}
 	a.fate, a.version, a.retried, a.err = accepted, cmp.Or(a.version, h.newest, tls.VersionTLS13), observed.Retried, err
-	a.finished, a.identity = err == nil, received
+	a.finished, a.identity, a.anchors = err == nil, received, observed.AvailableTrustAnchors
 	return a
 }
 

@@ -81,6 +81,11 @@ type Report struct {
 	ECHKEM         string `json:"ech_kem,omitempty"`
 	PostQuantumECH bool   `json:"post_quantum_ech,omitempty"`
 
+	// TrustAnchor is the ID by which the client asked for the server's chain, if it did.
+	// AvailableTrustAnchors are those that the server listed, with the one that it prefers first.
+	TrustAnchor           string   `json:"trust_anchor,omitempty"`
+	AvailableTrustAnchors []string `json:"available_trust_anchors,omitempty"`
+
 	// Engine is "hybridtls", or "crypto/tls" if the connection was handed to it.
 	Engine string `json:"engine"`
 
@@ -160,6 +165,7 @@ func (r Report) LogValue() slog.Value {
 	text("cipher_suite", r.CipherSuite)
 	text("signature", r.Signature)
 	text("client_signature", r.ClientSignature)
+	text("trust_anchor", r.TrustAnchor)
 	text("alpn", r.ALPN)
 	text("engine", r.Engine)
 	attrs = append(attrs,

@@ -6,9 +6,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
@@ -116,7 +118,13 @@ func (d *Dialer) dial(ctx context.Context, network, addr string) (*Conn, error) 
 	if c == nil {
 		return nil, err
 	}
-	if err != nil && c.mayRedial(err) {
+	if id := c.anotherAnchor(err); id != "" {
+		c.finish(err) // so that observers hear of the chain that was refused
+		options = environment.Options(append(slices.Clip(d.Options), settings.AskFor(id)))
+		if c, err = attempt(false); c == nil {
+			return nil, err
+		}
+	} else if err != nil && c.mayRedial(err) {
 		if second, secondErr := attempt(true); second != nil && second.spokeEarlierVersion(secondErr) {
 			c, err = second, secondErr
 		}

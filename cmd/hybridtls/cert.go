@@ -19,6 +19,7 @@ func newCertCommand() *cobra.Command {
 		newCertRenewCommand(),
 		newCertRevokeCommand(),
 		newCertCRLCommand(),
+		newCertAnchorCommand(),
 		newCertExportCommand(),
 		newCertShowCommand(),
 		newCertVerifyCommand(),

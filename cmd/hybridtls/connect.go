@@ -20,6 +20,7 @@ import (
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/starttls"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
@@ -27,7 +28,7 @@ import (
 type connectFlags struct {
 	tlsFlags
 	daemonFlags
-	ca                          []string
+	ca, spareAnchors            []string
 	serverName, echConfig       string
 	startTLS, proxy             string
 	helloSize                   int
@@ -62,6 +63,7 @@ change, at once on SIGHUP, and SIGTERM lets open connections finish.`,
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify the server's certificate")
 	flags.BoolVar(&f.quic, "quic", false, "connect over QUIC")
 	flags.StringVar(&f.startTLS, "starttls", "", "ask for TLS in `PROTOCOL` first: smtp, imap, pop3, ldap, postgres or mysql")
+	flags.StringSliceVar(&f.spareAnchors, "spare-trust-anchor", nil, "`IDS` of roots that are named only on a second dial, to a server that lists them and whose chain has failed")
 	addProxyFlag(cmd, &f.proxy)
 	flags.IntVar(&f.helloSize, "hello-size", 0, "pad the hello on QUIC to `BYTES`, so that a large chain needs no second round trip")
 	flags.StringVar(&f.echConfig, "ech-config", "", "encrypt the hello to the config in `FILE`, which hides the server's name")
@@ -86,6 +88,11 @@ func (f *connectFlags) clientSource(cmd *cobra.Command, addr string) (*daemon.So
 			return nil, usageErrorf("--hello-size needs --quic, and a size of 1 to %d", settings.MaxQUICHello)
 		}
 		source.Options = append(source.Options, tlsext.WithHelloSize(f.helloSize))
+	}
+	if _, err := anchor.ParseIDs(f.spareAnchors); err != nil {
+		return nil, usageErrorf("--spare-trust-anchor: %w", err)
+	} else if len(f.spareAnchors) > 0 {
+		source.Options = append(source.Options, tlsext.WithSpareTrustAnchors(f.spareAnchors...))
 	}
 	if cmd.Flags().Changed("ech-config") && f.echConfig == "" { // an unset variable must not show the name
 		return nil, usageErrorf("--ech-config needs a FILE")

@@ -72,7 +72,7 @@ func reportRows(r report.Report) [][]string {
 		kind := map[bool]string{true: "post-quantum", false: "not known to be post-quantum"}[r.PostQuantumECH]
 		rows = append(rows, []string{"encrypted hello", cmp.Or(r.ECHKEM, "accepted") + ", " + kind})
 	}
-	for _, row := range [][]string{{"server name", r.ServerName}, {"peer", r.PeerSubject}, {"application", r.ALPN}} {
+	for _, row := range [][]string{{"server name", r.ServerName}, {"peer", r.PeerSubject}, {"trust anchor", r.TrustAnchor}, {"application", r.ALPN}} {
 		if row[1] != "" {
 			rows = append(rows, row)
 		}

@@ -90,6 +90,9 @@ func (o *probeOutput) print(w io.Writer, r *probe.Result, separate bool) error {
 	for _, chain := range r.OtherChains {
 		addChain("also has", chain)
 	}
+	for _, a := range r.TrustAnchors {
+		add("trust anchor", fmt.Sprintf("%s, for SHA-256 %.16s", a.ID, a.SHA256))
+	}
 	if r.ClientCertificateRequested {
 		add("asks for", "a client certificate")
 	}

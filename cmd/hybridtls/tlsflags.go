@@ -20,6 +20,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/dial"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/reload"
 	"github.com/hybridtls/hybridtls/internal/rules"
 	"github.com/hybridtls/hybridtls/pki"
@@ -102,7 +103,7 @@ type tlsFlags struct {
 	require, config       string
 	quic                  bool
 	timeout, drain        time.Duration
-	crls                  []string
+	crls, anchors         []string
 	crlAll, crlPartial    bool
 	announce, bareFIN     bool
 }
@@ -122,6 +123,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
 	flags.StringVar(&f.config, "config", "", "`FILE` of rules that choose a policy for each peer, like that of HYBRIDTLS_CONFIG")
 	flags.BoolVar(&f.announce, "announce-ca", false, "tell the peer of the CAs in our files of roots, so that it can leave their certificates out")
+	flags.StringSliceVar(&f.anchors, "trust-anchor", nil, "name the `IDS` of our roots to the peer, so that it sends a chain under one; a client's travel in the clear")
 	flags.BoolVar(&f.bareFIN, "allow-bare-fin", false, "take a FIN without close_notify for a clean end, although anyone on the path can forge that")
 	flags.DurationVar(&f.drain, "drain", 30*time.Second, "how long a listener waits for open connections after SIGTERM")
 	addTimeoutFlag(cmd, &f.timeout)
@@ -153,6 +155,11 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 			return nil, err
 		}
 		options = append(options, tlsext.WithPolicy(tlsext.Policy(policy)))
+	}
+	if _, err := anchor.ParseIDs(f.anchors); err != nil {
+		return nil, usageErrorf("--trust-anchor: %w", err)
+	} else if len(f.anchors) > 0 {
+		options = append(options, tlsext.WithTrustAnchors(f.anchors...))
 	}
 	schemes, err := lookupAll("schemes", f.schemes, lookupScheme, sig.Scheme.Name)
 	if err != nil {

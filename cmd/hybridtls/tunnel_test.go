@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
+	"github.com/hybridtls/hybridtls/quicext"
 )
 
 func needSignals(t *testing.T) {
@@ -159,4 +161,20 @@ func TestNearEndKeepsAPostQuantumRetryConfig(t *testing.T) {
 	}
 	far.Await(`(?s)(ech_kem=X-Wing.*){3}()`)
 	expect(t, "handshakes under the public name", strings.Count(far.Output(), "server_name=public.example"), 1)
+}
+
+func TestTrustAnchorsInTheCommand(t *testing.T) {
+	old, server, _ := newPKI(t, "ed25519")
+	fresh, _, _ := newPKI(t, "mldsa44")
+	marked := filepath.Join(fresh, "marked.pem")
+	command(t, "", "cert", "anchor", filepath.Join(fresh, "server.pem"), "--id", "32473.1", "--only-if-asked", "--out", marked)
+	transport := fmt.Sprint("--quic=", quicext.Hooked())
+	_, addr := listen(t, append(server[:5], transport, "--cert", marked, "--key", filepath.Join(fresh, "server.key"))...)
+	trusting := func(dir string) []string {
+		return []string{"connect", addr, transport, "--ca", filepath.Join(dir, "root.pem")}
+	}
+	expect(t, "unasked", connectJSON(t, trusting(old)).Signature, "ed25519")
+	expect(t, "on a second dial", connectJSON(t, trusting(fresh), "--spare-trust-anchor", "32473.1").TrustAnchor, "32473.1")
+	stdout, _, _ := command(t, "", "probe", addr)
+	expect(t, "the probe has the chain", strings.Contains(stdout, "32473.1, for SHA-256") && strings.Contains(stdout, "mldsa44 key"), true)
 }

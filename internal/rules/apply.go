@@ -7,6 +7,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -23,6 +24,7 @@ func (b *Book) Apply(r *settings.Ruling, place judge.Place) {
 	} else {
 		r.Names = append(r.Names, g.names...)
 	}
+	r.Anchors = append(r.Anchors, g.anchors...)
 	for _, c := range g.checks {
 		r.Checks = append(r.Checks, c.shelf.check(c.partial))
 	}
@@ -39,6 +41,7 @@ type gist struct {
 	digests report.RuleFiles
 	checks  []check
 	pairs   []*shelf
+	anchors []anchor.ID
 }
 
 type check struct {
@@ -84,6 +87,9 @@ func (e *edition) gistOf(place judge.Place, now time.Time) gist {
 		// A client shows who it is only to the servers that the rule is meant for.
 		if pair := e.pair[i]; pair != nil && (place.Role == judge.Server || !g.Uncertain) && !slices.Contains(g.pairs, pair) {
 			g.pairs = append(g.pairs, pair)
+		}
+		if place.Role == judge.Server || !g.Uncertain { // a client's travel in the clear
+			g.anchors = append(g.anchors, e.Files[i].Anchors...)
 		}
 	}
 	return g

@@ -16,6 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 	"github.com/hybridtls/hybridtls/report"
 )
@@ -40,6 +41,7 @@ type Files struct {
 	Roots, CRLs []string
 	PartialCRLs bool
 	Cert, Key   string
+	Anchors     []anchor.ID // that we name to the peer
 
 	digests report.RuleFiles
 }
@@ -82,6 +84,7 @@ type entry struct {
 	CRLPartial bool            `toml:"crl_partial"`
 	Cert       *string         `toml:"cert"`
 	Key        *string         `toml:"key"`
+	Anchors    []string        `toml:"trust_anchors"`
 }
 
 // An Error is a fault at one line of a file. Its Reason may quote the file.
@@ -223,8 +226,14 @@ func (f *File) files(i int, e *entry) (files Files, err error) {
 	files.CRLs, faults[1] = f.paths(i, "crls", e.CRLs)
 	files.Cert, faults[2] = f.path(i, "cert", e.Cert)
 	files.Key, faults[3] = f.path(i, "key", cmp.Or(e.Key, e.Cert))
+	if files.Anchors, err = anchor.ParseIDs(e.Anchors); err != nil {
+		return files, f.fault(i, "trust_anchors", "%w", err)
+	}
 	if files.Checks() {
 		files.digests.Trust = digest(e.Roots, e.CRLs, e.CRLPartial)
+	}
+	if e.Anchors != nil { // which change the chain that the peer sends
+		files.digests.Trust += digest(e.Anchors)
 	}
 	if e.Cert != nil {
 		files.digests.Chain = digest(*e.Cert)

@@ -17,7 +17,7 @@ var (
 	ruleKeys = map[string]string{
 		"name": `"payments"`, "role": `"client"`, "hosts": `["*.example.com"]`, "addresses": `["10.0.0.0/8"]`, "ports": "[443]",
 		"policy": `"require-kex"`, "until": "2030-06-30", "roots": `["root.pem"]`, "crls": `["root.crl"]`, "crl_partial": "true",
-		"cert": `"node.pem"`, "key": `"node.key"`,
+		"cert": `"node.pem"`, "key": `"node.key"`, "trust_anchors": `["32473.1"]`,
 	}
 )
 

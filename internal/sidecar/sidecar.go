@@ -26,3 +26,10 @@ func (m *Map[K, V]) Of(key *K) *V {
 	}
 	return value.(*V)
 }
+
+// Find returns the value beside key, or nil if nobody has asked for it.
+func (m *Map[K, V]) Find(key *K) *V {
+	value, _ := m.values.Load(weak.Make(key))
+	found, _ := value.(*V)
+	return found
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 )
 
 // A Handshake fills up as a handshake goes on, and does not change after it.
@@ -32,6 +33,9 @@ type Handshake struct {
 	Claimed  *x509.Certificate // the leaf that the peer sent, even if it was refused
 	Proved   bool              // the peer has shown that it holds that leaf's key, or its session's
 	OwnChain [][]byte
+
+	Anchor           anchor.ID   // by which the server's chain was chosen
+	AvailableAnchors []anchor.ID // that the server has listed
 
 	ExporterSecret keysched.Value // empty until the server has sent Finished
 

@@ -1,6 +1,7 @@
 package handshake
 
 import (
+	"cmp"
 	"crypto/tls"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ func (c *core) acceptable(older wire.Codes) wire.Acceptable {
 	if s.Announced != nil {
 		a.Authorities, a.Held = s.Announced.Names, s.Announced.Held
 	}
+	a.Anchors = listOf(s.RequestedAnchors())
 	if s.ClassicalRoots {
 		a.CertSchemes = classicalChainSchemes
 	}
@@ -129,6 +131,7 @@ func (c *core) noCommonScheme(own identity.Own, offered wire.Codes) error {
 func (c *core) sendCertificate(own identity.Own, peer *wire.Acceptable) (err error) {
 	var certificate wire.Certificate
 	certificate.Chain, certificate.Omitted = shorten(own.Cert.Certificate, peer.Held)
+	certificate.Matched = identity.Anchor(own.Cert, peer) != ""
 	if peer.OCSP {
 		certificate.OCSP = own.Cert.OCSPStaple
 	}
@@ -194,7 +197,7 @@ func (c *core) signedContent(byClient bool) []byte {
 
 // checkChain puts the peer's chain, which is not empty, before the judge. The peer has proved nothing yet.
 func (c *core) checkChain(certificate *wire.Certificate) error {
-	if err := c.restore(certificate); err != nil {
+	if err := cmp.Or(c.restore(certificate), c.takeMatch(certificate)); err != nil {
 		return err
 	}
 	auth := &c.facts.Auth

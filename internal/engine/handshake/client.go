@@ -2,6 +2,7 @@ package handshake
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"slices"
@@ -271,7 +272,7 @@ func (c *Client) onExtensions(m wire.Message) (state, error) {
 	case extensions.QUICParameters == nil && c.quic != nil:
 		return failed, alert.Errorf(alert.MissingExtension, "server did not send its QUIC transport parameters")
 	}
-	if err := c.takeRetryConfigs(extensions.RetryConfigs); err != nil {
+	if err := cmp.Or(c.takeRetryConfigs(extensions.RetryConfigs), c.takeAnchors(&extensions)); err != nil {
 		return failed, err
 	}
 	if err := c.settleProtocol(extensions.ALPN); err != nil {

@@ -44,6 +44,8 @@ func (c *Client) chooseCertificate(server *wire.Acceptable) (identity.Own, error
 		return identity.Own{}, nil
 	case further.Scheme != nil:
 		return further, nil
+	case identity.Withheld(cert, server):
+		return identity.Own{}, nil
 	}
 	return identity.Use(c.settings, cert, server.Schemes)
 }

@@ -56,7 +56,7 @@ func (c *Client) offerECH() (err error) {
 func (c *Client) sendSealed(inner wire.ClientHello) error {
 	e, outer := c.ech, inner
 	outer.Random, outer.ServerName, outer.PSKs = e.random[:], []byte(e.sender.PublicName), e.decoys
-	outer.Authorities, outer.Held = wire.Strings{}, nil
+	outer.Authorities, outer.Anchors, outer.Held = wire.Strings{}, wire.Strings{}, nil
 	if e.refused { // by a retry, so the server will not look at the extension again
 		outer.ECH = e.extension
 		c.hello = bytes.Clone(c.writeHello(&outer))

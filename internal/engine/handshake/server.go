@@ -343,7 +343,7 @@ func (s *Server) sendExtensions(own identity.Own) (err error) {
 	if s.quic != nil {
 		extensions.QUICParameters = s.quic.Parameters()
 	}
-	if s.hiddenName && own.Cert != nil {
+	if s.listAnchors(own, &extensions); s.hiddenName && own.Cert != nil {
 		s.padFlight(own.Cert, &extensions)
 	}
 	if extensions.RetryConfigs, err = s.retryConfigs(); err != nil {

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 )
 
 // The sections in this file are those of RFC 9849.
@@ -126,6 +128,13 @@ func (s *Server) padFlight(chosen *tls.Certificate, extensions *wire.EncryptedEx
 	largest := own
 	for i := range s.settings.Config.Certificates {
 		largest = max(largest, size(&s.settings.Config.Certificates[i]))
+	}
+	if asked.Anchors.Raw != nil {
+		const framing = 4 + 2
+		largest += framing + identity.MaxAvailable*(1+anchor.MaxID)
+		if list := extensions.Anchors.Raw; list != nil {
+			own += framing + len(list)
+		}
 	}
 	padding := min((largest+block-1)/block*block-own, most)
 	if s.quic == nil {

@@ -270,6 +270,11 @@ func (s *Server) chooseCertificate() (own identity.Own, err error) {
 	if cert == nil {
 		cert = identity.ByName(config, host)
 	}
+	if identity.Withheld(cert, client) {
+		if cert = nil; len(config.Certificates) == 0 {
+			return own, identity.ErrNotAsked
+		}
+	}
 	switch {
 	case cert != nil:
 		own, err = identity.Use(s.settings, cert, client.Schemes)

@@ -19,6 +19,7 @@ const (
 	isPostQuantum
 	maySign
 	fitsAuthorities
+	fitsAnchors
 	fitsChainSchemes
 	isCurrent
 	fitsPolicy
@@ -43,11 +44,15 @@ type Candidate struct {
 // Choose returns the one of the config's Certificates that best suits a peer,
 // which may have named a host. The result's Scheme is nil if the peer could use none.
 func Choose(s *settings.Settings, host string, peer *wire.Acceptable) (Own, error) {
-	if list := s.Config.Certificates; len(list) == 1 && !s.IsClient {
+	if list := s.Config.Certificates; len(list) == 1 && !s.IsClient && !Withheld(&list[0], peer) {
 		return Use(s, &list[0], peer.Schemes)
 	}
+	candidates := Rank(s, host, peer)
+	if len(candidates) == 0 && !s.IsClient {
+		return Own{}, ErrNotAsked
+	}
 	var unusable error
-	for _, candidate := range Rank(s, host, peer) {
+	for _, candidate := range candidates {
 		// As in crypto/tls, a client does not show a certificate from another CA.
 		if s.IsClient && candidate.fit&fitsAuthorities == 0 {
 			continue
@@ -67,7 +72,7 @@ func InOrder(s *settings.Settings) bool {
 	if !s.Options.FirstThatSuits || s.Policy >= judge.RequireAll || s.Options.Schemes != nil || len(s.Ruled().Chains) > 0 {
 		return false
 	}
-	return len(s.Config.Certificates) == 0 || !indexOf(s).postQuantum
+	return len(s.Config.Certificates) == 0 || !indexOf(s).postQuantum && !indexOf(s).anchored
 }
 
 // First returns the first of the config's Certificates that a peer supports, or nil.
@@ -90,6 +95,13 @@ func Rank(s *settings.Settings, host string, peer *wire.Acceptable) []Candidate 
 	fits := x.rateEntries(s.Now().Unix(), host, peer)
 	best := make([]Candidate, len(x.kinds))
 	for i, f := range fits {
+		switch cert := &s.Config.Certificates[i]; {
+		case !x.anchored:
+		case Anchor(cert, peer) != "":
+			f |= fitsAnchors | fitsAuthorities
+		case Withheld(cert, peer):
+			continue
+		}
 		if s.IsClient && f&fitsAuthorities == 0 {
 			f = 0 // so that it hides no other of its kind
 		}
@@ -98,8 +110,11 @@ func Rank(s *settings.Settings, host string, peer *wire.Acceptable) []Candidate 
 		}
 	}
 	for i := range best {
-		best[i].fit |= x.kinds[i].rate(s, best[i].Cert, peer)
+		if best[i].Cert != nil {
+			best[i].fit |= x.kinds[i].rate(s, best[i].Cert, peer)
+		}
 	}
+	best = slices.DeleteFunc(best, func(c Candidate) bool { return c.Cert == nil })
 	slices.SortFunc(best, func(a, b Candidate) int {
 		return cmp.Or(cmp.Compare(b.fit, a.fit), cmp.Compare(a.position, b.position))
 	})

@@ -44,7 +44,8 @@ func further(s *settings.Settings, peer *wire.Acceptable, covers func(leaf *x509
 	for _, chain := range s.Ruled().Chains {
 		leaf := chain.Certs[0]
 		inRole := len(leaf.ExtKeyUsage) == 0 || slices.Contains(leaf.ExtKeyUsage, role) || slices.Contains(leaf.ExtKeyUsage, x509.ExtKeyUsageAny)
-		if !inRole || !covers(leaf) || !canVerify(s, peer, chain.Certs) {
+		isAsked := Anchor(chain.Pair, peer) != "" || !Withheld(chain.Pair, peer) && namesAnIssuer(peer, chain.Certs)
+		if !inRole || !isAsked || !covers(leaf) || !canVerify(s, peer, chain.Certs) {
 			continue
 		}
 		if own, _ := Use(s, chain.Pair, peer.Schemes); own.Scheme != nil && s.Policy.AllowsChain(own.Strength) {
@@ -70,7 +71,7 @@ func canVerify(s *settings.Settings, peer *wire.Acceptable, chain []*x509.Certif
 			return false
 		}
 	}
-	return namesAnIssuer(peer, chain)
+	return true
 }
 
 // namesAnIssuer reports whether the peer's list of CAs, if it has sent one, has one of the chain's.

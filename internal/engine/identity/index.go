@@ -12,6 +12,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/sidecar"
@@ -29,6 +30,7 @@ type index struct {
 	issuers  map[string]int   // a number for each CA's name
 
 	postQuantum bool // some key is, or some signature in a chain
+	anchored    bool // some chain has a trust anchor ID
 }
 
 // An entry describes one chain.
@@ -111,6 +113,7 @@ func newIndex(set *certpath.Set, list []tls.Certificate) *index {
 		}
 
 		key := PublicKey(cert)
+		x.anchored = x.anchored || anchor.Of(cert) != nil
 		label := fmt.Appendf(nil, "%v %T %#v %v", k, cert.PrivateKey, cert.SupportedSignatureAlgorithms, len(chain) == 0)
 		for _, scheme := range schemes {
 			accepts := scheme.Accepts(key)

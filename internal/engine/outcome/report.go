@@ -62,6 +62,12 @@ func (o *Outcome) Report() report.Report {
 	}
 	nameChoices(&r, o.Endpoint.Options, h)
 	o.nameOffers(&r, s, h)
+	if h.Anchor != "" {
+		r.TrustAnchor = h.Anchor.String()
+	}
+	for _, id := range h.AvailableAnchors {
+		r.AvailableTrustAnchors = append(r.AvailableTrustAnchors, id.String())
+	}
 	nameMessages(&r, h)
 	cutPeerText(&r)
 	return r

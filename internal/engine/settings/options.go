@@ -29,6 +29,7 @@ type Options struct {
 
 	HelloSize int           // to which a client pads its first hello on QUIC
 	Announced *Announcement // nil unless CAs are announced
+	Anchors   Anchors
 
 	CRLs        []*x509.RevocationList
 	CRLSources  []func() []*x509.RevocationList

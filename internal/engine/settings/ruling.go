@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -31,6 +32,7 @@ type Ruling struct {
 	Uncertain bool
 	Checks    []Check
 	Chains    []Chain // of ours, beside the program's
+	Anchors   []anchor.ID
 	Files     report.RuleFiles
 
 	// Pending is set while a config is only being checked, and has no connection yet.

@@ -64,6 +64,9 @@ type Certificate struct {
 	OCSP  []byte  // the leaf's
 	SCTs  Strings // the leaf's
 
+	// Matched is set if the chain was chosen by one of the receiver's trust anchor IDs.
+	Matched bool
+
 	// Omitted names, in order, the certificates that follow Chain, and that the
 	// receiver has said it holds. It is an extension of the leaf's.
 	Omitted Digests
@@ -97,6 +100,7 @@ func (c *Certificate) writeStaples(b *Builder) {
 		b.Close(extension)
 	}
 	b.list(ExtSCT, 2, c.SCTs.Raw)
+	b.flag(ExtTrustAnchors, c.Matched)
 	c.Omitted.write(b)
 }
 
@@ -130,6 +134,9 @@ func (c *Certificate) Parse(m Message) error {
 		if err := stapled.readStaples(extensions); err != nil {
 			return err
 		}
+		if count > 0 && stapled.Matched {
+			return Unsolicited(ExtTrustAnchors, TypeCertificate)
+		}
 		if count < MaxCertificates || c.Tolerant {
 			c.Chain = append(c.Chain, der)
 		}
@@ -149,6 +156,8 @@ func (c *Certificate) readStaples(extensions Extensions) error {
 			ok = data.ReadUint8(&kind) && kind == StatusOCSP && readFilled(&data, 3, &c.OCSP)
 		case ExtSCT:
 			ok = readStrings(&data, 2, &c.SCTs) > 0
+		case ExtTrustAnchors:
+			c.Matched, ok = true, true
 		case ExtHeldCertificates:
 			c.Omitted = readDigests(&data)
 			ok = c.Omitted != nil

@@ -29,6 +29,7 @@ const (
 	ExtCertSchemes    Extension = 50
 	ExtKeyShare       Extension = 51
 	ExtQUICParameters Extension = 57
+	ExtTrustAnchors   Extension = 0xca34 // until IANA assigns one
 	ExtOuterList      Extension = 0xfd00 // ech_outer_extensions
 	ExtECH            Extension = 0xfe0d
 	ExtRenegotiation  Extension = 0xff01
@@ -86,6 +87,7 @@ type Acceptable struct {
 	Schemes     Codes // for the handshake's signature
 	CertSchemes Codes // for the chain's; if absent, Schemes serves for both
 	Authorities Strings
+	Anchors     Strings // trust anchor IDs; Raw is nil if the extension is absent, and may be empty
 	OCSP, SCT   bool
 
 	// Held names the CA certificates that the sender has. See [Certificate.Omitted].
@@ -101,6 +103,8 @@ func (a *Acceptable) read(t Extension, data *cryptobyte.String) bool {
 		return readCodes(data, 2, &a.CertSchemes)
 	case ExtAuthorities:
 		return readStrings(data, 2, &a.Authorities) > 0
+	case ExtTrustAnchors:
+		return readStrings(data, 1, &a.Anchors) > 0 || a.Anchors.Raw != nil && len(a.Anchors.Raw) == 0
 	case ExtHeldCertificates:
 		a.Held = readDigests(data) // others may use the same private number, so what is not ours is passed over
 	case ExtSCT:
@@ -130,6 +134,7 @@ func (a *Acceptable) write(b *Builder, statusRequest []byte) {
 
 func (a *Acceptable) writeCAs(b *Builder) {
 	b.list(ExtAuthorities, 2, a.Authorities.Raw)
+	b.list(ExtTrustAnchors, 2, a.Anchors.Raw)
 	a.Held.write(b)
 }
 

@@ -130,7 +130,7 @@ func TestRoundTrip(t *testing.T) {
 	for range 300 {
 		roundTrip(t, s.clientHello())
 		roundTrip(t, s.serverHello())
-		roundTrip(t, EncryptedExtensions{s.coin(), s.maybe(s.bytes(1, 255)), s.maybe(s.bytes(0, 2)), s.coin(), s.maybe(s.bytes(1, 99)), false})
+		roundTrip(t, EncryptedExtensions{s.coin(), s.maybe(s.bytes(1, 255)), s.maybe(s.bytes(0, 2)), s.coin(), s.maybe(s.bytes(1, 99)), Strings{}, false})
 		roundTrip(t, CertificateRequest{Acceptable: s.acceptable()})
 		roundTrip(t, Certificate{Chain: s.items(1, MaxCertificates), OCSP: s.maybe(s.bytes(1, 300)), SCTs: s.strings(2)})
 		roundTrip(t, Certificate{Chain: s.items(1, 3), Omitted: s.bytes(16, 16)})

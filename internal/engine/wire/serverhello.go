@@ -127,7 +127,8 @@ type EncryptedExtensions struct {
 	ALPN           []byte
 	QUICParameters []byte
 	EarlyData      bool
-	RetryConfigs   []byte // an ECHConfigList, with its length
+	RetryConfigs   []byte  // an ECHConfigList, with its length
+	Anchors        Strings // the trust anchor IDs that the server has chains for
 
 	Tolerant bool // Parse passes over the extensions that we do not use
 }
@@ -146,6 +147,7 @@ func (e *EncryptedExtensions) Append(b *Builder) Message {
 	b.opaque(ExtQUICParameters, e.QUICParameters)
 	b.flag(ExtEarlyData, e.EarlyData)
 	b.opaque(ExtECH, e.RetryConfigs)
+	b.list(ExtTrustAnchors, 2, e.Anchors.Raw)
 	b.Close(extensions)
 	return b.CloseMessage(message)
 }
@@ -176,6 +178,8 @@ func (e *EncryptedExtensions) Parse(m Message) error {
 			}
 		case ExtECH:
 			ok = data.ReadBytes(&e.RetryConfigs, len(data))
+		case ExtTrustAnchors:
+			ok = readStrings(&data, 1, &e.Anchors) > 0
 		case ExtQUICParameters:
 			ok = data.ReadBytes(&e.QUICParameters, len(data))
 		default:

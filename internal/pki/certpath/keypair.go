@@ -19,7 +19,15 @@ func (s *Set) LoadKeyPair(certFile, keyFile string, password []byte) (tls.Certif
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	return s.Pair(certs, keys, password, checkNotListed)
+	return s.pair(certs, keys, password)
+}
+
+func (s *Set) pair(certs, keys *format.File, password []byte) (tls.Certificate, error) {
+	pair, err := s.Pair(certs, keys, password, checkNotListed)
+	if err == nil {
+		err = certs.AttachProperties(&pair)
+	}
+	return pair, err
 }
 
 // KeyPair is [Set.LoadKeyPair] for content in memory.
@@ -32,7 +40,7 @@ func (s *Set) KeyPair(certPEM, keyPEM, password []byte) (tls.Certificate, error)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	return s.Pair(certs, keys, password, checkNotListed)
+	return s.pair(certs, keys, password)
 }
 
 // checkNotListed looks for a chain of our own in the file's revocation lists.

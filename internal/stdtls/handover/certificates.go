@@ -3,6 +3,7 @@ package handover
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -54,6 +56,9 @@ func (n narrowing) inOrder() []tls.Certificate {
 	isCurrent := identity.Current(n.settings)
 	for i := range list {
 		cert, r, _ := n.vet(&list[i])
+		if anchor.Of(cert).Gated() {
+			continue
+		}
 		if r < forbidden && !isCurrent(i) {
 			outOfDate[r] = append(outOfDate[r], *cert)
 		} else {
@@ -151,6 +156,12 @@ func (n narrowing) vet(cert *tls.Certificate) (*tls.Certificate, rank, error) {
 			return cert, unusable, n.lacks(what)
 		}
 		return cert, unusable, fmt.Errorf("tls: versions before TLS 1.3 cannot use %s", what)
+	}
+	if anchor.Of(cert).Gated() {
+		if n.lacks != nil {
+			return cert, unusable, n.lacks("a chain that is only for peers which name its trust anchor")
+		}
+		return cert, forbidden, errors.New("tls: the chain is only for peers that name its trust anchor, which they cannot before TLS 1.3")
 	}
 	if s.Options.Schemes != nil {
 		cert = limitSchemes(s, cert)

@@ -101,6 +101,8 @@ func (n narrowing) checkNames() error {
 		return n.lacks("a choice of the hello's size")
 	case s.Announced != nil:
 		return n.lacks("a way to announce CAs")
+	case s.RequestedAnchors() != nil:
+		return n.lacks("trust anchor IDs")
 	}
 	return nil
 }

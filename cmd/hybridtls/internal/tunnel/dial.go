@@ -18,7 +18,10 @@ import (
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/internal/dial"
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	"github.com/hybridtls/hybridtls/internal/engine/identity"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/environment"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/starttls"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
@@ -59,12 +62,29 @@ func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	l, err = d.dialAny(ctx, config, options)
+	if id := d.anotherAnchor(&l.Report, options); id != "" {
+		return d.dialAny(ctx, config, append(slices.Clip(options), settings.AskFor(id)))
+	}
 	if again := afterRejection(config, err); again != nil {
 		if l, err = d.dialAny(ctx, again, options); err == nil {
 			l.renewed = again
 		}
 	}
 	return l, err
+}
+
+// anotherAnchor is for QUIC. On TCP, tlsext has already dialled again.
+func (d Dialer) anotherAnchor(r *tlsext.Report, options []tlsext.Option) anchor.ID {
+	if !d.QUIC || !identity.RefusesChain(r.Err) {
+		return ""
+	}
+	var available []anchor.ID
+	for _, text := range r.AvailableTrustAnchors {
+		id, _ := anchor.ParseID(text)
+		available = append(available, id)
+	}
+	failed, _ := anchor.ParseID(r.TrustAnchor)
+	return settings.Endpoint{Options: environment.Options(options), IsClient: true, Host: r.DialedName}.AnotherAnchor(available, failed)
 }
 
 // dialAny tries each address of the name. For TCP, package net does that.

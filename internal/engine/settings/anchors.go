@@ -1,0 +1,42 @@
+package settings
+
+import (
+	"slices"
+
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
+)
+
+// Anchors are the trust anchor IDs of our roots.
+type Anchors struct {
+	Named []anchor.ID // in every hello or request; nil for no such extension, unless there are spares
+	Spare []anchor.ID // named only on a second dial, to a server that has listed them
+	Only  bool        // those of the rules are not named
+}
+
+// RequestedAnchors returns those that we name to the peer. It is nil if we send no such extension.
+func (e Endpoint) RequestedAnchors() []anchor.ID {
+	own, ruled := &e.Options.Anchors, e.Ruled().Anchors
+	switch {
+	case ruled != nil && !own.Only:
+		return slices.Concat(own.Named, ruled)
+	case own.Named == nil && own.Spare != nil && e.IsClient:
+		return []anchor.ID{} // which has the server list its own
+	}
+	return own.Named
+}
+
+// AskFor is the option of a second dial.
+func AskFor(id anchor.ID) func(*Options) {
+	return func(o *Options) { o.Anchors = Anchors{Named: []anchor.ID{id}, Only: true} }
+}
+
+// AnotherAnchor returns the first of a server's IDs that is ours, and is not that of the chain which has just failed.
+func (e Endpoint) AnotherAnchor(available []anchor.ID, failed anchor.ID) anchor.ID {
+	ours := slices.Concat(e.RequestedAnchors(), e.Options.Anchors.Spare)
+	for _, id := range available {
+		if id != failed && slices.Contains(ours, id) {
+			return id
+		}
+	}
+	return ""
+}
