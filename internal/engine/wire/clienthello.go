@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 
 	"golang.org/x/crypto/cryptobyte"
@@ -110,8 +111,9 @@ func (h *ClientHello) writePSKs(b *Builder) {
 	b.Close(binders, extension)
 }
 
-// Parse fills h from m.
-func (h *ClientHello) Parse(m Message) error {
+// Parse fills h from m. It returns the first fault, but reads on past a faulty extension,
+// so that a hello which is left to crypto/tls cannot hide a long list behind one.
+func (h *ClientHello) Parse(m Message) (err error) {
 	*h = ClientHello{}
 	s := cryptobyte.String(m.Body())
 	if !s.ReadUint16(&h.LegacyVersion) || !s.ReadBytes(&h.Random, 32) ||
@@ -126,25 +128,18 @@ func (h *ClientHello) Parse(m Message) error {
 		return err
 	}
 	for t, data := range h.Extensions.All() {
-		if h.PSKs != nil {
-			return alert.Errorf(alert.IllegalParameter, "pre_shared_key is not the last extension")
-		}
-		var err error
-		switch t {
-		case ExtKeyShare:
-			err = h.readKeyShares(data)
-		case ExtPreSharedKey:
-			err = h.readPSKs(data)
-		default:
-			if !h.read(t, &data) || !data.Empty() {
-				err = malformedExtension(t, TypeClientHello)
-			}
-		}
-		if err != nil {
-			return err
+		switch {
+		case h.PSKs != nil:
+			return cmp.Or(err, alert.Errorf(alert.IllegalParameter, "pre_shared_key is not the last extension"))
+		case t == ExtKeyShare:
+			err = cmp.Or(err, h.readKeyShares(data))
+		case t == ExtPreSharedKey:
+			err = cmp.Or(err, h.readPSKs(data))
+		case !h.read(t, &data) || !data.Empty():
+			err = cmp.Or(err, malformedExtension(t, TypeClientHello))
 		}
 	}
-	return nil
+	return err
 }
 
 func (h *ClientHello) read(t Extension, data *cryptobyte.String) bool {

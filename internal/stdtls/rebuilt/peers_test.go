@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/record"
 	enginewire "github.com/hybridtls/hybridtls/internal/engine/wire"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -40,27 +41,29 @@ func answerTo(asServer wrapper, server *tls.Config, sent []byte) []byte {
 	return answer
 }
 
+// firstRecord returns a hello of TLS 1.3 with only X25519, as edit has left it.
+func firstRecord(recordVersion byte, edit func(*enginewire.ClientHello)) []byte {
+	h := enginewire.ClientHello{
+		LegacyVersion: tls.VersionTLS12, Random: make([]byte, 32), Compression: []byte{0},
+		CipherSuites: enginewire.Codes{0x13, 0x01}, Versions: enginewire.Codes{3, 4}, Groups: enginewire.Codes{0, 29},
+	}
+	h.Schemes, h.KeyShares = enginewire.Codes{4, 3}, h.KeyShares.With(tls.X25519, bytes.Repeat([]byte{9}, 32))
+	edit(&h)
+	m := h.Append(new(enginewire.Builder))
+	return append([]byte{byte(record.Handshake), recordVersion, 1, byte(len(m) >> 8), byte(len(m))}, m...)
+}
+
 func TestOddFirstBytes(t *testing.T) {
 	needAll(t)
 	_, server := configs(ecdsaPKI())
-	hello := func(recordVersion byte, edit func(*enginewire.ClientHello)) []byte {
-		h := enginewire.ClientHello{
-			LegacyVersion: tls.VersionTLS12, Random: make([]byte, 32), Compression: []byte{0},
-			CipherSuites: enginewire.Codes{0x13, 0x01}, Versions: enginewire.Codes{3, 4}, Groups: enginewire.Codes{0, 29},
-		}
-		h.Schemes, h.KeyShares = enginewire.Codes{4, 3}, h.KeyShares.With(tls.X25519, bytes.Repeat([]byte{9}, 32))
-		edit(&h)
-		m := h.Append(new(enginewire.Builder))
-		return append([]byte{byte(record.Handshake), recordVersion, 1, byte(len(m) >> 8), byte(len(m))}, m...)
-	}
 	for name, sent := range map[string][]byte{
-		"a good hello":       hello(3, func(*enginewire.ClientHello) {}),
-		"a record of SSL 2":  hello(2, func(*enginewire.ClientHello) {}),
-		"the version of SSL": hello(3, func(h *enginewire.ClientHello) { h.LegacyVersion = 0x0300 }),
-		"no key shares":      hello(3, func(h *enginewire.ClientHello) { h.KeyShares = nil }),
-		"no groups":          hello(3, func(h *enginewire.ClientHello) { h.Groups = nil }),
-		"no schemes":         hello(3, func(h *enginewire.ClientHello) { h.Schemes = nil }),
-		"a key without modes": hello(3, func(h *enginewire.ClientHello) {
+		"a good hello":       firstRecord(3, func(*enginewire.ClientHello) {}),
+		"a record of SSL 2":  firstRecord(2, func(*enginewire.ClientHello) {}),
+		"the version of SSL": firstRecord(3, func(h *enginewire.ClientHello) { h.LegacyVersion = 0x0300 }),
+		"no key shares":      firstRecord(3, func(h *enginewire.ClientHello) { h.KeyShares = nil }),
+		"no groups":          firstRecord(3, func(h *enginewire.ClientHello) { h.Groups = nil }),
+		"no schemes":         firstRecord(3, func(h *enginewire.ClientHello) { h.Schemes = nil }),
+		"a key without modes": firstRecord(3, func(h *enginewire.ClientHello) {
 			h.PSKs = []enginewire.PSK{{Identity: []byte{1}, Binder: make([]byte, 32)}}
 		}),
 		"a hello of SSL 2": []byte("\x80\x2e\x01\x00\x02"),
@@ -68,6 +71,48 @@ func TestOddFirstBytes(t *testing.T) {
 	} {
 		equal(t, "the answer to "+name, string(answerTo(tls.Server, server, sent)), string(answerTo(stockServer, server, sent)))
 	}
+}
+
+// twoShares makes a hello that crypto/tls takes, and our parser does not.
+func twoShares(h *enginewire.ClientHello) { h.KeyShares = append(h.KeyShares, h.KeyShares...) }
+
+// A client can choose crypto/tls by a fault in its hello, and must gain nothing by that.
+func TestHelloThatOnlyCryptoTLSParses(t *testing.T) {
+	_, server := configs(ecdsaPKI())
+	answer := func(sent []byte) string { return string(answerTo(tls.Server, server, sent)) }
+	fatal := func(code tls.AlertError) string { return string([]byte{2, byte(code)}) }
+	t.Run("no variable", func(t *testing.T) {
+		needAll(t)
+		equal(t, "the answer", answer(firstRecord(3, twoShares)), "a hello")
+	})
+	t.Run("a policy", func(t *testing.T) {
+		if inProcessWith(t, "HYBRIDTLS_POLICY=require-kex") {
+			equal(t, "the answer", answer(firstRecord(3, twoShares)), fatal(alert.HandshakeFailure))
+		}
+	})
+	t.Run("a rule", func(t *testing.T) {
+		if inProcessWith(t, rulesIn(t, "[[rule]]\npolicy = 'require-kex'")) {
+			equal(t, "the answer", answer(firstRecord(3, twoShares)), fatal(alert.HandshakeFailure))
+		}
+	})
+	t.Run("a long list behind the fault", func(t *testing.T) {
+		needAll(t)
+		groups := append(bytes.Repeat([]byte{0x7a, 0x7a}, 4000), 0, 29)
+		sent := firstRecord(3, func(h *enginewire.ClientHello) {
+			twoShares(h)
+			h.Groups = groups
+		})
+		equal(t, "the answer", answer(lastExtension(sent, enginewire.ExtGroups)), fatal(alert.IllegalParameter))
+	})
+}
+
+// lastExtension moves one to the end of the hello in a record.
+func lastExtension(sent []byte, t enginewire.Extension) []byte {
+	var h enginewire.ClientHello
+	h.Parse(sent[record.HeaderSize:]) // which has the extensions even if one has a fault
+	data := h.Extensions.Find(t)
+	whole := append([]byte{byte(t >> 8), byte(t), byte(len(data) >> 8), byte(len(data))}, data...)
+	return append(bytes.Replace(sent, whole, nil, 1), whole...)
 }
 
 func TestRefusedHelloIsStillShown(t *testing.T) {
