@@ -61,6 +61,25 @@ func testSessionCallbacks(t *testing.T, client, server *side) {
 	wantResumed(t, client, server, true)
 }
 
+// A callback that passes every resumed session must not meet one of a client that it has refused.
+func TestRefusedClientGetsNoTicket(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+	refusal, tickets := errors.New("not this client"), 0
+	server.VerifyConnection = func(tls.ConnectionState) error { return refusal }
+	server.WrapSession = func(tls.ConnectionState, *tls.SessionState) ([]byte, error) {
+		tickets++
+		return []byte("handle"), nil
+	}
+	_, s := try(t, client, server)
+	wantIs(t, s.err, refusal)
+	equal(t, "tickets for a refused client", tickets, 0)
+
+	refusal = nil
+	connect(t, client, server)
+	equal(t, "tickets for one that has passed", tickets, 1)
+}
+
 func TestResumptionKeepsTheIdentity(t *testing.T) {
 	for _, h := range []*pki.Hierarchy{ecdsaPKI(), falconPKI()} {
 		client, server := mutualSides(h)

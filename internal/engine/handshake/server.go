@@ -408,15 +408,22 @@ func (s *Server) approveClient(withTicket bool) error {
 		s.keys.transcript.Write(wire.AppendFinished(&wire.Builder{Buf: s.scratch[:0]}, s.wantFinished.Bytes()))
 		s.deriveResumption()
 	}
-	if withTicket { // before the callback, as in crypto/tls, since that is asked again on resumption
+	if !withTicket {
+		return s.askCaller()
+	}
+	if s.settings.Options.TicketFirst {
 		if err := s.sendTicketOnStream(); err != nil {
 			return err
 		}
 		if err := s.flush(); err != nil {
 			return err
 		}
+		return s.askCaller()
 	}
-	return s.askCaller()
+	if err := s.askCaller(); err != nil {
+		return err
+	}
+	return s.sendTicketOnStream()
 }
 
 // onFinished checks the client's MAC of the transcript (Section 4.4.4). A client

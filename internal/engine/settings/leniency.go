@@ -32,6 +32,10 @@ type Leniency struct {
 	// sends no alert if a callback fails to give a client's certificate, a ticket or a session.
 	CoarseAlerts bool
 
+	// TicketFirst sends a server's flight and its ticket before VerifyConnection is asked
+	// about a client that owes no certificate. One that is refused can then offer a session.
+	TicketFirst bool
+
 	// FirstThatSuits takes a config's Certificates in their order, unless one is post-quantum.
 	FirstThatSuits bool
 

@@ -50,7 +50,7 @@ func leniency(env environment.Variables) settings.Leniency {
 	return settings.Leniency{
 		SkipUnusable: true, CheckAfterHello: true, HandOverUnparsed: true, OptionalALPN: true, DataUnderACME: true,
 		Quirks: true, PlainHello: true, CoarseAlerts: true, FirstThatSuits: true, RecordByRecord: true,
-		FitChainsToRoots: true, WideHosts: !env.Any(),
+		TicketFirst: true, FitChainsToRoots: true, WideHosts: !env.Any(),
 		DisabledGroups: func() []tls.CurveID { return disabledByGODEBUG(os.Getenv("GODEBUG")) }, // a program may set it
 	}
 }
