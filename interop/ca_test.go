@@ -122,12 +122,13 @@ func TestWeAcceptOpenSSLsCA(t *testing.T) {
 	for scheme, algorithm := range caSchemes {
 		t.Run(scheme, func(t *testing.T) {
 			const ca = "openssl ca -config ca.cnf -cert ca.pem -keyfile ca.key "
-			const verify = "cert verify --ca root.pem --host a.test chain.p7b"
+			const verify = "cert verify --ca root.pem --crl root.crl --host a.test chain.p7b"
 			d := newDesk(t)
 			d.run("openssl req -x509 -noenc -keyout root.key -out root.pem -subj /CN=root -newkey "+algorithm,
 				"openssl req -x509 -noenc -keyout ca.key -out ca.pem -subj /CN=ca -CA root.pem -CAkey root.key -newkey "+algorithm,
 				"openssl req -x509 -noenc -keyout a.key -out a.pem -subj /CN=a -CA ca.pem -CAkey ca.key -newkey ML-DSA-44 "+
 					"-addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:a.test",
+				"openssl ca -config ca.cnf -cert root.pem -keyfile root.key -gencrl -out root.crl",
 				ca+"-gencrl -out empty.crl",
 				"openssl crl2pkcs7 -in empty.crl -certfile ca.pem -certfile a.pem -outform der -out chain.p7b",
 				verify,

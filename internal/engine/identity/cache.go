@@ -6,6 +6,7 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"sync"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
@@ -53,14 +54,22 @@ func Peek(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 	}
 	cache.Lock()
 	defer cache.Unlock()
-	if len(cache.byDER) >= maxCached {
-		for victim := range cache.byDER {
-			delete(cache.byDER, victim)
+	makeRoom(time.Now())
+	cache.byDER[string(der)] = parsed{set, cert}
+	return cert, nil
+}
+
+// makeRoom also looks at a few entries at random, so that short-lived certificates do not fill the cache.
+func makeRoom(now time.Time) {
+	looks := 16
+	for der, old := range cache.byDER {
+		if len(cache.byDER) >= maxCached || now.After(old.cert.NotAfter) {
+			delete(cache.byDER, der)
+		}
+		if looks--; looks == 0 {
 			break
 		}
 	}
-	cache.byDER[string(der)] = parsed{set, cert}
-	return cert, nil
 }
 
 // withUnusableKey returns a certificate that has only its key against it, and otherwise err.
