@@ -39,6 +39,11 @@ var excuses = []excuse{
 		return s.signerFails && strings.HasPrefix(e.key, "VerifyConnection.") || s.uselessChain && e.key == "VerifyPeerCertificate" ||
 			e.key == "VerifyConnection.rejected.PeerCertificates"
 	}},
+	{row: "Padding", allows: func(key, ours, theirs string) bool {
+		const reserved, lengthSize = "\x80\x00\x79\x33", 4
+		padding, ok := strings.CutPrefix(ours, theirs+reserved)
+		return key == "parameters" && ok && len(padding) >= lengthSize && strings.Trim(padding[lengthSize:], "\x00") == ""
+	}},
 	{row: "Panics", omits: func(s *scenario, _ entry) bool { return s.panicked }},
 	{row: "Rand and Time", allows: func(key, _, _ string) bool { return endsIn(key, "Rand", "Time") }},
 	{row: "Sessions", allows: func(key, ours, theirs string) bool {
