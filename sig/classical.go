@@ -108,6 +108,9 @@ func (s *ecdsaScheme) Accepts(key crypto.PublicKey) bool {
 }
 
 func (s *ecdsaScheme) Sign(key crypto.Signer, message []byte) ([]byte, error) {
+	if k, ok := key.(*ecdsa.PrivateKey); ok && s.Accepts(k.Public()) {
+		return p256.Sign(k, s.digest(message))
+	}
 	return sign(s, key, message, s.hash)
 }
 

@@ -3136,3 +3136,1462 @@ TEXT ·addDistinct(SB), NOSPLIT, $128-16
 	MOVQ    BX, 48(AX)
 	MOVQ    SI, 56(AX)
 	RET
+
+// func addAffine(p *[3][4]uint64, q *[2][4]uint64)
+// Requires: ADX, BMI2, CMOV
+TEXT ·addAffine(SB), NOSPLIT, $128-16
+	MOVQ    p+0(FP), AX
+	MOVQ    q+8(FP), CX
+	MOVQ    64(AX), DX
+	MULXQ   72(AX), SI, DI
+	MULXQ   80(AX), BX, R8
+	ADDQ    BX, DI
+	MULXQ   88(AX), BX, R9
+	ADCQ    BX, R8
+	ADCQ    $0x00, R9
+	MOVQ    72(AX), DX
+	XORL    R11, R11
+	MULXQ   80(AX), BX, R10
+	ADCXQ   BX, R8
+	ADOXQ   R10, R9
+	MULXQ   88(AX), BX, R10
+	ADCXQ   BX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    80(AX), DX
+	XORL    BX, BX
+	MULXQ   88(AX), DX, R10
+	ADCXQ   DX, R11
+	ADOXQ   R10, BX
+	ADCQ    $0x00, BX
+	XORL    R12, R12
+	MOVQ    64(AX), DX
+	MULXQ   DX, R10, R13
+	ADCXQ   SI, SI
+	ADOXQ   R13, SI
+	MOVQ    72(AX), DX
+	MULXQ   DX, DX, R13
+	ADCXQ   DI, DI
+	ADOXQ   DX, DI
+	ADCXQ   R8, R8
+	ADOXQ   R13, R8
+	MOVQ    80(AX), DX
+	MULXQ   DX, DX, R13
+	ADCXQ   R9, R9
+	ADOXQ   DX, R9
+	ADCXQ   R11, R11
+	ADOXQ   R13, R11
+	MOVQ    88(AX), DX
+	MULXQ   DX, DX, R13
+	ADCXQ   BX, BX
+	ADOXQ   DX, BX
+	ADCXQ   R12, R12
+	ADOXQ   R13, R12
+	MOVQ    R10, DX
+	MULXQ   prime<>+24(SB), R13, R14
+	SHLQ    $0x20, R10
+	SHRQ    $0x20, DX
+	ADDQ    R10, SI
+	ADCQ    DX, DI
+	ADCQ    R13, R8
+	ADCQ    $0x00, R14
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), R10, R13
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    R10, R14
+	ADCQ    $0x00, R13
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), SI, R10
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R14
+	ADCQ    SI, R13
+	ADCQ    $0x00, R10
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), SI, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R14
+	ADCQ    DX, R13
+	ADCQ    SI, R10
+	ADCQ    $0x00, DI
+	XORL    DX, DX
+	ADDQ    R9, R14
+	ADCQ    R11, R13
+	ADCQ    BX, R10
+	ADCQ    R12, DI
+	ADCQ    $0x00, DX
+	MOVQ    R14, BX
+	MOVQ    R13, SI
+	MOVQ    R10, R8
+	MOVQ    DI, R9
+	SUBQ    $-1, BX
+	SBBQ    prime<>+8(SB), SI
+	SBBQ    $0x00, R8
+	SBBQ    prime<>+24(SB), R9
+	SBBQ    $0x00, DX
+	CMOVQCC BX, R14
+	CMOVQCC SI, R13
+	CMOVQCC R8, R10
+	CMOVQCC R9, DI
+	MOVQ    R14, (SP)
+	MOVQ    R13, 8(SP)
+	MOVQ    R10, 16(SP)
+	MOVQ    DI, 24(SP)
+	MOVQ    64(AX), DX
+	MULXQ   32(CX), SI, DI
+	MULXQ   40(CX), BX, R8
+	ADDQ    BX, DI
+	MULXQ   48(CX), BX, R9
+	ADCQ    BX, R8
+	MULXQ   56(CX), BX, R10
+	ADCQ    BX, R9
+	ADCQ    $0x00, R10
+	MOVQ    72(AX), DX
+	XORL    R12, R12
+	MULXQ   32(CX), BX, R11
+	ADCXQ   BX, DI
+	ADOXQ   R11, R8
+	MULXQ   40(CX), BX, R11
+	ADCXQ   BX, R8
+	ADOXQ   R11, R9
+	MULXQ   48(CX), BX, R11
+	ADCXQ   BX, R9
+	ADOXQ   R11, R10
+	MULXQ   56(CX), BX, R11
+	ADCXQ   BX, R10
+	ADOXQ   R11, R12
+	ADCQ    $0x00, R12
+	MOVQ    80(AX), DX
+	XORL    R13, R13
+	MULXQ   32(CX), BX, R11
+	ADCXQ   BX, R8
+	ADOXQ   R11, R9
+	MULXQ   40(CX), BX, R11
+	ADCXQ   BX, R9
+	ADOXQ   R11, R10
+	MULXQ   48(CX), BX, R11
+	ADCXQ   BX, R10
+	ADOXQ   R11, R12
+	MULXQ   56(CX), BX, R11
+	ADCXQ   BX, R12
+	ADOXQ   R11, R13
+	ADCQ    $0x00, R13
+	MOVQ    88(AX), DX
+	XORL    R14, R14
+	MULXQ   32(CX), BX, R11
+	ADCXQ   BX, R9
+	ADOXQ   R11, R10
+	MULXQ   40(CX), BX, R11
+	ADCXQ   BX, R10
+	ADOXQ   R11, R12
+	MULXQ   48(CX), BX, R11
+	ADCXQ   BX, R12
+	ADOXQ   R11, R13
+	MULXQ   56(CX), BX, R11
+	ADCXQ   BX, R13
+	ADOXQ   R11, R14
+	ADCQ    $0x00, R14
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), BX, R11
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    BX, R9
+	ADCQ    $0x00, R11
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), BX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R9
+	ADCQ    BX, R11
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), BX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R9
+	ADCQ    DX, R11
+	ADCQ    BX, SI
+	ADCQ    $0x00, DI
+	MOVQ    R9, DX
+	MULXQ   prime<>+24(SB), BX, R8
+	SHLQ    $0x20, R9
+	SHRQ    $0x20, DX
+	ADDQ    R9, R11
+	ADCQ    DX, SI
+	ADCQ    BX, DI
+	ADCQ    $0x00, R8
+	XORL    DX, DX
+	ADDQ    R10, R11
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    R14, R8
+	ADCQ    $0x00, DX
+	MOVQ    R11, BX
+	MOVQ    SI, R9
+	MOVQ    DI, R10
+	MOVQ    R8, R12
+	SUBQ    $-1, BX
+	SBBQ    prime<>+8(SB), R9
+	SBBQ    $0x00, R10
+	SBBQ    prime<>+24(SB), R12
+	SBBQ    $0x00, DX
+	CMOVQCC BX, R11
+	CMOVQCC R9, SI
+	CMOVQCC R10, DI
+	CMOVQCC R12, R8
+	MOVQ    R11, 96(SP)
+	MOVQ    SI, 104(SP)
+	MOVQ    DI, 112(SP)
+	MOVQ    R8, 120(SP)
+	MOVQ    (SP), DX
+	MULXQ   (CX), SI, DI
+	MULXQ   8(CX), BX, R8
+	ADDQ    BX, DI
+	MULXQ   16(CX), BX, R9
+	ADCQ    BX, R8
+	MULXQ   24(CX), BX, R10
+	ADCQ    BX, R9
+	ADCQ    $0x00, R10
+	MOVQ    8(SP), DX
+	XORL    R12, R12
+	MULXQ   (CX), BX, R11
+	ADCXQ   BX, DI
+	ADOXQ   R11, R8
+	MULXQ   8(CX), BX, R11
+	ADCXQ   BX, R8
+	ADOXQ   R11, R9
+	MULXQ   16(CX), BX, R11
+	ADCXQ   BX, R9
+	ADOXQ   R11, R10
+	MULXQ   24(CX), BX, R11
+	ADCXQ   BX, R10
+	ADOXQ   R11, R12
+	ADCQ    $0x00, R12
+	MOVQ    16(SP), DX
+	XORL    R13, R13
+	MULXQ   (CX), BX, R11
+	ADCXQ   BX, R8
+	ADOXQ   R11, R9
+	MULXQ   8(CX), BX, R11
+	ADCXQ   BX, R9
+	ADOXQ   R11, R10
+	MULXQ   16(CX), BX, R11
+	ADCXQ   BX, R10
+	ADOXQ   R11, R12
+	MULXQ   24(CX), BX, R11
+	ADCXQ   BX, R12
+	ADOXQ   R11, R13
+	ADCQ    $0x00, R13
+	MOVQ    24(SP), DX
+	XORL    R14, R14
+	MULXQ   (CX), BX, R11
+	ADCXQ   BX, R9
+	ADOXQ   R11, R10
+	MULXQ   8(CX), BX, R11
+	ADCXQ   BX, R10
+	ADOXQ   R11, R12
+	MULXQ   16(CX), BX, R11
+	ADCXQ   BX, R12
+	ADOXQ   R11, R13
+	MULXQ   24(CX), BX, R11
+	ADCXQ   BX, R13
+	ADOXQ   R11, R14
+	ADCQ    $0x00, R14
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R9
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R9
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R9
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	MOVQ    R9, DX
+	MULXQ   prime<>+24(SB), CX, R8
+	SHLQ    $0x20, R9
+	SHRQ    $0x20, DX
+	ADDQ    R9, BX
+	ADCQ    DX, SI
+	ADCQ    CX, DI
+	ADCQ    $0x00, R8
+	XORL    CX, CX
+	ADDQ    R10, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    R14, R8
+	ADCQ    $0x00, CX
+	MOVQ    BX, DX
+	MOVQ    SI, R9
+	MOVQ    DI, R10
+	MOVQ    R8, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R9
+	SBBQ    $0x00, R10
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, BX
+	CMOVQCC R9, SI
+	CMOVQCC R10, DI
+	CMOVQCC R11, R8
+	MOVQ    BX, 64(SP)
+	MOVQ    SI, 72(SP)
+	MOVQ    DI, 80(SP)
+	MOVQ    R8, 88(SP)
+	MOVQ    (SP), DX
+	MULXQ   96(SP), BX, SI
+	MULXQ   104(SP), CX, DI
+	ADDQ    CX, SI
+	MULXQ   112(SP), CX, R8
+	ADCQ    CX, DI
+	MULXQ   120(SP), CX, R9
+	ADCQ    CX, R8
+	ADCQ    $0x00, R9
+	MOVQ    8(SP), DX
+	XORL    R11, R11
+	MULXQ   96(SP), CX, R10
+	ADCXQ   CX, SI
+	ADOXQ   R10, DI
+	MULXQ   104(SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   112(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   120(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    16(SP), DX
+	XORL    R12, R12
+	MULXQ   96(SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   104(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   112(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   120(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	ADCQ    $0x00, R12
+	MOVQ    24(SP), DX
+	XORL    R13, R13
+	MULXQ   96(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   104(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   112(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	MULXQ   120(SP), CX, R10
+	ADCXQ   CX, R12
+	ADOXQ   R10, R13
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), CX, R10
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    CX, R8
+	ADCQ    $0x00, R10
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R10
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R10
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R10
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	XORL    CX, CX
+	ADDQ    R9, R10
+	ADCQ    R11, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    $0x00, CX
+	MOVQ    R10, DX
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R8
+	SBBQ    $0x00, R9
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, R10
+	CMOVQCC R8, BX
+	CMOVQCC R9, SI
+	CMOVQCC R11, DI
+	MOVQ    R10, 96(SP)
+	MOVQ    BX, 104(SP)
+	MOVQ    SI, 112(SP)
+	MOVQ    DI, 120(SP)
+	MOVQ    64(SP), CX
+	MOVQ    72(SP), DX
+	MOVQ    80(SP), BX
+	MOVQ    88(SP), SI
+	XORL    DI, DI
+	SUBQ    (AX), CX
+	SBBQ    8(AX), DX
+	SBBQ    16(AX), BX
+	SBBQ    24(AX), SI
+	SBBQ    $0x00, DI
+	MOVL    DI, R8
+	MOVQ    prime<>+24(SB), R9
+	ANDQ    DI, R9
+	ADDQ    DI, CX
+	ADCQ    R8, DX
+	ADCQ    $0x00, BX
+	ADCQ    R9, SI
+	MOVQ    CX, 64(SP)
+	MOVQ    DX, 72(SP)
+	MOVQ    BX, 80(SP)
+	MOVQ    SI, 88(SP)
+	MOVQ    96(SP), CX
+	MOVQ    104(SP), DX
+	MOVQ    112(SP), BX
+	MOVQ    120(SP), SI
+	XORL    DI, DI
+	SUBQ    32(AX), CX
+	SBBQ    40(AX), DX
+	SBBQ    48(AX), BX
+	SBBQ    56(AX), SI
+	SBBQ    $0x00, DI
+	MOVL    DI, R8
+	MOVQ    prime<>+24(SB), R9
+	ANDQ    DI, R9
+	ADDQ    DI, CX
+	ADCQ    R8, DX
+	ADCQ    $0x00, BX
+	ADCQ    R9, SI
+	MOVQ    CX, 96(SP)
+	MOVQ    DX, 104(SP)
+	MOVQ    BX, 112(SP)
+	MOVQ    SI, 120(SP)
+	MOVQ    64(SP), DX
+	MULXQ   72(SP), BX, SI
+	MULXQ   80(SP), CX, DI
+	ADDQ    CX, SI
+	MULXQ   88(SP), CX, R8
+	ADCQ    CX, DI
+	ADCQ    $0x00, R8
+	MOVQ    72(SP), DX
+	XORL    R10, R10
+	MULXQ   80(SP), CX, R9
+	ADCXQ   CX, DI
+	ADOXQ   R9, R8
+	MULXQ   88(SP), CX, R9
+	ADCXQ   CX, R8
+	ADOXQ   R9, R10
+	ADCQ    $0x00, R10
+	MOVQ    80(SP), DX
+	XORL    CX, CX
+	MULXQ   88(SP), DX, R9
+	ADCXQ   DX, R10
+	ADOXQ   R9, CX
+	ADCQ    $0x00, CX
+	XORL    R11, R11
+	MOVQ    64(SP), DX
+	MULXQ   DX, R9, R12
+	ADCXQ   BX, BX
+	ADOXQ   R12, BX
+	MOVQ    72(SP), DX
+	MULXQ   DX, DX, R12
+	ADCXQ   SI, SI
+	ADOXQ   DX, SI
+	ADCXQ   DI, DI
+	ADOXQ   R12, DI
+	MOVQ    80(SP), DX
+	MULXQ   DX, DX, R12
+	ADCXQ   R8, R8
+	ADOXQ   DX, R8
+	ADCXQ   R10, R10
+	ADOXQ   R12, R10
+	MOVQ    88(SP), DX
+	MULXQ   DX, DX, R12
+	ADCXQ   CX, CX
+	ADOXQ   DX, CX
+	ADCXQ   R11, R11
+	ADOXQ   R12, R11
+	MOVQ    R9, DX
+	MULXQ   prime<>+24(SB), R12, R13
+	SHLQ    $0x20, R9
+	SHRQ    $0x20, DX
+	ADDQ    R9, BX
+	ADCQ    DX, SI
+	ADCQ    R12, DI
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), R9, R12
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    R9, R13
+	ADCQ    $0x00, R12
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), BX, R9
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R13
+	ADCQ    BX, R12
+	ADCQ    $0x00, R9
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), BX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R13
+	ADCQ    DX, R12
+	ADCQ    BX, R9
+	ADCQ    $0x00, SI
+	XORL    DX, DX
+	ADDQ    R8, R13
+	ADCQ    R10, R12
+	ADCQ    CX, R9
+	ADCQ    R11, SI
+	ADCQ    $0x00, DX
+	MOVQ    R13, CX
+	MOVQ    R12, BX
+	MOVQ    R9, DI
+	MOVQ    SI, R8
+	SUBQ    $-1, CX
+	SBBQ    prime<>+8(SB), BX
+	SBBQ    $0x00, DI
+	SBBQ    prime<>+24(SB), R8
+	SBBQ    $0x00, DX
+	CMOVQCC CX, R13
+	CMOVQCC BX, R12
+	CMOVQCC DI, R9
+	CMOVQCC R8, SI
+	MOVQ    R13, (SP)
+	MOVQ    R12, 8(SP)
+	MOVQ    R9, 16(SP)
+	MOVQ    SI, 24(SP)
+	MOVQ    64(SP), DX
+	MULXQ   64(AX), BX, SI
+	MULXQ   72(AX), CX, DI
+	ADDQ    CX, SI
+	MULXQ   80(AX), CX, R8
+	ADCQ    CX, DI
+	MULXQ   88(AX), CX, R9
+	ADCQ    CX, R8
+	ADCQ    $0x00, R9
+	MOVQ    72(SP), DX
+	XORL    R11, R11
+	MULXQ   64(AX), CX, R10
+	ADCXQ   CX, SI
+	ADOXQ   R10, DI
+	MULXQ   72(AX), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   80(AX), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   88(AX), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    80(SP), DX
+	XORL    R12, R12
+	MULXQ   64(AX), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   72(AX), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   80(AX), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   88(AX), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	ADCQ    $0x00, R12
+	MOVQ    88(SP), DX
+	XORL    R13, R13
+	MULXQ   64(AX), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   72(AX), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   80(AX), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	MULXQ   88(AX), CX, R10
+	ADCXQ   CX, R12
+	ADOXQ   R10, R13
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), CX, R10
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    CX, R8
+	ADCQ    $0x00, R10
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R10
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R10
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R10
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	XORL    CX, CX
+	ADDQ    R9, R10
+	ADCQ    R11, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    $0x00, CX
+	MOVQ    R10, DX
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R8
+	SBBQ    $0x00, R9
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, R10
+	CMOVQCC R8, BX
+	CMOVQCC R9, SI
+	CMOVQCC R11, DI
+	MOVQ    R10, 64(AX)
+	MOVQ    BX, 72(AX)
+	MOVQ    SI, 80(AX)
+	MOVQ    DI, 88(AX)
+	MOVQ    64(SP), DX
+	MULXQ   (SP), BX, SI
+	MULXQ   8(SP), CX, DI
+	ADDQ    CX, SI
+	MULXQ   16(SP), CX, R8
+	ADCQ    CX, DI
+	MULXQ   24(SP), CX, R9
+	ADCQ    CX, R8
+	ADCQ    $0x00, R9
+	MOVQ    72(SP), DX
+	XORL    R11, R11
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, SI
+	ADOXQ   R10, DI
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    80(SP), DX
+	XORL    R12, R12
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	ADCQ    $0x00, R12
+	MOVQ    88(SP), DX
+	XORL    R13, R13
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R12
+	ADOXQ   R10, R13
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), CX, R10
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    CX, R8
+	ADCQ    $0x00, R10
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R10
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R10
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R10
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	XORL    CX, CX
+	ADDQ    R9, R10
+	ADCQ    R11, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    $0x00, CX
+	MOVQ    R10, DX
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R8
+	SBBQ    $0x00, R9
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, R10
+	CMOVQCC R8, BX
+	CMOVQCC R9, SI
+	CMOVQCC R11, DI
+	MOVQ    R10, 32(SP)
+	MOVQ    BX, 40(SP)
+	MOVQ    SI, 48(SP)
+	MOVQ    DI, 56(SP)
+	MOVQ    (AX), DX
+	MULXQ   (SP), BX, SI
+	MULXQ   8(SP), CX, DI
+	ADDQ    CX, SI
+	MULXQ   16(SP), CX, R8
+	ADCQ    CX, DI
+	MULXQ   24(SP), CX, R9
+	ADCQ    CX, R8
+	ADCQ    $0x00, R9
+	MOVQ    8(AX), DX
+	XORL    R11, R11
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, SI
+	ADOXQ   R10, DI
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    16(AX), DX
+	XORL    R12, R12
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	ADCQ    $0x00, R12
+	MOVQ    24(AX), DX
+	XORL    R13, R13
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R12
+	ADOXQ   R10, R13
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), CX, R10
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    CX, R8
+	ADCQ    $0x00, R10
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R10
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R10
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R10
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	XORL    CX, CX
+	ADDQ    R9, R10
+	ADCQ    R11, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    $0x00, CX
+	MOVQ    R10, DX
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R8
+	SBBQ    $0x00, R9
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, R10
+	CMOVQCC R8, BX
+	CMOVQCC R9, SI
+	CMOVQCC R11, DI
+	MOVQ    R10, (SP)
+	MOVQ    BX, 8(SP)
+	MOVQ    SI, 16(SP)
+	MOVQ    DI, 24(SP)
+	MOVQ    96(SP), DX
+	MULXQ   104(SP), BX, SI
+	MULXQ   112(SP), CX, DI
+	ADDQ    CX, SI
+	MULXQ   120(SP), CX, R8
+	ADCQ    CX, DI
+	ADCQ    $0x00, R8
+	MOVQ    104(SP), DX
+	XORL    R10, R10
+	MULXQ   112(SP), CX, R9
+	ADCXQ   CX, DI
+	ADOXQ   R9, R8
+	MULXQ   120(SP), CX, R9
+	ADCXQ   CX, R8
+	ADOXQ   R9, R10
+	ADCQ    $0x00, R10
+	MOVQ    112(SP), DX
+	XORL    CX, CX
+	MULXQ   120(SP), DX, R9
+	ADCXQ   DX, R10
+	ADOXQ   R9, CX
+	ADCQ    $0x00, CX
+	XORL    R11, R11
+	MOVQ    96(SP), DX
+	MULXQ   DX, R9, R12
+	ADCXQ   BX, BX
+	ADOXQ   R12, BX
+	MOVQ    104(SP), DX
+	MULXQ   DX, DX, R12
+	ADCXQ   SI, SI
+	ADOXQ   DX, SI
+	ADCXQ   DI, DI
+	ADOXQ   R12, DI
+	MOVQ    112(SP), DX
+	MULXQ   DX, DX, R12
+	ADCXQ   R8, R8
+	ADOXQ   DX, R8
+	ADCXQ   R10, R10
+	ADOXQ   R12, R10
+	MOVQ    120(SP), DX
+	MULXQ   DX, DX, R12
+	ADCXQ   CX, CX
+	ADOXQ   DX, CX
+	ADCXQ   R11, R11
+	ADOXQ   R12, R11
+	MOVQ    R9, DX
+	MULXQ   prime<>+24(SB), R12, R13
+	SHLQ    $0x20, R9
+	SHRQ    $0x20, DX
+	ADDQ    R9, BX
+	ADCQ    DX, SI
+	ADCQ    R12, DI
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), R9, R12
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    R9, R13
+	ADCQ    $0x00, R12
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), BX, R9
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R13
+	ADCQ    BX, R12
+	ADCQ    $0x00, R9
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), BX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R13
+	ADCQ    DX, R12
+	ADCQ    BX, R9
+	ADCQ    $0x00, SI
+	XORL    DX, DX
+	ADDQ    R8, R13
+	ADCQ    R10, R12
+	ADCQ    CX, R9
+	ADCQ    R11, SI
+	ADCQ    $0x00, DX
+	MOVQ    R13, CX
+	MOVQ    R12, BX
+	MOVQ    R9, DI
+	MOVQ    SI, R8
+	SUBQ    $-1, CX
+	SBBQ    prime<>+8(SB), BX
+	SBBQ    $0x00, DI
+	SBBQ    prime<>+24(SB), R8
+	SBBQ    $0x00, DX
+	CMOVQCC CX, R13
+	CMOVQCC BX, R12
+	CMOVQCC DI, R9
+	CMOVQCC R8, SI
+	MOVQ    R13, (AX)
+	MOVQ    R12, 8(AX)
+	MOVQ    R9, 16(AX)
+	MOVQ    SI, 24(AX)
+	MOVQ    32(SP), DX
+	MULXQ   32(AX), BX, SI
+	MULXQ   40(AX), CX, DI
+	ADDQ    CX, SI
+	MULXQ   48(AX), CX, R8
+	ADCQ    CX, DI
+	MULXQ   56(AX), CX, R9
+	ADCQ    CX, R8
+	ADCQ    $0x00, R9
+	MOVQ    40(SP), DX
+	XORL    R11, R11
+	MULXQ   32(AX), CX, R10
+	ADCXQ   CX, SI
+	ADOXQ   R10, DI
+	MULXQ   40(AX), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   48(AX), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   56(AX), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    48(SP), DX
+	XORL    R12, R12
+	MULXQ   32(AX), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   40(AX), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   48(AX), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   56(AX), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	ADCQ    $0x00, R12
+	MOVQ    56(SP), DX
+	XORL    R13, R13
+	MULXQ   32(AX), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   40(AX), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   48(AX), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	MULXQ   56(AX), CX, R10
+	ADCXQ   CX, R12
+	ADOXQ   R10, R13
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), CX, R10
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    CX, R8
+	ADCQ    $0x00, R10
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R10
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R10
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R10
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	XORL    CX, CX
+	ADDQ    R9, R10
+	ADCQ    R11, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    $0x00, CX
+	MOVQ    R10, DX
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R8
+	SBBQ    $0x00, R9
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, R10
+	CMOVQCC R8, BX
+	CMOVQCC R9, SI
+	CMOVQCC R11, DI
+	MOVQ    R10, 32(AX)
+	MOVQ    BX, 40(AX)
+	MOVQ    SI, 48(AX)
+	MOVQ    DI, 56(AX)
+	MOVQ    (SP), CX
+	MOVQ    8(SP), DX
+	MOVQ    16(SP), BX
+	MOVQ    24(SP), SI
+	XORL    DI, DI
+	ADDQ    (SP), CX
+	ADCQ    8(SP), DX
+	ADCQ    16(SP), BX
+	ADCQ    24(SP), SI
+	ADCQ    $0x00, DI
+	MOVQ    CX, R8
+	MOVQ    DX, R9
+	MOVQ    BX, R10
+	MOVQ    SI, R11
+	SUBQ    $-1, R8
+	SBBQ    prime<>+8(SB), R9
+	SBBQ    $0x00, R10
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, DI
+	CMOVQCC R8, CX
+	CMOVQCC R9, DX
+	CMOVQCC R10, BX
+	CMOVQCC R11, SI
+	MOVQ    CX, 64(SP)
+	MOVQ    DX, 72(SP)
+	MOVQ    BX, 80(SP)
+	MOVQ    SI, 88(SP)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), SI
+	XORL    DI, DI
+	SUBQ    32(SP), CX
+	SBBQ    40(SP), DX
+	SBBQ    48(SP), BX
+	SBBQ    56(SP), SI
+	SBBQ    $0x00, DI
+	MOVL    DI, R8
+	MOVQ    prime<>+24(SB), R9
+	ANDQ    DI, R9
+	ADDQ    DI, CX
+	ADCQ    R8, DX
+	ADCQ    $0x00, BX
+	ADCQ    R9, SI
+	MOVQ    CX, (AX)
+	MOVQ    DX, 8(AX)
+	MOVQ    BX, 16(AX)
+	MOVQ    SI, 24(AX)
+	MOVQ    (AX), CX
+	MOVQ    8(AX), DX
+	MOVQ    16(AX), BX
+	MOVQ    24(AX), SI
+	XORL    DI, DI
+	SUBQ    64(SP), CX
+	SBBQ    72(SP), DX
+	SBBQ    80(SP), BX
+	SBBQ    88(SP), SI
+	SBBQ    $0x00, DI
+	MOVL    DI, R8
+	MOVQ    prime<>+24(SB), R9
+	ANDQ    DI, R9
+	ADDQ    DI, CX
+	ADCQ    R8, DX
+	ADCQ    $0x00, BX
+	ADCQ    R9, SI
+	MOVQ    CX, (AX)
+	MOVQ    DX, 8(AX)
+	MOVQ    BX, 16(AX)
+	MOVQ    SI, 24(AX)
+	MOVQ    (SP), CX
+	MOVQ    8(SP), DX
+	MOVQ    16(SP), BX
+	MOVQ    24(SP), SI
+	XORL    DI, DI
+	SUBQ    (AX), CX
+	SBBQ    8(AX), DX
+	SBBQ    16(AX), BX
+	SBBQ    24(AX), SI
+	SBBQ    $0x00, DI
+	MOVL    DI, R8
+	MOVQ    prime<>+24(SB), R9
+	ANDQ    DI, R9
+	ADDQ    DI, CX
+	ADCQ    R8, DX
+	ADCQ    $0x00, BX
+	ADCQ    R9, SI
+	MOVQ    CX, (SP)
+	MOVQ    DX, 8(SP)
+	MOVQ    BX, 16(SP)
+	MOVQ    SI, 24(SP)
+	MOVQ    96(SP), DX
+	MULXQ   (SP), BX, SI
+	MULXQ   8(SP), CX, DI
+	ADDQ    CX, SI
+	MULXQ   16(SP), CX, R8
+	ADCQ    CX, DI
+	MULXQ   24(SP), CX, R9
+	ADCQ    CX, R8
+	ADCQ    $0x00, R9
+	MOVQ    104(SP), DX
+	XORL    R11, R11
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, SI
+	ADOXQ   R10, DI
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	ADCQ    $0x00, R11
+	MOVQ    112(SP), DX
+	XORL    R12, R12
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, DI
+	ADOXQ   R10, R8
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	ADCQ    $0x00, R12
+	MOVQ    120(SP), DX
+	XORL    R13, R13
+	MULXQ   (SP), CX, R10
+	ADCXQ   CX, R8
+	ADOXQ   R10, R9
+	MULXQ   8(SP), CX, R10
+	ADCXQ   CX, R9
+	ADOXQ   R10, R11
+	MULXQ   16(SP), CX, R10
+	ADCXQ   CX, R11
+	ADOXQ   R10, R12
+	MULXQ   24(SP), CX, R10
+	ADCXQ   CX, R12
+	ADOXQ   R10, R13
+	ADCQ    $0x00, R13
+	MOVQ    BX, DX
+	MULXQ   prime<>+24(SB), CX, R10
+	SHLQ    $0x20, BX
+	SHRQ    $0x20, DX
+	ADDQ    BX, SI
+	ADCQ    DX, DI
+	ADCQ    CX, R8
+	ADCQ    $0x00, R10
+	MOVQ    SI, DX
+	MULXQ   prime<>+24(SB), CX, BX
+	SHLQ    $0x20, SI
+	SHRQ    $0x20, DX
+	ADDQ    SI, DI
+	ADCQ    DX, R8
+	ADCQ    CX, R10
+	ADCQ    $0x00, BX
+	MOVQ    DI, DX
+	MULXQ   prime<>+24(SB), CX, SI
+	SHLQ    $0x20, DI
+	SHRQ    $0x20, DX
+	ADDQ    DI, R8
+	ADCQ    DX, R10
+	ADCQ    CX, BX
+	ADCQ    $0x00, SI
+	MOVQ    R8, DX
+	MULXQ   prime<>+24(SB), CX, DI
+	SHLQ    $0x20, R8
+	SHRQ    $0x20, DX
+	ADDQ    R8, R10
+	ADCQ    DX, BX
+	ADCQ    CX, SI
+	ADCQ    $0x00, DI
+	XORL    CX, CX
+	ADDQ    R9, R10
+	ADCQ    R11, BX
+	ADCQ    R12, SI
+	ADCQ    R13, DI
+	ADCQ    $0x00, CX
+	MOVQ    R10, DX
+	MOVQ    BX, R8
+	MOVQ    SI, R9
+	MOVQ    DI, R11
+	SUBQ    $-1, DX
+	SBBQ    prime<>+8(SB), R8
+	SBBQ    $0x00, R9
+	SBBQ    prime<>+24(SB), R11
+	SBBQ    $0x00, CX
+	CMOVQCC DX, R10
+	CMOVQCC R8, BX
+	CMOVQCC R9, SI
+	CMOVQCC R11, DI
+	MOVQ    R10, (SP)
+	MOVQ    BX, 8(SP)
+	MOVQ    SI, 16(SP)
+	MOVQ    DI, 24(SP)
+	MOVQ    (SP), CX
+	MOVQ    8(SP), DX
+	MOVQ    16(SP), BX
+	MOVQ    24(SP), SI
+	XORL    DI, DI
+	SUBQ    32(AX), CX
+	SBBQ    40(AX), DX
+	SBBQ    48(AX), BX
+	SBBQ    56(AX), SI
+	SBBQ    $0x00, DI
+	MOVL    DI, R8
+	MOVQ    prime<>+24(SB), R9
+	ANDQ    DI, R9
+	ADDQ    DI, CX
+	ADCQ    R8, DX
+	ADCQ    $0x00, BX
+	ADCQ    R9, SI
+	MOVQ    CX, 32(AX)
+	MOVQ    DX, 40(AX)
+	MOVQ    BX, 48(AX)
+	MOVQ    SI, 56(AX)
+	RET
+
+// func lookup(out *[2][4]uint64, table *[32][2][4]uint64, index uint64)
+// Requires: AVX, AVX2
+TEXT ·lookup(SB), NOSPLIT, $0-24
+	MOVQ         out+0(FP), AX
+	MOVQ         table+8(FP), CX
+	MOVQ         index+16(FP), DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPXOR        Y2, Y2, Y3
+	VPCMPEQQ     Y3, Y3, Y4
+	VMOVDQA      Y3, Y0
+	VMOVDQA      Y3, Y1
+	MOVQ         $0x00000020, DX
+
+entries:
+	VPCMPEQQ Y3, Y2, Y5
+	VPAND    (CX), Y5, Y6
+	VPOR     Y6, Y0, Y0
+	VPAND    32(CX), Y5, Y6
+	VPOR     Y6, Y1, Y1
+	VPADDQ   Y4, Y2, Y2
+	ADDQ     $0x40, CX
+	DECQ     DX
+	JNZ      entries
+	VMOVDQU  Y0, (AX)
+	VMOVDQU  Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func mix(z *[5]uint64, x *[5]uint64, y *[5]uint64, u int64, v int64, m *[6]uint64)
+// Requires: ADX, BMI2
+TEXT ·mix(SB), NOSPLIT, $0-48
+	MOVQ  x+8(FP), AX
+	MOVQ  u+24(FP), CX
+	MOVQ  CX, DX
+	MULXQ (AX), SI, DI
+	MULXQ 8(AX), BX, R8
+	ADDQ  BX, DI
+	MULXQ 16(AX), BX, R9
+	ADCQ  BX, R8
+	MULXQ 24(AX), BX, R10
+	ADCQ  BX, R9
+	MULXQ 32(AX), BX, DX
+	ADCQ  BX, R10
+	ADCQ  $0x00, DX
+	SARQ  $0x3f, CX
+	MOVQ  (AX), DX
+	MOVQ  8(AX), BX
+	MOVQ  16(AX), R11
+	MOVQ  24(AX), AX
+	ANDQ  CX, DX
+	ANDQ  CX, BX
+	ANDQ  CX, R11
+	ANDQ  CX, AX
+	SUBQ  DX, DI
+	SBBQ  BX, R8
+	SBBQ  R11, R9
+	SBBQ  AX, R10
+	MOVQ  y+16(FP), AX
+	MOVQ  v+32(FP), CX
+	MOVQ  CX, DX
+	XORL  R12, R12
+	MULXQ (AX), BX, R11
+	ADCXQ BX, SI
+	ADOXQ R11, DI
+	MULXQ 8(AX), BX, R11
+	ADCXQ BX, DI
+	ADOXQ R11, R8
+	MULXQ 16(AX), BX, R11
+	ADCXQ BX, R8
+	ADOXQ R11, R9
+	MULXQ 24(AX), BX, R11
+	ADCXQ BX, R9
+	ADOXQ R11, R10
+	MULXQ 32(AX), BX, R11
+	ADCXQ BX, R10
+	ADOXQ R11, R12
+	ADCQ  $0x00, R12
+	SARQ  $0x3f, CX
+	MOVQ  (AX), DX
+	MOVQ  8(AX), BX
+	MOVQ  16(AX), R11
+	MOVQ  24(AX), AX
+	ANDQ  CX, DX
+	ANDQ  CX, BX
+	ANDQ  CX, R11
+	ANDQ  CX, AX
+	SUBQ  DX, DI
+	SBBQ  BX, R8
+	SBBQ  R11, R9
+	SBBQ  AX, R10
+	MOVQ  m+40(FP), AX
+	MOVQ  SI, CX
+	IMULQ 40(AX), CX
+	SHLQ  $0x07, CX
+	SHRQ  $0x07, CX
+	MOVQ  CX, DX
+	XORL  R11, R11
+	MULXQ (AX), CX, BX
+	ADCXQ CX, SI
+	ADOXQ BX, DI
+	MULXQ 8(AX), CX, BX
+	ADCXQ CX, DI
+	ADOXQ BX, R8
+	MULXQ 16(AX), CX, BX
+	ADCXQ CX, R8
+	ADOXQ BX, R9
+	MULXQ 24(AX), CX, BX
+	ADCXQ CX, R9
+	ADOXQ BX, R10
+	MULXQ 32(AX), CX, BX
+	ADCXQ CX, R10
+	ADOXQ BX, R11
+	ADCQ  $0x00, R11
+	SHRQ  $0x39, DI, SI
+	SHRQ  $0x39, R8, DI
+	SHRQ  $0x39, R9, R8
+	SHRQ  $0x39, R10, R9
+	SARQ  $0x39, R10
+	MOVQ  z+0(FP), AX
+	MOVQ  SI, (AX)
+	MOVQ  DI, 8(AX)
+	MOVQ  R8, 16(AX)
+	MOVQ  R9, 24(AX)
+	MOVQ  R10, 32(AX)
+	RET

@@ -22,6 +22,9 @@ func main() {
 	RET()
 	double()
 	addDistinct()
+	addAffine()
+	lookup()
+	mix()
 	Generate()
 }
 
@@ -79,6 +82,12 @@ func addDistinct() {
 	sub(run, run, x1)
 	mul(z1, z1, z2)
 	sub(rise, rise, y1)
+	finishChord(x1, y1, z1, run, rise, a, b)
+	RET()
+}
+
+// finishChord takes the first point and the differences to the second, over one denominator. It spoils a and b.
+func finishChord(x1, y1, z1, run, rise, a, b Mem) {
 	square(a, run)
 	mul(z1, z1, run)
 	mul(b, a, run) // run³
@@ -91,5 +100,4 @@ func addDistinct() {
 	sub(a, a, x1)
 	mul(a, a, rise)
 	sub(y1, a, y1)
-	RET()
 }
