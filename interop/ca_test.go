@@ -101,12 +101,12 @@ func TestOpenSSLAcceptsOurCA(t *testing.T) {
 				"openssl req -verify -noout -in ca.csr",
 				"cert sign ca.csr --purpose ca --permit db.example.com --out ca.pem"+root,
 				"cert crl --crl root.crl"+root,
-				"cert crl --crl ca.crl"+ca,
+				"cert crl --new --crl ca.crl"+ca,
 				"openssl req -new -newkey ML-DSA-44 -noenc -keyout db.key -out db.csr -subj /DC=com/DC=example/CN=db.example.com",
 				"cert sign db.csr --valid 6h --crl-url http://ca.test/ca.crl --out db.pem"+ca,
 				"cert renew db.pem --crl ca.crl --out db-2.pem"+ca,
 				verify+"-purpose sslserver -verify_hostname db.example.com db.pem db-2.pem",
-				"cert revoke db.pem --reason keyCompromise --crl ca.crl"+ca,
+				"cert revoke db.pem --reason superseded --crl ca.crl"+ca,
 				"cert renew root.pem --out renewed.pem"+root,
 				"cert renew ca.pem --out ca.pem --force"+root,
 				strings.Replace(verify, "root.pem", "renewed.pem", 1)+"db-2.pem",
@@ -290,4 +290,23 @@ func TestAdviceForJavaWorks(t *testing.T) {
 		d.run(d.advice("old") + passwords)
 		d.sameKeys("NEW.p12")
 	}
+}
+
+func TestWhatOtherToolsWrite(t *testing.T) {
+	const root = " --ca root.pem --ca-key root.key"
+	d := newDesk(t)
+	d.run("openssl genpkey -algorithm EC -pkeyopt group:P-256 -out root.key",
+		"openssl req -new -x509 -x509v1 -config ca.cnf -key root.key -subj /CN=old -out root.pem",
+		"openssl genpkey -algorithm EC -pkeyopt group:P-256 -pkeyopt ec_param_enc:explicit -out mac.key",
+		"openssl req -x509 -key mac.key -subj /CN=mac.test -out mac.pem",
+		"openssl req -new -newkey rsa:1024 -noenc -keyout weak.key -subj /CN=weak.test -out weak.csr")
+	d.refuse("cert sign weak.csr"+root, "1024 bits")
+	d.refuse("cert export --cert mac.pem --key mac.key --out mac.p12 --password-file password", "openssl req -new -key KEY")
+	d.run("openssl req -new -key mac.key -subj /CN=mac.test -out mac.csr",
+		"cert sign mac.csr --force --out mac.pem"+root,
+		"cert crl --new --crl root.crl"+root,
+		"openssl verify -crl_check -CAfile root.pem -CRLfile root.crl mac.pem",
+		"openssl base64 -A -in mac.pem -out tls.crt",
+		"openssl base64 -A -in mac.key -out tls.key",
+		"cert export --cert tls.crt --key tls.key --out mac.p12 --password-file password")
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
@@ -12,7 +14,7 @@ import (
 )
 
 func newCertCommand() *cobra.Command {
-	return commandGroup("cert", "Run a CA, and show and verify certificates",
+	group := commandGroup("cert", "Run a CA, and show and verify certificates",
 		newCertNewCommand(),
 		newCertRequestCommand(),
 		newCertSignCommand(),
@@ -20,10 +22,30 @@ func newCertCommand() *cobra.Command {
 		newCertRevokeCommand(),
 		newCertCRLCommand(),
 		newCertAnchorCommand(),
+		newCertListCommand(),
+		newCertMoveCommand(),
 		newCertExportCommand(),
 		newCertShowCommand(),
 		newCertVerifyCommand(),
 	)
+	for _, cmd := range group.Commands() {
+		cmd.PreRunE = refuseEmptyValues
+	}
+	return group
+}
+
+// refuseEmptyValues keeps a shell's unset variable from choosing a default, such as no password.
+func refuseEmptyValues(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if len(values) == 0 || slices.Contains(values, "") {
+			err = usageErrorf("--%s is empty", flag.Name)
+		}
+	})
+	return err
 }
 
 // lookupScheme returns the built-in signature scheme of that name.

@@ -61,5 +61,5 @@ func (f *certExportFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	about := fmt.Sprintf("PKCS #12 with the chain and the %s key of %q", keyName(pair.Leaf.PublicKey), format.Name(pair.Leaf.RawSubject))
-	return outfile.Write(cmd.OutOrStdout(), []outfile.File{outfile.Private(f.out, about, content)}, f.force)
+	return outfile.Write(cmd.OutOrStdout(), []outfile.File{{Path: f.out, About: about, Content: content, Kind: outfile.Store}}, f.force)
 }

@@ -3,10 +3,10 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,13 +22,14 @@ import (
 
 // issuerFlags name the CA of a command that signs.
 type issuerFlags struct {
-	ca, caKey string
-	password  passwordFile
+	ca, caKey, record string
+	password          passwordFile
 }
 
 func (f *issuerFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.ca, "ca", "", "`FILE` with the issuing CA's certificate")
 	cmd.Flags().StringVar(&f.caKey, "ca-key", "", "`FILE` with the issuing CA's private key")
+	cmd.Flags().StringVar(&f.record, "record", "", "`FILE` of all that the CA has issued and revoked (default the key's name and .record)")
 	f.password.addFlag(cmd, "of the CA's key")
 }
 
@@ -40,39 +41,12 @@ func (f *issuerFlags) check(flag, output string, inputs ...string) error {
 	return checkNotInput(flag, output, append(inputs, f.ca, f.caKey, f.password.name)...)
 }
 
-// checkOut is check for the --out of a certificate. Even with --force, that replaces
-// nothing that could not be made again, whether or not we can read it.
-func (f *issuerFlags) checkOut(out string, inputs ...string) error {
-	if err := f.check("out", out, inputs...); err != nil {
-		return err
-	}
-	if info, err := os.Stat(out); err != nil || !info.Mode().IsRegular() {
-		return nil // writing deals with it, and reading a pipe would block
-	}
-	file, err := format.Builtin().ReadFile(out)
-	if err != nil {
-		return nil
-	}
-	if _, err := file.PrivateKey(nil); !errors.Is(err, pki.ErrNotInFile) {
-		return usageErrorf("--out would replace %s, which holds a private key", out)
-	}
-	if _, err := file.CRLs(); !errors.Is(err, pki.ErrNotInFile) {
-		return usageErrorf("--out would replace %s, which holds a revocation list", out)
-	}
-	return nil
-}
-
-func (f *issuerFlags) load() (*tls.Certificate, error) {
-	pair, err := f.password.loadKeyPair(f.ca, f.caKey)
-	return &pair, err
-}
-
 // fewSignatures is the number from which each command warns that a key is running out.
 const fewSignatures = 100
 
 // warnIfRunningOut is for a command that has just signed.
-func (f *issuerFlags) warnIfRunningOut(cmd *cobra.Command, ca *tls.Certificate) {
-	if key, ok := ca.PrivateKey.(sig.StatefulKey); ok {
+func (f *issuerFlags) warnIfRunningOut(cmd *cobra.Command, issuer *tls.Certificate) {
+	if key, ok := issuer.PrivateKey.(sig.StatefulKey); ok {
 		if left, err := key.SignaturesLeft(); err == nil && left <= fewSignatures {
 			warner(cmd)(fmt.Errorf("%s has %d signatures left, and each revocation list takes one; replace this CA", f.caKey, left))
 		}
@@ -158,13 +132,13 @@ func until(end time.Time) string {
 }
 
 // writeChain writes what a CA has just issued.
-func writeChain(cmd *cobra.Command, path string, force bool, chain []*x509.Certificate, ca *tls.Certificate) error {
+func writeChain(cmd *cobra.Command, path string, force bool, chain []*x509.Certificate, issuer *tls.Certificate) error {
 	cert := chain[0]
-	names := altNames(cert.DNSNames, cert.IPAddresses, cert.EmailAddresses, cert.URIs)
+	names := strings.Join(ca.AltNames(cert), ", ")
 	if cert.IsCA {
 		names = "a CA"
 	}
-	result := outfile.File{Path: path, Mode: outfile.PublicMode,
+	result := outfile.File{Path: path,
 		About: fmt.Sprintf("certificate for %q (%s), serial %X, until %s", format.Name(cert.RawSubject), names, cert.SerialNumber, until(cert.NotAfter))}
 	for _, cert := range chain {
 		result.Content = append(result.Content, pki.EncodeCertificates(cert.Raw)...)
@@ -172,7 +146,10 @@ func writeChain(cmd *cobra.Command, path string, force bool, chain []*x509.Certi
 	if err := writeResult(cmd, force, result); err != nil {
 		return err
 	}
-	if cert.NotAfter.Equal(ca.Leaf.NotAfter) && !format.SelfIssued(cert) {
+	if path == "" {
+		notice(cmd, "%s", result.About)
+	}
+	if cert.NotAfter.Equal(issuer.Leaf.NotAfter) && !format.SelfIssued(cert) {
 		notice(cmd, "the certificate ends with its CA, on %s", until(cert.NotAfter))
 	}
 	return nil

@@ -1,17 +1,24 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/record"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -89,7 +96,7 @@ func (f *certNewFlags) checkOutputs(intermediate bool) error {
 	var files []outfile.File
 	for _, name := range []string{"root", "intermediate", "server", "client"} {
 		if base := filepath.Join(f.dir, name); intermediate || name != "intermediate" {
-			files = append(files, outfile.File{Path: base + ".pem"}, outfile.File{Path: base + ".key"})
+			files = append(files, outfile.File{Path: base + ".pem"}, outfile.File{Path: base + ".key", Kind: outfile.NewCA})
 		}
 	}
 	first := files[0].Path // or the first directory that is to be made
@@ -143,14 +150,63 @@ func (f *certNewFlags) run(cmd *cobra.Command, hosts []string) error {
 		about := fmt.Sprintf("%s, %s, until %s", member.pair.Leaf.Subject.CommonName,
 			keyName(member.pair.Leaf.PublicKey), until(member.pair.Leaf.NotAfter))
 		files = append(files, outfile.Public(base+".pem", about, pki.EncodeCertificates(member.pair.Certificate...)))
+		if member.pair.Leaf.IsCA { // before the key, which must never be there without it
+			files = append(files, outfile.File{Path: base + ".key" + record.Suffix, About: recordAbout, Content: firstRecord(h, member.pair, opts), Kind: outfile.Record})
+		}
+		key[0].Kind = outfile.NewCA
 		files = append(files, key...)
 	}
-	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o755); err != nil {
+	if err := os.MkdirAll(cmp.Or(f.dir, "."), 0o777); err != nil {
 		return err
 	}
-	if err := outfile.Write(cmd.OutOrStdout(), files, f.force); err != nil {
+	if err := writeFiles(cmd.OutOrStdout(), files, f.force); err != nil {
 		return err
 	}
+	fmt.Fprintln(cmd.OutOrStdout(), verifiers(h.Root.Leaf, h.Server.Leaf))
 	noticeUnoffered(cmd, h.Server.Leaf)
 	return nil
+}
+
+// firstRecord returns the record of one of the CAs of a new hierarchy.
+func firstRecord(h *pki.Hierarchy, issuer *tls.Certificate, opts pki.HierarchyOptions) []byte {
+	var certs []*x509.Certificate
+	for _, member := range []*tls.Certificate{&h.Root, h.Intermediate, &h.Server, &h.Client} {
+		if member != nil && bytes.Equal(member.Leaf.RawIssuer, issuer.Leaf.RawSubject) {
+			certs = append(certs, member.Leaf)
+		}
+	}
+	return record.New(issuer, certs, func(cert *x509.Certificate) time.Duration {
+		if cert.IsCA {
+			return opts.CAValidity
+		}
+		return cmp.Or(opts.Validity, ca.DefaultLifetime(false))
+	})
+}
+
+// verifiers says in one line which peers can verify the schemes of a root and a leaf.
+func verifiers(certs ...*x509.Certificate) string {
+	var clauses []string
+	for _, cert := range certs {
+		name, who := keyName(cert.PublicKey), "any TLS 1.3 stack"
+		switch {
+		case strings.Contains(name, "falcon"):
+			who = "hybridtls and OpenSSL's OQS provider only"
+		case strings.HasPrefix(name, "mldsa") && strings.Contains(name, "_"):
+			who = "hybridtls and Bouncy Castle"
+		case strings.HasPrefix(name, "mldsa"):
+			who = "hybridtls, OpenSSL 3.5 and Go 1.27"
+		case strings.HasPrefix(name, "slhdsa"):
+			who = "hybridtls and OpenSSL 3.5"
+		case strings.HasPrefix(name, "hashslhdsa"):
+			who = "hybridtls and others that follow all of RFC 9909"
+		case strings.HasPrefix(name, "xmss"):
+			who = "hybridtls and others that follow RFC 9802"
+		case name == "ed448":
+			who = "hybridtls and OpenSSL"
+		case name == "ed25519" || name == "ecdsa_secp521r1_sha512":
+			who = "hybridtls, OpenSSL and Go"
+		}
+		clauses = append(clauses, name+" can be verified by "+who)
+	}
+	return strings.Join(slices.Compact(clauses), "; ")
 }

@@ -1,23 +1,28 @@
 package main
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
+	"github.com/hybridtls/hybridtls/internal/pki/record"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
 type certRenewFlags struct {
-	issuer        issuerFlags
-	lifetime      lifetimeFlags
-	out, from     string
-	crls, crlURLs []string
-	force         bool
+	issuer                issuerFlags
+	lifetime              lifetimeFlags
+	out, from, fromRecord string
+	crls, crlURLs         []string
+	force                 bool
 }
 
 func newCertRenewCommand() *cobra.Command {
@@ -27,38 +32,110 @@ func newCertRenewCommand() *cobra.Command {
 		Short: "Issue a new certificate for the same key and names",
 		Long: `Issue a certificate with the key, names and extensions of CERT, and with new dates and a new
 serial number. CERT's private key is not needed, and CERT stays valid until it ends or is revoked.
-Give --crl so that a revoked certificate is not renewed.`,
-		Example: `  hybridtls cert renew db.pem --ca root.pem --ca-key root.key --crl root.crl --out db-2.pem
-  hybridtls cert renew db.pem --from old-ca.pem --ca new-ca.pem --ca-key new-ca.key --out db-2.pem`,
+What the CA's record has as revoked is not renewed, and nor is a compromised key.`,
+		Example: `  hybridtls cert renew db.pem --ca root.pem --ca-key root.key --out db-2.pem
+  hybridtls cert renew db.pem --from old-ca.pem --crl old-ca.crl --ca new-ca.pem --ca-key new-ca.key --out db-2.pem`,
 		Args: arguments("CERT"),
 		RunE: f.run,
 	}
 	f.issuer.add(cmd)
-	f.lifetime.add(cmd, "of the certificate, which ends with the CA's at the latest (default that of CERT)")
+	f.lifetime.add(cmd, "of the certificate, which ends with the CA's at the latest (default that which CERT was meant to have)")
 	cmd.Flags().StringVar(&f.out, "out", "", "`FILE` to write the chain to (default standard output)")
 	cmd.Flags().StringVar(&f.from, "from", "", "`FILE` with the CA that issued CERT, if that is not --ca")
-	cmd.Flags().StringArrayVar(&f.crls, "crl", nil, "`FILE` with a revocation list that must not name CERT; may be repeated")
+	cmd.Flags().StringVar(&f.fromRecord, "from-record", "", "`FILE` with the record of that CA (default NAME.key.record for --from NAME.pem)")
+	cmd.Flags().StringArrayVar(&f.crls, "crl", nil, "`FILE` with a revocation list of CERT's issuer, if its record lacks that; may be repeated")
 	addCRLURLFlag(cmd, &f.crlURLs)
 	addForceFlag(cmd, &f.force)
 	return cmd
 }
 
 func (f *certRenewFlags) options(cmd *cobra.Command) (opts pki.RenewOptions, err error) {
-	if err := f.issuer.checkOut(f.out, append(f.crls, f.from)...); err != nil {
+	if err := f.issuer.check("out", f.out, append(f.crls, f.from)...); err != nil {
 		return opts, err
+	}
+	if f.fromRecord != "" && f.from == "" {
+		return opts, usageErrorf("--from-record needs --from")
 	}
 	if opts.Validity, err = f.lifetime.get(cmd); err != nil {
 		return opts, err
 	}
-	trust, err := f.issuer.password.readTrust(cmd, pki.TrustFiles{CRLs: f.crls})
-	if err != nil {
-		return opts, err
-	}
-	opts.CRLs, opts.CRLURLs = trust.CRLs, f.crlURLs
-	if cmd.Flags().Changed("from") {
+	if opts.CRLURLs = f.crlURLs; f.from != "" {
 		opts.From, err = f.issuer.password.readFirst(f.from)
 	}
 	return opts, err
+}
+
+// oldRecord returns nil if there is no old CA, or if its record is not in the usual place.
+func (f *certRenewFlags) oldRecord(from *x509.Certificate) (*record.Record, error) {
+	if from == nil {
+		return nil, nil
+	}
+	if f.fromRecord != "" {
+		return record.Read(f.fromRecord, from)
+	}
+	key := strings.TrimSuffix(f.from, filepath.Ext(f.from)) + ".key"
+	path, err := record.Beside(key)
+	if err != nil {
+		path = key + record.Suffix
+	}
+	r, err := record.Read(path, from)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, record.ErrOtherCA) {
+		return nil, nil
+	}
+	return r, err
+}
+
+// lists merges the CA's own, and returns those that must answer for the certificate in its place.
+func (f *certRenewFlags) lists(issuer *record.CA, from *x509.Certificate, certFile string) (lists []*x509.RevocationList, err error) {
+	bundled, err := f.issuer.merge(issuer, regularFiles(certFile, f.from, f.issuer.ca)...)
+	if err != nil {
+		return nil, err
+	}
+	var given [][]byte
+	own := false
+	for _, name := range f.crls {
+		file, err := f.issuer.password.open(name)
+		if err != nil {
+			return nil, err
+		}
+		if len(file.RawCRLs()) == 0 {
+			return file.CRLs() // for its error
+		}
+		others, err := mergeLists(issuer, file)
+		if err != nil {
+			return nil, err
+		}
+		given, own = append(given, others...), own || len(others) < len(file.RawCRLs())
+	}
+	moving := from != nil && !format.SameCA(from, issuer.Pair.Leaf)
+	if own && !moving {
+		return nil, nil
+	}
+	for i, der := range append(given, bundled...) {
+		list, err := format.ParseCRL(der)
+		if err != nil {
+			return nil, err
+		}
+		if i < len(given) || moving && format.SameName(list.Issuer, from.Subject) {
+			lists = append(lists, list)
+		}
+	}
+	return lists, nil
+}
+
+// withRenewalHint names the flag that cures err.
+func withRenewalHint(err error, moving bool) error {
+	switch {
+	case errors.Is(err, ca.ErrOtherIssuer) && !moving:
+		return fmt.Errorf("%w; to move it to this CA, name the old one with --from", err)
+	case errors.Is(err, ca.ErrCutShort):
+		return fmt.Errorf("%w; give --days or --valid", err)
+	case errors.Is(err, record.ErrUnknownRevocations) && moving:
+		return fmt.Errorf("%w; give its list with --crl, or its record with --from-record", err)
+	case errors.Is(err, record.ErrUnknownRevocations):
+		return fmt.Errorf("%w; give its list with --crl, or make its first with cert crl --new", err)
+	}
+	return err
 }
 
 func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
@@ -70,26 +147,28 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := outfile.CheckEarly(f.out, f.force); err != nil {
+	if err := outfile.CheckEarly(f.out, outfile.Plain, f.force); err != nil {
 		return err
 	}
-	issuer, err := f.issuer.load()
+	from, err := f.oldRecord(opts.From) // first, so that no command waits for one lock while it holds another
 	if err != nil {
 		return err
 	}
-	chain, err := pki.Builtin().Renew(old, issuer, opts)
-	if errors.Is(err, ca.ErrOtherIssuer) && opts.From == nil {
-		err = fmt.Errorf("%w; to move it to this CA, name the old one with --from", err)
-	}
+	issuer, err := f.issuer.open(cmd, f.out)
 	if err != nil {
-		return fmt.Errorf("renewing %s with %s: %w", args[0], f.issuer.ca, err)
+		return err
+	}
+	defer issuer.Close()
+	if opts.CRLs, err = f.lists(issuer, opts.From, args[0]); err != nil {
+		return err
+	}
+	chain, err := issuer.Renew(old, from, opts)
+	if err != nil {
+		return fmt.Errorf("renewing %s with %s: %w", args[0], f.issuer.ca, withRenewalHint(err, opts.From != nil))
 	}
 	if len(old.CRLDistributionPoints) > 0 && len(chain[0].CRLDistributionPoints) == 0 {
 		notice(cmd, "left out the address of the old CA's revocation list; give the new one with --crl-url")
 	}
-	if len(opts.CRLs) == 0 && !format.SelfIssued(old) {
-		notice(cmd, "did not check whether %s is revoked; give its CA's list with --crl", args[0])
-	}
-	f.issuer.warnIfRunningOut(cmd, issuer)
-	return writeChain(cmd, f.out, f.force, chain, issuer)
+	f.issuer.warnIfRunningOut(cmd, issuer.Pair)
+	return writeChain(cmd, f.out, f.force, chain, issuer.Pair)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -13,37 +12,39 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rogpeppe/go-internal/lockedfile"
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
 	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
+	"github.com/hybridtls/hybridtls/internal/pki/record"
 	"github.com/hybridtls/hybridtls/pki"
 )
 
 // listFlags are what revoke and crl have in common.
 type listFlags struct {
-	issuer   issuerFlags
-	lifetime lifetimeFlags
-	path     string
-	der      bool
+	issuer     issuerFlags
+	lifetime   lifetimeFlags
+	path       string
+	der, first bool
 }
 
 func (f *listFlags) add(cmd *cobra.Command) {
 	f.issuer.add(cmd)
 	f.lifetime.add(cmd, "of the list (default that of the last one, or 7 days)")
-	cmd.Flags().StringVar(&f.path, "crl", "", "`FILE` with the CA's revocation list, made if need be")
+	cmd.Flags().StringVar(&f.path, "crl", "", "`FILE` with the CA's revocation list, which is merged into the record and replaced")
 	cmd.Flags().BoolVar(&f.der, "der", false, "write DER, as for a --crl-url (default the file's own encoding, or PEM)")
+	cmd.Flags().BoolVar(&f.first, "new", false, "say that a CA without a record or a list has revoked nothing so far")
 }
 
-func (f *listFlags) check(cmd *cobra.Command, inputs []string) (update pki.CRLUpdate, err error) {
+func (f *listFlags) check(cmd *cobra.Command, inputs []string) (update record.Update, err error) {
 	if f.path == "" {
 		return update, usageErrorf("missing --crl, the file of the CA's revocation list")
 	}
 	if err := f.issuer.check("crl", f.path, inputs...); err != nil {
 		return update, err
 	}
+	update.First = f.first
 	update.Validity, err = f.lifetime.get(cmd)
 	return update, err
 }
@@ -52,8 +53,8 @@ func newCertCRLCommand() *cobra.Command {
 	var f listFlags
 	cmd := &cobra.Command{
 		Use:   "crl --ca FILE --ca-key FILE --crl FILE",
-		Short: "Sign a CA's revocation list again, or make an empty one",
-		Long: `Sign a CA's revocation list again with new dates, or make an empty one. Peers refuse all of a
+		Short: "Sign a CA's revocation list, from its record",
+		Long: `Sign a new list of all that the CA's record has as revoked. Peers refuse all of a
 CA's certificates once its list has expired, so run this on a timer.`,
 		Example: "  hybridtls cert crl --ca root.pem --ca-key root.key --crl root.crl --valid 168h",
 		Args:    arguments(),
@@ -70,9 +71,9 @@ CA's certificates once its list has expired, so run this on a timer.`,
 }
 
 type certRevokeFlags struct {
-	list    listFlags
-	reason  string
-	serials []string
+	list           listFlags
+	reason         string
+	serials, names []string
 }
 
 func newCertRevokeCommand() *cobra.Command {
@@ -80,21 +81,22 @@ func newCertRevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke CERT... --ca FILE --ca-key FILE --crl FILE",
 		Short: "Add certificates to a CA's revocation list",
-		Long: `Add the first certificate of each CERT to its CA's revocation list, and sign the list again.
-The list is the only record of revocations, so keep it as you keep the CA's key.`,
+		Long: `Revoke the first certificate of each CERT, and sign the CA's list again. For keyCompromise and
+cACompromise, all certificates of the same key are revoked, and that key is never certified again.`,
 		Example: `  hybridtls cert revoke laptop.pem --ca root.pem --ca-key root.key --crl root.crl --reason keyCompromise
-  hybridtls cert revoke --serial 3F29A1 --ca root.pem --ca-key root.key --crl root.crl`,
+  hybridtls cert revoke --name ana@example.com --ca root.pem --ca-key root.key --crl root.crl`,
 		RunE: f.run,
 	}
 	f.list.add(cmd)
 	cmd.Flags().StringVar(&f.reason, "reason", "unspecified", "`REASON`: "+orList(asStrings(crl.Reasons())))
 	cmd.Flags().StringArrayVar(&f.serials, "serial", nil, "serial `NUMBER` in hexadecimal, in the place of a CERT; may be repeated")
+	cmd.Flags().StringArrayVar(&f.names, "name", nil, "revoke all certificates that have this alternative or common `NAME`; may be repeated")
 	return cmd
 }
 
 func (f *certRevokeFlags) run(cmd *cobra.Command, names []string) error {
-	if len(names)+len(f.serials) == 0 {
-		return usageErrorf("missing the argument CERT, or --serial")
+	if len(names)+len(f.serials)+len(f.names) == 0 {
+		return usageErrorf("missing the argument CERT, --serial or --name")
 	}
 	update, err := f.list.check(cmd, names)
 	if err != nil {
@@ -117,79 +119,73 @@ func (f *certRevokeFlags) run(cmd *cobra.Command, names []string) error {
 		}
 		update.Revoke = append(update.Revoke, cert)
 	}
+	update.Names = f.names
 	return f.list.apply(cmd, update)
 }
 
-// apply holds a lock from reading the list until its successor is on disk. The lock
-// is on a file of its own, since the list's is replaced, and a crash releases it.
-func (f *listFlags) apply(cmd *cobra.Command, update pki.CRLUpdate) error {
-	ca, err := f.issuer.load()
-	if err != nil {
-		return err
-	}
+// apply holds the record's lock from reading the list until its successor is on disk.
+func (f *listFlags) apply(cmd *cobra.Command, update record.Update) error {
 	path, err := filepath.EvalSymlinks(f.path)
 	if err != nil {
 		path = f.path // absent, or a fault that reading will name
 	}
-	waiting := time.AfterFunc(time.Second, func() { notice(cmd, "waiting for another command that is changing %s", f.path) })
-	lock, err := lockedfile.OpenFile(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"), os.O_RDWR|os.O_CREATE, outfile.PrivateMode)
-	waiting.Stop()
-	if err != nil {
-		return outfile.Error(f.path, err)
+	if err := outfile.CheckEarly(path, outfile.List, true); err != nil {
+		return err
 	}
-	defer lock.Close()
-	return f.replace(cmd, path, ca, update)
-}
-
-func (f *listFlags) replace(cmd *cobra.Command, path string, ca *tls.Certificate, update pki.CRLUpdate) error {
-	last, mode, wasDER, err := readList(path)
+	issuer, err := f.issuer.open(cmd, path)
 	if err != nil {
 		return err
 	}
-	next, err := pki.Builtin().UpdateCRL(last, ca, update)
+	defer issuer.Close()
+	der := f.der
+	if info, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		if update.Replaces, err = readFile(path, (*format.File).OnlyCRL); err != nil {
+			return err
+		}
+		// PEM is a third larger, and DER may have a line end after it.
+		der = der || !cmd.Flags().Changed("der") && info != nil && info.Size() <= int64(len(update.Replaces)+2)
+	}
+	outcome, err := issuer.List(update)
+	searched := len(update.Names) > 0 || update.Reason == pki.KeyCompromise || update.Reason == pki.CACompromise
+	if errors.Is(err, record.ErrUnknownRevocations) {
+		err = fmt.Errorf("%w, since it has no record or list here; give its last list as --crl, or --new if it never had one", err)
+	} else if searched {
+		noticeLacks(cmd, issuer.Record)
+	}
 	if err != nil {
 		return fmt.Errorf("%s was not changed: %w", f.path, err)
 	}
-	f.issuer.warnIfRunningOut(cmd, ca)
-	content := next.Raw
-	if asked := cmd.Flags().Changed("der"); asked && !f.der || !asked && !wasDER {
-		content = pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: next.Raw})
+	f.issuer.warnIfRunningOut(cmd, issuer.Pair)
+	if err := writeList(cmd, path, outcome.List, der); err != nil {
+		return fmt.Errorf("%w; the record is up to date, and cert crl writes the list from it", err)
 	}
-	if len(content) > format.MaxFileSize {
-		return fmt.Errorf("%s was not changed: it would take %d bytes, over the limit of %d", f.path, len(content), format.MaxFileSize)
-	}
-	about := fmt.Sprintf("revocation list number %v, %d revoked, until %s", next.Number, len(next.RevokedCertificateEntries), until(next.NextUpdate))
-	if err := outfile.Write(cmd.OutOrStdout(), []outfile.File{{Path: path, About: about, Content: content, Mode: mode}}, true); err != nil {
-		return err
-	}
-	serials := update.Serials
-	for _, cert := range update.Revoke {
-		serials = append(serials, cert.SerialNumber)
-	}
-	for _, serial := range serials {
-		if entry := crl.Find(last, serial); entry != nil {
-			notice(cmd, "serial %X was already revoked on %s (%v), and that entry stays", serial,
-				entry.RevocationTime.Format(time.RFC3339), pki.Reason(entry.ReasonCode))
-		}
-	}
-	if last == nil {
-		notice(cmd, "%s did not exist, so this is the CA's first list", f.path)
-	}
+	noticeOutcome(cmd, outcome)
 	return nil
 }
 
-// readList returns no list if the file is absent.
-func readList(path string) (crl *x509.RevocationList, mode fs.FileMode, isDER bool, err error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, outfile.PublicMode, false, nil
+func writeList(cmd *cobra.Command, path string, list *x509.RevocationList, der bool) error {
+	file := outfile.File{Path: path, Content: list.Raw, Kind: outfile.List,
+		About: fmt.Sprintf("revocation list number %v, %d revoked, until %s", list.Number, len(list.RevokedCertificateEntries), until(list.NextUpdate))}
+	if !der {
+		file.Content = pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list.Raw})
 	}
-	if err != nil {
-		return nil, 0, false, err
+	if len(file.Content) > format.MaxFileSize {
+		return fmt.Errorf("%s would take %d bytes, over the limit of %d", path, len(file.Content), format.MaxFileSize)
 	}
-	if crl, err = readFile(path, (*format.File).OnlyCRL); err != nil {
-		return nil, 0, false, err
+	return outfile.Write(cmd.OutOrStdout(), []outfile.File{file}, true)
+}
+
+func noticeOutcome(cmd *cobra.Command, outcome record.Outcome) {
+	for _, c := range outcome.Found {
+		notice(cmd, "revoked serial %s (%s) for %s", c.Serial, holderOf(c), c.Reason)
 	}
-	// PEM is a third larger, and DER may have a line end after it.
-	return crl, info.Mode().Perm(), info.Size() <= int64(len(crl.Raw)+2), nil
+	for _, c := range outcome.Already {
+		notice(cmd, "serial %s was already revoked on %s (%s), and that entry stays", c.Serial, c.Revoked.Format(time.RFC3339), c.Reason)
+	}
+	for _, serial := range outcome.Unknown {
+		notice(cmd, "serial %s is now on the list, but the record has no such certificate, and so knows no key of it", serial)
+	}
+	for _, c := range outcome.Spared {
+		notice(cmd, "serial %s (%s) has the same key, and stays valid", c.Serial, holderOf(c))
+	}
 }

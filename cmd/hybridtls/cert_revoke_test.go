@@ -1,10 +1,8 @@
 package main
 
 import (
-	"crypto"
-	"crypto/rand"
 	"crypto/x509"
-	"encoding/pem"
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"os"
@@ -15,8 +13,10 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
+	"github.com/hybridtls/hybridtls/internal/pki/record"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/sig"
 )
 
 // A testCA is a folder from cert new, whose commands run as processes of their own.
@@ -64,36 +64,44 @@ func TestRevokeAtOnceAndKilled(t *testing.T) {
 			t.Errorf("command %d: %v", i, err)
 		}
 	}
-	list := Must(readFile(ca.file("root.crl"), (*format.File).OnlyCRL))
+	list := Must(readFile(ca.file("root.crl"), (*format.File).CRLs))[0]
 	for _, serial := range confirmed {
 		if crl.Find(list, big.NewInt(serial)) == nil {
 			t.Errorf("serial %d was lost", serial)
 		}
 	}
-	if entries := len(list.RevokedCertificateEntries); list.Number.Int64() != int64(entries) {
+	if entries := len(list.RevokedCertificateEntries); list.Number.Int64() > int64(entries) || list.Number.Int64() < int64(len(confirmed)) {
 		t.Errorf("list number %v has %d entries", list.Number, entries)
 	}
 }
 
-// BenchmarkRevoke runs the whole command on a list of 100,000 entries, each with a reason.
-func BenchmarkRevoke(b *testing.B) {
-	ca := newTestCA(b)
-	root := Must(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))
-	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now(), NextUpdate: time.Now().Add(day)}
-	for range 100_000 {
-		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{
-			SerialNumber: Must(rand.Int(rand.Reader, new(big.Int).Lsh(big.NewInt(1), 159))), RevocationTime: time.Now(), ReasonCode: 1,
-		})
+// withRecord gives the CA a record of 100,000 more entries, of which so many are revocations, and a list of those.
+func (ca testCA) withRecord(b *testing.B, revoked int) {
+	lines, now := Must(os.ReadFile(ca.file("root.key.record"))), time.Now().UTC().Truncate(time.Second)
+	for i := range 100_000 {
+		name := fmt.Sprintf("host-%d.example.com", i)
+		entry := record.Entry{Event: "issued", Serial: fmt.Sprintf("7%039X", i), Subject: "CN=" + name, Names: []string{name},
+			KeyID: fmt.Sprintf("%040x", i), Time: now, Until: now.Add(day), Lifetime: 86400}
+		if i >= 100_000-revoked {
+			entry = record.Entry{Event: "revoked", Serial: fmt.Sprintf("7%039X", 99_999-i), Time: now, Reason: pki.KeyCompromise}
+		}
+		lines = append(append(lines, Must(json.Marshal(entry))...), '\n')
 	}
-	list = Must(pki.Builtin().CreateCRL(list, root.Leaf, root.PrivateKey.(crypto.Signer)))
-	content := pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list.Raw})
+	writeFile(b, ca.file("root.key.record"), lines)
+	Must(ca.revoke("--serial", "1").Output())
+}
+
+// measure runs the whole command, each time on the same record and list.
+func (ca testCA) measure(b *testing.B, args ...string) {
+	entries, list := Must(os.ReadFile(ca.file("root.key.record"))), Must(os.ReadFile(ca.file("root.crl")))
 	var peak float64
 	var cpu time.Duration
 	for b.Loop() {
 		b.StopTimer()
-		writeFile(b, ca.file("root.crl"), content)
+		writeFile(b, ca.file("root.key.record"), entries)
+		writeFile(b, ca.file("root.crl"), list)
 		b.StartTimer()
-		cmd := ca.revoke("client.pem")
+		cmd := ca.command(append(args, "--ca", "root.pem", "--ca-key", "root.key")...)
 		cmd.Env = append(os.Environ(), peakVariable+"="+ca.file("peak"))
 		if out, err := cmd.CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, out)
@@ -105,4 +113,29 @@ func BenchmarkRevoke(b *testing.B) {
 	if peak > 0 {
 		b.ReportMetric(peak, "peak-MB")
 	}
+}
+
+// BenchmarkRecord signs and revokes with 100,000 entries in the record.
+func BenchmarkRecord(b *testing.B) {
+	for _, revoked := range []int{0, 50_000, 100_000} {
+		ca := newTestCA(b)
+		ca.withRecord(b, revoked)
+		Must(ca.command("request", "db.test", "--key", "db.key", "--out", "db.csr").Output())
+		b.Run(fmt.Sprintf("revoked=%d/sign", revoked), func(b *testing.B) { ca.measure(b, "sign", "db.csr") })
+		b.Run(fmt.Sprintf("revoked=%d/revoke", revoked), func(b *testing.B) { ca.measure(b, "revoke", "client.pem", "--crl", "root.crl") })
+	}
+}
+
+// BenchmarkRevokeMany revokes 2,000 files at once, for a CA whose list has 100,000 entries.
+func BenchmarkRevokeMany(b *testing.B) {
+	ca := newTestCA(b)
+	ca.withRecord(b, 100_000)
+	root := Must(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))
+	args := []string{"revoke", "--crl", "root.crl", "--reason", "keyCompromise"}
+	for i := range 2000 {
+		pair := Must(pki.Builtin().Issue(&x509.Certificate{NotAfter: root.Leaf.NotAfter, DNSNames: []string{"a.test"}}, sig.Ed25519(), &root))
+		args = append(args, fmt.Sprint(i, ".pem"))
+		writeFile(b, ca.file(args[len(args)-1]), pki.EncodeCertificates(pair.Certificate...))
+	}
+	ca.measure(b, args...)
 }

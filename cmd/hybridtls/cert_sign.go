@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/pki"
 )
@@ -60,7 +61,7 @@ func (f *certRequestFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(outfile.CheckEarly(f.key, f.force), outfile.CheckEarly(f.out, f.force)); err != nil {
+	if err := cmp.Or(outfile.CheckEarly(f.key, outfile.Key, f.force), outfile.CheckEarly(f.out, outfile.Plain, f.force)); err != nil {
 		return err
 	}
 	key, err := showingProgress(cmd.ErrOrStderr(), scheme).GenerateKey()
@@ -103,7 +104,7 @@ with the CA's chain. Whatever else the request asks for and does not get is list
 	f.lifetime.add(cmd, "of the certificate, which ends with the CA's at the latest (default 365, or 3650 for a CA)")
 	flags := cmd.Flags()
 	flags.StringVar(&f.out, "out", "", "`FILE` to write the chain to (default standard output)")
-	flags.StringSliceVar(&f.sign.Names, "host", nil, "`NAMES` to certify in the place of the request's alternative names")
+	flags.StringSliceVar(&f.sign.Names, "host", nil, "`NAMES` to certify in the place of the request's subject and alternative names")
 	flags.StringVar(&f.purpose, "purpose", "server", "server, client, both or ca")
 	flags.IntVar(&f.sign.PathLength, "path-length", 0, "let the new CA have `N` more CAs below it")
 	addPermitFlag(cmd, &f.sign.Permit)
@@ -114,7 +115,7 @@ with the CA's chain. Whatever else the request asks for and does not get is list
 
 func (f *certSignFlags) options(cmd *cobra.Command, requestFile string) (opts pki.SignOptions, err error) {
 	opts = f.sign
-	if err := f.issuer.checkOut(f.out, requestFile); err != nil {
+	if err := f.issuer.check("out", f.out, requestFile); err != nil {
 		return opts, err
 	}
 	if _, err := parseNames(opts.Names...); err != nil {
@@ -147,28 +148,35 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := outfile.CheckEarly(f.out, f.force); err != nil {
+	if err := outfile.CheckEarly(f.out, outfile.Plain, f.force); err != nil {
 		return err
 	}
-	ca, err := f.issuer.load()
+	issuer, err := f.issuer.open(cmd, f.out)
 	if err != nil {
 		return err
 	}
-	chain, err := pki.Builtin().SignRequest(request, ca, opts)
+	defer issuer.Close()
+	chain, err := issuer.Sign(request, opts)
 	if err != nil {
 		return fmt.Errorf("signing %s with %s: %w", args[0], f.issuer.ca, err)
 	}
-	f.issuer.warnIfRunningOut(cmd, ca)
-	if err := writeChain(cmd, f.out, f.force, chain, ca); err != nil {
+	f.issuer.warnIfRunningOut(cmd, issuer.Pair)
+	if err := writeChain(cmd, f.out, f.force, chain, issuer.Pair); err != nil {
 		return err
 	}
 	noticeUnoffered(cmd, chain[0])
+	if !issuer.KnowsRevocations() {
+		noticeLacks(cmd, issuer.Record)
+	}
+	if subject := format.Name(request.RawSubject); subject != "" && subject != format.Name(chain[0].RawSubject) {
+		notice(cmd, "left out of the certificate: subject %s", subject)
+	}
 	for _, item := range pki.LeftOut(request, chain[0]) {
 		notice(cmd, "left out of the certificate: %s", item)
 	}
 	asked := altNames(request.DNSNames, request.IPAddresses, request.EmailAddresses, request.URIs)
-	if got := altNames(chain[0].DNSNames, chain[0].IPAddresses, chain[0].EmailAddresses, chain[0].URIs); asked == "" && got != "" && len(opts.Names) == 0 {
-		notice(cmd, "the request has no alternative names, so its common name %s became one", got)
+	if got := ca.AltNames(chain[0]); len(asked)+len(opts.Names) == 0 && len(got) > 0 {
+		notice(cmd, "the request has no alternative names, so its common name %s became one", got[0])
 	}
 	return nil
 }

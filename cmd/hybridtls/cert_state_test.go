@@ -158,7 +158,7 @@ func TestStatefulKeyKilledWhileNew(t *testing.T) {
 		next := ca.signing(signingCommands[4])
 		err := next.Run()
 		ca.collect()
-		if hasState := step > 3; (err == nil) != hasState { // after root.pem and root.key
+		if hasState := step > 4; (err == nil) != hasState { // after root.pem, the record and root.key
 			t.Fatalf("killed at file %d, the key gives %v: %s", step, err, next.Stderr)
 		}
 		if finished {

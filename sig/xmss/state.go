@@ -103,6 +103,15 @@ func (k *privateKey) SignaturesLeft() (uint64, error) {
 	return k.public.capacity() - s.next, nil
 }
 
+// LeftAfter returns what SignaturesLeft did when the key had just made that signature.
+func (k *privateKey) LeftAfter(signature []byte) uint64 {
+	var index uint64
+	for _, b := range signature[:min(len(signature), k.public.indexSize())] {
+		index = index<<8 | uint64(b)
+	}
+	return k.public.capacity() - 1 - min(index, k.public.capacity()-1)
+}
+
 func (k *privateKey) TakeState() ([]byte, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

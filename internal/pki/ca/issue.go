@@ -9,7 +9,9 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
+	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
@@ -32,6 +34,14 @@ const (
 	defaultCAValidity = 10 * defaultValidity
 	clockSkew         = time.Hour // certificates begin this long ago, for peers whose clocks are behind
 )
+
+// DefaultLifetime is that of a certificate for which none is asked.
+func DefaultLifetime(isCA bool) time.Duration {
+	if isCA {
+		return defaultCAValidity
+	}
+	return defaultValidity
+}
 
 // HierarchyOptions describe a [Hierarchy]. The zero value gives Falcon-512 certificates for localhost.
 type HierarchyOptions struct {
@@ -79,6 +89,9 @@ func NewHierarchy(opts HierarchyOptions) (*Hierarchy, error) {
 	name := cmp.Or(opts.Name, "hybridtls "+rand.Text()[:8])
 	caValidity := cmp.Or(opts.CAValidity, defaultCAValidity)
 	root := CATemplate(name+" root", caValidity)
+	if longest := map[bool]string{false: " root", true: " intermediate"}[opts.Intermediate]; utf8.RuneCountInString(name+longest) > maxCommonName {
+		return nil, fmt.Errorf("pki: the name %q is over the limit of %d characters", name+longest, maxCommonName)
+	}
 	if err := Permit(root, opts.Permit...); err != nil {
 		return nil, err
 	}
@@ -128,15 +141,18 @@ func NewHierarchy(opts HierarchyOptions) (*Hierarchy, error) {
 }
 
 func (s *Set) issueLeaf(names *x509.CertificateRequest, usage x509.ExtKeyUsage, ca *tls.Certificate, opts HierarchyOptions) (tls.Certificate, error) {
+	if len(opts.Permit) > 0 {
+		dropFalseHost(names)
+	}
 	template := LeafTemplate(names, ca.Leaf, opts.Validity, usage)
-	if err := setCRLURLs(template, opts.CRLURLs); err != nil {
+	key, err := opts.LeafScheme.GenerateKey()
+	if err == nil {
+		err = cmp.Or(setCRLURLs(template, opts.CRLURLs), s.setKeyID(template, key.Public()))
+	}
+	if err != nil {
 		return tls.Certificate{}, err
 	}
-	// OpenSSL holds a common name with periods in it to the DNS constraints.
-	if len(opts.Permit) > 0 && len(names.DNSNames) == 0 && looksLikeHost(names.Subject.CommonName) {
-		template.Subject = pkix.Name{}
-	}
-	pair, err := s.Issue(template, opts.LeafScheme, ca)
+	pair, err := s.issueFor(key, template, ca)
 	if err == nil && (len(opts.Permit) > 0 || sig.CAOnly(opts.LeafScheme)) {
 		err = s.checkIssued(pair.Leaf, []*x509.Certificate{ca.Leaf})
 	}
@@ -182,6 +198,10 @@ func (s *Set) Issue(template *x509.Certificate, scheme sig.Scheme, issuer *tls.C
 	if err != nil {
 		return tls.Certificate{}, err
 	}
+	return s.issueFor(key, template, issuer)
+}
+
+func (s *Set) issueFor(key crypto.Signer, template *x509.Certificate, issuer *tls.Certificate) (_ tls.Certificate, err error) {
 	var chain []*x509.Certificate
 	if issuer == nil {
 		chain = make([]*x509.Certificate, 1)

@@ -61,7 +61,12 @@ func TestIntermediatesAndConstraints(t *testing.T) {
 	WantError(t, Second(signNew(&h.Root, "a  ROOT", SignOptions{CA: true})), "self-signed")
 	WantError(t, Second(signNew(&h.Root, "", SignOptions{CA: true})), "no subject")
 	WantError(t, Second(signNew(&h.Root, "", SignOptions{KeyUsages: format.TLSUsages[1:]})), "neither a subject")
-	WantError(t, Second(signNew(&h.Root, "example.org", SignOptions{Names: []string{"10.0.0.1"}})), "counts as a DNS name")
+	if cert := Must(signNew(&h.Root, "example.org", SignOptions{Names: []string{"10.0.0.1"}})).Leaf; cert.Subject.CommonName == "example.org" {
+		t.Error("the request's common name has outlived its names")
+	}
+	misnamed := Must(ParseNames("10.0.0.1"))
+	misnamed.Subject.CommonName = "example.org"
+	WantError(t, Second(Algorithms.SignRequest(Must(Algorithms.CreateRequest(misnamed, SignerOf(heir))), &h.Root, SignOptions{})), "counts as a DNS name")
 	WantError(t, Second(NewHierarchy(HierarchyOptions{Scheme: sig.Ed25519(), LeafScheme: slhdsa.Named("slhdsa_sha2_128f")})), "for CAs only")
 }
 
@@ -99,8 +104,8 @@ func TestRenew(t *testing.T) {
 	template := LeafTemplate(Must(ParseNames("a.example.com")), root, 0, x509.ExtKeyUsageServerAuth)
 	template.NotBefore, template.NotAfter = time.Now().Add(-100*time.Hour), time.Now().Add(-93*time.Hour)
 	ended := Must(Algorithms.Issue(template, sig.Ed25519(), &h.Root)).Leaf
-	if left := time.Until(Must(Algorithms.Renew(ended, &h.Root, RenewOptions{}))[0].NotAfter); left.Round(time.Hour) != 6*time.Hour {
-		t.Errorf("a certificate of six hours was renewed for %v", left)
+	if left := time.Until(Must(Algorithms.Renew(ended, &h.Root, RenewOptions{}))[0].NotAfter); left.Round(time.Hour) != 7*time.Hour {
+		t.Errorf("another tool's certificate of seven hours was renewed for %v", left)
 	}
 	if err := Second(Algorithms.Renew(ended, h.Intermediate, RenewOptions{})); !errors.Is(err, ErrOtherIssuer) {
 		t.Error(err)

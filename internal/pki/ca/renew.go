@@ -1,6 +1,7 @@
 package ca
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -29,6 +30,9 @@ type RenewOptions struct {
 // ErrOtherIssuer is wrapped when a CA is asked to renew or revoke what it did not issue.
 var ErrOtherIssuer = errors.New("was not issued by")
 
+// ErrCutShort is wrapped when a certificate's dates do not tell how long it was meant to last.
+var ErrCutShort = errors.New("ends with its CA, so the lifetime that it was meant to have is unknown")
+
 // Renew issues a certificate with the key, the subject and the extensions of old,
 // which may have expired, and with new dates and a new serial number. A root can
 // renew itself. The result is the chain to serve, as for [Set.SignRequest].
@@ -42,17 +46,31 @@ func (s *Set) Renew(old *x509.Certificate, issuer *tls.Certificate, opts RenewOp
 		return nil, err
 	}
 	from := cmp.Or(opts.From, ca.Chain[0])
-	if err := s.checkIssuedBy(old, from); err != nil {
+	if err := s.CheckIssuedBy(old, from); err != nil {
 		return nil, err
 	}
 	if err := s.checkNotRevoked(old, from, opts.CRLs); err != nil {
 		return nil, err
+	}
+	if err := checkNames(old); err != nil {
+		return nil, err
+	}
+	if format.SameCA(from, ca.Chain[0]) {
+		if err := CheckState(ca.Key, LeftAfter(ca.Key, old.Signature)); err != nil {
+			return nil, err
+		}
+	}
+	if opts.Validity == 0 && !old.IsCA && old.NotAfter.Equal(from.NotAfter) && ca.Chain[0].NotAfter.After(from.NotAfter) {
+		return nil, fmt.Errorf("pki: %q %w", format.SubjectOf(old), ErrCutShort)
 	}
 	template, err := opts.template(old, format.SameCA(from, ca.Chain[0]))
 	if err != nil {
 		return nil, err
 	}
 	if format.SameCA(old, ca.Chain[0]) && format.SelfIssued(old) {
+		if old.Version == 1 { // the new one is of version 3, and must say what it is
+			template.BasicConstraintsValid, template.IsCA, template.KeyUsage = true, true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign
+		}
 		root, err := s.CreateCertificate(template, template, old.PublicKey, ca.Key)
 		if err != nil {
 			return nil, err
@@ -72,7 +90,8 @@ func (s *Set) checkNotRevoked(cert, ca *x509.Certificate, crls []*x509.Revocatio
 	return err
 }
 
-func (s *Set) checkIssuedBy(cert, ca *x509.Certificate) error {
+// CheckIssuedBy returns nil if ca signed cert.
+func (s *Set) CheckIssuedBy(cert, ca *x509.Certificate) error {
 	why := fmt.Sprintf("its issuer is %q", format.IssuerOf(cert))
 	if format.SameName(cert.Issuer, ca.Subject) {
 		err := s.CheckSignature(cert, ca)
@@ -89,13 +108,15 @@ func (opts RenewOptions) template(old *x509.Certificate, sameIssuer bool) (*x509
 	template := &x509.Certificate{
 		RawSubject: old.RawSubject,
 		NotBefore:  now.Add(-clockSkew),
-		NotAfter:   now.Add(cmp.Or(opts.Validity, lifetime(old.NotBefore, old.NotAfter))),
+		NotAfter:   now.Add(cmp.Or(opts.Validity, Lifetime(old))),
 	}
 	for _, e := range old.Extensions {
 		keep := true
 		switch e.Id.String() {
 		case "2.5.29.35", "1.3.6.1.4.1.11129.2.4.2": // the issuer's key, which is written anew, and proofs that old was logged
 			keep = false
+		case "2.5.29.14": // what a CA has issued names its key by this
+			keep = old.IsCA
 		case crl.OIDDistributionPoints.String():
 			keep = sameIssuer && len(opts.CRLURLs) == 0
 		case crl.OIDIssuerAltName.String(), "1.3.6.1.5.5.7.1.1", "2.5.29.46": // also authority information access, and delta lists
@@ -108,10 +129,14 @@ func (opts RenewOptions) template(old *x509.Certificate, sameIssuer bool) (*x509
 	return template, setCRLURLs(template, opts.CRLURLs)
 }
 
-// lifetime is the length of a period, without the time by which we backdate its start.
-func lifetime(from, to time.Time) time.Duration {
-	period := to.Sub(from)
-	if period > clockSkew {
+// longPeriod is one from which the loss of clockSkew does no harm.
+const longPeriod = 20 * clockSkew
+
+// Lifetime is how long a certificate was meant to last, as far as it tells. Our own, which have
+// our kind of key identifier, were backdated. Another tool's short one may not have been.
+func Lifetime(cert *x509.Certificate) time.Duration {
+	period := cert.NotAfter.Sub(cert.NotBefore)
+	if period >= longPeriod || period > clockSkew && bytes.Equal(cert.SubjectKeyId, format.KeyID(cert.RawSubjectPublicKeyInfo)) {
 		return period - clockSkew
 	}
 	return period

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"math/big"
@@ -32,23 +33,45 @@ func (s *Set) UpdateCRL(last *x509.RevocationList, issuer *tls.Certificate, upda
 	if err != nil {
 		return nil, err
 	}
-	serials, err := s.serialsToRevoke(update, ca.Chain[0])
+	template := &x509.RevocationList{Number: big.NewInt(1)}
+	var floor time.Time
+	listed := make(map[string]bool)
+	if last != nil {
+		if err := s.CheckOwnList(last, ca.Chain[0]); err != nil {
+			return nil, err
+		}
+		if err := CheckState(ca.Key, LeftAfter(ca.Key, last.Signature)); err != nil {
+			return nil, err
+		}
+		template.Number.Add(template.Number, cmp.Or(last.Number, new(big.Int)))
+		template.ExtraExtensions, floor = KeptExtensions(last), last.ThisUpdate.Add(time.Second)
+		for _, entry := range last.RevokedCertificateEntries {
+			if len(entry.Raw) == 0 {
+				return nil, errors.New("pki: an entry was added to the last list by hand; give its serial number in the update")
+			}
+			listed[entry.SerialNumber.Text(16)], floor = true, Latest(floor, entry.RevocationTime)
+		}
+	}
+	serials, err := s.SerialsToRevoke(update, ca.Chain[0], template)
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	template := &x509.RevocationList{Number: big.NewInt(1)}
-	if last != nil {
-		if err := s.continueCRL(template, last, ca.Chain[0], update.Revoke); err != nil {
-			return nil, err
+	template.ThisUpdate, template.NextUpdate = ListDates(last, floor, time.Now(), update.Validity)
+	for _, serial := range serials {
+		if !listed[serial.Text(16)] {
+			listed[serial.Text(16)] = true
+			template.RevokedCertificateEntries = append(template.RevokedCertificateEntries,
+				x509.RevocationListEntry{SerialNumber: serial, RevocationTime: template.ThisUpdate, ReasonCode: int(update.Reason)})
 		}
 	}
-	template.ThisUpdate, template.NextUpdate = nextDates(last, now, update.Validity)
-	for _, serial := range serials {
-		if crl.Find(last, serial) == nil && crl.Find(template, serial) == nil {
-			template.RevokedCertificateEntries = append(template.RevokedCertificateEntries,
-				x509.RevocationListEntry{SerialNumber: serial, RevocationTime: now, ReasonCode: int(update.Reason)})
-		}
+	return s.SignList(template, last, issuer)
+}
+
+// SignList signs the template, with the entries of last in front of its own. Only their Raw fields count.
+func (s *Set) SignList(template, last *x509.RevocationList, issuer *tls.Certificate) (*x509.RevocationList, error) {
+	ca, err := s.issuingAuthority(issuer, 0)
+	if err != nil {
+		return nil, err
 	}
 	// crypto/x509 wants two extensions that the roots of older tools lack.
 	signer := *ca.Chain[0]
@@ -59,23 +82,25 @@ func (s *Set) UpdateCRL(last *x509.RevocationList, issuer *tls.Certificate, upda
 	return s.ContinueCRL(template, last, &signer, ca.Key)
 }
 
-// nextDates backdates a list for slow clocks, but not to before the last one. Of two
-// current lists OpenSSL uses the later, and it would miss the new entries.
-func nextDates(last *x509.RevocationList, now time.Time, validity time.Duration) (from, to time.Time) {
-	from = now.Add(-clockSkew)
-	if last != nil {
-		from = soonest(now, latest(from, last.ThisUpdate.Add(time.Second)))
-	}
+// ListDates backdates a list for slow clocks, but not to before floor, which is to be later than
+// the last list and no earlier than any revocation. Of two current lists OpenSSL uses the later,
+// and Java passes over a revocation that its clock has not reached. So new ones get the list's date.
+func ListDates(last *x509.RevocationList, floor, now time.Time, validity time.Duration) (from, to time.Time) {
+	backdated := func(by time.Duration) time.Time { return soonest(now, Latest(now.Add(-by), floor)) }
 	if validity != 0 || last == nil || !last.NextUpdate.After(last.ThisUpdate) {
-		return from, now.Add(cmp.Or(validity, defaultCRLValidity))
+		return backdated(clockSkew), now.Add(cmp.Or(validity, defaultCRLValidity))
 	}
-	// The whole period is kept too, or else each list that is backdated less would shorten the next.
-	return from, latest(now.Add(lifetime(last.ThisUpdate, last.NextUpdate)), from.Add(last.NextUpdate.Sub(last.ThisUpdate)))
+	// The last list may not have been backdated, so little of a short period is spent on that.
+	period := last.NextUpdate.Sub(last.ThisUpdate)
+	from = backdated(min(clockSkew, period/(longPeriod/clockSkew)).Truncate(time.Second))
+	return from, from.Add(period)
 }
 
-func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+// Latest returns the later of two times.
+func Latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
-func (s *Set) serialsToRevoke(update CRLUpdate, ca *x509.Certificate) ([]*big.Int, error) {
+// SerialsToRevoke checks an update. It refuses a certificate that verifiers would not look for in a list made from the template.
+func (s *Set) SerialsToRevoke(update CRLUpdate, ca *x509.Certificate, template *x509.RevocationList) ([]*big.Int, error) {
 	if !slices.Contains(crl.Reasons(), update.Reason) {
 		return nil, fmt.Errorf("pki: cannot revoke a certificate with %v", update.Reason)
 	}
@@ -83,44 +108,44 @@ func (s *Set) serialsToRevoke(update CRLUpdate, ca *x509.Certificate) ([]*big.In
 		return nil, errors.New("pki: cannot revoke nil")
 	}
 	serials := slices.Clone(update.Serials)
+	scope := crl.IndexOf(&x509.RevocationList{RawIssuer: ca.RawSubject, Extensions: template.ExtraExtensions})
 	for _, cert := range update.Revoke {
-		if err := s.checkIssuedBy(cert, ca); err != nil {
+		if err := s.CheckIssuedBy(cert, ca); err != nil {
 			return nil, err
 		}
 		if format.SameCA(cert, ca) {
 			return nil, fmt.Errorf("pki: the root %q cannot revoke itself; take it out of its peers' files of roots", format.SubjectOf(ca))
+		}
+		if !scope.Covers(cert) {
+			return nil, fmt.Errorf("pki: the list's issuing distribution point does not cover %q, so it belongs on another list", format.SubjectOf(cert))
 		}
 		serials = append(serials, cert.SerialNumber)
 	}
 	return serials, nil
 }
 
-// continueCRL gives template the number and the extensions that follow from last.
-// A list that the CA did not sign is refused, or else whoever could edit the file
-// could have an entry dropped. So is one in which verifiers would not look for what is to be revoked.
-func (s *Set) continueCRL(template, last *x509.RevocationList, ca *x509.Certificate, revoke []*x509.Certificate) error {
+// ErrOtherList is wrapped when a list is of another CA, by its name or by its key identifier.
+var ErrOtherList = errors.New("it is another CA's")
+
+// CheckOwnList refuses a list that the CA did not sign, or else whoever could edit the file could choose its successor.
+func (s *Set) CheckOwnList(last *x509.RevocationList, ca *x509.Certificate) error {
 	if !format.SameName(last.Issuer, ca.Subject) {
-		return fmt.Errorf("pki: the revocation list is that of %q, and not of %q", format.Name(last.RawIssuer), format.SubjectOf(ca))
+		return fmt.Errorf("pki: the revocation list is that of %q, and not of %q: %w", format.Name(last.RawIssuer), format.SubjectOf(ca), ErrOtherList)
 	}
 	list := crl.IndexOf(last)
-	if err := cmp.Or(list.CheckSignature(s.Table, ca), list.Unusable); err != nil {
+	err := list.CheckSignature(s.Table, ca)
+	if err != nil && !list.Names(ca) {
+		err = ErrOtherList
+	}
+	if err = cmp.Or(err, list.Unusable); err != nil {
 		return format.Within(fmt.Sprintf("the revocation list of %q cannot be continued", format.SubjectOf(ca)), err)
 	}
-	if slices.ContainsFunc(last.RevokedCertificateEntries, func(e x509.RevocationListEntry) bool { return len(e.Raw) == 0 }) {
-		return errors.New("pki: an entry was added to the last list by hand; give its serial number in the update")
-	}
-	for _, cert := range revoke {
-		if !list.Covers(cert) {
-			return fmt.Errorf("pki: the list's issuing distribution point does not cover %q, so it belongs on another list", format.SubjectOf(cert))
-		}
-	}
-	if last.Number != nil {
-		template.Number.Add(template.Number, last.Number)
-	}
-	for _, e := range last.Extensions {
-		if id := e.Id.String(); id != "2.5.29.20" && id != "2.5.29.35" { // the number and the issuer's key
-			template.ExtraExtensions = append(template.ExtraExtensions, e)
-		}
-	}
 	return nil
+}
+
+// KeptExtensions returns those that a list hands on: all but its number and its issuer's key.
+func KeptExtensions(last *x509.RevocationList) []pkix.Extension {
+	return slices.DeleteFunc(slices.Clone(last.Extensions), func(e pkix.Extension) bool {
+		return e.Id.String() == "2.5.29.20" || e.Id.String() == "2.5.29.35"
+	})
 }

@@ -3,6 +3,7 @@ package ca
 import (
 	"cmp"
 	"crypto"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -18,7 +19,7 @@ import (
 
 // SignOptions are the CA's decisions about a request.
 type SignOptions struct {
-	Names     []string           // replace the request's alternative names, if not empty; see [ParseNames]
+	Names     []string           // replace the request's subject and alternative names, if not empty; see [ParseNames]
 	KeyUsages []x509.ExtKeyUsage // of a leaf; server authentication if empty
 	Validity  time.Duration      // 365 days for a leaf and 3,650 for a CA if zero; never past the end of the issuer
 	CRLURLs   []string           // where the issuer publishes its revocation list
@@ -53,6 +54,9 @@ func (s *Set) SignRequest(request *x509.CertificateRequest, issuer *tls.Certific
 	if err := setCRLURLs(template, opts.CRLURLs); err != nil {
 		return nil, err
 	}
+	if err := checkNames(template); err != nil {
+		return nil, err
+	}
 	return s.certifyValid(template, request.PublicKey, ca)
 }
 
@@ -61,25 +65,22 @@ func (s *Set) issuingAuthority(issuer *tls.Certificate, validity time.Duration) 
 	switch {
 	case err != nil:
 		return ca, err
-	case !ca.Chain[0].IsCA:
-		return ca, fmt.Errorf("pki: the issuer %q is not a CA", format.SubjectOf(ca.Chain[0]))
 	case validity < 0:
 		return ca, errors.New("pki: the validity is negative")
 	}
-	ca.Chain = withoutStrangers(ca.Chain)
-	return ca, nil
+	ca.Chain = format.WithoutStrangers(ca.Chain)
+	if own := ca.Chain[0]; format.SelfIssued(own) && LeftAfter(ca.Key, own.Signature) != nil && s.CheckSignature(own, own) == nil {
+		err = CheckState(ca.Key, LeftAfter(ca.Key, own.Signature))
+	}
+	return ca, cmp.Or(CheckIsCA(ca.Chain[0]), err)
 }
 
-// withoutStrangers keeps the first certificate and those above it. A CA may come
-// from a bundle that has other CAs too.
-func withoutStrangers(certs []*x509.Certificate) []*x509.Certificate {
-	chain := certs[:1:1]
-	for _, ca := range certs[1:] {
-		if slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return format.NamesIssuer(c.RawIssuer, c.AuthorityKeyId, ca) }) {
-			chain = append(chain, ca)
-		}
+// CheckIsCA also takes a root of version 1, which has no way to say that it is a CA.
+func CheckIsCA(cert *x509.Certificate) error {
+	if !cert.IsCA && (cert.Version != 1 || !format.SelfIssued(cert)) {
+		return fmt.Errorf("pki: the issuer %q is not a CA", format.SubjectOf(cert))
 	}
-	return chain
+	return nil
 }
 
 func (opts SignOptions) leaf(request *x509.CertificateRequest, ca *x509.Certificate) (*x509.Certificate, error) {
@@ -92,12 +93,15 @@ func (opts SignOptions) leaf(request *x509.CertificateRequest, ca *x509.Certific
 		if names, err = ParseNames(opts.Names...); err != nil {
 			return nil, err
 		}
+		if len(ca.PermittedDNSDomains) > 0 {
+			dropFalseHost(names)
+		}
 	} else if len(request.DNSNames)+len(request.IPAddresses)+len(request.EmailAddresses)+len(request.URIs) == 0 {
 		if common, err := ParseNames(request.Subject.CommonName); err == nil {
 			names = common
+			names.Subject, names.RawSubject = request.Subject, request.RawSubject
 		}
 	}
-	names.Subject, names.RawSubject = request.Subject, request.RawSubject
 	if len(opts.KeyUsages) == 0 {
 		opts.KeyUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	}
@@ -137,7 +141,7 @@ func soonest(a, b time.Time) time.Time {
 func setCRLURLs(template *x509.Certificate, addresses []string) error {
 	for _, address := range addresses {
 		u, err := url.Parse(address)
-		if err != nil || u.Scheme == "" || u.Host == "" || !madeOf(address, "-._~:/?#[]@!$&'()*+,;=%") {
+		if err != nil || u.Scheme == "" || u.Host == "" || !madeOf(address, uriCharacters) {
 			return fmt.Errorf("pki: %q is not the URL of a revocation list, such as http://ca.example.com/root.crl", address)
 		}
 	}
@@ -145,8 +149,25 @@ func setCRLURLs(template *x509.Certificate, addresses []string) error {
 	return nil
 }
 
+const minRSABits = 2048
+
+// setKeyID gives a leaf a subject key identifier too (RFC 5280, Section 4.2.1.2).
+func (s *Set) setKeyID(template *x509.Certificate, key crypto.PublicKey) error {
+	info, err := s.MarshalPKIXPublicKey(key)
+	if err == nil {
+		template.SubjectKeyId = format.KeyID(info)
+	}
+	return err
+}
+
 // certifyValid is certify that fails unless the result is of use to its owner.
 func (s *Set) certifyValid(template *x509.Certificate, key crypto.PublicKey, ca format.Holder) ([]*x509.Certificate, error) {
+	if k, ok := key.(*rsa.PublicKey); ok && k.N.BitLen() < minRSABits {
+		return nil, fmt.Errorf("pki: the RSA key has %d bits, and the least that is certified is %d; make a new key", k.N.BitLen(), minRSABits)
+	}
+	if err := s.setKeyID(template, key); err != nil {
+		return nil, err
+	}
 	chain, err := s.certify(template, key, ca)
 	if err == nil {
 		err = s.checkIssued(chain[0], ca.Chain)

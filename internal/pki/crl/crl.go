@@ -63,9 +63,6 @@ func notCurrent(crl *x509.RevocationList, now time.Time) error {
 		now.UTC().Format(time.RFC3339), crl.ThisUpdate.Format(time.RFC3339), crl.NextUpdate.Format(time.RFC3339))
 }
 
-// reasonHold is certificateHold, the one kind of revocation that a later list can undo.
-const reasonHold = 6
-
 // LookUp looks for cert in the lists that bear its issuer's name, and returns the reasons for which
 // current ones cover it. It calls authenticate for each, which may return [ErrUnknownKey].
 //
@@ -104,7 +101,7 @@ func LookUp(cert *x509.Certificate, crls []*x509.RevocationList, when Period, au
 			outdated = append(outdated, gap{crl: crl, reasons: list.scope.covers(cert, points)})
 		case !current(crl, when) && entry.RevocationTime.After(when.Now):
 			outdated = append(outdated, gap{crl: crl, reasons: Full})
-		case !current(crl, when) && entry.ReasonCode == reasonHold: // an older list cannot know better
+		case !current(crl, when) && entry.ReasonCode == int(Hold): // an older list cannot know better
 			outdated = append(outdated, gap{crl, Full, crl.ThisUpdate})
 		case err != nil:
 			return 0, fmt.Errorf("%w, by a list in its issuer's name; %w", RevokedError{cert, entry.RevocationTime}, err)

@@ -19,7 +19,10 @@ const (
 	PrivilegeWithdrawn   Reason = 9
 )
 
-// Reasons returns the constants of [Reason].
+// Hold is certificateHold, the one kind of revocation that a later list can undo. We never set it.
+const Hold Reason = 6
+
+// Reasons returns the reasons for revoking a certificate for good.
 func Reasons() []Reason {
 	return []Reason{Unspecified, KeyCompromise, CACompromise, AffiliationChanged, Superseded, CessationOfOperation, PrivilegeWithdrawn}
 }

@@ -67,6 +67,9 @@ func splitBlocks(data []byte) ([]block, error) {
 		if label := sniff(der); err == nil && (label == labelPKCS7 || label == labelPKCS12) {
 			return []block{{label: label, der: der}}, nil
 		}
+		if err == nil && sniff(der) == labelRequest { // whose signature is over the bytes as they are
+			return []block{{label: labelRequest, der: bytes.Clone(data)}}, nil
+		}
 		// A SEQUENCE with a long length is not how any text begins.
 		return nil, errors.New("pki: the DER is cut off or has stray bytes after it")
 	}
@@ -77,7 +80,13 @@ func splitBlocks(data []byte) ([]block, error) {
 	if holdsSignedDER(data) {
 		return nil, errors.New("pki: DER is mixed with text; convert it to PEM before joining files")
 	}
+	if decoded, ok := fromBase64(data); ok {
+		return splitBlocks(decoded)
+	}
 	found, err := pemfile.Blocks(data)
+	if err == nil && len(found) == 0 && bytes.Contains(data, []byte(base64PEM)) {
+		return nil, errors.New("pki: it has PEM in base64 among other text, as a whole Kubernetes secret does; put the one value in a file of its own")
+	}
 	blocks := make([]block, len(found))
 	for i, b := range found {
 		blocks[i] = block{label: b.Type, der: b.Bytes, legacyEncrypted: len(b.Headers) > 0}

@@ -47,20 +47,20 @@ func (d *failingDisk) Sync() error {
 func TestPowerLostAtEachStep(t *testing.T) {
 	var explore func(content []byte, confirmed byte, history string)
 	explore = func(content []byte, confirmed byte, history string) {
-		if state, _, err := readState(bytes.NewReader(content)); err != nil || state[0] < confirmed {
+		if state, _, _, err := readState(bytes.NewReader(content)); err != nil || state[0] < confirmed {
 			t.Fatalf("after the steps %q the state is %v, with %d confirmed: %v", history, state, confirmed, err)
 		}
 		for _, at := range []int{0, len(content) / 2} {
 			rotten := bytes.Clone(content)
 			rotten[at] ^= 1
-			if state, _, err := readState(bytes.NewReader(rotten)); err == nil && state[0] < confirmed {
+			if state, _, _, err := readState(bytes.NewReader(rotten)); err == nil && state[0] < confirmed {
 				t.Fatalf("after the steps %q and damage the state is %v, with %d confirmed", history, state, confirmed)
 			}
 		}
 		for steps := 0; len(history) < 3; steps++ {
 			d := &failingDisk{bytes.Clone(content), bytes.Clone(content), steps}
 			var next byte
-			err := replaceState(d, func(state []byte) ([]byte, error) { next = state[0] + 1; return []byte{next}, nil })
+			err := replaceState(d, place{7}, place{7}, func(state []byte) ([]byte, error) { next = state[0] + 1; return []byte{next}, nil })
 			if err == nil {
 				explore(d.durable, next, history+"-")
 				return
@@ -68,13 +68,13 @@ func TestPowerLostAtEachStep(t *testing.T) {
 			explore(d.durable, confirmed, fmt.Sprint(history, steps))
 		}
 	}
-	explore(bytes.Repeat(encodeRecord([]byte{0}), 2), 0, "")
+	explore(bytes.Repeat(encodeRecord([]byte{0}, place{}), 2), 0, "")
 }
 
 func FuzzStateFile(f *testing.F) {
-	f.Add(bytes.Repeat(encodeRecord([]byte("state")), 2))
+	f.Add(bytes.Repeat(encodeRecord([]byte("state"), place{7}), 2))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if state, _, err := readState(bytes.NewReader(content)); err == nil && !bytes.Contains(content, encodeRecord(state)) {
+		if state, bound, _, err := readState(bytes.NewReader(content)); err == nil && !bytes.Contains(content, encodeRecord(state, bound)) {
 			t.Error("the state changed when written")
 		}
 	})

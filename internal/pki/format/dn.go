@@ -62,6 +62,25 @@ func formatValue(value any) string {
 	return text
 }
 
+// CommonName returns the first common name in a result of [Name], or nothing.
+func CommonName(name string) string {
+	var attribute []byte
+	for i := 0; i <= len(name); i++ {
+		if i == len(name) || name[i] == ',' || name[i] == '+' {
+			if value, ok := bytes.CutPrefix(attribute, []byte("CN=")); ok {
+				return string(value)
+			}
+			attribute = attribute[:0]
+			continue
+		}
+		if name[i] == '\\' && i+1 < len(name) {
+			i++
+		}
+		attribute = append(attribute, name[i])
+	}
+	return ""
+}
+
 // SubjectOf names a certificate, or a template of one, in an error.
 func SubjectOf(cert *x509.Certificate) string { return formatOr(cert.RawSubject, cert.Subject) }
 

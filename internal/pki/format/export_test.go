@@ -37,7 +37,6 @@ var (
 	OIDPBKDF2  = oidPBKDF2
 	OIDScrypt  = oidScrypt
 	OpenPKCS12 = openPKCS12
-	ParseCRL   = parseCRL
 	PlainData  = plainData
 	Typed      = typed
 	TypedValue = typedValue

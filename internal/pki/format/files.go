@@ -164,7 +164,7 @@ func (f *File) summary() string {
 }
 
 // Certificates returns the certificates in the file's order. One whose key is
-// of no scheme in the table is an error that names the OID. It drops the tabletings of
+// of no scheme in the table is an error that names the OID. It drops the settings of
 // TRUSTED CERTIFICATE blocks, so read roots with package certpath.
 func (f *File) Certificates() ([]*x509.Certificate, error) {
 	return decodeAll(f, labelCertificate, func(b block) (*x509.Certificate, error) { return f.set.UsableCertificate(b.der) })
@@ -193,21 +193,34 @@ func (f *File) Request() (*x509.CertificateRequest, error) {
 
 // CRLs returns the revocation lists. package certpath checks their signatures.
 func (f *File) CRLs() ([]*x509.RevocationList, error) {
-	return decodeAll(f, labelCRL, func(b block) (*x509.RevocationList, error) { return parseCRL(b.der) })
+	return decodeAll(f, labelCRL, func(b block) (*x509.RevocationList, error) { return ParseCRL(b.der) })
 }
 
-// OnlyCRL is [File.CRLs] for a file that is to be replaced by the list's successor.
-// Anything else in it would be lost, and so is an error.
-func (f *File) OnlyCRL() (*x509.RevocationList, error) {
-	crls, err := f.CRLs()
-	if err != nil {
-		return nil, err
+// RawCRLs returns the DER of any revocation lists, without the cost of parsing them.
+func (f *File) RawCRLs() (lists [][]byte) {
+	for _, b := range f.blocks() {
+		if b.kind() == labelCRL {
+			lists = append(lists, b.der)
+		}
 	}
-	if len(crls) > 1 || len(f.blocks()) > 1 || !f.has(labelCRL) {
+	return lists
+}
+
+// OnlyCRL returns the DER of the list in a file that is to be replaced by the list's
+// successor. Anything else in it would be lost, and so is an error.
+func (f *File) OnlyCRL() ([]byte, error) {
+	der, err := decodeOne(f, labelCRL, func(b block) ([]byte, error) { return b.der, nil })
+	if err == nil && (len(f.blocks()) > 1 || !f.has(labelCRL)) {
 		return nil, Within(f.Name, errors.New("want one revocation list, and nothing else in the file"))
 	}
-	return crls[0], nil
+	return der, err
 }
+
+// HasKey reports whether the file has a private key outside of PKCS #12, whether or not it can be read.
+func (f *File) HasKey() bool { return f.has(labelKey) }
+
+// IsStore reports whether the file is PKCS #12.
+func (f *File) IsStore() bool { return f.has(labelPKCS12) }
 
 // AnyCRLs is [File.CRLs] for a file that need not have any.
 func (f *File) AnyCRLs() ([]*x509.RevocationList, error) {

@@ -19,7 +19,7 @@ type Entry struct {
 	Unusable error
 
 	// Withheld is those of x509.ExtKeyUsageServerAuth and x509.ExtKeyUsageClientAuth
-	// for which the tabletings of a TRUSTED CERTIFICATE block do not trust it.
+	// for which the settings of a TRUSTED CERTIFICATE block do not trust it.
 	Withheld []x509.ExtKeyUsage
 }
 
@@ -89,9 +89,9 @@ func AlgorithmOIDs(cert *x509.Certificate) (key, signature string) {
 	return key, describe(envelope.Algorithm)
 }
 
-// parseCRL is x509.ParseRevocationList that also reads version 1, which is
+// ParseCRL is x509.ParseRevocationList that also reads version 1, which is
 // version 2 without the version field and without extensions.
-func parseCRL(der []byte) (*x509.RevocationList, error) {
+func ParseCRL(der []byte) (*x509.RevocationList, error) {
 	envelope, err := asn.SplitSigned(der)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ import (
 
 // Pair finds a key and its chain, which must pass check together with each of the files.
 func (s *Table) Pair(certFile, keyFile *File, password []byte, check func(*File, []*x509.Certificate) error) (tls.Certificate, error) {
-	oneFile := certFile == keyFile
+	oneFile, store := certFile == keyFile, certFile.IsStore()
 	certFile, err := certFile.Unlock(password)
 	if oneFile {
 		keyFile = certFile
@@ -55,6 +55,13 @@ func (s *Table) Pair(certFile, keyFile *File, password []byte, check func(*File,
 					keyFile.Name, SubjectOf(certs[0]), certFile.Name, SubjectOf(leaf))
 			}
 			chain := chainFrom(leaf, certs)
+			if store { // whose other entries are no part of this one
+				if other := s.otherOwner(certs, keys, key); other != nil {
+					return tls.Certificate{}, fmt.Errorf("pki: %s has keys for both %q and %q; say which to use, by giving its chain "+
+						"from keytool -list -rfc -alias NAME as the certificate and the store as the key", certFile.Name, SubjectOf(leaf), SubjectOf(other))
+				}
+				chain = WithoutStrangers(chain)
+			}
 			if err := cmp.Or(check(certFile, chain), check(keyFile, chain)); err != nil {
 				return tls.Certificate{}, err
 			}
@@ -63,6 +70,34 @@ func (s *Table) Pair(certFile, keyFile *File, password []byte, check func(*File,
 	}
 	return tls.Certificate{}, fmt.Errorf("pki: the %s key in %s does not match the %s certificate %q in %s",
 		s.describeKey(keys[0].Public()), keyFile.Name, s.describeKey(certs[0].PublicKey), SubjectOf(certs[0]), certFile.Name)
+}
+
+// otherOwner returns a certificate of one of the keys other than chosen, or nil.
+func (s *Table) otherOwner(certs []*x509.Certificate, keys []crypto.Signer, chosen crypto.Signer) *x509.Certificate {
+	others := make(map[string]bool)
+	for _, key := range keys {
+		if info, err := s.MarshalPKIXPublicKey(key.Public()); err == nil && !s.sameKey(key.Public(), chosen.Public()) {
+			others[string(info)] = true
+		}
+	}
+	for _, cert := range certs {
+		if info, err := s.MarshalPKIXPublicKey(cert.PublicKey); err == nil && others[string(info)] {
+			return cert
+		}
+	}
+	return nil
+}
+
+// WithoutStrangers keeps the first certificate and those above it. It may come
+// from a bundle or a key store that has others too.
+func WithoutStrangers(certs []*x509.Certificate) []*x509.Certificate {
+	chain := certs[:1:1]
+	for _, ca := range certs[1:] {
+		if slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return NamesIssuer(c.RawIssuer, c.AuthorityKeyId, ca) }) {
+			chain = append(chain, ca)
+		}
+	}
+	return chain
 }
 
 // NewPair returns a chain and its key as crypto/tls takes them.

@@ -29,9 +29,9 @@ func CheckKeySize(key crypto.PublicKey) error {
 
 // standardKeyOIDs are the key algorithms that crypto/x509 has on every release.
 var standardKeyOIDs = map[string]bool{
-	oidRSA:              true,
-	"1.2.840.10045.2.1": true, // ECDSA
-	"1.3.101.112":       true, // Ed25519
+	oidRSA:        true,
+	oidECKey:      true,
+	"1.3.101.112": true, // Ed25519
 }
 
 const oidRSA = "1.2.840.113549.1.1.1"
@@ -52,7 +52,11 @@ func (s *Table) ParsePKIXPublicKey(der []byte) (crypto.PublicKey, error) {
 	}
 	scheme, err := s.Lookup(f[0])
 	if _, ok := standardOID(err); ok {
-		key, err := x509.ParsePKIXPublicKey(der)
+		named, err := withCurveName(der)
+		if err != nil {
+			return nil, err
+		}
+		key, err := x509.ParsePKIXPublicKey(named)
 		if err != nil {
 			return nil, err
 		}
@@ -103,6 +107,8 @@ func (s *Table) ParsePKCS8PrivateKey(der []byte) (crypto.Signer, error) {
 		return scheme.ParsePrivateKey(f[2].Content())
 	case oid == oidRSA:
 		return parseRSAPrivateKey(f[2].Content())
+	case explicitCurve(f[1]) != nil:
+		return parseECPrivateKey(f[2].Content(), explicitCurve(f[1]))
 	case standard:
 		return asSigner(x509.ParsePKCS8PrivateKey(der))
 	}
@@ -185,7 +191,7 @@ func (s *Table) parseKeyBlock(b block, password []byte) (crypto.Signer, error) {
 	case labelRSAKey:
 		return parseRSAPrivateKey(b.der)
 	case labelECKey:
-		return asSigner(x509.ParseECPrivateKey(b.der))
+		return parseECPrivateKey(b.der, nil)
 	case labelEncryptedKey:
 		der, err := decryptKey(b.der, password)
 		if err != nil {

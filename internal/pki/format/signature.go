@@ -17,6 +17,9 @@ import (
 func (s *Table) ParseCertificate(der []byte) (*x509.Certificate, error) {
 	cert, err := x509.ParseCertificate(der)
 	if err != nil {
+		if info, _ := keyInfo(der); len(asn.Fields(info)) == 2 && explicitCurve(asn.Fields(info)[0]) != nil {
+			return nil, errExplicitCertificate
+		}
 		return nil, err
 	}
 	if err := CheckKeySize(cert.PublicKey); err != nil {
@@ -30,16 +33,23 @@ func (s *Table) ParseCertificate(der []byte) (*x509.Certificate, error) {
 	return cert, nil
 }
 
-// ParseRequest decodes a PKCS #10 request in DER and checks its signature.
-func (s *Table) ParseRequest(der []byte) (*x509.CertificateRequest, error) {
-	request, err := x509.ParseCertificateRequest(der)
+// ParseRequest decodes a PKCS #10 request and checks its signature. If it bends the
+// rules of DER, only the Raw field has it as it came, and the others are mended.
+func (s *Table) ParseRequest(ber []byte) (*x509.CertificateRequest, error) {
+	der, signed, err := mendRequest(ber)
 	if err != nil {
 		return nil, err
+	}
+	request, err := x509.ParseCertificateRequest(der)
+	if err != nil {
+		return nil, Within("the request's subject, key or extensions cannot be read", err)
 	}
 	if request.PublicKey, err = s.ParsePKIXPublicKey(request.RawSubjectPublicKeyInfo); err != nil {
 		return nil, err
 	}
-	if err := s.CheckEnvelope(der, request.SignatureAlgorithm, request.PublicKey); err != nil {
+	envelope, _ := asn.SplitSigned(der)
+	request.Raw, envelope.Message = ber, signed
+	if err := s.checkSigned(envelope, request.SignatureAlgorithm, request.PublicKey); err != nil {
 		return nil, Within("the request's signature", err)
 	}
 	return request, nil
@@ -101,6 +111,10 @@ func (s *Table) CheckEnvelope(der []byte, parsedAs x509.SignatureAlgorithm, key 
 	if err != nil {
 		return err
 	}
+	return s.checkSigned(envelope, parsedAs, key)
+}
+
+func (s *Table) checkSigned(envelope asn.Signed, parsedAs x509.SignatureAlgorithm, key crypto.PublicKey) error {
 	scheme, err := s.Lookup(envelope.Algorithm)
 	switch {
 	case err == nil && scheme.Accepts(key):

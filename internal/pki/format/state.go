@@ -39,7 +39,7 @@ func (s *Table) EncodeStatefulKey(key sig.StatefulKey, password []byte) (keyPEM,
 	if err != nil {
 		return nil, nil, err
 	}
-	return keyPEM, bytes.Repeat(encodeRecord(state), 2), nil
+	return keyPEM, bytes.Repeat(encodeRecord(state, place{}), 2), nil
 }
 
 // privateKey parses a key of the file. A stateful key gets the state that is beside
@@ -80,16 +80,16 @@ func realPath(name string) (string, error) {
 type stateFile string
 
 func (name stateFile) Load() (state []byte, err error) {
-	err = name.locked(os.O_RDONLY, func(f *lockedfile.File) error {
-		state, _, err = readState(f)
+	err = name.locked(os.O_RDONLY, func(f *lockedfile.File, here place) error {
+		state, _, err = readOwnState(f, here)
 		return err
 	})
 	return state, err
 }
 
 func (name stateFile) Update(change func([]byte) ([]byte, error)) error {
-	return name.locked(os.O_RDWR, func(f *lockedfile.File) error {
-		if err := replaceState(f, change); err != nil {
+	return name.locked(os.O_RDWR, func(f *lockedfile.File, here place) error {
+		if err := replaceState(f, here, here, change); err != nil {
 			return err
 		}
 		// A move to another disk copies the file, and that copy may lack our change.
@@ -103,7 +103,7 @@ func (name stateFile) Update(change func([]byte) ([]byte, error)) error {
 }
 
 // locked never creates the file. A writer's lock is exclusive, and a crash releases it.
-func (name stateFile) locked(flag int, use func(*lockedfile.File) error) error {
+func (name stateFile) locked(flag int, use func(*lockedfile.File, place) error) error {
 	switch info, err := os.Stat(string(name)); {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("pki: the key cannot sign without %s, the record of the signatures that it has made; "+
@@ -116,7 +116,11 @@ func (name stateFile) locked(flag int, use func(*lockedfile.File) error) error {
 		return Within("the key cannot sign without a lock on its state", err)
 	}
 	defer f.Close()
-	if err := use(f); err != nil {
+	here, err := placeOf(f)
+	if err == nil {
+		err = use(f, here)
+	}
+	if err != nil {
 		return Within(string(name), err)
 	}
 	return nil
@@ -130,8 +134,9 @@ type disk interface {
 }
 
 // replaceState overwrites the record that it read last, since the other may be torn.
-func replaceState(d disk, change func([]byte) ([]byte, error)) error {
-	state, source, err := readState(d)
+// The state must be free to sign at from, and is then bound to to.
+func replaceState(d disk, from, to place, change func([]byte) ([]byte, error)) error {
+	state, source, err := readOwnState(d, from)
 	if err != nil {
 		return err
 	}
@@ -142,7 +147,7 @@ func replaceState(d disk, change func([]byte) ([]byte, error)) error {
 	if len(next) != len(state) {
 		return fmt.Errorf("the key changed the size of its state from %d to %d bytes", len(state), len(next))
 	}
-	record := encodeRecord(next)
+	record := encodeRecord(next, to)
 	for _, i := range []int{1 - source, source} {
 		if _, err := d.WriteAt(record, int64(i*len(record))); err != nil {
 			return err
@@ -154,42 +159,59 @@ func replaceState(d disk, change func([]byte) ([]byte, error)) error {
 	return nil
 }
 
+func readOwnState(d io.ReaderAt, here place) (state []byte, source int, err error) {
+	state, bound, source, err := readState(d)
+	if err == nil && bound != (place{}) && bound != here {
+		return nil, 0, errCopied
+	}
+	return state, source, err
+}
+
 // readState returns the state in the first record that is whole, and that record's number.
-func readState(d io.ReaderAt) (state []byte, source int, err error) {
+func readState(d io.ReaderAt) (state []byte, bound place, source int, err error) {
 	content, err := io.ReadAll(io.NewSectionReader(d, 0, MaxFileSize+1))
 	if err != nil {
-		return nil, 0, err
+		return nil, bound, 0, err
 	}
 	if len(content) > MaxFileSize {
-		return nil, 0, tooLarge(int64(len(content)))
+		return nil, bound, 0, tooLarge(int64(len(content)))
 	}
 	for i, record := range [][]byte{content[:len(content)/2], content[len(content)/2:]} {
-		if state, ok := decodeRecord(record); ok {
-			return state, i, nil
+		if state, bound, ok := decodeRecord(record); ok {
+			return state, bound, i, nil
 		}
 	}
-	return nil, 0, errors.New("it is damaged, or is not the state of a key, so the key cannot sign; do not restore it from a backup")
+	return nil, bound, 0, errors.New("it is damaged, or is not the state of a key, so the key cannot sign; do not restore it from a backup")
 }
 
 const (
 	recordMagic = "hybridtls key state 1\n"
+	boundMagic  = "hybridtls key state 2\n"
 	blockSize   = 4096 // the two records share no block of the disk
 )
 
-// encodeRecord returns the magic, the state's length in four bytes, the state,
-// the SHA-256 of all those, and zeros to the end of a block.
-func encodeRecord(state []byte) []byte {
-	record := slices.Concat([]byte(recordMagic), binary.BigEndian.AppendUint32(nil, uint32(len(state))), state)
+// encodeRecord returns the magic, the state's length in four bytes, the state, the SHA-256 of all
+// those, and zeros to the end of a block. A bound record has its place before the digest, of which
+// it keeps half. Both kinds thus have one size, and binding is as safe from a crash as any change.
+func encodeRecord(state []byte, bound place) []byte {
+	magic, where := boundMagic, bound[:]
+	if bound == (place{}) {
+		magic, where = recordMagic, nil
+	}
+	record := slices.Concat([]byte(magic), binary.BigEndian.AppendUint32(nil, uint32(len(state))), state, where)
 	sum := sha256.Sum256(record)
-	record = append(record, sum[:]...)
+	record = append(record, sum[:len(sum)-len(where)]...)
 	return append(record, make([]byte, -len(record)&(blockSize-1))...)
 }
 
-func decodeRecord(record []byte) (state []byte, ok bool) {
-	rest, ok := bytes.CutPrefix(record, []byte(recordMagic))
-	if !ok || len(rest) < 4 || int64(binary.BigEndian.Uint32(rest)) > int64(len(rest)-4) {
-		return nil, false
+func decodeRecord(record []byte) (state []byte, bound place, ok bool) {
+	rest := record[min(len(record), len(recordMagic)):]
+	if len(rest) < 4 || int64(binary.BigEndian.Uint32(rest)) > int64(len(rest)-4) {
+		return nil, bound, false
 	}
 	state = rest[4:][:binary.BigEndian.Uint32(rest)]
-	return state, bytes.Equal(encodeRecord(state), record)
+	if bytes.HasPrefix(record, []byte(boundMagic)) {
+		copy(bound[:], rest[4+len(state):])
+	}
+	return state, bound, bytes.Equal(encodeRecord(state, bound), record)
 }

@@ -9,67 +9,62 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/format"
+	"github.com/hybridtls/hybridtls/internal/pki/record"
 	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
-// The modes of new files.
+// A Kind says who may read a new file, and what it may replace.
+type Kind int
+
+// The kinds. Even by force, nothing replaces a key or a list but another of its kind.
 const (
-	PublicMode  = 0o644
-	PrivateMode = 0o600
+	Plain  Kind = iota
+	List        // a revocation list, whose predecessor the caller has merged
+	Key         // a private key, or its state
+	Store       // PKCS #12
+	NewCA       // a key of cert new, which alone replaces that of a CA
+	Record      // a new CA's, which sets the old one aside
 )
+
+func (k Kind) private() bool { return k >= Key }
 
 // A File is one output. About describes it to the user.
 type File struct {
 	Path, About string
 	Content     []byte
-	Mode        fs.FileMode
+	Kind        Kind
+	Like        fs.FileInfo // whose owner, group and mode to take; if nil, those of the file that is replaced
 }
 
-// Public returns a file that anyone may read.
-func Public(path, about string, content []byte) File { return File{path, about, content, PublicMode} }
+// Public returns a file that anyone may read, as far as the umask allows.
+func Public(path, about string, content []byte) File {
+	return File{Path: path, About: about, Content: content}
+}
 
-// Private returns a file that only its owner may read.
-func Private(path, about string, content []byte) File { return File{path, about, content, PrivateMode} }
+// Private returns a key, which only its owner may read.
+func Private(path, about string, content []byte) File {
+	return File{Path: path, About: about, Content: content, Kind: Key}
+}
 
 // A NameError is a fault in the names themselves, and so in the command line.
 type NameError string
 
 func (e NameError) Error() string { return string(e) }
 
-// Write writes the files and lists them on report. Each appears whole or
-// not at all, and none before all are safely on disk under temporary names.
+// Write writes the files and lists them on report. Each appears whole or not at all,
+// and none before all are safely on disk. An interruption waits until they have appeared.
 func Write(report io.Writer, files []File, force bool) error {
-	if err := CheckPaths(files, force); err != nil {
+	aside, err := write(files, force)
+	if err != nil {
 		return err
 	}
-	staged := make([]string, len(files))
-	for i, file := range files {
-		var err error
-		staged[i], err = stage(file)
-		if staged[i] != "" {
-			defer os.Remove(staged[i])
-		}
-		if err != nil {
-			return Error(file.Path, err)
-		}
-	}
-	for i, file := range files {
-		if err := publish(staged[i], file.Path, force); err != nil {
-			if !force { // they are ours, and half a hierarchy is of no use
-				for _, written := range files[:i] {
-					os.Remove(written.Path)
-				}
-			}
-			return Error(file.Path, err)
-		}
-	}
-	for _, file := range files {
-		syncDirectory(filepath.Dir(file.Path))
-	}
+	files = append(aside, files...)
 	table := tabwriter.NewWriter(report, 0, 0, 2, ' ', 0)
 	for _, file := range files {
 		fmt.Fprintf(table, "%s\t%s\n", safetext.Line(file.Path), safetext.Line(file.About))
@@ -77,36 +72,73 @@ func Write(report io.Writer, files []File, force bool) error {
 	return table.Flush()
 }
 
-// syncDirectory makes a new name outlast a loss of power. Windows and some file
-// systems cannot, and the file is in place by then, so that is no error.
-func syncDirectory(name string) {
-	if dir, err := os.Open(name); err == nil {
-		dir.Sync()
-		dir.Close()
+// write returns the records that it has set aside.
+func write(files []File, force bool) (aside []File, err error) {
+	if len(files) > 1 {
+		defer lockFolder(filepath.Dir(files[0].Path))()
 	}
+	if err := CheckPaths(files, force); err != nil {
+		return nil, err
+	}
+	defer holdSignals()()
+	ready := make([]*staged, len(files))
+	for i, file := range files {
+		if ready[i], err = stage(file); err != nil {
+			return nil, Error(file.Path, err)
+		}
+		defer ready[i].discard()
+	}
+	for i, file := range files {
+		if _, err := os.Lstat(file.Path); err == nil && force && file.Kind == Record {
+			old := file.Path + time.Now().UTC().Format(".20060102-150405.000000")
+			if err := os.Rename(file.Path, old); err != nil {
+				return nil, err
+			}
+			aside = append(aside, File{Path: old, About: "the record of the CA that was replaced"})
+		}
+		if err := ready[i].publish(force); err != nil {
+			if !force { // they are ours, and half a hierarchy is of no use
+				for _, written := range files[:i] {
+					os.Remove(written.Path)
+				}
+			}
+			return nil, Error(file.Path, err)
+		}
+	}
+	for _, file := range files {
+		format.SyncFolder(filepath.Dir(file.Path))
+	}
+	return aside, nil
 }
 
 // CheckEarly refuses a file, if one is named, before minutes go into a new key or
-// one of a key's few signatures is spent.
-func CheckEarly(path string, force bool) error {
+// a CA records a certificate.
+func CheckEarly(path string, kind Kind, force bool) error {
 	if path == "" {
 		return nil
 	}
-	return cmp.Or(CheckPaths([]File{{Path: path}}, force), CheckWritable(path))
+	return cmp.Or(CheckPaths([]File{{Path: path, Kind: kind}}, force), CheckWritable(path))
 }
 
-// CheckWritable tries to make a file in the directory of path.
-func CheckWritable(path string) error {
-	f, err := createBeside(path)
+// CheckWritable tries to make a file in the place of path, and does not name it.
+func CheckWritable(path string) error { return try(path, 0) }
+
+// CheckRoom also tries to store as much as path now holds and a long chain, before one of a key's few signatures is spent.
+func CheckRoom(path string) error {
+	size := int64(128 << 10)
+	if old, err := os.Stat(path); err == nil {
+		size += min(old.Size(), format.MaxFileSize)
+	}
+	return try(path, size)
+}
+
+func try(path string, size int64) error {
+	s, err := stage(Public(path, "", make([]byte, size)))
 	if err != nil {
 		return Error(path, err)
 	}
-	return cmp.Or(f.Close(), os.Remove(f.Name()))
-}
-
-// createBeside makes a temporary file, which has mode 0600 from the start.
-func createBeside(path string) (*os.File, error) {
-	return os.CreateTemp(filepath.Dir(path), ".hybridtls-*")
+	s.discard()
+	return nil
 }
 
 // CheckPaths refuses the files that [Write] would, without touching any.
@@ -132,9 +164,58 @@ func CheckPaths(files []File, force bool) error {
 			return fmt.Errorf("%s is the state of a key, and is replaced only with that key; nothing was written", file.Path)
 		case !force:
 			return fmt.Errorf("%s already exists; nothing was written (--force replaces it)", file.Path)
+		default:
+			if what := irreplaceable(file); what != "" {
+				return NameError(fmt.Sprintf("%s holds %s; nothing was written", file.Path, what))
+			}
 		}
 	}
 	return nil
+}
+
+// irreplaceable names what is in the way of a file and could not be made again.
+func irreplaceable(file File) string {
+	if file.Kind == List || file.Kind == Record {
+		return ""
+	}
+	if record.IsRecord(file.Path) {
+		return "the record of a CA"
+	}
+	switch old, err := format.Builtin().ReadFile(file.Path); {
+	case errors.Is(err, fs.ErrPermission):
+		return "something that we may not read"
+	case err != nil:
+	case len(old.RawCRLs()) > 0:
+		return "a revocation list"
+	case !old.HasKey() && !old.IsStore() || file.Kind == NewCA:
+	case isOfCA(file.Path, old):
+		return "a private key of a CA, which only cert new --force replaces"
+	case file.Kind != Key && (old.HasKey() || file.Kind != Store):
+		return "a private key"
+	}
+	return ""
+}
+
+// isOfCA goes by the key's record or state, or else by a certificate in its file or in one of the same name.
+func isOfCA(path string, key *format.File) bool {
+	for _, suffix := range []string{record.Suffix, format.StateSuffix} {
+		if _, err := os.Stat(path + suffix); err == nil {
+			return true
+		}
+	}
+	files := []*format.File{key}
+	for _, extension := range []string{".pem", ".crt"} {
+		name := strings.TrimSuffix(path, filepath.Ext(path)) + extension
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			if file, err := format.Builtin().ReadFile(name); err == nil {
+				files = append(files, file)
+			}
+		}
+	}
+	return slices.ContainsFunc(files, func(file *format.File) bool {
+		certs, err := file.Certificates()
+		return err == nil && format.SortChain(certs)[0].IsCA
+	})
 }
 
 // isState reports whether path has the name of the state of a file that exists.
@@ -152,49 +233,16 @@ func Error(path string, err error) error {
 	return fmt.Errorf("writing %s: %w", path, err)
 }
 
-// stage writes the content beside its destination, and returns that file's name once it exists.
-func stage(file File) (string, error) {
-	f, err := createBeside(file.Path)
-	if err != nil {
-		return "", err
-	}
-	_, err = f.Write(file.Content)
-	if err == nil && file.Mode != PrivateMode {
-		err = f.Chmod(file.Mode)
-	}
-	return f.Name(), cmp.Or(err, f.Sync(), f.Close())
-}
-
-func publish(staged, path string, force bool) error {
-	if force {
-		return os.Rename(staged, path)
-	}
-	// Unlike a rename, a link fails if another program has just made the file.
-	if err := os.Link(staged, path); err == nil || errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	// The file system has no links, so claim the name first.
-	claim, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, PrivateMode)
-	if err != nil {
-		return err
-	}
-	if err = cmp.Or(claim.Close(), os.Rename(staged, path)); err != nil {
-		os.Remove(path)
-	}
-	return err
-}
-
 // Replace keeps the old file unless the new one has been written whole.
 func Replace(name string, content []byte) error {
-	file := File{Path: name, Content: content, Mode: PublicMode}
+	file := Public(name, "", content)
 	if old, err := os.Stat(name); err == nil {
 		if !old.Mode().IsRegular() { // a pipe or a device has nothing to keep
-			return os.WriteFile(name, content, PublicMode)
+			return os.WriteFile(name, content, 0o666)
 		}
 		if file.Path, err = filepath.EvalSymlinks(name); err != nil {
 			return err
 		}
-		file.Mode = old.Mode().Perm()
 	}
 	return Write(io.Discard, []File{file}, true)
 }

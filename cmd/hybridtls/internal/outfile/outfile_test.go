@@ -13,7 +13,8 @@ func TestPublishKeepsNewcomer(t *testing.T) {
 	if err := cmp.Or(err, Replace(path, []byte("theirs"))); err != nil {
 		t.Fatal(err)
 	}
-	if err := publish(staged, path, false); err == nil {
+	defer staged.discard()
+	if err := staged.publish(false); err == nil {
 		t.Error("no error for a file that appeared after the check")
 	}
 	if got, _ := os.ReadFile(path); string(got) != "theirs" {
