@@ -7,6 +7,7 @@ import (
 	"crypto/fips140"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,11 +82,7 @@ func Start(rebuilt bool, prepare func()) (v Variables) {
 }
 
 var variables = sync.OnceValues(func() (Variables, error) {
-	environ, err := trusted(os.Environ(), isSecureMode())
-	if err != nil {
-		return Variables{}, err
-	}
-	return readVariables(environ, fips140.Enabled())
+	return readVariables(trusted(os.Environ(), isSecureMode(), os.Stderr), fips140.Enabled())
 })
 
 // Load reads the variables and the file of rules, once, and imposes them.
@@ -106,20 +103,17 @@ var Load = sync.OnceValues(func() (Variables, error) {
 	return v, v.impose()
 })
 
-// trusted returns the variables that may be obeyed. In secure mode, whoever has set them has fewer rights than
-// we do, and may only ask for a stricter policy. To pass over any other would enforce less than an operator believes.
-func trusted(environ []string, secure bool) ([]string, error) {
-	values, err := ours(environ)
-	if !secure || err != nil {
-		return environ, err
+// trusted returns no variables in secure mode, where whoever has set them has fewer rights than we do. An
+// operator who has only given the program a capability must not believe that they are in force.
+func trusted(environ []string, secure bool, stderr io.Writer) []string {
+	if !secure {
+		return environ
 	}
-	for _, name := range ourVariables {
-		if values[name] != "" && name != "HYBRIDTLS_POLICY" {
-			return nil, fmt.Errorf("%s cannot be obeyed, because this program gains rights from setuid, setgid or its file's capabilities; "+
-				"have its service manager grant those, as with AmbientCapabilities, or unset it", name)
-		}
+	if values, err := ours(environ); values != nil || err != nil {
+		fmt.Fprintln(stderr, "hybridtls: the HYBRIDTLS variables have no effect, because this program gains rights from setuid, setgid or "+
+			"its file's capabilities; have its service manager grant those, or build a policy in with hybridgo -policy")
 	}
-	return environ, nil
+	return nil
 }
 
 // checkRulesCanGo fails if leaving TLS to crypto/tls would let in a peer that the rules refuse.

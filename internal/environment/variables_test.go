@@ -49,10 +49,11 @@ func TestEnvironment(t *testing.T) {
 	}
 }
 
-func TestSecureModeTakesOnlyAPolicy(t *testing.T) {
-	for variable, taken := range map[string]bool{"HYBRIDTLS_CONFIG=rules.toml": false, "HYBRIDTLS=off": false, "HYBRIDTLS_POLICY=require-all": true, "HYBRIDTLS_PORT=443": true} {
-		if left, err := trusted([]string{variable}, true); (err == nil) != taken || (left != nil) != taken {
-			t.Errorf("%s leaves %q and %v", variable, left, err)
+func TestSecureModeSaysThatItReadsNoVariable(t *testing.T) {
+	for variable, says := range map[string]bool{"HYBRIDTLS_CONFIG=rules.toml": true, "HYBRIDTLS_POLCY=prefer": true, "HYBRIDTLS_PORT=443": false} {
+		var stderr strings.Builder
+		if left := trusted([]string{variable}, true, &stderr); left != nil || strings.Contains(stderr.String(), "have no effect") != says {
+			t.Errorf("%s leaves %q, and prints %q", variable, left, &stderr)
 		}
 	}
 }

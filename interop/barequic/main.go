@@ -16,32 +16,32 @@ import (
 
 	"github.com/quic-go/quic-go"
 
-	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func main() {
 	role, dir, to, ctx := os.Args[1], os.Args[2], os.Args[3], context.Background()
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(Must(os.ReadFile(filepath.Join(dir, "root.pem"))))
+	roots.AppendCertsFromPEM(must.Must(os.ReadFile(filepath.Join(dir, "root.pem"))))
 	config := &tls.Config{
-		Certificates: []tls.Certificate{Must(tls.LoadX509KeyPair(filepath.Join(dir, role+".pem"), filepath.Join(dir, role+".key")))},
+		Certificates: []tls.Certificate{must.Must(tls.LoadX509KeyPair(filepath.Join(dir, role+".pem"), filepath.Join(dir, role+".key")))},
 		RootCAs:      roots, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert, NextProtos: []string{"bare"},
 		ClientSessionCache: tls.NewLRUClientSessionCache(1),
 	}
 	alive := &quic.Config{KeepAlivePeriod: 15 * time.Second}
 	if role == "server" {
-		listener := Must(quic.ListenAddr("127.0.0.1:0", config, alive))
+		listener := must.Must(quic.ListenAddr("127.0.0.1:0", config, alive))
 		for fmt.Println("listening on", listener.Addr()); ; {
-			conn := Must(listener.Accept(ctx))
-			go func() { join(Must(net.Dial("tcp", to)), Must(conn.AcceptStream(ctx))) }()
+			conn := must.Must(listener.Accept(ctx))
+			go func() { join(must.Must(net.Dial("tcp", to)), must.Must(conn.AcceptStream(ctx))) }()
 		}
 	}
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Must(net.Listen("tcp", "127.0.0.1:0"))
 	for fmt.Println("listening on", listener.Addr()); ; {
-		plain := Must(listener.Accept())
+		plain := must.Must(listener.Accept())
 		go func() {
-			conn := Must(quic.DialAddr(ctx, to, config, alive))
-			join(plain, Must(conn.OpenStream()))
+			conn := must.Must(quic.DialAddr(ctx, to, config, alive))
+			join(plain, must.Must(conn.OpenStream()))
 			conn.CloseWithError(0, "")
 		}()
 	}
