@@ -2,6 +2,7 @@ package fips204
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -138,4 +139,19 @@ func TestMalformedHints(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestLimitOnAttempts(t *testing.T) {
+	const meanAttempts = 5.14 // of ML-DSA-65, the most in Table 1 with the errata
+	if chance := maxAttempts * math.Log2(1-1/meanAttempts); chance > -256 {
+		t.Errorf("signing fails with a chance of 2^%.1f", chance)
+	}
+	if maxAttempts*maxL > 1<<16 {
+		t.Error("the masks' counter of two bytes can wrap, and repeat a mask")
+	}
+	hopeless := *MLDSA44
+	hopeless.beta = hopeless.gamma2
+	if signature, err := hopeless.deriveKey(zeros).Sign(nil, nil); signature != nil || err == nil {
+		t.Errorf("with no attempt accepted, got %d bytes and the error %v", len(signature), err)
+	}
 }

@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// maxAttempts leaves a chance of failure below 2⁻²⁵⁶ (Appendix C).
-const maxAttempts = 814
+// maxAttempts leaves a chance of failure below 2⁻²⁵⁶ (Appendix C). NIST's errata raise it from 814.
+const maxAttempts = 821
 
 // A workspace is too large for a goroutine's stack.
 type workspace struct {
