@@ -14,6 +14,7 @@ import (
 	"encoding/asn1"
 	"fmt"
 
+	"github.com/cloudflare/circl/sign"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa44"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa87"
@@ -71,6 +72,10 @@ func (s *scheme) GenerateKey() (crypto.Signer, error) {
 func (s *scheme) Sign(key crypto.Signer, message []byte) ([]byte, error) {
 	if !s.Accepts(key.Public()) {
 		return nil, fmt.Errorf("mldsa: this %T is not a key for %s", key, s.Name())
+	}
+	switch key.(type) {
+	case *mldsa44.PrivateKey, *mldsa65.PrivateKey, *mldsa87.PrivateKey: // their own Sign does not hedge
+		return s.set.SignWithCircl(key.(sign.PrivateKey), message, nil)
 	}
 	return crypto.SignMessage(key, rand.Reader, message, crypto.Hash(0))
 }

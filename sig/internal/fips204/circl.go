@@ -63,9 +63,14 @@ func (k *circlPrivateKey) Public() PublicKey { return circlPublicKey{k.public} }
 func (k *circlPrivateKey) Expanded() []byte  { return encode(k.key) }
 
 func (k *circlPrivateKey) Sign(message, context []byte) ([]byte, error) {
+	return k.set.SignWithCircl(k.key, message, context)
+}
+
+// SignWithCircl makes a hedged signature with a key, which must be of circl's type for this set.
+func (s *Set) SignWithCircl(key sign.PrivateKey, message, context []byte) ([]byte, error) {
 	defer avx.Clear()
-	signature := make([]byte, k.set.SignatureSize())
-	if err := k.set.circlSign(k.key, message, context, signature); err != nil {
+	signature := make([]byte, s.SignatureSize())
+	if err := s.circlSign(key, message, context, signature); err != nil {
 		return nil, err
 	}
 	return signature, nil
