@@ -25,6 +25,8 @@ type reading struct {
 	*Summary
 	line, reports, damaged, firstDamaged, lost int64
 
+	isRecent bool // some report is not from before Since
+
 	parts map[bool][]byte // the start of a line that a container's runtime has split, by whether it is of stdout
 }
 
@@ -160,11 +162,14 @@ func (r *reading) take(line string, whole bool) {
 	}
 	switch {
 	case !r.Since.IsZero() && e.before(r.Since):
-		r.damaged, r.lost = 0, 0 // which were earlier still
+		if !r.isRecent { // or else logs have been joined with the newest first
+			r.damaged, r.lost = 0, 0 // which were earlier still
+		}
 		if e.kind == isReport {
 			r.LeftOut++
 		}
 	case e.kind == isReport:
+		r.isRecent = true
 		r.count(&e.Report)
 	case e.kind == isLoss:
 		r.lost = r.line

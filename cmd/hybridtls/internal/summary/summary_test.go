@@ -159,6 +159,19 @@ func TestNothingUnreadGetsAYes(t *testing.T) {
 	}
 }
 
+func TestSinceExcusesOnlyEarlierDamage(t *testing.T) {
+	at := func(year string) string {
+		return `{"time":"` + year + `-01-01T00:00:00Z",` + formats["reports"](reports[0])[1:]
+	}
+	old, recent, damaged := at("2020"), at("2030"), at("2030")[:90]+"\n"
+	for log, gaps := range map[string]int{damaged + old + recent: 0, old + damaged + recent: 1, recent + damaged + old: 1} {
+		s := Summary{Since: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)}
+		if s.Add("log", strings.NewReader(log)); len(s.Gaps) != gaps || s.LeftOut != 1 {
+			t.Errorf("%+v from\n%s", s, log)
+		}
+	}
+}
+
 func TestStoredLogs(t *testing.T) {
 	for name, want := range map[string][3]Answer{"reports1.jsonl": {Yes, Yes, CannotTell}, "reports2.jsonl": {Yes, Yes, CannotTell}} {
 		log := string(Must(os.ReadFile(filepath.Join(testenv.Root(), "testdata", "stored", name))))
