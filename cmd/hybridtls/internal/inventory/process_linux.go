@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -89,6 +90,11 @@ func (p *Program) addVariables(dir string) error {
 	}
 	word := func(name string) string { return strings.ToLower(strings.TrimSpace(variables[name])) }
 	if p.Rebuilt {
+		if secure, err := isSecureMode(dir); err != nil {
+			return err
+		} else if secure { // in which the engine reads none of its own
+			variables = map[string]string{"GODEBUG": variables["GODEBUG"]}
+		}
 		policy := max(p.enforced(), judge.Policy(max(0, slices.Index(judge.PolicyNames, word("HYBRIDTLS_POLICY")))))
 		if name := variables["HYBRIDTLS_CONFIG"]; name != "" && p.readsRules {
 			least, err := leastOfRules(dir, name)
@@ -103,6 +109,30 @@ func (p *Program) addVariables(dir string) error {
 		p.Policy = judge.PolicyNames[judge.Prefer]
 	}
 	return nil
+}
+
+// isSecureMode reports whether a process has gained rights from setuid, setgid or its file's capabilities.
+func isSecureMode(dir string) (bool, error) {
+	vector, err := os.ReadFile(dir + "/auxv")
+	if err != nil {
+		return false, err
+	}
+	program, err := elf.Open(dir + "/exe")
+	if err != nil {
+		return false, errDamaged
+	}
+	defer program.Close()
+	size, word := 8, program.ByteOrder.Uint64
+	if program.Class == elf.ELFCLASS32 {
+		size, word = 4, func(b []byte) uint64 { return uint64(program.ByteOrder.Uint32(b)) }
+	}
+	const atSecure = 23
+	for ; len(vector) >= 2*size; vector = vector[2*size:] {
+		if word(vector) == atSecure {
+			return word(vector[size:]) != 0, nil
+		}
+	}
+	return false, errors.New("it does not show whether it has gained rights")
 }
 
 // leastOfRules returns the weakest policy that a process's rules give any peer.
