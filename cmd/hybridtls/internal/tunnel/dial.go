@@ -194,6 +194,15 @@ func (l Link) Close() {
 	}
 }
 
+// abort resets the connection, so that the server does not take it for an empty stream.
+func (l Link) abort() {
+	if l.QUIC != nil {
+		abortQUIC(l.QUIC)
+	} else {
+		l.TCP.NetConn().(*socket).abort()
+	}
+}
+
 // end returns the link's bytes in both directions.
 func (l Link) end(ctx context.Context) (end, error) {
 	if l.TCP != nil {

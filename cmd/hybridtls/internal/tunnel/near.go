@@ -36,7 +36,7 @@ func (s *Service) Connect(listener net.Listener, server Dialer) {
 			remote, err = link.end(t.Context)
 		}
 		if err != nil {
-			link.Close()
+			link.abort()
 			local.abort()
 			ended(t, ending{err: err, blame: serverSide})
 			return

@@ -104,7 +104,7 @@ func TestNearEndSendsNothingToAServerRevokedInMidHandshake(t *testing.T) {
 	near.Load().Connect(listener, r.dialer())
 	client := r.own(Must(net.Dial("tcp", listener.Addr().String())))
 	io.WriteString(client, "secret")
-	if got, _ := io.ReadAll(r.own(Must(server.Accept()))); len(got) > 0 {
+	if got := expectReset(t, r.own(Must(server.Accept()))); len(got) > 0 {
 		t.Errorf("the server got %q", got)
 	}
 	expectReset(t, client)
