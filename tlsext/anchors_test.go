@@ -49,7 +49,7 @@ func TestTrustAnchorsChooseTheChain(t *testing.T) {
 		for _, e := range []end{c, s} {
 			equal(t, fmt.Sprint("the chain for ", test.ids), e.ConnectionState().PeerCertificates[0].Equal(chains[test.chain].Leaf), true)
 			equal(t, "the match", e.report().TrustAnchor, test.matched)
-			equal(t, "the server lists all", len(e.report().AvailableTrustAnchors) == 3, test.ids != nil)
+			equal(t, "the server lists all, best first", fmt.Sprint(e.report().AvailableTrustAnchors) == "[32473.2 32473.0 32473.1]", test.ids != nil)
 		}
 	}
 }
@@ -89,7 +89,8 @@ func TestDialAsksForAnotherAnchor(t *testing.T) {
 		passes bool
 	}{
 		{tlsext.WithSpareTrustAnchors("32473.2"), 2, true}, {tlsext.WithTrustAnchors("32473.2"), 1, true},
-		{tlsext.WithSpareTrustAnchors("32473.1", "32473.2"), 2, false}, {tlsext.WithSpareTrustAnchors("32473.7"), 1, false}, {tlsext.WithTrustAnchors("32473.1"), 1, false},
+		{tlsext.WithSpareTrustAnchors("32473.1", "32473.2"), 2, true}, {tlsext.WithSpareTrustAnchors("32473.1"), 2, false},
+		{tlsext.WithSpareTrustAnchors("32473.7"), 1, false}, {tlsext.WithTrustAnchors("32473.1"), 1, false},
 	} {
 		dials := 0
 		conn, err := tlsext.Dial("tcp", addr, client.Config, test.option, tlsext.WithObserver(func(tlsext.Report) { dials++ }))

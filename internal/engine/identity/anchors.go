@@ -36,7 +36,8 @@ func RefusesChain(err error) bool {
 // MaxAvailable limits the IDs that a server lists.
 const MaxAvailable = 16
 
-// Available returns the IDs of the chains that a client could get by asking, with the one that it is getting first.
+// Available returns the IDs of the chains that a client could get by asking, best first. A client
+// is not told which of its IDs has matched, so the chosen chain goes before any other that it has asked for.
 func Available(s *settings.Settings, host string, chosen Own, client *wire.Acceptable) (ids []anchor.ID) {
 	add := func(cert *tls.Certificate) {
 		p := anchor.Of(cert)
@@ -47,21 +48,37 @@ func Available(s *settings.Settings, host string, chosen Own, client *wire.Accep
 			ids = append(ids, p.ID)
 		}
 	}
-	add(chosen.Cert)
+	for _, cert := range preferred(s, host, client) {
+		if Anchor(cert, client) != "" {
+			add(chosen.Cert)
+		}
+		add(cert)
+	}
+	add(chosen.Cert) // which may be a callback's
+	return ids
+}
+
+// preferred returns a host's chains in the order that they would have if a client asked for them all.
+func preferred(s *settings.Settings, host string, client *wire.Acceptable) (certs []*tls.Certificate) {
 	for _, chain := range s.Ruled().Chains {
 		if host == "" || chain.Certs[0].VerifyHostname(host) == nil {
-			add(chain.Pair)
+			certs = append(certs, chain.Pair)
 		}
 	}
 	if len(s.Config.Certificates) == 0 || !indexOf(s).anchored {
-		return ids
+		return certs
 	}
-	fits := indexOf(s).rateEntries(s.Now().Unix(), host, client)
+	x := indexOf(s)
+	fits := x.rateEntries(s.Now().Unix(), host, client)
 	wanted := slices.Max(fits) & (fitsHost | isCurrent)
+	var candidates []Candidate
 	for i, f := range fits {
-		if f&wanted == wanted {
-			add(&s.Config.Certificates[i])
+		if cert := &s.Config.Certificates[i]; f&wanted == wanted {
+			candidates = append(candidates, Candidate{Cert: cert, position: i, fit: x.kinds[x.entries[i].kind].rate(s, cert, client)})
 		}
 	}
-	return ids
+	for _, candidate := range slices.SortedFunc(slices.Values(candidates), bestFirst) {
+		certs = append(certs, candidate.Cert)
+	}
+	return certs
 }

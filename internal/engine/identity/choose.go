@@ -115,10 +115,12 @@ func Rank(s *settings.Settings, host string, peer *wire.Acceptable) []Candidate 
 		}
 	}
 	best = slices.DeleteFunc(best, func(c Candidate) bool { return c.Cert == nil })
-	slices.SortFunc(best, func(a, b Candidate) int {
-		return cmp.Or(cmp.Compare(b.fit, a.fit), cmp.Compare(a.position, b.position))
-	})
+	slices.SortFunc(best, bestFirst)
 	return best
+}
+
+func bestFirst(a, b Candidate) int {
+	return cmp.Or(cmp.Compare(b.fit, a.fit), cmp.Compare(a.position, b.position))
 }
 
 // rateEntries returns the merits in which chains of one kind can differ.
