@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -218,6 +219,25 @@ func TestECHHidesWhichChainWasSent(t *testing.T) {
 			_, s := connect(t, client, server)
 			sizes[s.report().BytesSent] = true
 		}
+	}
+	equal(t, "different sizes of the flight", len(sizes), 1)
+}
+
+func TestECHHidesWhichChainTheClientKnows(t *testing.T) {
+	root := testpki.CA("root", sig.Ed25519(), nil)
+	held := testpki.CA("intermediate", sig.Ed25519(), root)
+	client, server := sides(ecdsaPKI())
+	server.EncryptedClientHelloKeys, client.RootCAs = useECH(client), testpki.Pool(root)
+	server.Certificates = []tls.Certificate{
+		testpki.Leaf("a.example", sig.Ed25519(), root), testpki.Leaf("b.example", sig.Ed25519(), root), testpki.Leaf("c.example", sig.Ed25519(), held),
+	}
+	Must(0, tlsext.SetTrustAnchor(&server.Certificates[1], tlsext.TrustAnchor{ID: "32473.1"}))
+	client.with(tlsext.WithTrustAnchors("32473.1"))
+	client.with(tlsext.WithAnnouncedCAs(root.Leaf, held.Leaf))
+	sizes := make(map[int64]bool)
+	for _, client.ServerName = range []string{"a.example", "b.example", "c.example"} {
+		_, s := connect(t, client, server)
+		sizes[s.report().BytesSent] = true
 	}
 	equal(t, "different sizes of the flight", len(sizes), 1)
 }

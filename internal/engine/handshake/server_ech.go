@@ -106,14 +106,14 @@ func padName(name string) string {
 
 func unpadName(padded string) string { return strings.TrimRight(padded, ".") }
 
-// padFlight makes a chain look as large as the config's largest, in whole blocks for the sake of
+// padFlight makes a chain look as large as our largest, in whole blocks for the sake of
 // those that a callback has (Section 6.1.3). QUIC has no records, so there a parameter takes the padding.
 func (s *Server) padFlight(chosen *tls.Certificate, extensions *wire.EncryptedExtensions) {
 	const block, most = 1 << 10, 32 << 10
 	asked := &s.hello.Acceptable
-	size := func(cert *tls.Certificate) (n int) {
-		const entry, extension, list, item = 5, 4, 2, 2
-		for _, der := range cert.Certificate {
+	const entry, extension, list, item = 5, 4, 2, 2
+	size := func(chain [][]byte, cert *tls.Certificate) (n int) {
+		for _, der := range chain {
 			n += entry + len(der)
 		}
 		if asked.OCSP && len(cert.OCSPStaple) > 0 {
@@ -124,19 +124,26 @@ func (s *Server) padFlight(chosen *tls.Certificate, extensions *wire.EncryptedEx
 		}
 		return n
 	}
-	own := size(chosen)
-	largest := own
+	largest := size(chosen.Certificate, chosen)
 	for i := range s.settings.Config.Certificates {
-		largest = max(largest, size(&s.settings.Config.Certificates[i]))
+		cert := &s.settings.Config.Certificates[i]
+		largest = max(largest, size(cert.Certificate, cert))
 	}
+	for _, chain := range s.settings.Ruled().Chains {
+		largest = max(largest, size(chain.Pair.Certificate, chain.Pair))
+	}
+	sent, omitted := shorten(chosen.Certificate, asked.Held)
+	own := size(sent, chosen) + omitted.Size()
 	if asked.Anchors.Raw != nil {
-		const framing = 4 + 2
-		largest += framing + identity.MaxAvailable*(1+anchor.MaxID)
-		if list := extensions.Anchors.Raw; list != nil {
-			own += framing + len(list)
-		}
+		largest += extension + extension + list + identity.MaxAvailable*(1+anchor.MaxID)
 	}
-	padding := min((largest+block-1)/block*block-own, most)
+	if s.facts.Anchor != "" {
+		own += extension
+	}
+	if ids := extensions.Anchors.Raw; ids != nil {
+		own += extension + list + len(ids)
+	}
+	padding := min((max(largest, own)+block-1)/block*block-own, most)
 	if s.quic == nil {
 		s.stream.PadFlight(padding)
 		return

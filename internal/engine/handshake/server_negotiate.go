@@ -143,7 +143,7 @@ func sameOffer(first, second *wire.ClientHello) bool {
 		bytes.Equal(first.SessionID, second.SessionID) && bytes.Equal(first.CipherSuites, second.CipherSuites) &&
 		bytes.Equal(first.ECH, wire.InnerECH) == bytes.Equal(second.ECH, wire.InnerECH)
 	for _, t := range []wire.Extension{
-		wire.ExtServerName, wire.ExtVersions, wire.ExtGroups, wire.ExtSchemes, wire.ExtCertSchemes, wire.ExtAuthorities,
+		wire.ExtServerName, wire.ExtVersions, wire.ExtGroups, wire.ExtSchemes, wire.ExtCertSchemes, wire.ExtAuthorities, wire.ExtTrustAnchors,
 		wire.ExtALPN, wire.ExtCookie, wire.ExtPSKModes, wire.ExtStatusRequest, wire.ExtSCT, wire.ExtQUICParameters, wire.ExtHeldCertificates,
 	} {
 		a, b := first.Extensions.Find(t), second.Extensions.Find(t)

@@ -58,6 +58,15 @@ func (l Digests) write(b *Builder) {
 	}
 }
 
+// Size returns the bytes of the list as an extension.
+func (l Digests) Size() int {
+	if l == nil {
+		return 0
+	}
+	const header = 4
+	return header + len(digestsMark) + len(l)
+}
+
 // readDigests takes all of data, and returns nil unless that is such a list.
 func readDigests(data *cryptobyte.String) Digests {
 	list, marked := bytes.CutPrefix(*data, digestsMark)

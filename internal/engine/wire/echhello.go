@@ -74,7 +74,7 @@ func (f *frame) open(b *Builder) Vector {
 
 // innerOnly are the extensions that our outer hello does not copy from the inner one.
 // [ClientHello.Append] writes them first and last, so that all the others are in one run.
-var innerOnly = []Extension{ExtServerName, ExtAuthorities, ExtHeldCertificates, ExtPadding, ExtECH, ExtPreSharedKey}
+var innerOnly = []Extension{ExtServerName, ExtAuthorities, ExtTrustAnchors, ExtHeldCertificates, ExtPadding, ExtECH, ExtPreSharedKey}
 
 // EncodeInner returns one of our own hellos as an EncodedClientHelloInner without
 // padding (Section 5.1). It refers to the outer hello for all that the two have in common.
