@@ -15,6 +15,7 @@ import (
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -92,7 +93,19 @@ func certificate(f *flags) tls.Certificate {
 		cert.SignedCertificateTimestamps = split(list[2:], 2)
 	}
 	cert.SupportedSignatureAlgorithms = codes[tls.SignatureScheme](f, "signing-prefs")
+	if f.has("cert-properties") {
+		properties := must(anchor.ParseProperties(f.bytes("cert-properties")))
+		properties.OnlyIfAsked = f.has("must-match-issuer")
+		anchor.Attach(&cert, properties)
+	}
 	return cert
+}
+
+func anchors(f *flags, name string) (ids []string) {
+	for _, id := range split(f.bytes(name), 1) {
+		ids = append(ids, anchor.ID(id).String())
+	}
+	return ids
 }
 
 // split cuts up a list of strings whose length fields have width bytes.
@@ -202,6 +215,9 @@ func options(f *flags, config *tls.Config) (list []tlsext.Option) {
 	}
 	if f.has("key-shares") || f.has("no-key-shares") {
 		list = append(list, tlsext.WithKeyShares(groups(f, "key-shares")...))
+	}
+	if f.has("requested-trust-anchors") {
+		list = append(list, tlsext.WithTrustAnchors(anchors(f, "requested-trust-anchors")...))
 	}
 	if f.has("verify-prefs") {
 		list = append(list, tlsext.WithSchemes(schemes(f, config)...))

@@ -47,11 +47,17 @@ func checkHandshake(c conn, f *flags) {
 		"expect-accept-early-data":   o.EarlyData,
 		"expect-reject-early-data":   !o.EarlyData,
 		"expect-no-offer-early-data": !o.EarlyData,
+
+		"expect-peer-match-trust-anchor":    o.Anchor != "",
+		"expect-no-peer-match-trust-anchor": o.Anchor == "",
 	} {
 		expect(name, holds || !f.has(name), true)
 	}
 	expect("ECH", state.ECHAccepted, f.has("expect-ech-accept"))
 	expect("resumption", state.DidResume, f.resuming && !f.has("expect-session-miss"))
+	if name := "expect-peer-available-trust-anchors"; f.has(name) {
+		expect("the server's list of trust anchors", o.AvailableAnchors, anchors(f, name))
+	}
 	if f.has("expect-ocsp-response") {
 		expect("the OCSP response", state.OCSPResponse, f.bytes("expect-ocsp-response"))
 	}

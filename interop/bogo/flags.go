@@ -36,6 +36,8 @@ var honoured = strings.Fields(`
 	expect-quic-transport-params expect-accept-early-data expect-reject-early-data expect-no-offer-early-data
 	ech-config-list ech-server-config ech-server-key ech-is-retry-config expect-ech-accept expect-no-server-name
 	expect-ech-name-override expect-no-ech-name-override expect-ech-retry-configs expect-no-ech-retry-configs
+	cert-properties must-match-issuer requested-trust-anchors
+	expect-peer-match-trust-anchor expect-no-peer-match-trust-anchor expect-peer-available-trust-anchors
 	expect-no-session expect-ticket-renewal expect-ticket-supports-early-data`)
 
 // flags holds the values of the flags for one connection.
@@ -45,7 +47,7 @@ type flags struct {
 	resuming    bool
 }
 
-var credentialFlags = []string{"cert-file", "key-file", "ocsp-response", "signed-cert-timestamps", "signing-prefs"}
+var credentialFlags = []string{"cert-file", "key-file", "ocsp-response", "signed-cert-timestamps", "signing-prefs", "cert-properties", "must-match-issuer"}
 
 // parseFlags returns the flags for a case's connection with the given index.
 func parseFlags(args []string, round int) *flags {
