@@ -20,7 +20,11 @@ const (
 // that is indented or damaged, and so would shorten a chain. Blocks are ASCII, so without
 // its zeros a file reads the same in UTF-16, even if a shell appended to it in another encoding.
 func Blocks(data []byte) (blocks []*pem.Block, err error) {
-	for text := strings.ReplaceAll(string(data), "\x00", ""); ; {
+	text := strings.ReplaceAll(string(data), "\x00", "")
+	if strings.Count(text, beginMark) > MaxBlocks {
+		return nil, ErrTooMany
+	}
+	for {
 		outside, rest, found := strings.Cut(text, beginMark)
 		if strings.Contains(outside, endMark) {
 			return blocks, fmt.Errorf("PEM block %d is cut off: it has no BEGIN line", len(blocks)+1)
@@ -30,9 +34,6 @@ func Blocks(data []byte) (blocks []*pem.Block, err error) {
 		}
 		if !found {
 			return blocks, nil
-		}
-		if len(blocks) == MaxBlocks {
-			return nil, ErrTooMany
 		}
 		label, rest, _ := strings.Cut(rest, dashes)
 		body, rest, _ := strings.Cut(rest, dashes)

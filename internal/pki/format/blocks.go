@@ -57,9 +57,10 @@ func splitBlocks(data []byte) ([]block, error) {
 	if len(data) > MaxFileSize {
 		return nil, tooLarge(int64(len(data)))
 	}
-	if blocks, ok := splitDER(data); len(blocks) > pemfile.MaxBlocks {
+	if countSequences(data) > pemfile.MaxBlocks {
 		return nil, pemfile.ErrTooMany
-	} else if ok {
+	}
+	if blocks, ok := splitDER(data); ok {
 		return blocks, nil
 	}
 	if len(data) > 1 && data[0] == byte(asn1.SEQUENCE) && data[1] >= 0x80 && data[1] <= 0x84 {
@@ -133,7 +134,7 @@ func openTrusted(der []byte) (block, error) {
 }
 
 func splitDER(data []byte) (blocks []block, ok bool) {
-	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0 && len(blocks) <= pemfile.MaxBlocks; {
+	for in := cryptobyte.String(bytes.Clone(data)); len(bytes.TrimLeft(in, "\r\n")) > 0; {
 		var der cryptobyte.String
 		if !in.ReadASN1Element(&der, asn1.SEQUENCE) || len(asn.Fields(der)) == 0 {
 			return nil, false
@@ -145,6 +146,14 @@ func splitDER(data []byte) (blocks []block, ok bool) {
 		blocks = append(blocks, block{label: sniff(der), der: der})
 	}
 	return blocks, true
+}
+
+// countSequences counts those with which data begins, and takes no memory for them.
+func countSequences(data cryptobyte.String) (n int) {
+	for data.SkipASN1(asn1.SEQUENCE) {
+		n++
+	}
+	return n
 }
 
 // holdsSignedDER reports whether a certificate or a CRL in DER is somewhere in
