@@ -3,7 +3,7 @@ module github.com/hybridtls/hybridtls/grpcext
 go 1.26.0
 
 require (
-	github.com/hybridtls/hybridtls v0.0.0-20261231072347-9913747418bc
+	github.com/hybridtls/hybridtls v0.0.0-20261231144653-792602b02395
 	google.golang.org/grpc v1.85.0
 )
 
