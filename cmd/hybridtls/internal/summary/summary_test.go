@@ -203,6 +203,7 @@ func BenchmarkMillionReports(b *testing.B) {
 	var r report.Report
 	Must(0, json.Unmarshal(slices.Collect(bytes.Lines(stored))[1], &r))
 	r.Role, r.RemoteAddr, r.WhyClassical, r.PostQuantumKeyExchange, r.Ratings.KeyExchange = "server", "PEER", report.PeerNoHybrid, false, "classical"
+	r.Ratings.Own = r.Ratings.Peer // a server always has a chain
 	for _, format := range []string{"reports", "serve"} {
 		before, after, _ := strings.Cut(formats[format](r), "PEER")
 		b.Run(format, func(b *testing.B) {
