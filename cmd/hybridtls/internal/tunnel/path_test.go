@@ -182,7 +182,7 @@ func TestQUICTriesEachAddress(t *testing.T) {
 	testenv.Resolve(t, map[string][]string{"pair.test": {"127.0.0.2", "127.0.0.1"}})
 	d, config := r.dialer(), r.clientConfig(r.leaf("client"))
 	d.Addr, config.ServerName = strings.Replace(d.Addr, "127.0.0.1", "pair.test", 1), "localhost"
-	Must(d.Dial(t.Context(), config)).Close()
+	defer Must(d.Dial(t.Context(), config)).Close() // not before the far end has finished its handshake
 	r.far.await(`INFO.*transport=quic role=server remote_addr=127\.0\.0\.1:`)
 }
 
