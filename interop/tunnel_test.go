@@ -98,7 +98,11 @@ func TestProxyProtocolWithHAProxy(t *testing.T) {
 		}
 	}
 	const addressesEnd = 16 + 12
-	if theirs, ours := headers[0], headers[1]; !bytes.Equal(ours[:14], theirs[:14]) || !bytes.HasSuffix(ours, theirs[addressesEnd:]) {
-		t.Errorf("our header is\n%q, and does not end with the fields of HAProxy's\n%q", ours, theirs)
+	const groupAndScheme = "\x26\x00\x0eX25519MLKEM768\x27\x00\x16ecdsa_secp256r1_sha256" // which HAProxy 2.6 does not send
+	theirs, ours := headers[0], headers[1]
+	ssl := append(bytes.TrimSuffix(theirs[addressesEnd+3:], []byte("~~~\n")), groupAndScheme...)
+	want := fmt.Appendf(nil, "%s%s~~~\n", []byte{theirs[addressesEnd], 0, byte(len(ssl))}, ssl)
+	if !bytes.Equal(ours[:14], theirs[:14]) || !bytes.HasSuffix(ours, want) {
+		t.Errorf("our header is\n%q, and does not end with HAProxy's fields and ours\n%q", ours, want)
 	}
 }
