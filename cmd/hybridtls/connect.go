@@ -186,6 +186,7 @@ func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, crede
 		}
 		return choose(request)
 	}
+	server.ForVerdict = f.asJSON
 	l, err := server.Dial(cmd.Context(), config, credentials.Options...)
 	if err == nil && f.reconnect {
 		if err := l.AwaitTicket(cache.stored, ticketWait(l.Report)); err != nil {

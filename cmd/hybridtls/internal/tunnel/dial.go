@@ -38,6 +38,7 @@ type Dialer struct {
 	Proxy    *url.URL           // for TCP; may be nil
 
 	AllowBareFIN bool
+	ForVerdict   bool // AwaitVerdict may follow, for which a QUIC link is traced
 }
 
 // A Link is a connection whose handshake has ended. One of TCP and QUIC is set if that succeeded.
@@ -48,6 +49,7 @@ type Link struct {
 
 	allowBareFIN bool
 	renewed      *tls.Config // that has worked, if the server had newer ECH keys
+	confirmed    confirmation
 }
 
 // These are TLS alerts as QUIC's error codes (RFC 9001, Section 4.8).
@@ -113,7 +115,8 @@ func (d Dialer) dialOnce(ctx context.Context, addr string, config *tls.Config, o
 	options = append(slices.Clip(options), tlsext.WithObserver(func(r tlsext.Report) { observed.Store(&r) }))
 	started := time.Now()
 	if d.QUIC {
-		l.QUIC, err = d.dialQUIC(ctx, addr, config, options)
+		l.confirmed = make(confirmation, 1)
+		l.QUIC, err = d.dialQUIC(ctx, addr, config, options, l.confirmed)
 	} else {
 		conn, dialErr := (&tlsext.Dialer{Config: config, Options: options, NetDialContext: d.dialSocket}).DialContext(ctx, "tcp", addr)
 		l.TCP, _ = conn.(*tlsext.Conn)
@@ -159,7 +162,7 @@ func settleVerdicts(observed *tlsext.Report, final tlsext.Report) {
 	}
 }
 
-func (d Dialer) dialQUIC(ctx context.Context, addr string, config *tls.Config, options []tlsext.Option) (*quic.Conn, error) {
+func (d Dialer) dialQUIC(ctx context.Context, addr string, config *tls.Config, options []tlsext.Option, confirmed confirmation) (*quic.Conn, error) {
 	if config.ServerName == "" { // as quic-go would, but in time for the rules
 		config = config.Clone()
 		config.ServerName, _, _ = net.SplitHostPort(d.Addr)
@@ -168,7 +171,11 @@ func (d Dialer) dialQUIC(ctx context.Context, addr string, config *tls.Config, o
 	if err != nil {
 		return nil, err
 	}
-	return quic.DialAddr(ctx, addr, config, quicConfig(d.Timeout, slices.Contains(config.NextProtos, Protocol)))
+	transport := quicConfig(d.Timeout, slices.Contains(config.NextProtos, Protocol))
+	if d.ForVerdict {
+		transport.Tracer = confirmed.trace
+	}
+	return quic.DialAddr(ctx, addr, config, transport)
 }
 
 func (d Dialer) dialSocket(ctx context.Context, _, addr string) (net.Conn, error) {
@@ -223,7 +230,7 @@ func quicPeer(conn *quic.Conn) daemon.Peer {
 }
 
 // AwaitVerdict returns nil once the server has shown that it takes our certificate, which in TLS 1.3 it judges after
-// our handshake has ended. A ticket shows that, and so do data and a clean end. It uses up a TCP link.
+// our handshake has ended. A ticket shows that, and so do data, a clean end and QUIC's confirmation. It uses up a TCP link.
 func (l Link) AwaitVerdict(ticket <-chan struct{}, limit time.Duration) error {
 	ended, deadline := make(chan error, 1), time.After(limit)
 	var prompt <-chan time.Time
@@ -239,6 +246,8 @@ func (l Link) AwaitVerdict(ticket <-chan struct{}, limit time.Duration) error {
 	for {
 		select {
 		case <-ticket:
+			return nil
+		case <-l.confirmed:
 			return nil
 		case err := <-ended:
 			if _, closed := errors.AsType[*quic.ApplicationError](err); closed || err == io.EOF || len(ticket) > 0 {
