@@ -11,7 +11,7 @@ import (
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
-// testdata/format1.json was written by the first release, and must never change.
+// testdata/format1.json is a stored sample of format 1, and must never change.
 func TestStoredResultsStayReadable(t *testing.T) {
 	stored := Must(os.ReadFile("testdata/format1.json"))
 	var before, after any

@@ -91,10 +91,10 @@ func ParseBaseline(data []byte) (*Baseline, error) {
 // verdicts are in the order of their strength.
 var verdicts = []Verdict{Inconclusive, Unreachable, Intolerant, Classical, PostQuantum}
 
-// isFirstRelease reports whether r has only the fields of format 1.
-func isFirstRelease(r Result) bool { return r.Time.IsZero() }
+// isFormat1 reports whether r has only the fields of format 1.
+func isFormat1(r Result) bool { return r.Time.IsZero() }
 
-// earlier finds the result for the same endpoint. The first release did not record the server's name.
+// earlier finds the result for the same endpoint. Format 1 does not record the server's name.
 func (b *Baseline) earlier(r Result) (e endpoint, ok bool) {
 	e = endpointOf(r)
 	if _, ok = b.results[e]; ok {
@@ -102,7 +102,7 @@ func (b *Baseline) earlier(r Result) (e endpoint, ok bool) {
 	}
 	e.serverName = ""
 	before, ok := b.results[e]
-	return e, ok && isFirstRelease(before)
+	return e, ok && isFormat1(before)
 }
 
 // Has reports whether the baseline has a result for the same endpoint as r.

@@ -42,7 +42,7 @@ func (c *comparison) run() {
 		return
 	}
 	c.add("version", before.Version, after.Version, after.Version < before.Version)
-	if !isFirstRelease(before) || before.Version == "TLS 1.3" { // before that it left the handshake to crypto/tls, which offers less
+	if !isFormat1(before) || before.Version == "TLS 1.3" { // before that it left the handshake to crypto/tls, which offers less
 		c.add("group", before.Group, after.Group, catalog.Category(after.Group) < catalog.Category(before.Group) || after.Group == "rsa")
 		c.add("signature", before.Signature, after.Signature, catalog.Category(after.Signature) < catalog.Category(before.Signature))
 	}
@@ -52,7 +52,7 @@ func (c *comparison) run() {
 	}
 	c.add("chain", c.identify(before.Chain), c.identify(after.Chain), hasWeakerKey(before.Chain, after.Chain))
 	c.addLoss("trusted", before.Trusted, after.Trusted)
-	if isFirstRelease(before) { // the first release has no more, but its chain tells this
+	if isFormat1(before) { // format 1 has no more, but its chain tells this
 		wasPostQuantum := catalog.Category(before.Signature) > 0 && !slices.ContainsFunc(before.Chain, func(c Certificate) bool { return !c.PostQuantum })
 		c.addLoss("post_quantum_authentication", wasPostQuantum, wasPostQuantum && after.PostQuantumAuthentication)
 		return
@@ -112,7 +112,7 @@ func (c *comparison) compareLists() {
 // addList compares the names that both runs have tested.
 func (c *comparison) addList(field string, before, after []string, weaker func(before, after, added []string) bool) {
 	untested := func(name string) bool {
-		neverAsked := isFirstRelease(c.before) && slices.ContainsFunc(otherGroups, func(g hybrid.Group) bool { return g.Name == name })
+		neverAsked := isFormat1(c.before) && slices.ContainsFunc(otherGroups, func(g hybrid.Group) bool { return g.Name == name })
 		return neverAsked || slices.Contains(c.before.Untested, name) || slices.Contains(c.after.Untested, name)
 	}
 	before, after = slices.DeleteFunc(slices.Clone(before), untested), slices.DeleteFunc(slices.Clone(after), untested)
@@ -129,7 +129,7 @@ func (c *comparison) identify(chains ...[]Certificate) string {
 		var links []string
 		for _, cert := range chain {
 			mark := fmt.Sprintf("SHA-256 %.16s", cert.SHA256)
-			if isFirstRelease(c.before) {
+			if isFormat1(c.before) {
 				mark = fmt.Sprintf("%d bytes, until %s", cert.Bytes, cert.NotAfter.UTC().Format(time.DateTime))
 			}
 			links = append(links, fmt.Sprintf("%s (%s, %s)", cert.Subject, cert.Key, mark))
