@@ -78,20 +78,14 @@ func (c *Connection) guard(config, guarded *tls.Config) error {
 	if get := guarded.GetCertificate; get != nil {
 		guarded.GetCertificate = withConn(c.conn, get)
 	}
-	guardCacheIfStricter(s, guarded, true)
-	sessionGuard{settings: s, narrowed: true}.guardTickets(guarded)
+	sessions := sessionGuard{settings: s, narrowed: true}
+	sessions.guardCache(guarded)
+	sessions.guardTickets(guarded)
 	guarded.VerifyConnection = c.verify
 	if guarded.VerifyPeerCertificate != nil { // nobody else has this config, so only the caller's callback needs it
 		judgeEarly(guarded, func(sent [][]byte, paths [][]*x509.Certificate) judge.Verdict { return judgeSent(s, sent, paths, true) })
 	}
 	return nil
-}
-
-// guardCacheIfStricter leaves a cache to crypto/tls, which also drops what is stale, if we ask no more of a session.
-func guardCacheIfStricter(s *settings.Settings, config *tls.Config, narrowed bool) {
-	if s.Policy != judge.Prefer || s.NeedsVerifiedChain() || s.Options.Schemes != nil {
-		sessionGuard{settings: s, narrowed: narrowed}.guardCache(config)
-	}
 }
 
 // withConn shows a callback conn, and not the wrapper that crypto/tls has.

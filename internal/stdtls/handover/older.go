@@ -62,7 +62,7 @@ func (o *Older) askUnder(s *settings.Settings, conn net.Conn) (ok bool) {
 	config := s.Config.Clone()
 	config.MaxVersion, config.ServerName, config.Rand = tls.VersionTLS12, s.Host, unused{}
 	o.Pin(config)
-	guardCacheIfStricter(s, config, false)
+	sessionGuard{settings: s}.guardCache(config)
 	ask := func() bool {
 		o.Hello = new(wire.ClientHello)
 		hello, err := stock.Hello(conn, config)

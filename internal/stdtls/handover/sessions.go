@@ -11,6 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/session"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // metPrefix starts the entry of Extra whose last byte is the strictest policy
@@ -29,9 +30,16 @@ type sessionGuard struct {
 	everyChain bool
 }
 
-// guardCache holds a client's sessions to the settings.
+// isStricter reports whether we may ask more of a session than crypto/tls does.
+func (g sessionGuard) isStricter() bool {
+	s := g.settings
+	return s.Policy != judge.Prefer || s.NeedsVerifiedChain() || s.Options.Schemes != nil || certpath.AnyTrustSettings()
+}
+
+// guardCache holds a client's sessions to the settings. If those ask no more, it
+// leaves the cache to crypto/tls, which also drops what is stale.
 func (g sessionGuard) guardCache(guarded *tls.Config) {
-	if guarded.ClientSessionCache != nil {
+	if guarded.ClientSessionCache != nil && g.isStricter() {
 		guarded.ClientSessionCache = &shelves{guard: g, cache: guarded.ClientSessionCache}
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 )
 
@@ -120,14 +119,11 @@ func (g Shared) guard(e settings.Endpoint, config, guarded *tls.Config) error {
 // before it is resumed. To replace any one of those therefore turns nothing off.
 func (g Shared) judgeAll(s *settings.Settings, guarded *tls.Config) {
 	sessions := sessionGuard{settings: s, narrowed: g.narrowed(), everyChain: true}
-	picky := s.Policy != judge.Prefer || s.NeedsVerifiedChain() || s.Options.Schemes != nil || certpath.AnyTrustSettings()
-	if picky {
-		sessions.guardCache(guarded)
-	}
+	sessions.guardCache(guarded)
 	// Our callbacks tie the ticket keys to guarded, and not to a clone of it. So a config that is passed
 	// around gets them only to turn sessions away, or to learn of a QUIC handshake's end.
 	w := newWatcher(s, g.conn)
-	if chosen := guarded != s.Origin; g.Role != Client && (chosen || picky || w != nil && g.QUIC) {
+	if chosen := guarded != s.Origin; g.Role != Client && (chosen || sessions.isStricter() || w != nil && g.QUIC) {
 		sessions.guardTickets(guarded)
 	}
 	w.install(g.Role, guarded)
