@@ -146,14 +146,13 @@ func tryQUIC(t testing.TB, client, server *tls.Config) end {
 	defer cancel()
 	listener := Must(quic.ListenAddr("127.0.0.1:0", server, nil))
 	defer listener.Close()
-	go func() {
-		if conn, err := listener.Accept(ctx); err == nil {
-			conn.CloseWithError(0, "accepted")
-		}
-	}()
 	conn, err := quic.DialAddr(ctx, listener.Addr().String(), client, nil)
 	if err != nil {
 		return end{err: err}
+	}
+	// The server closes only now, because a dial may return the close in place of the connection.
+	if accepted, err := listener.Accept(conn.Context()); err == nil {
+		accepted.CloseWithError(0, "accepted")
 	}
 	<-conn.Context().Done()
 	if err = context.Cause(conn.Context()); strings.Contains(err.Error(), "accepted") {
