@@ -18,12 +18,13 @@ type holder struct {
 	held     int  // 1 if the queue's first byte has been passed on
 	released bool // for good
 	burst    int  // the most that has been queued since we last caught up
+	asked    bool // the kernel, for the size of the sender's buffer
 	roomy    bool
 }
 
 // The byte keeps its whole packet charged to the sender, which is woken only once it has no more than a
 // quarter of its buffer in use. So we hold the end of a burst only if that was too short to have
-// filled any buffer, or if the sender has shown that its own is of the usual size.
+// filled any buffer, or if the sender's own is known to be of the usual size.
 const shortBurst, roomyBuffer = 2 << 10, 160 << 10
 
 func holdLastByte(conn net.Conn) (io.Reader, func()) {
@@ -74,6 +75,10 @@ func (h *holder) take(fd int, p []byte) (int, error) {
 	}
 	h.drop(fd)
 	h.burst = max(h.burst, fresh)
+	if h.burst >= shortBurst && !h.asked {
+		size, _ := sendBufferOfPeer(fd)
+		h.asked, h.roomy = true, size > roomyBuffer
+	}
 	h.roomy = h.roomy || fresh > roomyBuffer
 	if h.released || fresh > len(p) || h.burst >= shortBurst && !h.roomy {
 		n, err := unix.Read(fd, p[:min(fresh, len(p))])
