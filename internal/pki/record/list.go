@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	stdasn1 "encoding/asn1"
+	"encoding/asn1"
 	"fmt"
 	"math/big"
 	"net/netip"
@@ -12,16 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/crypto/cryptobyte"
-	"golang.org/x/crypto/cryptobyte/asn1"
-
 	"github.com/hybridtls/hybridtls/internal/pki/asn"
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
-
-var oidReason = stdasn1.ObjectIdentifier{2, 5, 29, 21}
 
 // Merge verifies that a list in DER is the CA's, and takes in its revocations and its number.
 // A list that is already in the record, by its digest, has nothing to add.
@@ -61,7 +56,7 @@ func (c *CA) listEntry(list *x509.RevocationList, lifetime time.Duration) *Entry
 		Until: list.NextUpdate.UTC(), Lifetime: int64(lifetime / time.Second), Left: ca.LeftAfter(c.Pair.PrivateKey, list.Signature),
 	}
 	if kept := ca.KeptExtensions(list); len(kept) > 0 {
-		e.DER, _ = stdasn1.Marshal(kept) // they have just been parsed
+		e.DER, _ = asn1.Marshal(kept) // they have just been parsed
 	}
 	return e
 }
@@ -122,10 +117,7 @@ func (c *CA) List(update Update) (out Outcome, err error) {
 		return out, err
 	}
 	out = c.revoke(serials, named, update.Reason, next.ThisUpdate)
-	entries := &x509.RevocationList{RevokedCertificateEntries: make([]x509.RevocationListEntry, len(c.revoked))}
-	for i, e := range c.revoked {
-		entries.RevokedCertificateEntries[i].Raw = e.listed()
-	}
+	entries := &x509.RevocationList{RevokedCertificateEntries: listEntries(c.revoked)}
 	if out.List, err = ca.Builtin().SignList(next, entries, c.Pair); err != nil {
 		return Outcome{}, err
 	}
@@ -243,31 +235,4 @@ func (c *CA) revoke(serials []*big.Int, named []*Entry, reason crl.Reason, date 
 		}
 	}
 	return out
-}
-
-// listed returns a revocation as a list has it (RFC 5280, Section 5.1.2.6).
-// crypto/x509 would take seconds to encode a long list.
-func (e *Entry) listed() []byte {
-	if e.DER != nil {
-		return e.DER
-	}
-	b := cryptobyte.NewBuilder(make([]byte, 0, 64))
-	b.AddASN1(asn1.SEQUENCE, func(b *cryptobyte.Builder) {
-		b.AddASN1BigInt(e.number())
-		if date := e.Time.UTC(); date.Year() >= 1950 && date.Year() < 2050 {
-			b.AddASN1UTCTime(date)
-		} else {
-			b.AddASN1GeneralizedTime(date)
-		}
-		if e.Reason == crl.Unspecified {
-			return
-		}
-		b.AddASN1(asn1.SEQUENCE, func(b *cryptobyte.Builder) {
-			b.AddASN1(asn1.SEQUENCE, func(b *cryptobyte.Builder) {
-				b.AddASN1ObjectIdentifier(oidReason)
-				b.AddASN1(asn1.OCTET_STRING, func(b *cryptobyte.Builder) { b.AddASN1Enum(int64(e.Reason)) })
-			})
-		})
-	})
-	return b.BytesOrPanic() // RFC 3339 has no year that it refuses
 }

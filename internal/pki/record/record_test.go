@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
+	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/pki/record"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -100,6 +101,22 @@ func TestRefusedNames(t *testing.T) {
 	for _, name := range []string{"192.0.2.7", "a.test:443", "a.test b.test", "a.test.", "*", "@"} {
 		for _, template := range []*x509.CertificateRequest{{DNSNames: []string{name}}, {DNSNames: []string{"a.test"}, EmailAddresses: []string{name}}} {
 			WantError(t, Second(c.Sign(Must(Algorithms.CreateRequest(template, SignerOf(&h.Client))), ca.SignOptions{})), "is not a valid")
+		}
+	}
+}
+
+func TestListKeepsEachSerialAndReason(t *testing.T) {
+	root, path := &NewChains(sig.Ed25519()).Root, filepath.Join(t.TempDir(), "record")
+	var last *x509.RevocationList
+	serials := []int64{0, 0xf, 0x80, 0xabc, 1<<63 - 1, -1, -0x81}
+	for i, serial := range serials {
+		update := revoking(serial)
+		update.Reason = crl.Reasons()[i%len(crl.Reasons())]
+		last = Must(list(path, root, update))
+	}
+	for i, serial := range serials {
+		if e := last.RevokedCertificateEntries[i]; e.SerialNumber.Int64() != serial || crl.Reason(e.ReasonCode) != crl.Reasons()[i%len(crl.Reasons())] {
+			t.Errorf("serial %d is listed as %v, with the reason %d", serial, e.SerialNumber, e.ReasonCode)
 		}
 	}
 }
