@@ -24,7 +24,7 @@ func falconNTT() {
 		r := newResidues(falconQ)
 		minusInverse := r.minusInverse()
 		eachVector(Param("p_len"), Param("p_base"), Param("p_base"), func(v V, b ...V) V {
-			return r.montgomery(Widened(v, b[0]), minusInverse)
+			return r.montgomery(H.Widened(v, b[0]), minusInverse)
 		}, Param("b_base"))
 	})
 	Kernel("distanceVector", "sums a[] b[]", func() {
@@ -34,9 +34,9 @@ func falconNTT() {
 			for i, v := range Read(a, 2) {
 				d := UABD.Of(H, v, others[i])
 				d = UMIN.Of(H, d, VSUB.Of(H, q, d))
-				for half, squares := range Widened(d, d) {
-					AddPairs(sums[half], squares)
-				}
+				squares := H.Widened(d, d)
+				AddPairs(sums[0], squares.Low)
+				AddPairs(sums[1], squares.High)
 			}
 		})
 		Store(Pointer("sums"), sums...)

@@ -15,6 +15,7 @@ var outputs = map[string]func(){
 	"sig/falcon/internal/fft":   falconFFT,
 	"sig/falcon/internal/gauss": falconChaCha,
 	"sig/falcon/internal/modq":  falconNTT,
+	"sig/internal/fips204":      mldsa,
 }
 
 func outputPath(pkg string) string { return "../../../" + pkg + "/kernels_arm64.s" }

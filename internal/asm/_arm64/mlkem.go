@@ -21,7 +21,7 @@ func mlkem() {
 	Kernel("sub", "f other", func() { linear(VSUB) })
 	Kernel("compress", "f d", compress)
 	Kernel("decompress", "f d", decompress)
-	Kernel("pack", "out f d", pack)
+	Kernel("pack", "out f d", func() { pack(func(f X) []V { return Read(f, 4) }) })
 	Kernel("unpack", "f in d", unpack)
 	Kernel("binomial", "f eta", binomial)
 	Kernel("rejectNEON", "out in shuffles ret", reject)
@@ -105,7 +105,7 @@ func innerProduct() {
 	r, gammas, h, f, g := newResidues(mlkemQ), Table(table), Param("h"), Param("f"), Param("other")
 	minusInverse, timesRadix := r.minusInverse(), timesConstant(r, 1<<16)
 	Repeat(16, func() {
-		gamma, even, odd := Read(gammas, 2), Wide{Zeros(), Zeros()}, Wide{Zeros(), Zeros()}
+		gamma, even, odd := Read(gammas, 2), H.WideZeros(), H.WideZeros()
 		terms := [2]X{MOVD.Of(f), MOVD.Of(g)}
 		next := func(p X) (even, odd V) {
 			v := Load(p.At(0), 2)
@@ -175,12 +175,12 @@ func gaps() (list []gap) {
 func inUpper(zero V, count X) V { return ZIP1.Of(D, zero, D.Spread(count)) }
 
 // pack closes the gaps in lanes S, in lanes D, and in the whole vector. That then
-// holds d bytes, and the next store overwrites the rest.
-func pack() {
+// holds d bytes, and the next store overwrites the rest. The next 32 lanes H come from read.
+func pack(read func(f X) []V) {
 	out, f, d, gaps, zero := Param("out"), Param("f"), Param("d"), gaps(), Zeros()
 	filled, empty := D.Spread(affine(4, 0)), inUpper(zero, NEG.Of(affine(-4, 64)))
 	Repeat(8, func() {
-		for _, v := range Read(f, 4) {
+		for _, v := range read(f) {
 			for _, g := range gaps {
 				v = USHL.Of(g.wide, USHL.Of(g.narrow, v, g.left), g.right)
 			}

@@ -27,10 +27,7 @@ func (r residues) reduce(x V) V { return MLS.Into(x, H, SQRDMULH.Of(H, x, r.reci
 func (r residues) canonical(x V) V { return UMIN.Of(H, x, VADD.Of(H, x, r.q)) }
 
 // montgomery returns x/2¹⁶, within q/2 + |x|/2¹⁶. It takes −1/q, and spoils x.
-func (r residues) montgomery(x Wide, minusInverse V) V {
-	x.Add(VMUL.Of(H, UZP1.Of(H, x[0], x[1]), minusInverse), r.q)
-	return UZP2.Of(H, x[0], x[1])
-}
+func (r residues) montgomery(x Wide, minusInverse V) V { return x.Montgomery(r.q, minusInverse) }
 
 // minusInverse returns −1/q modulo 2¹⁶.
 func (r residues) minusInverse() V {

@@ -28,12 +28,13 @@ type (
 	packedHigh = [6*n/8 + 16]byte
 )
 
-// A factor is a public constant between -q/2 and q/2, with the rounded quotient value·2³²/q.
+// A factor is a public constant between -q/2 and q/2, with the even number nearest to
+// value·2³²/q. It is even because NEON's only high product doubles.
 type factor struct{ value, quotient int32 }
 
-func newFactor(x int64) factor { return factor{int32((x+q/2)%q - q/2), int32((x<<32 + q/2) / q)} }
+func newFactor(x int64) factor { return factor{int32((x+q/2)%q - q/2), int32((x<<31 + q/2) / q * 2)} }
 
-// times returns a product in (-q/4, 5q/4), for any x. Its two terms overflow alike.
+// times returns a product in [0, q), give or take q·|x|/2³², for any x. Its two terms overflow alike.
 func (f factor) times(x int32) int32 { return x*f.value - int32(int64(x)*int64(f.quotient)>>32)*q }
 
 // zetas is the table of Appendix B.

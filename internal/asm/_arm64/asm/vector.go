@@ -62,8 +62,11 @@ var (
 	VSUB     = Vector{"sub", 0x6E208400}
 	VMUL     = Vector{"mul", 0x4E209C00}
 	MLS      = Vector{"mls", 0x6E209400}
+	SQDMULH  = Vector{"sqdmulh", 0x4E20B400}
 	SQRDMULH = Vector{"sqrdmulh", 0x6E20B400}
+	SABD     = Vector{"sabd", 0x4E207400}
 	UABD     = Vector{"uabd", 0x6E207400}
+	UMAX     = Vector{"umax", 0x6E206400}
 	UMIN     = Vector{"umin", 0x6E206C00}
 	USHL     = Vector{"ushl", 0x6E204400}
 	CMEQ     = Vector{"cmeq", 0x6E208C00}
@@ -171,19 +174,37 @@ func FMULByLane(a, b V, lane uint32) V {
 	return word(0x4FC09000|lane<<11, fmt.Sprintf("fmul v%%d.2d, v%%d.2d, v%%d.d[%d]", lane), NewV().register, a.register, b.register)
 }
 
-// A Wide is eight lanes of 32 bits.
-type Wide [2]V
-
-// Widened returns the products of the signed lanes H of a and b.
-func Widened(a, b V) Wide {
-	low := word(0x0E60C000, "smull v%d.4s, v%d.4h, v%d.4h", NewV().register, a.register, b.register)
-	return Wide{low, word(0x4E60C000, "smull2 v%d.4s, v%d.8h, v%d.8h", NewV().register, a.register, b.register)}
+// A Wide holds the products of a vector's signed lanes, in lanes of twice the size.
+type Wide struct {
+	Narrow    Lanes
+	Low, High V
 }
 
-// Add updates w by adding such products.
-func (w Wide) Add(a, b V) {
-	word(0x0E608000, "smlal v%d.4s, v%d.4h, v%d.4h", w[0].register, a.register, b.register)
-	word(0x4E608000, "smlal2 v%d.4s, v%d.8h, v%d.8h", w[1].register, a.register, b.register)
+// WideZeros returns an empty sum of products.
+func (l Lanes) WideZeros() Wide { return Wide{l, Zeros(), Zeros()} }
+
+// Widened returns the products of a and b.
+func (l Lanes) Widened(a, b V) Wide {
+	w := Wide{l, NewV(), NewV()}
+	w.multiply("smull", 0x0E20C000, a, b)
+	return w
+}
+
+// Add updates w by adding the products of a and b.
+func (w Wide) Add(a, b V) { w.multiply("smlal", 0x0E208000, a, b) }
+
+func (w Wide) multiply(name string, code uint32, a, b V) {
+	const operands = "%s v%%d.%s, v%%d.%[3]s, v%%d.%[3]s"
+	l, half := w.Narrow, [...]string{H: "4h", S: "2s"}[w.Narrow]
+	code |= uint32(l) << 22
+	word(code, fmt.Sprintf(operands, name, l+1, half), w.Low.register, a.register, b.register)
+	word(code|1<<30, fmt.Sprintf(operands, name+"2", l+1, l), w.High.register, a.register, b.register)
+}
+
+// Montgomery returns w divided by a narrow lane's radix, modulo m. It takes −1/m, and spoils w.
+func (w Wide) Montgomery(m, minusInverse V) V {
+	w.Add(VMUL.Of(w.Narrow, UZP1.Of(w.Narrow, w.Low, w.High), minusInverse), m)
+	return UZP2.Of(w.Narrow, w.Low, w.High)
 }
 
 // XAR sets d to a XOR b, with each lane D rotated right. It needs the SHA3 extension.

@@ -16,11 +16,11 @@ func power(base, exponent int) int {
 	return int(new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(exponent)), big.NewInt(q)).Int64())
 }
 
-// factor returns the two constants for multiplying lane i by value(i): the rounded
-// quotients value·2³²/q, and the values themselves, between -q/2 and q/2.
+// factor returns the two constants for multiplying lane i by value(i): the even numbers
+// nearest to value·2³²/q, and the values themselves, between -q/2 and q/2.
 func factor(value func(i int) int) []Literal {
 	centered := func(i int) int { return (value(i)+q/2)%q - q/2 }
-	return []Literal{lanes(func(i int) int { return (value(i)<<32 + q/2) / q }), lanes(centered)}
+	return []Literal{lanes(func(i int) int { return (value(i)<<31 + q/2) / q * 2 }), lanes(centered)}
 }
 
 // times multiplies by the factor at the given address.
