@@ -11,26 +11,27 @@ import (
 	"google.golang.org/grpc/peer"
 
 	"github.com/hybridtls/hybridtls/grpcext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 // Mutual TLS that is post-quantum throughout. docs/importing.md quotes this.
 func ExampleNewTLS() {
 	clientConfig, serverConfig := configs(nil)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	target := listener.Addr().String()
 	opts := []tlsext.Option{tlsext.WithPolicy(tlsext.RequireAll)}
 
 	server := grpc.NewServer(grpc.Creds(grpcext.NewTLS(serverConfig, opts...))) // was credentials.NewTLS
 	conn, err := grpc.NewClient(target, grpc.WithTransportCredentials(grpcext.NewTLS(clientConfig, opts...)))
 
-	defer must(conn, err).Close()
+	defer Must(conn, err).Close()
 	healthpb.RegisterHealthServer(server, health.NewServer())
 	go server.Serve(listener)
 	defer server.Stop()
 
 	var p peer.Peer
-	must(healthpb.NewHealthClient(conn).Check(context.Background(), new(healthpb.HealthCheckRequest), grpc.Peer(&p)))
+	Must(healthpb.NewHealthClient(conn).Check(context.Background(), new(healthpb.HealthCheckRequest), grpc.Peer(&p)))
 	r, _ := grpcext.Report(&p)
 	fmt.Println(r.Group, r.Signature, r.ClientSignature)
 	// Output: X25519MLKEM768 falcon512 falcon512

@@ -14,22 +14,16 @@ import (
 	"google.golang.org/grpc/peer"
 
 	"github.com/hybridtls/hybridtls/grpcext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 const clientID = "spiffe://example.test/client"
 
 func configs(scheme sig.Scheme) (client, server *tls.Config) {
-	h := must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, ClientName: clientID}))
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, ClientName: clientID}))
 	return &tls.Config{RootCAs: h.Roots, Certificates: []tls.Certificate{h.Client}},
 		&tls.Config{ClientCAs: h.Roots, Certificates: []tls.Certificate{h.Server}, ClientAuth: tls.RequireAndVerifyClientCert}
 }
@@ -43,11 +37,11 @@ func call(t *testing.T, clientCreds, serverCreds credentials.TransportCredential
 		return next(ctx, request)
 	}))
 	healthpb.RegisterHealthServer(server, health.NewServer())
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	go server.Serve(listener)
 	defer server.Stop()
 
-	conn := must(grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(clientCreds)))
+	conn := Must(grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(clientCreds)))
 	defer conn.Close()
 	ofClient = new(peer.Peer)
 	if _, err := healthpb.NewHealthClient(conn).Check(t.Context(), new(healthpb.HealthCheckRequest), grpc.Peer(ofClient)); err != nil {

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/hybridtls/hybridtls/grpcext"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -41,10 +42,10 @@ type meeting struct {
 
 // outcome runs the handshake, and describes all that gRPC can see of it.
 func (m *meeting) outcome(newTLS newCreds) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	raw := must(net.Dial("tcp", listener.Addr().String()))
-	far := must(listener.Accept())
+	raw := Must(net.Dial("tcp", listener.Addr().String()))
+	far := Must(listener.Accept())
 	defer raw.Close()
 	defer far.Close()
 	raw.SetDeadline(time.Now().Add(time.Minute))
@@ -71,7 +72,7 @@ func (m *meeting) outcome(newTLS newCreds) string {
 	info := auth.(credentials.TLSInfo)
 	socket, isSocket := conn.(syscall.Conn)
 	if isSocket {
-		must(socket.SyscallConn())
+		Must(socket.SyscallConn())
 	}
 	return fmt.Sprintln("connected;", info.AuthType(), info.SecurityLevel, tls.VersionName(info.State.Version),
 		info.GetSecurityValue().(*credentials.TLSChannelzSecurityValue).StandardName, info.State.ServerName, info.State.NegotiatedProtocol,
@@ -112,10 +113,10 @@ func peerNamed(uris ...string) func(*meeting) {
 	return func(m *meeting) {
 		template := new(x509.Certificate)
 		for _, uri := range uris {
-			template.URIs = append(template.URIs, must(url.Parse(uri)))
+			template.URIs = append(template.URIs, Must(url.Parse(uri)))
 		}
 		old := m.peer.Certificates[0]
-		der := must(x509.CreateCertificate(rand.Reader, template, template, must(x509.ParseCertificate(old.Certificate[0])).PublicKey, old.PrivateKey))
+		der := Must(x509.CreateCertificate(rand.Reader, template, template, Must(x509.ParseCertificate(old.Certificate[0])).PublicKey, old.PrivateKey))
 		m.peer.Certificates = []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: old.PrivateKey}}
 		m.config.InsecureSkipVerify, m.config.ClientAuth, m.config.ClientCAs = true, tls.RequireAnyClientCert, nil
 	}
@@ -177,7 +178,7 @@ func TestTLS11IsRefused(t *testing.T) {
 
 // gRPC's own client fails here, on the MinVersion that it has set itself.
 func TestEncryptedClientHello(t *testing.T) {
-	key := must(ecdh.X25519().GenerateKey(rand.Reader))
+	key := Must(ecdh.X25519().GenerateKey(rand.Reader))
 	// An ECHConfig of RFC 9849, Section 4, for X25519, HKDF-SHA256 and AES-128-GCM.
 	contents := "\x01\x00\x20\x00\x20" + string(key.PublicKey().Bytes()) + "\x00\x04\x00\x01\x00\x01\x20\x06a.test\x00\x00"
 	ech := append([]byte{0xfe, 0x0d, 0, byte(len(contents))}, contents...)
@@ -201,7 +202,7 @@ func TestPeerWithoutALPN(t *testing.T) {
 	}
 	compare(t, "failed", noALPN)
 	t.Setenv(name, "false")
-	if output, err := exec.Command(must(os.Executable()), "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
+	if output, err := exec.Command(Must(os.Executable()), "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
 		t.Errorf("with %s=false: %v\n%s", name, err, output)
 	}
 }

@@ -10,20 +10,20 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
-	"github.com/hybridtls/hybridtls/kex/internal/kemtest"
 )
 
 func stored(name string) string { return filepath.Join(testenv.Root(), "testdata", "stored", name) }
 
 func TestStoredKeys(t *testing.T) {
-	private, public := kemtest.Must(LoadPrivateKey(stored("mceliece1.key"))), kemtest.Must(LoadPublicKey(stored("mceliece1.pem")))
+	private, public := Must(LoadPrivateKey(stored("mceliece1.key"))), Must(LoadPublicKey(stored("mceliece1.pem")))
 	secret, ciphertext := public.Encapsulate()
-	if !bytes.Equal(kemtest.Must(private.Decapsulate(ciphertext)), secret) {
+	if !bytes.Equal(Must(private.Decapsulate(ciphertext)), secret) {
 		t.Error("the two files are not a pair")
 	}
 	for name, text := range map[string][]byte{"mceliece1.key": private.PEM(), "mceliece1.pem": public.PEM()} {
-		if !bytes.Equal(text, kemtest.Must(os.ReadFile(stored(name)))) {
+		if !bytes.Equal(text, Must(os.ReadFile(stored(name)))) {
 			t.Errorf("%s would now be written otherwise", name)
 		}
 	}
@@ -32,7 +32,7 @@ func TestStoredKeys(t *testing.T) {
 func TestFiles(t *testing.T) {
 	private, public := string(fixedKey().PEM()), string(fixedKey().public.PEM())
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
-	windows := func(text string) string { return kemtest.Must(utf16.String(strings.ReplaceAll(text, "\n", "\r\n"))) }
+	windows := func(text string) string { return Must(utf16.String(strings.ReplaceAll(text, "\n", "\r\n"))) }
 	damaged := func(text string) string {
 		first := strings.Index(text, "\n") + 1
 		return text[:first] + "BBBB" + text[first+4:]

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 	"github.com/hybridtls/hybridtls/kex/internal/kemtest"
 )
@@ -36,7 +37,7 @@ func TestDecodingAtItsEdges(test *testing.T) {
 			if weight == t {
 				want = hash(1, appendWords(nil, e[:], n/8), ciphertext)
 			}
-			if got := kemtest.Must(key.Decapsulate(ciphertext)); !bytes.Equal(got, want) {
+			if got := Must(key.Decapsulate(ciphertext)); !bytes.Equal(got, want) {
 				test.Errorf("%d errors from position %d give the wrong secret", weight, start)
 			}
 		}
@@ -83,7 +84,7 @@ func TestWrongSizes(t *testing.T) {
 
 func TestSecretsDoNotPrint(t *testing.T) {
 	key := fixedKey()
-	share := kemtest.Must((&static{public: key.public}).GenerateKey())
+	share := Must((&static{public: key.public}).GenerateKey())
 	if text := fmt.Sprintf("%v %#v %v", key, struct{ k PrivateKey }{*key}, share); len(text) > 300 {
 		t.Errorf("they print as %.300s", text)
 	}
@@ -103,7 +104,7 @@ func FuzzDecapsulate(f *testing.F) {
 
 func FuzzShare(f *testing.F) {
 	kem, fingerprint := ServerGroup(fixedKey()).KEM, fixedKey().public.fingerprint
-	f.Add(kemtest.Must(kem.GenerateKey()).PublicKey())
+	f.Add(Must(kem.GenerateKey()).PublicKey())
 	f.Fuzz(func(t *testing.T, share []byte) {
 		if _, _, err := kem.Encapsulate(share); err == nil && !bytes.HasPrefix(share, fingerprint[:]) {
 			t.Error("a share for another key was accepted")

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/internal/kemtest"
 	"github.com/hybridtls/hybridtls/kex/internal/packing"
 )
@@ -51,7 +52,7 @@ func TestRejection(t *testing.T) {
 	var digest, want [seedSize]byte
 	shake(digest[:], altered)
 	shake(want[:], e.Key.(*privateKey).rejection[:], digest[:])
-	if got := kemtest.Must(e.Key.Decapsulate(altered)); !slices.Equal(got, want[:]) {
+	if got := Must(e.Key.Decapsulate(altered)); !slices.Equal(got, want[:]) {
 		t.Errorf("decapsulated %x, want %x", got, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/internal/kemtest"
 )
 
@@ -45,7 +46,7 @@ func TestBadInput(t *testing.T) { kemtest.BadInput(t, ntruPlus864) }
 func TestFailureGivesRandomSecret(t *testing.T) {
 	e := ntruPlus768.exchange(kemtest.Fixed())
 	for _, bad := range [][]byte{kemtest.Altered(e.Ciphertext, 0), make([]byte, len(e.Ciphertext))} {
-		if secret := kemtest.Must(e.Key.Decapsulate(bad)); slices.Equal(secret, kemtest.Must(e.Key.Decapsulate(bad))) {
+		if secret := Must(e.Key.Decapsulate(bad)); slices.Equal(secret, Must(e.Key.Decapsulate(bad))) {
 			t.Errorf("two failures both gave %x", secret)
 		}
 	}

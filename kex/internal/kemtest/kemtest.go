@@ -12,17 +12,10 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
-
-// Must returns value, and panics if there is an error.
-func Must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // An Exchange is one use of a key.
 type Exchange struct {
@@ -48,7 +41,7 @@ func (a Answers) Check(t *testing.T, exchange func(Source) Exchange, encode func
 	var records [][][]byte
 	for count := range a.Records {
 		e := exchange(testenv.NewDRBG(seeds.Bytes(48)).Bytes)
-		if got := Must(e.Key.Decapsulate(e.Ciphertext)); !bytes.Equal(got, e.Secret) {
+		if got := must.Must(e.Key.Decapsulate(e.Ciphertext)); !bytes.Equal(got, e.Secret) {
 			t.Errorf("record %d: decapsulated %x, want %x", count, got, e.Secret)
 		}
 		records = append(records, [][]byte{e.Key.PublicKey(), encode(e.Key), e.Ciphertext, e.Secret})
@@ -89,7 +82,7 @@ func Altered(b []byte, i int) []byte {
 
 // BadInput checks a KEM whose keys and ciphertexts begin with coefficients.
 func BadInput(t *testing.T, kem hybrid.KEM) {
-	key := Must(kem.GenerateKey())
+	key := must.Must(kem.GenerateKey())
 	secret, ciphertext, err := kem.Encapsulate(key.PublicKey())
 	if err != nil {
 		t.Fatal(err)
@@ -156,9 +149,9 @@ func Timing(t *testing.T, samples, leak int, exchange func(Source) Exchange) {
 		}
 		return e
 	}
-	decapsulate := func(e Exchange) { Must(e.Key.Decapsulate(e.Ciphertext)) }
+	decapsulate := func(e Exchange) { must.Must(e.Key.Decapsulate(e.Ciphertext)) }
 	leaky := func(e Exchange) {
-		if !bytes.Equal(Must(e.Key.Decapsulate(e.Ciphertext)), e.Secret) {
+		if !bytes.Equal(must.Must(e.Key.Decapsulate(e.Ciphertext)), e.Secret) {
 			sha3.Sum256(make([]byte, leak))
 		}
 	}
@@ -170,7 +163,7 @@ func Timing(t *testing.T, samples, leak int, exchange func(Source) Exchange) {
 
 // Benchmark measures the three operations.
 func Benchmark(b *testing.B, kem hybrid.KEM) {
-	key := Must(kem.GenerateKey())
+	key := must.Must(kem.GenerateKey())
 	_, ciphertext, err := kem.Encapsulate(key.PublicKey())
 	if err != nil {
 		b.Fatal(err)
