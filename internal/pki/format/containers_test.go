@@ -164,7 +164,13 @@ func TestVersion1CRL(t *testing.T) {
 }
 
 func FuzzContainers(f *testing.F) {
-	for _, name := range []string{"ed448-aes.p12", "ed448-des3.p12", "ed448-pbmac1.p12", "ed448-nomac.p12", "ed448-plain.p12", "ed448.p7b", "brainpool.pem", "negative.pem"} {
+	format.LimitCost(f)
+	for _, form := range []string{"aes", "des3", "pbmac1", "nomac"} {
+		store := FromOpenSSL("quick-" + form + ".p12")
+		Must(format.OpenPKCS12(store, Password))
+		f.Add(store)
+	}
+	for _, name := range []string{"ed448.p7b", "brainpool.pem", "negative.pem"} {
 		f.Add(FromOpenSSL(name))
 	}
 	root := DERIn("ecdsa-root-falcon-leaf/root.pem")

@@ -2,6 +2,7 @@ package format
 
 import (
 	"crypto"
+	"testing"
 )
 
 func (s *Table) MarshalAnyKey(key crypto.Signer) ([]byte, error) { return s.marshalPKCS8(key) }
@@ -13,6 +14,13 @@ func (f *File) Objects() (list [][]byte) {
 		list = append(list, b.der)
 	}
 	return list
+}
+
+// LimitCost keeps a fuzzer from spending its time on deriving keys.
+func LimitCost(f *testing.F) {
+	iterations, cost := maxIterations, maxScryptCost
+	f.Cleanup(func() { maxIterations, maxScryptCost = iterations, cost })
+	maxIterations, maxScryptCost = 16, 64
 }
 
 const (

@@ -31,10 +31,13 @@ var (
 const (
 	writeIterations = 600_000
 
-	// A key file sets the cost of opening it. These bound it to some seconds and 256 MiB.
-	maxIterations   = 10_000_000
-	maxScryptCost   = 1 << 21 // N·r·p
 	maxScryptBlocks = 1 << 10 // r·p, which takes memory of its own
+)
+
+// A key file sets the cost of opening it. These bound it to some seconds and 256 MiB. Fuzzing lowers them.
+var (
+	maxIterations = 10_000_000
+	maxScryptCost = 1 << 21 // N·r·p
 )
 
 var (

@@ -14,18 +14,14 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
-// Vectors returns the path of a file or folder of outside test vectors, and
-// skips the test if it is absent. The vectors are not part of the repository:
-// they are in $HYBRIDTLS_VECTORS, or in shared/vectors beside the checkout.
+// Vectors returns the path of a file or folder of outside test vectors, which
+// are in $HYBRIDTLS_VECTORS. It skips the test if that is absent.
 func Vectors(t testing.TB, elem ...string) string {
 	t.Helper()
 	dir := os.Getenv("HYBRIDTLS_VECTORS")
-	if dir == "" {
-		dir = filepath.Join(Root(), "..", "shared", "vectors")
-	}
 	path := filepath.Join(dir, filepath.Join(elem...))
-	if _, err := os.Stat(path); err != nil {
-		t.Skipf("outside vectors are absent: %v", err)
+	if _, err := os.Stat(path); dir == "" || err != nil {
+		t.Skipf("HYBRIDTLS_VECTORS names no folder that has %s", filepath.Join(elem...))
 	}
 	return path
 }
