@@ -41,7 +41,7 @@ type curve struct {
 	generate func() (scalar, error)
 }
 
-// A scalar is a private key together with its point.
+// A scalar is a private key together with its point. It is safe for concurrent use once point has returned.
 type scalar interface {
 	point() []byte
 
@@ -62,7 +62,7 @@ func (c *curve) GenerateKey() (hybrid.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &privateKey{c, s}, nil
+	return &privateKey{c, s, s.point()}, nil
 }
 
 func (c *curve) Encapsulate(publicKey []byte) (sharedKey, ciphertext []byte, err error) {
@@ -92,9 +92,10 @@ func (c *curve) agree(s scalar, point []byte) ([]byte, error) {
 type privateKey struct {
 	curve  *curve
 	scalar scalar
+	public []byte
 }
 
-func (k *privateKey) PublicKey() []byte { return k.scalar.point() }
+func (k *privateKey) PublicKey() []byte { return k.public }
 
 func (k *privateKey) Decapsulate(ciphertext []byte) ([]byte, error) {
 	return k.curve.agree(k.scalar, ciphertext)

@@ -8,20 +8,33 @@ import (
 	"github.com/hybridtls/hybridtls/kex/internal/x448"
 )
 
-type x25519Scalar struct{ private, public [32]byte }
+// An x25519Scalar puts off finding its point, which costs less together with a secret.
+type x25519Scalar struct {
+	private, public [32]byte
+	hasPublic       bool
+}
 
 func generateX25519() (scalar, error) {
 	s := new(x25519Scalar)
 	rand.Read(s.private[:])
-	x25519.Base(&s.public, &s.private)
 	return s, nil
 }
 
-func (s *x25519Scalar) point() []byte { return s.public[:] }
+func (s *x25519Scalar) point() []byte {
+	if !s.hasPublic {
+		x25519.Base(&s.public, &s.private)
+		s.hasPublic = true
+	}
+	return s.public[:]
+}
 
 func (s *x25519Scalar) times(point []byte) ([]byte, bool) {
 	var secret [32]byte
-	return secret[:], x25519.Multiply(&secret, &s.private, (*[32]byte)(point))
+	if s.hasPublic {
+		return secret[:], x25519.Multiply(&secret, &s.private, (*[32]byte)(point))
+	}
+	s.hasPublic = x25519.Exchange(&s.public, &secret, &s.private, (*[32]byte)(point))
+	return secret[:], s.hasPublic
 }
 
 type x448Scalar struct{ private, public [x448.Size]byte }

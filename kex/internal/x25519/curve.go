@@ -43,8 +43,27 @@ func Multiply(product, private, point *[32]byte) bool {
 	}
 	k, u := clamp(private), decode(point[:])
 	x, z := fastestLadder(&k, &u)
-	encodeQuotient(product, &x, &z)
-	return subtle.ConstantTimeCompare(product[:], make([]byte, 32)) == 0
+	encodeProduct(product, x, invert(&z))
+	return nonzero(product)
+}
+
+func nonzero(b *[32]byte) bool { return subtle.ConstantTimeCompare(b[:], make([]byte, 32)) == 0 }
+
+// Exchange is [Base] and [Multiply], which share one inversion. If it returns false, public is spoiled too.
+func Exchange(public, product, private, point *[32]byte) bool {
+	if !hasKernels {
+		return exchangePortable(public, product, private, point)
+	}
+	k, u := clamp(private), decode(point[:])
+	x1, z1 := baseMultiple(&k)
+	x2, z2 := fastestLadder(&k, &u)
+	mul(&x1, &x1, &z2)
+	mul(&x2, &x2, &z1)
+	mul(&z1, &z1, &z2)
+	inverse := invert(&z1)
+	encodeProduct(public, x1, inverse)
+	encodeProduct(product, x2, inverse)
+	return nonzero(product)
 }
 
 // ladder returns a clamped k times u, as (x : z).
@@ -65,8 +84,13 @@ func Base(public, private *[32]byte) {
 		basePortable(public, private)
 		return
 	}
-	k, table := clamp(private), baseTable()
-	p := [4]element{{}, {1}, {1}, {}}
+	x, z := baseMultiple(new(clamp(private)))
+	encodeProduct(public, x, invert(&z))
+}
+
+// baseMultiple returns a clamped k times the base point, as (x : z). That z is never zero.
+func baseMultiple(k *[32]byte) (x, z element) {
+	table, p := baseTable(), [4]element{{}, {1}, {1}, {}}
 	var q affine
 	var carry int64
 	for i := range table {
@@ -82,8 +106,7 @@ func Base(public, private *[32]byte) {
 		addAffine(&p, &q)
 	}
 	// The Montgomery coordinate is (1+y)/(1-y), by RFC 7748, Section 4.1.
-	y, z := &p[1], &p[2]
-	encodeQuotient(public, new(add(z, y)), new(sub(z, y)))
+	return add(&p[2], &p[1]), sub(&p[2], &p[1])
 }
 
 // negateIf replaces x by -x if mask is all ones.

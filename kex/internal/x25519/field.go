@@ -69,8 +69,14 @@ func encode(out *[32]byte, x *element) {
 	}
 }
 
-// encodeQuotient writes x/z, or zero if z is zero.
-func encodeQuotient(out *[32]byte, x, z *element) {
+// encodeProduct writes x·y.
+func encodeProduct(out *[32]byte, x, y element) {
+	mul(&x, &x, &y)
+	encode(out, &x)
+}
+
+// invert returns 1/z, or zero if z is zero.
+func invert(z *element) element {
 	// The inverse is z^(p-2), and p-2 is 250 one bits and then 01011.
 	// Here onesN is z to the power of N one bits.
 	ones2 := shiftIn(*z, 1, z)
@@ -82,9 +88,7 @@ func encodeQuotient(out *[32]byte, x, z *element) {
 	ones50 := shiftIn(ones25, 25, &ones25)
 	ones100 := shiftIn(ones50, 50, &ones50)
 	ones250 := shiftIn(shiftIn(ones100, 100, &ones100), 50, &ones50)
-	inverse := shiftIn(shiftIn(ones250, 2, z), 3, &ones2)
-	mul(&inverse, &inverse, x)
-	encode(out, &inverse)
+	return shiftIn(shiftIn(ones250, 2, z), 3, &ones2)
 }
 
 // shiftIn returns x^(2^n) · y.

@@ -16,6 +16,7 @@ func TestTrace(t *testing.T) {
 		return []trace.Case{
 			{Name: "base", Secret: secret, Run: func() { Base(&out, &private) }, Twin: func() { basePortable(&out, &private) }},
 			{Name: "multiply", Secret: secret, Run: func() { Multiply(&out, &private, &point) }, Twin: func() { multiplyPortable(&out, &private, &point) }},
+			{Name: "exchange", Secret: secret, Run: func() { Exchange(new([32]byte), &out, &private, &point) }},
 		}
 	})
 }

@@ -18,3 +18,8 @@ func basePortable(public, private *[32]byte) {
 func multiplyPortable(product, private, point *[32]byte) bool {
 	return circl.Shared((*circl.Key)(product), (*circl.Key)(private), (*circl.Key)(point))
 }
+
+func exchangePortable(public, product, private, point *[32]byte) bool {
+	basePortable(public, private)
+	return multiplyPortable(product, private, point)
+}

@@ -9,3 +9,8 @@ func Base(public, private *[32]byte) { basePortable(public, private) }
 func Multiply(product, private, point *[32]byte) bool {
 	return multiplyPortable(product, private, point)
 }
+
+// Exchange is [Base] and [Multiply].
+func Exchange(public, product, private, point *[32]byte) bool {
+	return exchangePortable(public, product, private, point)
+}

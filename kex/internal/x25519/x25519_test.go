@@ -22,6 +22,13 @@ func agree(t *testing.T, private, point [32]byte) {
 			t.Fatalf("%x times %x is %x (%v), want %x", private, point, got, ok, want)
 		}
 	}
+	for _, exchange := range []func(_, _, _, _ *[32]byte) bool{Exchange, exchangePortable} {
+		var public, got [32]byte
+		ok := exchange(&public, &got, &private, &point)
+		if ok != (err == nil) || ok && !(bytes.Equal(got[:], want) && bytes.Equal(public[:], key.PublicKey().Bytes())) {
+			t.Fatalf("the exchange of %x with %x gives %x and %x (%v)", private, point, public, got, ok)
+		}
+	}
 	for _, base := range []func(_, _ *[32]byte){Base, basePortable} {
 		var got [32]byte
 		base(&got, &private)
@@ -88,6 +95,7 @@ func TestTiming(t *testing.T) {
 	out, point := new([32]byte), &[32]byte{9}
 	experiment(func(k [32]byte) { Base(out, &k) }).WantConstant(t)
 	experiment(func(k [32]byte) { Multiply(out, &k, point) }).WantConstant(t)
+	experiment(func(k [32]byte) { Exchange(new([32]byte), out, &k, point) }).WantConstant(t)
 	experiment(func(k [32]byte) { // the control does more for one bit
 		Base(out, &k)
 		if k[1]&1 == 1 {
