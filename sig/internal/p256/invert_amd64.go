@@ -6,7 +6,11 @@ import "math/bits"
 
 // This is the inversion of Bernstein and Yang, "Fast constant-time gcd computation and modular
 // inversion". By their Theorem 11.2, ⌊(49·256 + 57)/17⌋ = 741 division steps suffice for 256 bits.
-const batches, stepsPerBatch = 13, 57
+const (
+	batches       = 13
+	stepsPerRun   = 19
+	stepsPerBatch = 3 * stepsPerRun
+)
 
 // A signed is a number in two's complement, low limb first.
 type signed = [5]uint64
@@ -23,15 +27,14 @@ func (m *modulus) invert(x [4]uint64) [4]uint64 {
 	// for q and r, a batch adds at most m to the magnitudes of d and e.
 	f, g := signed(m[:5]), signed{x[0], x[1], x[2], x[3]}
 	d, e := signed{}, signed{1}
-	delta := int64(1)
+	minusDelta := int64(-1)
 	for range batches {
-		var u, v, q, r int64
-		delta, u, v, q, r = divisionSteps(delta, int64(f[0]), int64(g[0]))
+		t := batch(&minusDelta, int64(f[0]), int64(g[0]))
 		oldF, oldD := f, d
-		mix(&f, &f, &g, u, v, m) // here c is zero
-		mix(&g, &oldF, &g, q, r, m)
-		mix(&d, &d, &e, u, v, m)
-		mix(&e, &oldD, &e, q, r, m)
+		mix(&f, &f, &g, t.u, t.v, m) // here c is zero
+		mix(&g, &oldF, &g, t.q, t.r, m)
+		mix(&d, &d, &e, t.u, t.v, m)
+		mix(&e, &oldD, &e, t.q, t.r, m)
 	}
 	// Now f is ±1, so the inverse is fd. Adding 16m puts that in (0, 32m).
 	sixteen := signed{m[0] << 4, m[1]<<4 | m[0]>>60, m[2]<<4 | m[1]>>60, m[3]<<4 | m[2]>>60, m[3] >> 60}
@@ -50,20 +53,35 @@ func (m *modulus) invert(x [4]uint64) [4]uint64 {
 	return [4]uint64(d[:4])
 }
 
-// divisionSteps does one batch on the low limbs, which alone decide it. The
-// whole numbers then become (uf + vg)/2⁵⁷ and (qf + rg)/2⁵⁷.
-func divisionSteps(delta, f, g int64) (_, u, v, q, r int64) {
-	u, r = 1, 1
-	for range stepsPerBatch {
-		// An odd g gains f, or loses it if δ > 0. In that last case f becomes the old g.
-		positive, odd := -delta>>63, -(g & 1)
-		g += (f ^ positive - positive) & odd
-		q += (u ^ positive - positive) & odd
-		r += (v ^ positive - positive) & odd
-		swap := positive & odd
-		delta = delta ^ swap - swap + 1
-		f, u, v = f+g&swap, (u+q&swap)<<1, (v+r&swap)<<1
-		g >>= 1
+// A transition takes f and g to uf + vg and qf + rg, each halved once for every step.
+type transition struct{ u, v, q, r int64 }
+
+// batch takes the low limbs of f and g, which alone decide its steps.
+func batch(minusDelta *int64, f, g int64) transition {
+	t := transition{u: 1, r: 1}
+	for range 3 {
+		s := run(minusDelta, f, g)
+		f, g = (s.u*f+s.v*g)>>stepsPerRun, (s.q*f+s.r*g)>>stepsPerRun
+		t = transition{s.u*t.u + s.v*t.q, s.u*t.v + s.v*t.r, s.q*t.u + s.r*t.q, s.q*t.v + s.r*t.r}
 	}
-	return delta, u, v, q, r
+	return t
+}
+
+// run keeps f, u and v as three signed fields of one word, 21 bits apart, and g, q and r in another.
+// u and r start at 2¹⁹, so that every halving is exact, and no field grows beyond that in magnitude.
+func run(state *int64, f, g int64) transition {
+	const field, unit = 21, 1 << stepsPerRun
+	f, g = f&(unit-1)+unit<<field, g&(unit-1)+unit<<(2*field)
+	minusDelta := *state
+	for range stepsPerRun {
+		// An odd g gains f, or loses it if δ > 0. In that last case f becomes the old g, and δ is negated.
+		positive, odd := minusDelta>>63, -(g & 1)
+		swap := positive & odd
+		f, g = f^(f^g)&swap, (g-swap+(f^positive)&odd)>>1
+		minusDelta = minusDelta ^ swap + ^swap
+	}
+	*state = minusDelta
+	middle := func(x int64) int64 { return (x + 1<<(field-1)) << (64 - 2*field) >> (64 - field) }
+	top := func(x int64) int64 { return (x + 1<<(2*field-1)) >> (2 * field) }
+	return transition{middle(f), top(f), middle(g), top(g)}
 }

@@ -4470,7 +4470,7 @@ TEXT ·addAffine(SB), NOSPLIT, $128-16
 	RET
 
 // func lookup(out *[2][4]uint64, table *[32][2][4]uint64, index uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·lookup(SB), NOSPLIT, $0-24
 	MOVQ         out+0(FP), AX
 	MOVQ         table+8(FP), CX
@@ -4484,17 +4484,18 @@ TEXT ·lookup(SB), NOSPLIT, $0-24
 	MOVQ         $0x00000020, DX
 
 entries:
-	VPCMPEQQ Y3, Y2, Y5
-	VPAND    (CX), Y5, Y6
-	VPOR     Y6, Y0, Y0
-	VPAND    32(CX), Y5, Y6
-	VPOR     Y6, Y1, Y1
-	VPADDQ   Y4, Y2, Y2
-	ADDQ     $0x40, CX
-	DECQ     DX
-	JNZ      entries
-	VMOVDQU  Y0, (AX)
-	VMOVDQU  Y1, 32(AX)
+	PREFETCHT0 2048(CX)
+	VPCMPEQQ   Y3, Y2, Y5
+	VPAND      (CX), Y5, Y6
+	VPOR       Y6, Y0, Y0
+	VPAND      32(CX), Y5, Y6
+	VPOR       Y6, Y1, Y1
+	VPADDQ     Y4, Y2, Y2
+	ADDQ       $0x40, CX
+	DECQ       DX
+	JNZ        entries
+	VMOVDQU    Y0, (AX)
+	VMOVDQU    Y1, 32(AX)
 	VZEROUPPER
 	RET
 

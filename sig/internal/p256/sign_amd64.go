@@ -10,11 +10,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
-	"math/big"
 	"slices"
 
-	"golang.org/x/crypto/cryptobyte"
-	"golang.org/x/crypto/cryptobyte/asn1"
 	"golang.org/x/sys/cpu"
 )
 
@@ -41,15 +38,25 @@ func sign(secret, digest, additional []byte) []byte {
 	source.seed(slices.Concat(secret, e.bytes(), additional))
 	for {
 		if r, s, ok := signWith(d, e, source.candidate()); ok {
-			b := cryptobyte.NewBuilder(make([]byte, 0, 72))
-			b.AddASN1(asn1.SEQUENCE, func(b *cryptobyte.Builder) {
-				b.AddASN1BigInt(new(big.Int).SetBytes(r.bytes()))
-				b.AddASN1BigInt(new(big.Int).SetBytes(s.bytes()))
-			})
-			return b.BytesOrPanic()
+			return encodeSignature(r, s)
 		}
 		source.stir(0, nil) // step h.3
 	}
+}
+
+// encodeSignature writes the DER of two numbers, which are public and not zero.
+func encodeSignature(r, s scalar) []byte {
+	const sequence, integer = 0x30, 0x02
+	der := append(make([]byte, 0, 72), sequence, 0)
+	for _, x := range []scalar{r, s} {
+		b := append(make([]byte, 1, 33), x.bytes()...)
+		for b[0] == 0 && b[1] < 0x80 {
+			b = b[1:]
+		}
+		der = append(append(der, integer, byte(len(b))), b...)
+	}
+	der[1] = byte(len(der) - 2)
+	return der
 }
 
 // signWith is Section 2.4, for d and e below n. It refuses a k that is not in [1, n), rather

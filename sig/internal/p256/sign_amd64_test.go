@@ -11,6 +11,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/asn1"
 	"encoding/hex"
 	"encoding/json"
 	"flag"
@@ -218,6 +219,40 @@ func TestScalarArithmetic(t *testing.T) {
 		addAffine(&got, &q)
 		if addDistinct(&general, &point{q[0], q[1], unity}); got != general {
 			t.Fatalf("addAffine(%x, %x) is wrong", p, q)
+		}
+	}
+}
+
+// The bound on the number of steps holds only for exactly the paper's steps, though others might pass the test above.
+func TestDivisionStepsAreThePapers(t *testing.T) {
+	random := mathrand.New(mathrand.NewPCG(3, 4))
+	low := func() int64 {
+		return [...]int64{0, -1, 1, 1 << random.IntN(stepsPerBatch), random.Int64()}[min(4, random.IntN(8))] & (1<<stepsPerBatch - 1)
+	}
+	for range 50_000 {
+		delta, f, g := random.Int64N(121)-60, low()|1, low()
+		minusDelta := -delta
+		got, want := batch(&minusDelta, f, g), transition{u: 1, r: 1}
+		for range stepsPerBatch {
+			if delta > 0 && g&1 == 1 {
+				delta, f, g, want = -delta, g, -f, transition{want.q, want.r, -want.u, -want.v}
+			}
+			odd := g & 1
+			delta, g = delta+1, (g+odd*f)/2
+			want = transition{2 * want.u, 2 * want.v, want.q + odd*want.u, want.r + odd*want.v}
+		}
+		if got != want || minusDelta != -delta {
+			t.Fatalf("got %v and δ = %d, want %v and %d", got, -minusDelta, want, delta)
+		}
+	}
+}
+
+func TestSignatureEncoding(t *testing.T) {
+	for size := 1; size <= 256; size++ {
+		r, s := shifted(1, size-1), plus(shifted(1, 257-size), -1)
+		want := Must(asn1.Marshal(struct{ R, S *big.Int }{r, s}))
+		if got := encodeSignature(limbsOf(r), limbsOf(s)); !bytes.Equal(got, want) {
+			t.Fatalf("got %x, want %x", got, want)
 		}
 	}
 }

@@ -22,7 +22,8 @@ func addAffine() {
 	RET()
 }
 
-// lookup reads all 32 entries, and keeps the one whose number is the index.
+// lookup reads all 32 entries, and keeps the one whose number is the index. It also asks
+// the cache for the next row, which then arrives during the addition. A prefetch cannot fault.
 func lookup() {
 	TEXT("lookup", NOSPLIT, "func(out *[2][4]uint64, table *[32][2][4]uint64, index uint64)")
 	out, table, left := pointer("out"), pointer("table"), GP64()
@@ -35,6 +36,7 @@ func lookup() {
 	VMOVDQA(zeros, y)
 	MOVQ(U32(32), left)
 	Label("entries")
+	PREFETCHT0(table.Offset(32 * 2 * elementSize))
 	VPCMPEQQ(zeros, distance, mask)
 	for i, kept := range []VecVirtual{x, y} {
 		VPAND(table.Offset(i*elementSize), mask, t)
