@@ -1,14 +1,3 @@
-// Package bench measures what a key exchange and a certificate chain cost a
-// client: bytes, round trips, latency and CPU time, over TCP and QUIC.
-//
-//	results, err := bench.Run(ctx, bench.Plan{
-//		Groups:   []hybrid.Group{x25519kyber.X25519MLKEM768()},
-//		Networks: []bench.Network{{RTT: 100 * time.Millisecond, Loss: 0.01}},
-//	})
-//
-// The handshakes are real. They cross an emulated link inside the process, with
-// gVisor's TCP or quic-go at each end, so nothing needs root. Package render
-// turns results into tables, CSV and HTML.
 package bench
 
 import (

@@ -31,15 +31,15 @@ func read(t *testing.T, patterns ...string) map[string]string {
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// Each paragraph of Go in these pages stands in a file that the tests run.
+// Each paragraph of Go in the manual stands in a file that the tests compile.
 func TestCodeComesFromTests(t *testing.T) {
 	var tested strings.Builder
 	for _, source := range read(t, "../*/example_test.go", "../examples/*/main.go", "../interop/prometheus_test.go") {
 		tested.WriteString(squeeze(source))
 	}
-	for page, text := range read(t, "../README.md", "choosing.md", "ech.md", "families.md", "importing.md", "plugins.md") {
+	for page, text := range read(t, "../README.md", "*.md") {
 		blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1)
-		if len(blocks) == 0 {
+		if len(blocks) == 0 && page == "../README.md" {
 			t.Errorf("%s has no code", page)
 		}
 		for _, block := range blocks {
@@ -62,7 +62,7 @@ func anchors(text string) (names []string) {
 }
 
 func TestLinks(t *testing.T) {
-	pages := read(t, "../*.md", "../docs/*.md")
+	pages := read(t, "../*.md", "../docs/*.md", "../docs/spec/*.md", "../interop/*.md")
 	for page, text := range pages {
 		for _, link := range regexp.MustCompile(`\]\(([^)#: ]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(text, -1) {
 			target, anchor := page, link[2]

@@ -1,11 +1,16 @@
 package examples_test
 
 import (
+	"bytes"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -32,5 +37,20 @@ func TestServerAndClient(t *testing.T) {
 				t.Errorf("the client's status is %d", status)
 			}
 		})
+	}
+}
+
+// TestREADME runs the commands that rebuild a program, in a folder of the checkout and on a free port.
+func TestREADME(t *testing.T) {
+	testenv.NeedAllBuilds(t)
+	dir, bin, free := Must(os.MkdirTemp(testenv.Root(), "_readme")), t.TempDir(), Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer os.RemoveAll(dir)
+	free.Close()
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../README.md"))), -1)
+	script := strings.NewReplacer("./cmd/", "../cmd/", "./examples/", "../examples/", "localhost:8443", free.Addr().String()).Replace(blocks[1][1])
+	cmd := exec.Command("sh", "-ec", "trap 'kill $!' EXIT\n"+script)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOBIN="+bin, "PATH="+bin+":"+os.Getenv("PATH"))
+	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte(`"post_quantum_authentication":true`)) {
+		t.Errorf("%v:\n%s", err, out)
 	}
 }

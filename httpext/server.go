@@ -1,12 +1,3 @@
-// Package httpext runs net/http on tlsext, with HTTP/1.1 and HTTP/2.
-//
-//	err := httpext.ListenAndServe(&http.Server{Addr: ":443", Handler: mux, TLSConfig: config})
-//
-//	client := &http.Client{Transport: httpext.NewTransport(config)}
-//
-// Request.TLS and Response.TLS are filled as usual, and [RequestReport] and
-// [ResponseReport] tell what their connection negotiated. docs/http.md lists the
-// differences from net/http.
 package httpext
 
 import (

@@ -1,6 +1,8 @@
 package pki_test
 
 import (
+	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/asn1"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 func Example() {
@@ -24,6 +27,32 @@ func Example() {
 	_, err = pki.Verify(cert.Leaf, pki.VerifyOptions{Roots: roots, DNSName: "localhost"})
 	fmt.Println(pki.Builtin().SchemeOf(cert.Leaf.PublicKey).Name(), err)
 	// Output: falcon512 <nil>
+}
+
+func ExampleLoadPool() {
+	cert, err := pki.LoadKeyPair("server.pem", "server.key") // for Certificates
+	if err != nil {
+		log.Fatal(err)
+	}
+	roots, err := pki.LoadPool("root.pem") // for RootCAs or ClientCAs
+	if err != nil {
+		log.Fatal(err)
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{cert}, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert}
+	fmt.Println(tlsext.CheckServerConfig(config))
+}
+
+func ExampleWatch() {
+	ctx, addr := context.Background(), "localhost:8443"
+	files, err := pki.Watch(ctx, pki.WatchOptions{Cert: "server.pem", Key: "server.key", Roots: []string{"root.pem"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	listener, err := tlsext.Listen("tcp", addr, files.ServerConfig(nil))
+	if err != nil {
+		log.Fatal(err)
+	}
+	listener.Close()
 }
 
 func ExampleNewHierarchy() {

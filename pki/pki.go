@@ -1,19 +1,3 @@
-// Package pki reads, writes and verifies keys, certificates, requests and
-// revocation lists of any signature scheme, with crypto/x509's types.
-//
-// Most programs need two calls, one for their own identity and one for the
-// roots that they trust:
-//
-//	cert, err := pki.LoadKeyPair("server.pem", "server.key")
-//	roots, err := pki.LoadPool("root.pem")
-//
-// Those functions know the built-in schemes. A [Set] can take schemes of your
-// own as well. It has a method for each function that loads or verifies, and the
-// rest of the API, such as issuing. [Builtin] returns the built-in set.
-//
-// Files may be PEM, DER, PKCS #7 or PKCS #12, and are read as people have them: with any line
-// ends or indentation, in UTF-16, with text around the blocks, with the key and
-// the chain together and in any order. A damaged block is always an error.
 package pki
 
 import (

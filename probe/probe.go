@@ -1,10 +1,3 @@
-// Package probe finds out whether a server is post-quantum, and if not, why.
-//
-//	result := probe.Probe(ctx, "example.com:443", probe.Options{})
-//	fmt.Println(result.Verdict, result.NextStep)
-//
-// A probe is some thirty connections to each address, one at a time, that carry no data. It offers
-// every group, so it also finds a server that accepts SIKE, which is broken.
 package probe
 
 import (

@@ -1,12 +1,3 @@
-// Hybridgo stands in for the go command, so that a program can use the hybridtls
-// engine where its source says crypto/tls.
-//
-// With -all, every tls.Conn and tls.QUICConn of the program runs on the engine, and
-// crypto/x509 has our algorithms. Without it, only the QUIC connections whose config
-// comes from quicext do. "hybridgo help" lists the flags and the verbs.
-//
-// Hybridgo is the go command's -toolexec, and adds some lines to the standard library
-// while that is compiled. No source file changes.
 package main
 
 import (

@@ -1,12 +1,3 @@
-// Package sike implements SIKE, which is broken: anyone can compute the private
-// key from the public key (Castryck and Decru, ePrint 2022/975). It protects
-// nothing, and a hybrid of X448 with SIKE is as strong as X448 alone. It is here
-// for research and for old peers.
-//
-// All eight sets of NIST's third round are present, and each is a [hybrid.KEM].
-// Package x448sike has the TLS groups. A set builds its tables on first use.
-//
-// A private key of a compressed set decapsulates only once.
 package sike
 
 import (

@@ -1,19 +1,3 @@
-// Package falcon implements the post-quantum signature scheme Falcon, as
-// submitted to round 3 of NIST's competition.
-//
-//	key, err := falcon.Falcon512().GenerateKey()
-//	signature, err := key.Sign(nil, message, crypto.Hash(0))
-//	err = falcon.Falcon512().Verify(key.Public(), message, signature)
-//
-// Each [Scheme] plugs into TLS and X.509 under the experimental numbers of the
-// Open Quantum Safe project. This is not FN-DSA, the future FIPS 206, whose
-// keys and signatures will differ.
-//
-// Signing is constant-time only where the CPU's floating-point arithmetic is,
-// and key generation is not constant-time. docs/falcon.md has the details.
-//
-// Comments here and in the internal packages cite the algorithms and sections
-// of the Falcon specification, version 1.2 of 1 October 2020.
 package falcon
 
 import (

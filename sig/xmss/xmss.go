@@ -1,10 +1,3 @@
-// Package xmss is XMSS and XMSS^MT (RFC 8391) for X.509 (RFC 9802). They rest on a
-// hash function alone. Their keys are for CAs only, and never sign a handshake.
-//
-// A private key can make a fixed number of signatures, each with another leaf of
-// its tree, and a leaf that is used twice allows forgery. So each key is a
-// [sig.StatefulKey], which records that a leaf is spent before it signs with it.
-// Package pki keeps that record in a file. Never copy it, or restore it from a backup.
 package xmss
 
 import (

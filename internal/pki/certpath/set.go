@@ -1,5 +1,3 @@
-// Package certpath builds and checks the paths from a certificate to a root, and
-// loads the pools of roots with their trust settings.
 package certpath
 
 import (

@@ -35,7 +35,7 @@ const (
 
 const formatVersion = 1
 
-// An Entry is one line. docs/certificates.md says which events have which fields.
+// An Entry is one line. docs/spec/files.md says which events have which fields.
 type Entry struct {
 	Event  Event `json:"event"`
 	Format int   `json:"format,omitzero"`

@@ -5,7 +5,7 @@
 // Each is found by its exact type, so a write is always type-safe, and [Check]
 // fails if a Go release has no such field or more than one. The project writes to
 // no other package's private fields but these. Package httpext reads three more,
-// which docs/http.md lists.
+// which its comment lists.
 package tlsfield
 
 import (

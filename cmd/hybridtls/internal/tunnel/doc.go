@@ -1,5 +1,5 @@
 // Package tunnel carries plain streams through TLS or QUIC, and ends each as a
-// direct connection would. docs/tunnel.md describes the wire protocol.
+// direct connection would. docs/spec/tunnel.md describes the wire protocol.
 //
 // splice.go joins two ends, each of which is a socket, TLS, a QUIC stream or stdio, and
 // it alone decides how a stream ends. Three facts shape it:
