@@ -127,6 +127,9 @@ func allowOnce(flag *pflag.Flag) {
 	case pflag.SliceValue, *repeatedFlag:
 	default:
 		flag.Value = &onceValue{Value: flag.Value}
+		if flag.DefValue == "0s" { // which pflag leaves out of the help only for its own type
+			flag.DefValue = "0"
+		}
 	}
 }
 

@@ -120,7 +120,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
 	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
 	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
-	flags.StringVar(&f.require, "require", "", "fail unless post-quantum: `kex` for the key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
+	flags.StringVar(&f.require, "require", "", "`POLICY` for each peer: kex for a post-quantum key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
 	flags.StringVar(&f.config, "config", "", "`FILE` of rules that choose a policy for each peer, like that of HYBRIDTLS_CONFIG")
 	flags.BoolVar(&f.announce, "announce-ca", false, "tell the peer of the CAs in our files of roots, so that it can leave their certificates out")
 	flags.StringSliceVar(&f.anchors, "trust-anchor", nil, "name the `IDS` of our roots to the peer, so that it sends a chain under one; a client's travel in the clear")
