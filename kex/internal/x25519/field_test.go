@@ -1,15 +1,19 @@
-//go:build (amd64 || arm64) && !purego
+//go:build (amd64 || arm64 || arm.6) && !purego
 
 package x25519
 
 import (
+	"encoding/binary"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
 func value(x element) *big.Int {
-	return new(big.Int).SetBits([]big.Word{big.Word(x[0]), big.Word(x[1]), big.Word(x[2]), big.Word(x[3])})
+	slices.Reverse(x[:])
+	bytes, _ := binary.Append(nil, binary.BigEndian, x[:])
+	return new(big.Int).SetBytes(bytes)
 }
 
 func plus(x, y *big.Int) *big.Int  { return new(big.Int).Add(x, y) }
@@ -20,7 +24,7 @@ var tightBound = value(element{1 << 23, 0, 0, 1 << 63})
 
 // edgy returns an element whose limbs are mostly those at which carries turn.
 func edgy(random *rand.Rand, tight bool) (x element) {
-	limbs := []uint64{0, 0, 1, 18, 19, 37, 38, 1<<23 - 1, 1<<63 - 1, 1 << 63, 1<<64 - 39, 1<<64 - 20, 1<<64 - 19, 1<<64 - 1, 1<<64 - 1, random.Uint64()}
+	limbs := []uint64{0, 0, 1, 18, 19, 37, 38, 1<<23 - 1, 1<<32 - 1, 1<<64 - 1<<32, 1<<63 - 1, 1 << 63, 1<<64 - 39, 1<<64 - 20, 1<<64 - 19, 1<<64 - 1, 1<<64 - 1, random.Uint64()}
 	for i := range x {
 		x[i] = limbs[random.IntN(len(limbs))]
 	}

@@ -1,4 +1,4 @@
-// Package x25519 is the function of RFC 7748. On arm64, and on amd64 with ADX and
+// Package x25519 is the function of RFC 7748. On ARM, and on amd64 with ADX and
 // AVX2, it has kernels of its own, because X25519 is the largest cost of a handshake.
 // Everywhere else it calls the libraries that those kernels are tested against.
 package x25519

@@ -1,4 +1,4 @@
-//go:build !arm64 || purego
+//go:build (!arm64 && !arm.6) || purego
 
 package x448
 

@@ -1,5 +1,5 @@
 // Package x448 is the function of RFC 7748. It makes a public key from a table of
-// multiples of the base point, and on arm64 it has kernels of its own. Elsewhere it
+// multiples of the base point, and on ARM it has kernels of its own. Elsewhere it
 // uses circl's field and ladder, which those kernels are tested against.
 package x448
 

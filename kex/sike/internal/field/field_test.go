@@ -201,6 +201,7 @@ func testKernels[F Fp](t *testing.T) {
 	}{
 		"mul":    {12, (*Element[F]).Mul, mulGeneric[F]},
 		"square": {12, func(z, x, _ *Element[F]) { z.Square(x) }, func(z, x, _ *Element[F]) { squareGeneric(z, x) }},
+		"add":    {12, lazyAdd[F], lazyAddGeneric[F]},
 		"sub":    {12, lazySub[F], lazySubGeneric[F]},
 		"fpMul":  {12, func(z, x, y *Element[F]) { fpMul(&z.re, &x.re, &y.re) }, func(z, x, y *Element[F]) { fpMulGeneric(&z.re, &x.re, &y.re) }},
 	} {

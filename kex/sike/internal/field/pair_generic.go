@@ -105,8 +105,7 @@ func (t Term[F]) evaluate(z *Element[F]) load {
 	return first.minus(second)
 }
 
-// lazyAdd has no kernel, because on Neoverse V2 the call would cost more than it saves.
-func lazyAdd[F Fp](z, x, y *Element[F]) {
+func lazyAddGeneric[F Fp](z, x, y *Element[F]) {
 	addLimbs(&z.re, &x.re, &y.re)
 	addLimbs(&z.im, &x.im, &y.im)
 }
