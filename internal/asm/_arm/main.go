@@ -14,9 +14,13 @@ const root = "../../../"
 
 // outputs has the writer of each package's kernels.
 var outputs = map[string]func(){
-	"kex/internal/x25519":     x25519,
-	"kex/internal/x448":       x448,
-	"kex/sike/internal/field": sike,
+	"internal/asm/chachapoly":  chachaPoly,
+	"internal/asm/keccak":      keccak,
+	"kex/internal/mlkem":       mlkem,
+	"kex/internal/x25519":      x25519,
+	"kex/internal/x448":        x448,
+	"kex/sike/internal/field":  sike,
+	"sig/falcon/internal/modq": falconNTT,
 }
 
 func write(path string, text []byte) {

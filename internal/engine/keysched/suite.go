@@ -11,9 +11,9 @@ import (
 	"math"
 	"runtime"
 
-	"golang.org/x/crypto/chacha20poly1305"
 	"golang.org/x/sys/cpu"
 
+	"github.com/hybridtls/hybridtls/internal/asm/chachapoly"
 	"github.com/hybridtls/hybridtls/internal/asm/gcm"
 )
 
@@ -32,7 +32,7 @@ type Suite struct {
 var (
 	aes128 = &Suite{tls.TLS_AES_128_GCM_SHA256, 16, sha256.Size, gcm.New, 1 << 24}
 	aes256 = &Suite{tls.TLS_AES_256_GCM_SHA384, 32, sha512.Size384, gcm.New, 1 << 24}
-	chacha = &Suite{tls.TLS_CHACHA20_POLY1305_SHA256, 32, sha256.Size, chacha20poly1305.New, math.MaxUint64}
+	chacha = &Suite{tls.TLS_CHACHA20_POLY1305_SHA256, 32, sha256.Size, chachapoly.New, math.MaxUint64}
 
 	aesFirst    = []*Suite{aes128, aes256, chacha}
 	chachaFirst = []*Suite{chacha, aes128, aes256}

@@ -86,7 +86,6 @@ const (
 	SBC  Op = "SBC"
 	SBCS Op = "SBC.S"
 	SLL  Op = "SLL"
-	SRA  Op = "SRA"
 	SRL  Op = "SRL"
 	SUB  Op = "SUB"
 	SUBS Op = "SUB.S"
