@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/asm/keccak"
 )
 
 // between returns coefficients from low to high. Some polynomials have only one end, or only both.
@@ -136,8 +138,9 @@ func TestNormAtEachBound(t *testing.T) {
 
 func TestMatrixCandidatesAtTheBound(t *testing.T) {
 	var f poly
-	block := packed{0x01, 0xE0, 0x7F, 0x00, 0xE0, 0xFF} // q, and q - 1 with the unused bit set
-	if filled := acceptVarTime(&f, n-1, &block); filled != n || f[n-1] != q-1 {
+	var s keccak.States
+	s.Lanes[0][0] = q | (q-1|1<<23)<<24 // the second has the unused bit set
+	if filled := acceptVarTime(&f, n-1, &s, 0); filled != n || f[n-1] != q-1 {
 		t.Errorf("took %d, and has %d", f[n-1], filled)
 	}
 }

@@ -61,23 +61,35 @@ func (k *publicKey) expandAVarTime(rho []byte) {
 		s.start(rate128, rho, func(way int) int { return (first+way)/k.l<<8 | (first+way)%k.l })
 		var filled [keccak.Ways]int
 		for done := false; !done; {
-			s.squeeze(0)
+			s.Permute()
 			done = true
 			for way := range min(keccak.Ways, k.k*k.l-first) {
-				filled[way] = acceptVarTime(&k.row((first + way) / k.l)[(first+way)%k.l], filled[way], &s.out[way])
+				filled[way] = acceptVarTime(&k.row((first + way) / k.l)[(first+way)%k.l], filled[way], &s.States, way)
 				done = done && filled[way] == n
 			}
 		}
 	}
 }
 
-// acceptVarTime adds one block's candidates below q to those that f has, and returns their new number.
-func acceptVarTime(f *poly, filled int, block *packed) int {
-	for i := 0; i < rate128 && uint(filled) < n; i += 3 {
-		if x := int32(binary.LittleEndian.Uint32(block[i:i+4]) & (1<<23 - 1)); x < q {
-			f[filled] = x
+// acceptVarTime adds the candidates below q in one state's block to those that f has, and returns their new number.
+func acceptVarTime(f *poly, filled int, s *keccak.States, way int) int {
+	take := func(x uint64) {
+		if x &= 1<<23 - 1; x < q && uint(filled) < n {
+			f[filled] = int32(x)
 			filled++
 		}
+	}
+	way &= keccak.Ways - 1 // spares the bounds checks
+	for i := 0; i < rate128/8 && filled < n; i += 3 {
+		a, b, c := s.Lanes[i][way], s.Lanes[i+1][way], s.Lanes[i+2][way]
+		take(a)
+		take(a >> 24)
+		take(a>>48 | b<<16)
+		take(b >> 8)
+		take(b >> 32)
+		take(b>>56 | c<<8)
+		take(c >> 16)
+		take(c >> 40)
 	}
 	return filled
 }
