@@ -99,17 +99,21 @@ func (v *verification) ownSignature(cert *x509.Certificate) bool {
 
 // disguise returns c, which is cert or a copy of it, with stand-ins for what crypto/x509 lacks.
 func (v *verification) disguise(cert, c *x509.Certificate, asIssuer bool) *x509.Certificate {
+	standIn := sound
+	if v.twin != nil {
+		standIn = token
+	}
 	if v.ownSignature(cert) {
 		scheme := v.set.SignatureScheme(cert.Raw)
 		if scheme != nil {
-			c = withStandInSignature(c)
+			c = standIn.asSignature(c)
 		}
 		if sig.CAOnly(scheme) {
 			v.slow = append(v.slow, cert)
 		}
 	}
 	if asIssuer && v.ownKey(cert) {
-		c = withStandInKey(c)
+		c = standIn.asKey(c)
 	}
 	if v.when.Since != v.when.Now && v.when.Includes(c.NotBefore, c.NotAfter) {
 		c = new(*c)

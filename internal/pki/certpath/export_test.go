@@ -7,7 +7,9 @@ const (
 
 var (
 	HasStandInKey        = hasStandInKey
-	StandInSignature     = standInSignature
+	StandInSignature     = sound.signature
 	TwinFor              = twinFor
-	WithStandInSignature = withStandInSignature
+	WithStandInSignature = sound.asSignature
+	WithTokenSignature   = token.asSignature
+	TokenKey             = token.key
 )

@@ -23,9 +23,9 @@ type ledger struct {
 	byName       map[string][]*x509.Certificate // the same, by RawSubject
 	restrictions restrictions
 
-	// From Go 1.27 crypto/x509 checks ML-DSA itself, but several times as slowly as
-	// we do. The pool must keep the real keys, which crypto/tls can use. In its twin
-	// they are stand-ins. The two are Equal unless the pool has roots from elsewhere.
+	// The pool must keep the keys that are safe with crypto/tls: the sound stand-in, and from Go 1.27
+	// the real keys of ML-DSA, which crypto/x509 checks several times as slowly as we do. In its twin
+	// both are the token. The two are Equal unless the pool has roots from elsewhere.
 	twin      *x509.CertPool
 	originals map[*x509.Certificate]*x509.Certificate // by their copies in the twin
 }
@@ -57,7 +57,7 @@ func AddCert(pool *x509.CertPool, root *x509.Certificate) {
 		return
 	}
 	if format.ForeignKey(root) {
-		root = withStandInKey(root)
+		root = sound.asKey(root)
 	}
 	copied := root
 	if !holds(pool, root) {
@@ -77,11 +77,11 @@ func (l *ledger) record(root *x509.Certificate) *x509.Certificate {
 	}
 	l.roots = append(l.roots, root)
 	l.byName[string(root.RawSubject)] = append(l.byName[string(root.RawSubject)], root)
-	if isMLDSA(root.PublicKeyAlgorithm) {
-		disguised := withUnreadyStandInKey(root)
+	if hasStandInKey(root) || isMLDSA(root.PublicKeyAlgorithm) {
+		disguised := token.asKey(root)
 		l.originals[disguised], root = root, disguised
 	}
-	l.twin.AddCert(root)
+	l.twin.AddCertWithConstraint(root, l.restrictions.constraint())
 	return root
 }
 
@@ -99,7 +99,9 @@ const maxTwinRoots = 256
 
 // twinFor returns the ledger of roots if its twin helps with these certificates, or nil.
 func twinFor(roots *x509.CertPool, leaf *x509.Certificate, intermediates []*x509.Certificate) *ledger {
-	slow := func(cert *x509.Certificate) bool { return isMLDSA(cert.SignatureAlgorithm) }
+	slow := func(cert *x509.Certificate) bool {
+		return format.ForeignSignature(cert) || isMLDSA(cert.SignatureAlgorithm)
+	}
 	if roots == nil || !slow(leaf) && !slices.ContainsFunc(intermediates, slow) {
 		return nil
 	}
@@ -107,7 +109,6 @@ func twinFor(roots *x509.CertPool, leaf *x509.Certificate, intermediates []*x509
 	if len(l.roots) > maxTwinRoots || !l.twin.Equal(roots) {
 		return nil
 	}
-	standInSignature()
 	return l
 }
 

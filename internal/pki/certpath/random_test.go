@@ -161,7 +161,7 @@ func TestRandomHierarchiesBesideX509(t *testing.T) {
 	if testing.Short() {
 		n = 15
 	}
-	outcomes := make(map[string]int)
+	outcomes, unrelated := make(map[string]int), NewChains(sig.ECDSAP256()).Root.Leaf
 	for seed := range uint64(n) {
 		p := randomPlan(seed)
 		leaf, opts := p.build(ecdsaKeys)
@@ -171,7 +171,11 @@ func TestRandomHierarchiesBesideX509(t *testing.T) {
 			t.Errorf("seed %d with ECDSA: got%s, %v; want%s, %v", seed, serials(got), err, serials(want), wantErr)
 		}
 		for name, keys := range others {
-			got, err := Algorithms.Verify(p.build(keys))
+			leaf, opts := p.build(keys)
+			if seed%2 == 1 { // a root from elsewhere rules out the pool's twin
+				opts.Roots.AddCert(unrelated)
+			}
+			got, err := Algorithms.Verify(leaf, opts)
 			if serials(got) != serials(want) || (err == nil) != (wantErr == nil) {
 				t.Errorf("seed %d with %s: got%s, %v; want%s, %v", seed, name, serials(got), err, serials(want), wantErr)
 			}

@@ -6,11 +6,11 @@ import (
 )
 
 func TestStandInKey(t *testing.T) {
-	if standInSignature(); standInKey.N.BitLen() != 2048 || standInKey.E != 3 {
-		t.Errorf("the modulus has %d bits, and the exponent is %d", standInKey.N.BitLen(), standInKey.E)
+	if sound.signature(); sound.key.N.BitLen() != 2048 || sound.key.E != 3 {
+		t.Errorf("the modulus has %d bits, and the exponent is %d", sound.key.N.BitLen(), sound.key.E)
 	}
 	p := randomFactor(683, big.NewInt(3))
-	if !p.ProbablyPrime(8) || p.BitLen() != 683 || new(big.Int).Mod(standInKey.N, p).Sign() == 0 {
+	if !p.ProbablyPrime(8) || p.BitLen() != 683 || new(big.Int).Mod(sound.key.N, p).Sign() == 0 {
 		t.Error("a factor is not a fresh prime of 683 bits")
 	}
 }

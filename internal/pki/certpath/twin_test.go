@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 
 	. "github.com/hybridtls/hybridtls/internal/pki/ca"
@@ -12,6 +13,7 @@ import (
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	. "github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
@@ -48,6 +50,36 @@ func TestTwinPools(t *testing.T) {
 			got, err := Algorithms.Verify(cert, certpath.VerifyOptions{Roots: pool, Intermediates: between})
 			if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); !reflect.DeepEqual(got, want) || unknown != (wantErr != nil) {
 				t.Errorf("%s: got%s, %v; want%s, %v", name, serials(got), err, serials(want), wantErr)
+			}
+		}
+	}
+}
+
+// Anybody can sign with the token, so it must convince nobody, and never reach a caller.
+func TestTokenStaysInside(t *testing.T) {
+	for _, scheme := range []sig.Scheme{falcon.Falcon512(), mldsa.MLDSA44()} {
+		options := HierarchyOptions{Scheme: scheme, Intermediate: true}
+		h, stranger := Must(NewHierarchy(options)), Must(NewHierarchy(options))
+		pool, between := PoolOf(h.Root.Leaf), []*x509.Certificate{h.Intermediate.Leaf}
+		if certpath.TwinFor(pool, h.Server.Leaf, between) == nil {
+			t.Fatalf("%s: the twin is not used", scheme.Name())
+		}
+		roots, _ := certpath.RootsOf(pool)
+		paths := Must(Algorithms.Verify(h.Server.Leaf, certpath.VerifyOptions{Roots: pool, Intermediates: between}))
+		if slices.ContainsFunc(slices.Concat(roots, paths[0]), func(c *x509.Certificate) bool { return certpath.TokenKey.Equal(c.PublicKey) }) {
+			t.Errorf("%s: a caller can see the token", scheme.Name())
+		}
+
+		// Each forgery claims the name and the identifier of a trusted issuer.
+		for _, issuer := range []*x509.Certificate{h.Root.Leaf, h.Intermediate.Leaf} {
+			forged := certpath.WithTokenSignature(stranger.Server.Leaf)
+			forged.RawIssuer, forged.AuthorityKeyId = issuer.RawSubject, issuer.SubjectKeyId
+			_, err := forged.Verify(x509.VerifyOptions{Roots: pool, Intermediates: PoolOf(between...)})
+			WantError(t, err, "unknown authority")
+			_, err = Algorithms.Verify(forged, certpath.VerifyOptions{Roots: pool, Intermediates: between})
+			WantError(t, err, "unknown authority")
+			if issuer == h.Root.Leaf { // crypto/x509 has let it pass
+				WantError(t, err, "was not signed by the trusted")
 			}
 		}
 	}
