@@ -77,6 +77,19 @@ func FuzzNewHope1024(f *testing.F) {
 
 func TestTiming(t *testing.T) { kemtest.Timing(t, 20000, 512, newHope512.exchange) }
 
+// Hardly any seed needs more than one block of a stream, so this test starts with streams that are too short.
+func TestStreamsThatRunOut(t *testing.T) {
+	var got, want poly
+	seed := make([]byte, seedSize)
+	genAVarTime(want[:], seed)
+	for _, size := range []int{8, 2*chunk + 8} {
+		if acceptVarTime(got[:], seed, make([]byte, len(got)/chunk*size)); got != want {
+			t.Errorf("streams of %d bytes give another polynomial", size)
+		}
+		clear(got[:])
+	}
+}
+
 func BenchmarkKEM(b *testing.B) {
 	for _, s := range schemes {
 		b.Run(s.name, func(b *testing.B) { kemtest.Benchmark(b, s) })

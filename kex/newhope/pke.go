@@ -1,9 +1,9 @@
 package newhope
 
 import (
-	"crypto/sha3"
 	"encoding/binary"
 
+	"github.com/hybridtls/hybridtls/internal/asm/keccak"
 	"github.com/hybridtls/hybridtls/kex/internal/packing"
 )
 
@@ -99,37 +99,41 @@ func (k *privateKey) decrypt(ciphertext []byte) (message [seedSize]byte, ok bool
 
 // sample draws from the centred binomial distribution ψ₈ (Algorithm 4). It leaves q added to each coefficient.
 func sample(p []uint32, seed []byte, nonce byte) {
-	var stream [2 * chunk]byte
-	for i := range len(p) / chunk {
-		shake(stream[:], seed, []byte{nonce, byte(i)})
-		for j := 0; j < chunk; j += 4 {
-			// Count the bits of eight bytes at once. bits.OnesCount8 may use a table.
-			w := binary.LittleEndian.Uint64(stream[2*j:])
-			w -= w >> 1 & 0x5555555555555555
-			w = w&0x3333333333333333 + w>>2&0x3333333333333333
-			w = (w + w>>4) & 0x0F0F0F0F0F0F0F0F
-			w = w&0x00FF00FF00FF00FF + q*0x0001000100010001 - w>>8&0x00FF00FF00FF00FF
-			out := p[i*chunk+j:][:4]
-			out[0], out[1], out[2], out[3] = uint32(w)&0xFFFF, uint32(w)>>16, uint32(w>>32)&0xFFFF, uint32(w>>48)
-		}
+	var streams [2 * len(poly{})]byte
+	keccak.SHAKE256.Numbered(streams[:2*len(p)], 2*chunk, append(append(make([]byte, 0, seedSize+1), seed...), nonce))
+	for j := 0; j < len(p); j += 4 {
+		// Count the bits of eight bytes at once. bits.OnesCount8 may use a table.
+		w := binary.LittleEndian.Uint64(streams[2*j:])
+		w -= w >> 1 & 0x5555555555555555
+		w = w&0x3333333333333333 + w>>2&0x3333333333333333
+		w = (w + w>>4) & 0x0F0F0F0F0F0F0F0F
+		w = w&0x00FF00FF00FF00FF + q*0x0001000100010001 - w>>8&0x00FF00FF00FF00FF
+		out := p[j:][:4]
+		out[0], out[1], out[2], out[3] = uint32(w)&0xFFFF, uint32(w)>>16, uint32(w>>32)&0xFFFF, uint32(w>>48)
 	}
 }
 
 // genAVarTime is GenA (Algorithm 5). Its time depends on the seed, which is public.
 func genAVarTime(a []uint32, seed []byte) {
-	var block [168]byte
+	const block = int(keccak.SHAKE128) // nearly always enough for a stream
+	var streams [len(poly{}) / chunk * block]byte
+	acceptVarTime(a, seed, streams[:len(a)/chunk*block])
+}
+
+// acceptVarTime divides streams among the chunks of a. If one runs out, it starts again with longer ones.
+func acceptVarTime(a []uint32, seed, streams []byte) {
+	size := len(streams) / (len(a) / chunk)
+	keccak.SHAKE128.Numbered(streams, size, seed)
 	for i := range len(a) / chunk {
-		h := sha3.NewSHAKE128()
-		h.Write(seed)
-		h.Write([]byte{byte(i)})
-		for missing := a[i*chunk:][:chunk]; len(missing) > 0; {
-			h.Read(block[:])
-			for j := 0; j < len(block) && len(missing) > 0; j += 2 {
-				if value := uint32(binary.LittleEndian.Uint16(block[j:])); value < 5*q {
-					missing[0] = reduce(value)
-					missing = missing[1:]
-				}
+		missing, stream := a[i*chunk:][:chunk], streams[i*size:][:size]
+		for ; len(missing) > 0 && len(stream) >= 2; stream = stream[2:] {
+			if value := uint32(binary.LittleEndian.Uint16(stream)); value < 5*q {
+				missing[0], missing = reduce(value), missing[1:]
 			}
+		}
+		if len(missing) > 0 {
+			acceptVarTime(a, seed, make([]byte, 2*len(streams)))
+			return
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package keccak permutes several Keccak states at once, for the samplers of ML-KEM and ML-DSA.
+// Package keccak permutes several Keccak states at once, for the samplers of ML-KEM, ML-DSA and NewHope.
 package keccak
 
 import "math/bits"
