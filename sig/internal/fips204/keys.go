@@ -60,6 +60,7 @@ func (k *privateKey) Expanded() []byte  { return k.expanded }
 // deriveKey is ML-DSA.KeyGen_internal (Algorithm 6).
 func (s *Set) deriveKey(seed []byte) *privateKey {
 	var seeds [128]byte
+	defer clear(seeds[:])
 	hash(seeds[:], seed, []byte{byte(s.k), byte(s.l)})
 	secrets := make([]poly, s.l+s.k)
 	s.expandS(secrets, seeds[32:96])

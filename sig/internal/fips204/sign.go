@@ -27,6 +27,13 @@ type workspace struct {
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
+// release destroys the intermediate values, as Section 3.6.3 requires of verifiers too.
+// A mask and its signature would give away the key.
+func (w *workspace) release() {
+	*w = workspace{}
+	workspaces.Put(w)
+}
+
 // setMessage computes μ from the message as Algorithms 2 and 3 frame it.
 func (w *workspace) setMessage(k *publicKey, message, context []byte) {
 	hash(w.mu[:], k.tr[:], []byte{0, byte(len(context))}, context, message)
@@ -61,10 +68,7 @@ func (k *privateKey) sign(message, context, rnd []byte) ([]byte, error) {
 		return nil, errors.New("mldsa: the context is longer than 255 bytes")
 	}
 	w := workspaces.Get().(*workspace)
-	defer func() {
-		*w = workspace{} // a mask and its signature would give away the key
-		workspaces.Put(w)
-	}()
+	defer w.release()
 	k.begin(w, message, context, rnd)
 	for range maxAttempts {
 		if k.attempt(w) == accepted {
@@ -152,7 +156,7 @@ func (k *privateKey) attempt(w *workspace) outcome {
 	return accepted
 }
 
-// Verify is ML-DSA.Verify_internal (Algorithm 8). All that it sees is public.
+// Verify is ML-DSA.Verify_internal (Algorithm 8). Its time may depend on all that it sees.
 func (k *publicKey) Verify(message, context, signature []byte) bool {
 	if len(signature) != k.SignatureSize() || len(context) > maxContext {
 		return false
@@ -162,7 +166,7 @@ func (k *publicKey) Verify(message, context, signature []byte) bool {
 		return false
 	}
 	w := workspaces.Get().(*workspace)
-	defer workspaces.Put(w)
+	defer w.release()
 	commitment, rest := signature[:k.commitmentSize], signature[k.commitmentSize:]
 	for i := range k.l {
 		z := &w.transforms[i]
