@@ -27,6 +27,11 @@ func addAffine(p *point, q *affinePoint)
 //go:noescape
 func lookup(out *affinePoint, table *row, index uint64)
 
+// negateIf replaces y, which is not zero, by -y if c is 1.
+//
+//go:noescape
+func negateIf(y *element, c choice)
+
 // baseRows has the row of 2⁶ⁱ·G for each digit i. All of it is public.
 var baseRows = sync.OnceValue(func() *[digitCount]row {
 	curve, rows := elliptic.P256().Params(), new([digitCount]row)
@@ -89,8 +94,7 @@ func baseX(k scalar) scalar {
 			negative = 0
 		}
 		lookup(&term, &rows[i], (window^-negative)&uint64(len(row{})-1))
-		minusY, _ := subtract(prime, term[1])
-		term[1] = choice(negative).pick(minusY, term[1])
+		negateIf(&term[1], choice(negative))
 	}
 
 	// The digits before i sum to an odd number, smaller in magnitude than 2⁶ⁱ and so than term i. Their sum

@@ -4499,6 +4499,30 @@ entries:
 	VZEROUPPER
 	RET
 
+// func negateIf(y *[4]uint64, c uint64)
+// Requires: CMOV
+TEXT ·negateIf(SB), NOSPLIT, $0-16
+	MOVQ    y+0(FP), AX
+	MOVQ    c+8(FP), CX
+	MOVQ    prime<>+0(SB), DX
+	MOVQ    prime<>+8(SB), BX
+	MOVQ    prime<>+16(SB), SI
+	MOVQ    prime<>+24(SB), DI
+	SUBQ    (AX), DX
+	SBBQ    8(AX), BX
+	SBBQ    16(AX), SI
+	SBBQ    24(AX), DI
+	TESTQ   CX, CX
+	CMOVQEQ (AX), DX
+	CMOVQEQ 8(AX), BX
+	CMOVQEQ 16(AX), SI
+	CMOVQEQ 24(AX), DI
+	MOVQ    DX, (AX)
+	MOVQ    BX, 8(AX)
+	MOVQ    SI, 16(AX)
+	MOVQ    DI, 24(AX)
+	RET
+
 // func mix(z *[5]uint64, x *[5]uint64, y *[5]uint64, u int64, v int64, m *[6]uint64)
 // Requires: ADX, BMI2
 TEXT ·mix(SB), NOSPLIT, $0-48

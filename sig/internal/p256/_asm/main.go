@@ -24,6 +24,7 @@ func main() {
 	addDistinct()
 	addAffine()
 	lookup()
+	negateIf()
 	mix()
 	Generate()
 }

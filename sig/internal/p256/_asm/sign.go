@@ -52,6 +52,16 @@ func lookup() {
 	RET()
 }
 
+func negateIf() {
+	TEXT("negateIf", NOSPLIT, "func(y *[4]uint64, c uint64)")
+	y, c, r := limbs(pointer("y")), Load(Param("c"), GP64()), copyOf(limbs(prime))
+	ripple(SUBQ, SBBQ, y, r)
+	TESTQ(c, c)
+	ripple(CMOVQEQ, CMOVQEQ, y, r)
+	ripple(MOVQ, MOVQ, r, y)
+	RET()
+}
+
 // mix works modulo 2³²⁰. A negative factor is 2⁶⁴ too large as a limb, and that is taken off again.
 func mix() {
 	const steps = 57
