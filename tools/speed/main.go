@@ -3,7 +3,8 @@
 //
 //	go run tools/speed/main.go [-rounds 5] [-tags purego] [-newer go1.27.3] [-only Handshake]
 //
-// The handshakes of the current Go release alone are "-only ECH".
+// The handshakes of the current Go release alone are "-only ECH". The count of
+// instructions on arm64 needs qemu-aarch64, and alone it is "-only arm64".
 package main
 
 import (
@@ -12,6 +13,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +79,7 @@ var rows = []row{
 	{"Falcon-512 signing", "one P-256 verification", "Falcon/falcon512/sign ns/op", p256Verify},
 	{"Falcon-512 verification", "one P-256 verification", "Falcon/falcon512/verify ns/op", p256Verify},
 	{"Falcon-512 key generation", "one P-256 verification", "Falcon/falcon512/keygen ns/op", p256Verify},
+	{"ML-DSA-44 signing on arm64, in millions of instructions", "(a count)", "arm64", ""},
 }
 
 // A suite is the go command's verb, a pattern of benchmarks and a package.
@@ -116,6 +119,9 @@ func main() {
 		}
 		runs = append(runs, metrics)
 	}
+	if _, err := exec.LookPath("qemu-aarch64"); err == nil && *tags == "" && strings.Contains("arm64", *only) {
+		runs = append(runs, map[string]float64{"": 1, "arm64": signingInstructions() / 1e6})
+	}
 	fmt.Println("| Work | Compared with | Ratio | Range | New chain |\n|---|---|--:|--:|--:|")
 	for _, r := range rows {
 		median, spread := summarize(runs, r.metric, r.divisor)
@@ -148,19 +154,37 @@ func figure(value float64) string {
 	return fmt.Sprintf("%.2f", value)
 }
 
-// measure runs the suite once, and records its metrics by "benchmark unit".
-func (s suite) measure(metrics map[string]float64) {
-	cmd := exec.Command("go", append(strings.Fields(s.verb), "-tags="+*tags, "-run=^$", "-cpu=1", "-benchtime=500ms", "-bench="+s.pattern, s.pkg)...)
-	cmd.Stderr = os.Stderr
-	var prefix string
-	if s.newer {
-		prefix, cmd.Env = "newer ", append(os.Environ(), "GOTOOLCHAIN="+*newer)
-	}
+// output runs the go command, with more variables in its environment.
+func output(variables []string, args ...string) string {
+	cmd := exec.Command("go", args...)
+	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), variables...)
 	out, err := cmd.Output()
 	if err != nil {
 		log.Fatalf("%v: %v\n%s", cmd.Args, err, out)
 	}
-	for line := range strings.Lines(string(out)) {
+	return string(out)
+}
+
+// signingInstructions is the same in every run, so it is counted only once.
+func signingInstructions() float64 {
+	out := output([]string{"HYBRIDTLS_ARM64=count"}, "test", "-v", "-run=Trace$", "./sig/internal/fips204")
+	match := regexp.MustCompile(`three signatures on neoverse-n1: (\d+) instructions`).FindStringSubmatch(out)
+	if match == nil {
+		log.Fatalf("the trace has no count:\n%s", out)
+	}
+	count, _ := strconv.ParseFloat(match[1], 64)
+	return count / 3
+}
+
+// measure runs the suite once, and records its metrics by "benchmark unit".
+func (s suite) measure(metrics map[string]float64) {
+	var prefix string
+	var variables []string
+	if s.newer {
+		prefix, variables = "newer ", []string{"GOTOOLCHAIN=" + *newer}
+	}
+	out := output(variables, append(strings.Fields(s.verb), "-tags="+*tags, "-run=^$", "-cpu=1", "-benchtime=500ms", "-bench="+s.pattern, s.pkg)...)
+	for line := range strings.Lines(out) {
 		line, ok := strings.CutPrefix(line, "Benchmark")
 		fields := strings.Fields(line)
 		for i := 2; ok && i+1 < len(fields); i += 2 {

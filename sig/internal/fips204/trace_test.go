@@ -2,6 +2,7 @@ package fips204
 
 import (
 	"encoding/binary"
+	"runtime"
 	"testing"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -13,6 +14,7 @@ func TestTraceKernels(t *testing.T) {
 	var bytes packed
 	var high packedHigh
 	var set subset
+	var reached [1]bool
 	secret := func(fill func([]byte)) {
 		fill(bytes[:])
 		unpack(&f[0], &bytes, 1<<20, 20)
@@ -29,7 +31,7 @@ func TestTraceKernels(t *testing.T) {
 			kernel("innerProduct", func() { innerProduct(&g[0], f[:], f[:]) }, func() { innerProductGeneric(&g[0], f[:], f[:]) }),
 			kernel("add", func() { add(&f[0], &g[0]) }, func() { addGeneric(&f[0], &g[0]) }),
 			kernel("sub", func() { sub(&f[0], &g[0]) }, func() { subGeneric(&f[0], &g[0]) }),
-			kernel("reaches", func() { reaches(&f[0], r.gamma2) }, func() { reachesGeneric(&f[0], r.gamma2) }),
+			kernel("reaches", func() { reached[0] = reaches(&f[0], r.gamma2) }, func() { reached[0] = reachesGeneric(&f[0], r.gamma2) }),
 			kernel("decompose", func() { decompose(&g[0], &g[1], &f[0], r) }, func() { decomposeGeneric(&g[0], &g[1], &f[0], r) }),
 			kernel("differences", func() { differences(&set, &f[0], &g[0]) }, func() { differencesGeneric(&set, &f[0], &g[0]) }),
 			kernel("packHigh", func() { packHigh(&high, &g[0], 6) }, func() { packHighGeneric(&high, &g[0], 6) }),
@@ -63,6 +65,7 @@ func (s *Set) throwsAway(seed []byte) bool {
 // An attempt may show which check stops it, and which bytes its challenge throws away. So the
 // bounds here pass everything, and the challenge is one that keeps every byte, and short enough to find.
 func TestTraceSecrets(t *testing.T) {
+	runtime.MemProfileRate = 0 // or else it samples allocations at random
 	trace.Check(t, func() []trace.Case {
 		var cases []trace.Case
 		for _, set := range []*Set{MLDSA44, MLDSA65} {
@@ -90,5 +93,34 @@ func TestTraceSecrets(t *testing.T) {
 			Secret: func(fill func([]byte)) { expanded = filledKey(MLDSA44, fill).Expanded() },
 			Run:    func() { Must(MLDSA44.ParsePrivateKey(expanded)) },
 		})
+	})
+}
+
+// Signing takes 4.36 attempts on average, so three signatures with 13 attempts between them show its cost.
+func TestTrace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this only measures")
+	}
+	trace.Check(t, func() []trace.Case {
+		s, messages := MLDSA44, [][]byte{[]byte("5"), []byte("8"), []byte("10")}
+		k, w, attempts := s.deriveKey(zeros), new(workspace), len(messages)
+		for _, message := range messages {
+			for k.begin(w, message, nil, zeros); k.attempt(w) != accepted; {
+				attempts++
+			}
+		}
+		if attempts != 13 {
+			t.Fatalf("these messages take %d attempts", attempts)
+		}
+		var signature []byte
+		return []trace.Case{
+			{Name: "three signatures", Run: func() {
+				for _, message := range messages {
+					signature = Must(k.sign(message, nil, zeros))
+				}
+			}},
+			{Name: "verification", Run: func() { k.Verify(messages[2], nil, signature) }},
+			{Name: "a new public key", Run: func() { s.newPublicKey(k.encoded) }},
+		}
 	})
 }
