@@ -146,7 +146,7 @@ func TestCommandsWithEverySaving(t *testing.T) {
 			}
 			equal(t, "report", [4]any{r.ECHKEM, r.PostQuantumECH, r.Group, r.PostQuantumAuthentication}, [4]any{"X-Wing", true, "MLKEM1024", true})
 			for _, m := range r.Messages {
-				equal(t, "an intermediate was sent", m.Bytes > 8000, false)
+				equal(t, "an intermediate was sent", m.Name == "Certificate" && m.Bytes > 8000, false)
 			}
 			equal(t, "padded", r.Messages[0].Bytes == 6000, transport != nil)
 		}

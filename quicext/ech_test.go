@@ -5,6 +5,7 @@ import (
 	"crypto/hpke"
 	"crypto/tls"
 	"errors"
+	"slices"
 	"testing"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -89,4 +90,66 @@ func TestWhatSavesRoundTripsNeedsTheHook(t *testing.T) {
 		_, err := quicext.ClientConfig(client, option)
 		equal(t, "refused", errors.Is(err, quicext.ErrNotHooked), !quicext.Hooked())
 	}
+}
+
+// flight returns the bytes of the server's handshake.
+func flight(t *testing.T, client, server *tls.Config) (size int) {
+	_, s, err := try(t, client, server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "accepted", quicext.Report(s).ECHAccepted, true)
+	return int(quicext.Report(s).BytesSent)
+}
+
+func TestECHHidesTheSite(t *testing.T) {
+	needHook(t)
+	root := testpki.CA("root", sig.Ed25519(), nil)
+	sites := testpki.Sites(root)
+	for _, byCallback := range []bool{false, true} {
+		client, server := configs(ecdsaPKI())
+		server.EncryptedClientHelloKeys, server.Certificates, client.RootCAs = testpki.UseECH(client), sites, testpki.Pool(root)
+		unseen := 0
+		if byCallback { // which also has some sites ask for a certificate
+			unseen, server.Certificates = len(sites), nil
+			server.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+				i := slices.IndexFunc(sites, func(site tls.Certificate) bool { return site.Leaf.DNSNames[0] == hello.ServerName })
+				return &tls.Config{Certificates: sites[i : i+1], NextProtos: []string{"test"}, ClientAuth: tls.ClientAuthType(i % 2), ClientCAs: ecdsaPKI().Roots}, nil
+			}
+		}
+		server = ext(server)
+		sizes := make(map[int]bool)
+		for i := range 5 * len(sites) {
+			client.ServerName = sites[i%len(sites)].Leaf.DNSNames[0]
+			if size := flight(t, ext(client.Clone(), tlsext.WithTrustAnchors("32473.1")), server); i >= unseen {
+				sizes[size] = true
+			}
+		}
+		if len(sizes) != 1 {
+			t.Errorf("with a callback: %v; the flights have the sizes %v", byCallback, sizes)
+		}
+	}
+}
+
+func TestECHHidesTheSiteInTickets(t *testing.T) {
+	needHook(t)
+	client, open := configs(ecdsaPKI())
+	client.Certificates, client.InsecureSkipVerify = []tls.Certificate{ecdsaPKI().Client}, true
+	asks := open.Clone()
+	asks.ClientAuth = tls.RequireAndVerifyClientCert
+	server := ext(&tls.Config{EncryptedClientHelloKeys: testpki.UseECH(client), GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		return map[string]*tls.Config{"asks.example": asks, "open-to-all.example": open}[hello.ServerName], nil
+	}})
+	sizes := make(map[int]bool)
+	for _, client.ServerName = range []string{"asks.example", "open-to-all.example"} {
+		cache := newCache()
+		client.ClientSessionCache = cache
+		flight(t, ext(client.Clone()), server)
+		cache.wait(t)
+		session, _ := cache.Get(client.ServerName)
+		ticket, _, _ := session.ResumptionState()
+		equal(t, "there is a ticket", len(ticket) > 0, true)
+		sizes[len(ticket)] = true
+	}
+	equal(t, "different sizes of the ticket", len(sizes), 1)
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -202,42 +201,4 @@ func TestECHServerTakesOtherClients(t *testing.T) {
 		_, s := connect(t, client, server)
 		equal(t, "accepted", s.report().ECHAccepted, false)
 	}
-}
-
-func TestECHHidesWhichChainWasSent(t *testing.T) {
-	ca := testpki.CA("root", sig.Ed25519(), nil)
-	client, server := sides(ecdsaPKI())
-	server.EncryptedClientHelloKeys, server.Certificates, client.RootCAs = useECH(client), nil, testpki.Pool(ca)
-	names := []string{"a.example", strings.Repeat("b", 50) + ".example", "large.example"}
-	for _, name := range names {
-		server.Certificates = append(server.Certificates, testpki.Leaf(name, sig.Ed25519(), ca))
-	}
-	server.Certificates[2].OCSPStaple = make([]byte, 20_000) // which takes a second record
-	sizes := make(map[int64]bool)
-	for _, client.std = range []bool{true, false} {
-		for _, client.ServerName = range names {
-			_, s := connect(t, client, server)
-			sizes[s.report().BytesSent] = true
-		}
-	}
-	equal(t, "different sizes of the flight", len(sizes), 1)
-}
-
-func TestECHHidesWhichChainTheClientKnows(t *testing.T) {
-	root := testpki.CA("root", sig.Ed25519(), nil)
-	held := testpki.CA("intermediate", sig.Ed25519(), root)
-	client, server := sides(ecdsaPKI())
-	server.EncryptedClientHelloKeys, client.RootCAs = useECH(client), testpki.Pool(root)
-	server.Certificates = []tls.Certificate{
-		testpki.Leaf("a.example", sig.Ed25519(), root), testpki.Leaf("b.example", sig.Ed25519(), root), testpki.Leaf("c.example", sig.Ed25519(), held),
-	}
-	Must(0, tlsext.SetTrustAnchor(&server.Certificates[1], tlsext.TrustAnchor{ID: "32473.1"}))
-	client.with(tlsext.WithTrustAnchors("32473.1"))
-	client.with(tlsext.WithAnnouncedCAs(root.Leaf, held.Leaf))
-	sizes := make(map[int64]bool)
-	for _, client.ServerName = range []string{"a.example", "b.example", "c.example"} {
-		_, s := connect(t, client, server)
-		sizes[s.report().BytesSent] = true
-	}
-	equal(t, "different sizes of the flight", len(sizes), 1)
 }

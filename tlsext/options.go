@@ -100,6 +100,17 @@ func WithHelloSize(size int) Option {
 	}
 }
 
+// WithECHFlightSize has a server pad its flight under Encrypted Client Hello to at least size bytes, at most 61,440.
+// A server finds the right size for its config's Certificates by itself. Give one if sites get their chains from
+// a callback, or are spread over several servers: the largest chain and its signature, and 2,048 for the rest.
+func WithECHFlightSize(size int) Option {
+	return func(o *options) {
+		if o.ECHFlightSize = size; size < 0 || size > settings.MaxQUICPadding {
+			o.Fail(fmt.Errorf("tls: the flight's size is %d bytes, outside the range of 0 to %d", size, settings.MaxQUICPadding))
+		}
+	}
+}
+
 // WithAnnouncedCAs tells the peer of roots that we trust, and of intermediates under
 // them. The peer can then choose a chain from one of those CAs. If it runs hybridtls,
 // it also leaves their certificates out, and we put them back before we verify the

@@ -374,6 +374,7 @@ func (c *Client) onFinished(m wire.Message) (state, error) {
 		}
 	}
 	c.sendFinished()
+	c.padAnswer()
 
 	if c.resumes() {
 		c.deriveResumption()

@@ -71,7 +71,7 @@ func (c *Client) sendSealed(inner wire.ClientHello) error {
 	if c.offer != nil {
 		c.offer.bind(c.firstRound, c.hello)
 	}
-	seal, err := e.sender.Prepare(&outer, c.hello, c.facts.ServerName)
+	seal, err := e.sender.Prepare(&outer, c.hello)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/facts"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
+	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/session"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
@@ -87,13 +88,15 @@ func (c *Client) loadSession() {
 // sizeWith estimates the size of a hello that offers ticket.
 func (c *Client) sizeWith(ticket []byte) int {
 	size := len(ticket) + helloAllowance/2
+	announced := 0
 	if a := c.settings.Announced; a != nil {
-		size += len(a.Names.Raw) + len(a.Held)
+		announced = len(a.Names.Raw) + len(a.Held)
 	}
 	if ech := c.settings.ECH; ech != nil { // the outer hello has a decoy of the ticket
 		size += len(ticket) + len(ech.PublicKey) + helloAllowance/2
+		announced = sealed.RoomForRoots(announced)
 	}
-	return size + c.sharesSize()
+	return size + announced + c.sharesSize()
 }
 
 // Abandon drops the offered session, since it may be what the server or the

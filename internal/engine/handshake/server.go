@@ -279,24 +279,19 @@ func (s *Server) startFlight() (_ state, err error) {
 
 // finishFlight writes everything from EncryptedExtensions to Finished.
 func (s *Server) finishFlight(own identity.Own) (state, error) {
-	full := !s.facts.Resumed
-	asks := full && s.settings.ExpectsCertificate()
-	if err := s.sendExtensions(own); err != nil {
+	extensions, err := s.extensions(own)
+	switch {
+	case err != nil:
+	case !s.padsFlight():
+		err = s.sendFlight(own, extensions)
+	case s.stream != nil:
+		err = s.sendPaddedOnStream(own, extensions)
+	default:
+		err = s.sendPaddedOnQUIC(own, extensions)
+	}
+	if err != nil {
 		return failed, err
 	}
-	if asks {
-		s.sendCertificateRequest()
-	}
-	if full {
-		if err := s.sendCertificate(own, &s.hello.Acceptable); err != nil { // Section 4.4.2
-			return failed, err
-		}
-		if err := s.sendCertificateVerify(own); err != nil { // Section 4.4.3
-			return failed, err
-		}
-	}
-	s.sendFinished() // Section 4.4.4
-
 	s.deriveApplication()
 	if err := s.writeWith(Application, &s.keys.application); err != nil {
 		return failed, err
@@ -305,10 +300,39 @@ func (s *Server) finishFlight(own identity.Own) (state, error) {
 		return failed, err
 	}
 	s.message, s.hello, s.ech, s.firstRound, s.accepted = nil, wire.ClientHello{}, nil, nil, nil
-	if asks {
+	if s.asks() {
 		return awaitCertificate, nil
 	}
-	return awaitFinished, s.approveClient(true)
+	// Where another hidden site may ask for a certificate, an early ticket would show that this one has not.
+	return awaitFinished, s.approveClient(!s.hiddenName || !s.sitesHaveConfigs())
+}
+
+func (s *Server) asks() bool { return !s.facts.Resumed && s.settings.ExpectsCertificate() }
+
+// sendFlight writes our claims, and then their proofs.
+func (s *Server) sendFlight(own identity.Own, extensions wire.EncryptedExtensions) error {
+	if err := s.sendClaims(own, extensions); err != nil {
+		return err
+	}
+	if !s.facts.Resumed {
+		if err := s.sendCertificateVerify(own); err != nil { // Section 4.4.3
+			return err
+		}
+	}
+	s.sendFinished() // Section 4.4.4
+	return nil
+}
+
+// sendClaims writes all that comes before the signature.
+func (s *Server) sendClaims(own identity.Own, extensions wire.EncryptedExtensions) error {
+	s.wrote(extensions.Append(s.builder()))
+	if s.facts.Resumed {
+		return nil
+	}
+	if s.asks() {
+		s.sendCertificateRequest()
+	}
+	return s.sendCertificate(own, &s.hello.Acceptable) // Section 4.4.2
 }
 
 // sendServerHello sends our key share (Sections 4.1.3 and 4.2.8), and moves to the handshake's keys.
@@ -333,9 +357,9 @@ func (s *Server) sendServerHello() error {
 	return s.enterHandshake(sharedKey)
 }
 
-// sendExtensions writes EncryptedExtensions (Section 4.3.1).
-func (s *Server) sendExtensions(own identity.Own) (err error) {
-	extensions := wire.EncryptedExtensions{
+// extensions returns our EncryptedExtensions (Section 4.3.1).
+func (s *Server) extensions(own identity.Own) (extensions wire.EncryptedExtensions, err error) {
+	extensions = wire.EncryptedExtensions{
 		ServerName: s.facts.ServerName != "" && !s.facts.Resumed,
 		ALPN:       []byte(s.facts.ALPN),
 		EarlyData:  s.facts.EarlyData,
@@ -343,14 +367,9 @@ func (s *Server) sendExtensions(own identity.Own) (err error) {
 	if s.quic != nil {
 		extensions.QUICParameters = s.quic.Parameters()
 	}
-	if s.listAnchors(own, &extensions); s.hiddenName && own.Cert != nil {
-		s.padFlight(own.Cert, &extensions)
-	}
-	if extensions.RetryConfigs, err = s.retryConfigs(); err != nil {
-		return err
-	}
-	s.wrote(extensions.Append(s.builder()))
-	return nil
+	s.listAnchors(own, &extensions)
+	extensions.RetryConfigs, err = s.retryConfigs()
+	return extensions, err
 }
 
 // sendCertificateRequest asks for the client's chain (Section 4.3.2).

@@ -3,15 +3,11 @@ package handshake
 import (
 	"bytes"
 	"crypto/tls"
-	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
-	"github.com/hybridtls/hybridtls/internal/engine/identity"
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 )
 
 // The sections in this file are those of RFC 9849.
@@ -95,60 +91,4 @@ func (s *Server) confirmInRetry(firstHash []byte, retry wire.Message) {
 		proof := s.confirmation(firstHash, retry, true)
 		copy(retry[len(retry)-wire.ConfirmationSize:], proof.Bytes())
 	}
-}
-
-// padName gives every name the same length for a ticket. The client's next outer hello
-// shows the length of that (Section 6.1.2). No name in a hello ends in a dot.
-func padName(name string) string {
-	const longest = 255
-	return name + strings.Repeat(".", max(0, longest-len(name)))
-}
-
-func unpadName(padded string) string { return strings.TrimRight(padded, ".") }
-
-// padFlight makes a chain look as large as our largest, in whole blocks for the sake of
-// those that a callback has (Section 6.1.3). QUIC has no records, so there a parameter takes the padding.
-func (s *Server) padFlight(chosen *tls.Certificate, extensions *wire.EncryptedExtensions) {
-	const block, most = 1 << 10, 32 << 10
-	asked := &s.hello.Acceptable
-	const entry, extension, list, item = 5, 4, 2, 2
-	size := func(chain [][]byte, cert *tls.Certificate) (n int) {
-		for _, der := range chain {
-			n += entry + len(der)
-		}
-		if asked.OCSP && len(cert.OCSPStaple) > 0 {
-			n += extension + 4 + len(cert.OCSPStaple)
-		}
-		if scts := cert.SignedCertificateTimestamps; asked.SCT && len(scts) > 0 {
-			n += extension + list + item*len(scts) + len(slices.Concat(scts...))
-		}
-		return n
-	}
-	largest := size(chosen.Certificate, chosen)
-	for i := range s.settings.Config.Certificates {
-		cert := &s.settings.Config.Certificates[i]
-		largest = max(largest, size(cert.Certificate, cert))
-	}
-	for _, chain := range s.settings.Ruled().Chains {
-		largest = max(largest, size(chain.Pair.Certificate, chain.Pair))
-	}
-	sent, omitted := shorten(chosen.Certificate, asked.Held)
-	own := size(sent, chosen) + omitted.Size()
-	if asked.Anchors.Raw != nil {
-		largest += extension + extension + list + identity.MaxAvailable*(1+anchor.MaxID)
-	}
-	if s.facts.Anchor != "" {
-		own += extension
-	}
-	if ids := extensions.Anchors.Raw; ids != nil {
-		own += extension + list + len(ids)
-	}
-	padding := min((max(largest, own)+block-1)/block*block-own, most)
-	if s.quic == nil {
-		s.stream.PadFlight(padding)
-		return
-	}
-	const reserved, fourBytes = 31*1000 + 27, 0x80 << 24 // RFC 9000, Sections 18.1 and 16
-	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, fourBytes|reserved), fourBytes|uint32(padding))
-	extensions.QUICParameters = slices.Concat(extensions.QUICParameters, header, make([]byte, padding))
 }

@@ -136,9 +136,6 @@ func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	}
 	earlyData = earlyData && s.settings.Policy.AllowsEarlyData()
 	stored := session.New(s.settings, &s.facts)
-	if s.hiddenName {
-		stored.ServerName = padName(stored.ServerName)
-	}
 	stored.Key = s.keys.suite.TicketKey(s.keys.resumption, nil) // one ticket needs no nonce
 	s.keys.resumption = keysched.Value{}
 	if err := s.settings.Random(s.scratch[:4]); err != nil {
@@ -146,6 +143,9 @@ func (s *Server) sendTicket(earlyData bool, extra [][]byte) error {
 	}
 	stored.AgeAdd = binary.BigEndian.Uint32(s.scratch[:])
 	state, err := stored.State(earlyData, extra)
+	if err == nil && s.hiddenName {
+		state, err = s.padTicket(&stored, state, extra)
+	}
 	if err != nil {
 		return err
 	}

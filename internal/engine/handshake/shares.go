@@ -43,9 +43,12 @@ func (c *Client) rememberRetry() {
 	s.Servers().RememberRetry(c.server(), s.Options.KnownGroup(c.facts.Group), s.Now())
 }
 
-// server names the peer for what we remember of it.
+// server names the peer for what we remember of it. That shows in later hellos, so the sites behind one public name count as one.
 func (c *Client) server() settings.Server {
 	server := settings.Server{Name: c.settings.Host}
+	if ech := c.settings.ECH; ech != nil {
+		server.Name = ech.PublicName
+	}
 	if conn := c.transport.NetConn(); conn != nil {
 		if addr, ok := settings.Ask(conn.RemoteAddr).(*net.TCPAddr); ok {
 			server.Port = addr.Port

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -44,7 +45,7 @@ type entry struct {
 func (e *entry) current(now int64) bool { return e.from <= now && now <= e.until }
 
 // A kind is what chains have in common that suit the same peers, whatever their
-// names, dates and CAs. Their keys are for the same schemes too.
+// names, dates and CAs. Their keys are for the same schemes too, and of one size.
 type kind struct {
 	chainSchemes []tls.SignatureScheme
 	strength     judge.Strength
@@ -115,6 +116,9 @@ func newIndex(set *certpath.Set, list []tls.Certificate) *index {
 		key := PublicKey(cert)
 		x.anchored = x.anchored || anchor.Of(cert) != nil
 		label := fmt.Appendf(nil, "%v %T %#v %v", k, cert.PrivateKey, cert.SupportedSignatureAlgorithms, len(chain) == 0)
+		if key, ok := key.(*rsa.PublicKey); ok && key.N != nil {
+			label = fmt.Append(label, key.Size())
+		}
 		for _, scheme := range schemes {
 			accepts := scheme.Accepts(key)
 			if accepts {

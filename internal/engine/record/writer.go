@@ -66,6 +66,9 @@ func (w *Writer) Add(t Type, payload []byte, size int) {
 // AddPadded is Add for protected records, with that many zeros among them (Section 5.4). Their
 // lengths show only the sum of both. The payload must have a byte for each record.
 func (w *Writer) AddPadded(t Type, payload []byte, padding int) {
+	if w.dummy {
+		w.AddChangeCipherSpec()
+	}
 	for total := len(payload) + padding; total > 0; total -= MaxPlaintext {
 		size, later := min(total, MaxPlaintext), (total-1)/MaxPlaintext
 		n := min(size, len(payload)-later)

@@ -109,8 +109,12 @@ const tagSize = 16
 
 // Prepare gives outer an extension whose payload is zeros. The result is to be
 // called with outer once that is complete and written, and fills the payload in.
-func (s *Sender) Prepare(outer *wire.ClientHello, inner wire.Message, serverName string) (seal func(wire.Message) error, err error) {
-	plain := s.pad(wire.EncodeInner(inner), serverName)
+func (s *Sender) Prepare(outer *wire.ClientHello, inner wire.Message) (seal func(wire.Message) error, err error) {
+	var hidden wire.ClientHello
+	if err := hidden.Parse(inner); err != nil {
+		return nil, err
+	}
+	plain := s.pad(wire.EncodeInner(inner), &hidden)
 	extension := wire.OuterECH{
 		Suite: wire.HPKESuite{KDF: s.kdf.ID(), AEAD: s.aead.ID()}, ConfigID: s.ID,
 		Enc: s.enc, Payload: make([]byte, len(plain)+tagSize),
@@ -129,11 +133,30 @@ func (s *Sender) Prepare(outer *wire.ClientHello, inner wire.Message, serverName
 	}, err
 }
 
-// pad hides the length of the server's name, and rounds the whole up (Section 6.1.3).
-func (t *Target) pad(encoded []byte, serverName string) []byte {
-	const nameOverhead, block = 9, 32
-	size := len(encoded) + max(0, int(t.MaxNameLength)-len(serverName))
-	if serverName == "" {
+// RoomForRoots returns how much of an inner hello we give to so many bytes of announced CAs and trust anchor IDs.
+// It has few values, since a client may have other roots for each site.
+func RoomForRoots(size int) int {
+	const step = 4 << 10
+	switch {
+	case size <= 256:
+		return 256
+	case size <= 1024:
+		return 1024
+	}
+	return (size + step - 1) / step * step
+}
+
+// pad hides the length of the server's name and of what we say about our roots, and rounds the whole up (Section 6.1.3).
+func (t *Target) pad(encoded []byte, inner *wire.ClientHello) []byte {
+	const extensionHeader, nameOverhead, block = 4, 9, 32
+	roots := 0
+	for kind, data := range inner.Extensions.All() {
+		if kind == wire.ExtAuthorities || kind == wire.ExtHeldCertificates || kind == wire.ExtTrustAnchors {
+			roots += extensionHeader + len(data)
+		}
+	}
+	size := len(encoded) + RoomForRoots(roots) - roots + max(0, int(t.MaxNameLength)-len(inner.ServerName))
+	if len(inner.ServerName) == 0 {
 		size += nameOverhead
 	}
 	size = (size + block - 1) / block * block

@@ -18,6 +18,7 @@ type Memory struct {
 	TicketKeys tls.Config
 
 	servers Servers
+	sizes   Sizes
 	target  atomic.Pointer[parsedTarget]
 }
 

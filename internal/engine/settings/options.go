@@ -31,6 +31,8 @@ type Options struct {
 	Announced *Announcement // nil unless CAs are announced
 	Anchors   Anchors
 
+	ECHFlightSize int // the least to which a server pads its flight under Encrypted Client Hello
+
 	CRLs        []*x509.RevocationList
 	CRLSources  []func() []*x509.RevocationList
 	RequireCRLs bool

@@ -99,6 +99,8 @@ func (n narrowing) checkNames() error {
 		return n.lacks(keyShares)
 	case s.Options.HelloSize > 0 && s.IsClient && s.QUIC:
 		return n.lacks("a choice of the hello's size")
+	case s.Options.ECHFlightSize > 0 && !s.IsClient:
+		return n.lacks("a choice of the flight's size")
 	case s.Announced != nil:
 		return n.lacks("a way to announce CAs")
 	case s.RequestedAnchors() != nil:
