@@ -1,8 +1,6 @@
 package main
 
 import (
-	"encoding/pem"
-
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
@@ -32,7 +30,7 @@ runs the CA, and 32473 is the one for examples.`,
 			if err != nil {
 				return err
 			}
-			content := pem.EncodeToMemory(&pem.Block{Type: anchor.Label, Bytes: properties.Bytes()})
+			content := properties.PEM()
 			for i, cert := range chain {
 				if i == 0 || !format.SelfIssued(cert) {
 					content = append(content, pki.EncodeCertificates(cert.Raw)...)

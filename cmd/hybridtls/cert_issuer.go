@@ -131,14 +131,14 @@ func until(end time.Time) string {
 	return end.Format(time.DateOnly)
 }
 
-// writeChain writes what a CA has just issued.
-func writeChain(cmd *cobra.Command, path string, force bool, chain []*x509.Certificate, issuer *tls.Certificate) error {
+// writeChain writes what a CA has just issued, after the PEM block of its properties if it has any.
+func writeChain(cmd *cobra.Command, path string, force bool, properties []byte, chain []*x509.Certificate, issuer *tls.Certificate) error {
 	cert := chain[0]
 	names := strings.Join(ca.AltNames(cert), ", ")
 	if cert.IsCA {
 		names = "a CA"
 	}
-	result := outfile.File{Path: path,
+	result := outfile.File{Path: path, Content: properties,
 		About: fmt.Sprintf("certificate for %q (%s), serial %X, until %s", format.Name(cert.RawSubject), names, cert.SerialNumber, until(cert.NotAfter))}
 	for _, cert := range chain {
 		result.Content = append(result.Content, pki.EncodeCertificates(cert.Raw)...)

@@ -78,6 +78,10 @@ func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.Revo
 	if err != nil {
 		return nil, nil, err
 	}
+	return chainIn(file)
+}
+
+func chainIn(file *format.File) ([]*x509.Certificate, []*x509.RevocationList, error) {
 	certs, err := file.Certificates()
 	if err != nil {
 		return nil, nil, err
@@ -99,7 +103,7 @@ func (p *passwordFile) readChain(name string) ([]*x509.Certificate, []*x509.Revo
 		if mayIssue := other.IsCA || other.Version < 3 || other.KeyUsage&x509.KeyUsageCRLSign != 0; !mayIssue ||
 			!issued[string(other.RawSubject)] && (named || !other.IsCA || chain[0].IsCA) {
 			return nil, nil, fmt.Errorf("%s holds more than one chain, for %q and for %q; give each in a file of its own",
-				name, format.Name(chain[0].RawSubject), format.Name(other.RawSubject))
+				file.Name, format.Name(chain[0].RawSubject), format.Name(other.RawSubject))
 		}
 	}
 	return chain, crls, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/outfile"
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/pki/record"
@@ -138,12 +139,26 @@ func withRenewalHint(err error, moving bool) error {
 	return err
 }
 
+// readOld returns the certificate to renew, and the properties of its chain if it has any.
+func (f *certRenewFlags) readOld(name string) (*x509.Certificate, *anchor.Properties, error) {
+	file, err := f.issuer.password.open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	chain, _, err := chainIn(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	properties, err := file.Properties()
+	return chain[0], properties, err
+}
+
 func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	opts, err := f.options(cmd)
 	if err != nil {
 		return err
 	}
-	old, err := f.issuer.password.readFirst(args[0])
+	old, properties, err := f.readOld(args[0])
 	if err != nil {
 		return err
 	}
@@ -169,6 +184,10 @@ func (f *certRenewFlags) run(cmd *cobra.Command, args []string) error {
 	if len(old.CRLDistributionPoints) > 0 && len(chain[0].CRLDistributionPoints) == 0 {
 		notice(cmd, "left out the address of the old CA's revocation list; give the new one with --crl-url")
 	}
+	if properties != nil && opts.From != nil && !format.SameCA(opts.From, issuer.Pair.Leaf) {
+		properties = nil
+		notice(cmd, "left out the trust anchor ID of the old CA's root, so any peer may get this chain; mark it with cert anchor")
+	}
 	f.issuer.warnIfRunningOut(cmd, issuer.Pair)
-	return writeChain(cmd, f.out, f.force, chain, issuer.Pair)
+	return writeChain(cmd, f.out, f.force, properties.PEM(), chain, issuer.Pair)
 }

@@ -161,7 +161,7 @@ func (f *certSignFlags) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("signing %s with %s: %w", args[0], f.issuer.ca, err)
 	}
 	f.issuer.warnIfRunningOut(cmd, issuer.Pair)
-	if err := writeChain(cmd, f.out, f.force, chain, issuer.Pair); err != nil {
+	if err := writeChain(cmd, f.out, f.force, nil, chain, issuer.Pair); err != nil {
 		return err
 	}
 	noticeUnoffered(cmd, chain[0])

@@ -2,6 +2,7 @@ package anchor
 
 import (
 	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"iter"
@@ -111,6 +112,14 @@ func (p *Properties) Bytes() []byte {
 		add(p.OnlyIfAsked, typeNegotiation, func(*cryptobyte.Builder) {})
 	})
 	return b.BytesOrPanic() // which the limits rule out
+}
+
+// PEM returns the block that goes before the chain. It is empty for a nil p.
+func (p *Properties) PEM() []byte {
+	if p == nil {
+		return nil
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: Label, Bytes: p.Bytes()})
 }
 
 // Match returns the first of the IDs that a peer has requested which stands for the chain's root, or "" (Section 5.3).

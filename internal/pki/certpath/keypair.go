@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 
+	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 )
@@ -24,8 +25,12 @@ func (s *Set) LoadKeyPair(certFile, keyFile string, password []byte) (tls.Certif
 
 func (s *Set) pair(certs, keys *format.File, password []byte) (tls.Certificate, error) {
 	pair, err := s.Pair(certs, keys, password, checkNotListed)
-	if err == nil {
-		err = certs.AttachProperties(&pair)
+	if err != nil {
+		return pair, err
+	}
+	properties, err := certs.Properties()
+	if properties != nil {
+		anchor.Attach(&pair, properties)
 	}
 	return pair, err
 }

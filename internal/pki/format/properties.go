@@ -1,27 +1,23 @@
 package format
 
 import (
-	"crypto/tls"
 	"errors"
 
 	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 )
 
-// AttachProperties gives a chain from this file the trust anchor that the file has for it, if any.
-func (f *File) AttachProperties(pair *tls.Certificate) error {
-	found := false
+// Properties returns those that the file has for its chain, or nil. The draft's form has one chain to a file.
+func (f *File) Properties() (p *anchor.Properties, err error) {
 	for _, b := range f.blocks() {
 		if b.label != anchor.Label {
 			continue
 		}
-		p, err := anchor.ParseProperties(b.der)
-		if found {
-			err = errors.New("it holds several paths, each with its properties; give each a file of its own")
+		if p != nil {
+			return nil, Within(f.Name, errors.New("it holds several paths, each with its properties; give each a file of its own"))
 		}
-		if found = true; err != nil {
-			return Within(f.Name, err)
+		if p, err = anchor.ParseProperties(b.der); err != nil {
+			return nil, Within(f.Name, err)
 		}
-		anchor.Attach(pair, p)
 	}
-	return nil
+	return p, nil
 }
