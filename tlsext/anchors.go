@@ -65,8 +65,8 @@ func parseAnchors(texts []string) ([]anchor.ID, error) {
 // anotherAnchor returns the ID with which a second dial may get a chain that passes, or "".
 func (c *Conn) anotherAnchor(err error) anchor.ID {
 	s, h := c.outcome.Progress()
-	if s == nil || !identity.RefusesChain(err) {
+	if s == nil || err == nil {
 		return ""
 	}
-	return s.AnotherAnchor(h.AvailableAnchors, h.Anchor)
+	return identity.AnotherAnchor(s, err, h.AvailableAnchors, h.Anchor)
 }

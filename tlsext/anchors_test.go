@@ -2,12 +2,13 @@ package tlsext_test
 
 import (
 	"crypto/tls"
-	"encoding/pem"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/anchor"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -101,11 +102,35 @@ func TestDialAsksForAnotherAnchor(t *testing.T) {
 	wantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithTrustAnchors("root")), "not a trust anchor ID")
 }
 
+func TestDialDoesNotAskForTheChainThatHasJustFailed(t *testing.T) {
+	roots, chains := anchored()
+	lapse := func(c *x509.Certificate) { c.NotAfter = c.NotBefore.Add(time.Second) }
+	for name, usual := range map[string]tls.Certificate{
+		"certificate has expired": testpki.Leaf("localhost", sig.ECDSAP256(), roots[0], lapse),
+		"not localhost":           testpki.Leaf("other.example", sig.ECDSAP256(), roots[0]),
+	} {
+		Must(0, tlsext.SetTrustAnchor(&usual, tlsext.TrustAnchor{ID: "32473.0"}))
+		for trusted, wantDials := range map[int]int{0: 1, 2: 2} {
+			client, server := sides(ecdsaPKI())
+			client.RootCAs, server.Certificates = testpki.Pool(roots[trusted]), []tls.Certificate{usual, chains[2]}
+			client.Time = func() time.Time { return time.Now().Add(time.Minute) }
+			dials := 0
+			conn, err := tlsext.Dial("tcp", serve(t, server), client.Config,
+				tlsext.WithSpareTrustAnchors(fmt.Sprint("32473.", trusted)), tlsext.WithObserver(func(tlsext.Report) { dials++ }))
+			if equal(t, name+": dials", dials, wantDials); trusted == 0 {
+				wantError(t, err, name)
+			} else {
+				Must(conn, err).Close()
+			}
+		}
+	}
+}
+
 func TestRulesNameAnchors(t *testing.T) {
 	client, server := sides(ecdsaPKI())
 	f := withRules(t, `policy = "prefer"`)
 	properties := Must(anchor.New("32473.5", nil, true))
-	f.write("marked.pem", string(pem.EncodeToMemory(&pem.Block{Type: anchor.Label, Bytes: properties.Bytes()}))+string(Must(os.ReadFile(filepath.Join(f.dir, "new-server.pem")))))
+	f.write("marked.pem", string(properties.PEM())+string(Must(os.ReadFile(filepath.Join(f.dir, "new-server.pem")))))
 	f.write("rules.toml", "[[rule]]\nrole = 'server'\ncert = 'marked.pem'\n[[rule]]\nrole = 'client'\ntrust_anchors = ['32473.5']")
 	Must(0, f.book.Reload())
 	client.InsecureSkipVerify = true

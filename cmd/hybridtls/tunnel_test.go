@@ -163,6 +163,23 @@ func TestNearEndKeepsAPostQuantumRetryConfig(t *testing.T) {
 	expect(t, "handshakes under the public name", strings.Count(far.Output(), "server_name=public.example"), 1)
 }
 
+func TestAnotherTrustAnchorAfterAChangeOfECHKeys(t *testing.T) {
+	old, server, _ := newPKI(t, "ed25519", "--host", "hidden.example")
+	fresh, _, _ := newPKI(t, "mldsa44", "--host", "hidden.example")
+	public, _, _ := newPKI(t, "ed25519", "--host", "public.example")
+	in := filepath.Join
+	command(t, "", "cert", "anchor", in(fresh, "server.pem"), "--id", "32473.1", "--only-if-asked", "--out", in(fresh, "marked.pem"))
+	for _, dir := range []string{old, fresh} {
+		command(t, "", "ech", "new", "public.example", "--key-out", in(dir, "ech.key"), "--out", in(dir, "ech.pem"))
+	}
+	transport := fmt.Sprint("--quic=", quicext.Hooked())
+	_, addr := listen(t, append(server[:5], transport, "--ech-key", in(fresh, "ech.key"),
+		"--cert", in(public, "server.pem"), "--key", in(public, "server.key"), "--cert", in(fresh, "marked.pem"), "--key", in(fresh, "server.key"))...)
+	r := connectJSON(t, []string{"connect", addr, transport, "--servername", "hidden.example", "--ech-config", in(old, "ech.pem"),
+		"--ca", in(public, "root.pem"), "--ca", in(fresh, "root.pem"), "--spare-trust-anchor", "32473.1"})
+	expect(t, "hidden, and matched", fmt.Sprint(r.ECHAccepted, " ", r.TrustAnchor), "true 32473.1")
+}
+
 func TestTrustAnchorsInTheCommand(t *testing.T) {
 	old, server, _ := newPKI(t, "ed25519")
 	fresh, _, _ := newPKI(t, "mldsa44")

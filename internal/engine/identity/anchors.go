@@ -2,6 +2,7 @@ package identity
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/pki/anchor"
+	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // Anchor returns the trust anchor ID by which a peer has asked for cert, or "".
@@ -28,9 +30,32 @@ func Withheld(cert *tls.Certificate, peer *wire.Acceptable) bool {
 // ErrNotAsked is the error of a server whose chains are all withheld.
 var ErrNotAsked = alert.Errorf(alert.HandshakeFailure, "each of our chains is only for clients that name its trust anchor, and this one has not")
 
-// RefusesChain reports whether err says that a chain under another root might have passed.
-func RefusesChain(err error) bool {
-	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, judge.ErrPolicy)
+// AnotherAnchor returns the ID with which a second dial may get a chain that passes, or "" (Section 5.6 of the draft).
+// The first has failed with err, and matched is the ID by which its chain was chosen, if any.
+func AnotherAnchor(s *settings.Settings, err error, available []anchor.ID, matched anchor.ID) anchor.ID {
+	refusal, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	if !unverified && !errors.Is(err, judge.ErrPolicy) {
+		return ""
+	}
+	ours := slices.Concat(s.RequestedAnchors(), s.Options.Anchors.Spare)
+	i := slices.IndexFunc(available, func(id anchor.ID) bool { return id != matched && slices.Contains(ours, id) })
+	// If the root was not at fault and we do not know its ID, we might ask for the same chain again.
+	if i < 0 || unverified && !slices.Contains(available, matched) && hasOurRoot(s, refusal) {
+		return ""
+	}
+	return available[i]
+}
+
+// hasOurRoot reports whether a chain that was refused would pass but for its dates, its names or a revocation.
+func hasOurRoot(s *settings.Settings, refusal *tls.CertificateVerificationError) bool {
+	chain := refusal.UnverifiedCertificates
+	trust, err := s.Trust()
+	if err != nil || len(chain) == 0 || errors.As(refusal, new(x509.UnknownAuthorityError)) {
+		return false
+	}
+	newest := slices.MaxFunc(chain, func(a, b *x509.Certificate) int { return a.NotBefore.Compare(b.NotBefore) })
+	_, err = trust.Set.Verify(chain[0], certpath.VerifyOptions{Roots: trust.Roots, Intermediates: chain[1:], CurrentTime: newest.NotBefore})
+	return err == nil
 }
 
 // MaxAvailable limits the IDs that a server lists.

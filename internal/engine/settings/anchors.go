@@ -29,14 +29,3 @@ func (e Endpoint) RequestedAnchors() []anchor.ID {
 func AskFor(id anchor.ID) func(*Options) {
 	return func(o *Options) { o.Anchors = Anchors{Named: []anchor.ID{id}, Only: true} }
 }
-
-// AnotherAnchor returns the first of a server's IDs that is ours, and is not that of the chain which has just failed.
-func (e Endpoint) AnotherAnchor(available []anchor.ID, failed anchor.ID) anchor.ID {
-	ours := slices.Concat(e.RequestedAnchors(), e.Options.Anchors.Spare)
-	for _, id := range available {
-		if id != failed && slices.Contains(ours, id) {
-			return id
-		}
-	}
-	return ""
-}

@@ -63,30 +63,34 @@ const (
 func (d Dialer) Dial(ctx context.Context, config *tls.Config, options ...tlsext.Option) (l Link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	l, err = d.dialAny(ctx, config, options)
-	if id := d.anotherAnchor(&l.Report, options); id != "" {
-		return d.dialAny(ctx, config, append(slices.Clip(options), settings.AskFor(id)))
-	}
+	l, err = d.dialAnchored(ctx, config, options)
 	if again := afterRejection(config, err); again != nil {
-		if l, err = d.dialAny(ctx, again, options); err == nil {
+		if l, err = d.dialAnchored(ctx, again, options); err == nil {
 			l.renewed = again
 		}
 	}
 	return l, err
 }
 
-// anotherAnchor is for QUIC. On TCP, tlsext has already dialled again.
-func (d Dialer) anotherAnchor(r *tlsext.Report, options []tlsext.Option) anchor.ID {
-	if !d.QUIC || !identity.RefusesChain(r.Err) {
-		return ""
+// dialAnchored dials once more if another trust anchor may give a chain that passes. On TCP, tlsext does that.
+func (d Dialer) dialAnchored(ctx context.Context, config *tls.Config, options []tlsext.Option) (Link, error) {
+	l, err := d.dialAny(ctx, config, options)
+	if err == nil || !d.QUIC {
+		return l, err
 	}
 	var available []anchor.ID
-	for _, text := range r.AvailableTrustAnchors {
+	for _, text := range l.Report.AvailableTrustAnchors {
 		id, _ := anchor.ParseID(text)
 		available = append(available, id)
 	}
-	failed, _ := anchor.ParseID(r.TrustAnchor)
-	return settings.Endpoint{Options: environment.Options(options), IsClient: true, Host: r.DialedName}.AnotherAnchor(available, failed)
+	matched, _ := anchor.ParseID(l.Report.TrustAnchor)
+	e := settings.Endpoint{Options: environment.Options(options), IsClient: true, QUIC: true, Origin: config, Host: l.Report.DialedName}
+	if s, invalid := e.Resolve(config); invalid == nil {
+		if id := identity.AnotherAnchor(s, l.Report.Err, available, matched); id != "" {
+			return d.dialAny(ctx, config, append(slices.Clip(options), settings.AskFor(id)))
+		}
+	}
+	return l, err
 }
 
 // dialAny tries each address of the name. For TCP, package net does that.
