@@ -12,8 +12,8 @@ import (
 // The shim skips a case that ends up at an earlier version of TLS. These counts,
 // from the runner that docs/bogo.md names, keep that from hiding a fault.
 const (
-	wantPassed = 1154
-	wantQUIC   = 221
+	wantPassed = 1178
+	wantQUIC   = 241
 )
 
 // TestBoGo runs by hand, with $HYBRIDTLS_BOGO_RUNNER set to the suite's runner.

@@ -66,9 +66,14 @@ func (s *shim) config(f *flags) *tls.Config {
 	copy(s.ticketKey[:], f.bytes("ticket-key"))
 	config.SetSessionTicketKeys([][32]byte{s.ticketKey})
 	for _, credential := range append(f.credentials, f) {
-		if credential.has("cert-file") {
+		if credential.has("cert-file") && !credential.has("delegated-credential") { // which we can never present
 			config.Certificates = append(config.Certificates, certificate(credential))
 		}
+	}
+	for _, id := range anchors(f, "available-trust-anchors") { // we list only IDs for which we have a chain
+		cert := config.Certificates[0]
+		must(0, tlsext.SetTrustAnchor(&cert, tlsext.TrustAnchor{ID: id, OnlyIfAsked: true}))
+		config.Certificates = append(config.Certificates, cert)
 	}
 	if f.has("verify-fail") && (f.has("verify-peer") || f.has("require-any-client-certificate")) {
 		config.VerifyConnection = func(state tls.ConnectionState) error {
@@ -196,6 +201,9 @@ func configureServer(config *tls.Config, f *flags) {
 	if f.has("fail-cert-callback") {
 		config.Certificates = nil
 		config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return nil, errCallback }
+	}
+	if !slices.ContainsFunc([]string{"fail-early-callback", "expect-peer-verify-pref", "expect-advertised-alpn"}, f.has) {
+		return // with a callback, the server would count on several sites, and pad QUIC's parameters under ECH
 	}
 	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		if f.has("fail-early-callback") {

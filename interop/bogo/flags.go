@@ -36,18 +36,18 @@ var honoured = strings.Fields(`
 	expect-quic-transport-params expect-accept-early-data expect-reject-early-data expect-no-offer-early-data
 	ech-config-list ech-server-config ech-server-key ech-is-retry-config expect-ech-accept expect-no-server-name
 	expect-ech-name-override expect-no-ech-name-override expect-ech-retry-configs expect-no-ech-retry-configs
-	cert-properties must-match-issuer requested-trust-anchors
+	new-delegated-credential delegated-credential cert-properties must-match-issuer requested-trust-anchors available-trust-anchors
 	expect-peer-match-trust-anchor expect-no-peer-match-trust-anchor expect-peer-available-trust-anchors
 	expect-no-session expect-ticket-renewal expect-ticket-supports-early-data`)
 
 // flags holds the values of the flags for one connection.
 type flags struct {
 	values      map[string][]string
-	credentials []*flags // the flags that follow each -new-x509-credential
+	credentials []*flags // the flags that follow each -new-x509-credential or -new-delegated-credential
 	resuming    bool
 }
 
-var credentialFlags = []string{"cert-file", "key-file", "ocsp-response", "signed-cert-timestamps", "signing-prefs", "cert-properties", "must-match-issuer"}
+var credentialFlags = []string{"cert-file", "key-file", "ocsp-response", "signed-cert-timestamps", "signing-prefs", "cert-properties", "must-match-issuer", "delegated-credential"}
 
 // parseFlags returns the flags for a case's connection with the given index.
 func parseFlags(args []string, round int) *flags {
@@ -76,7 +76,7 @@ func parseFlags(args []string, round int) *flags {
 			continue
 		}
 		target := f
-		if name == "new-x509-credential" {
+		if name == "new-x509-credential" || name == "new-delegated-credential" {
 			f.credentials = append(f.credentials, &flags{values: map[string][]string{}})
 		} else if len(f.credentials) > 0 && slices.Contains(credentialFlags, name) {
 			target = f.credentials[len(f.credentials)-1]
