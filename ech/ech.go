@@ -6,6 +6,7 @@
 package ech
 
 import (
+	"crypto/ecdh"
 	"crypto/hpke"
 	"crypto/rand"
 	"crypto/tls"
@@ -40,7 +41,11 @@ func GenerateKey(publicName string, kem hpke.KEM) (key tls.EncryptedClientHelloK
 	var id [1]byte
 	rand.Read(id[:])
 	config := wire.ECHConfig{ID: id[0], KEM: kem.ID(), PublicKey: private.PublicKey().Bytes(), MaxNameLength: hiddenLength, PublicName: publicName}
-	for _, aead := range []hpke.AEAD{hpke.AES128GCM(), hpke.AES256GCM(), hpke.ChaCha20Poly1305()} {
+	aeads := []hpke.AEAD{hpke.AES128GCM(), hpke.ChaCha20Poly1305()}
+	if kem.ID() != hpke.DHKEM(ecdh.X25519()).ID() { // which is no stronger than AES-128
+		aeads = append(aeads, hpke.AES256GCM())
+	}
+	for _, aead := range aeads {
 		config.Suites = append(config.Suites, wire.HPKESuite{KDF: hpke.HKDFSHA256().ID(), AEAD: aead.ID()})
 	}
 	var b wire.Builder
