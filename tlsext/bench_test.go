@@ -18,6 +18,7 @@ import (
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 // A turnConn is one end of an in-memory link on which only one end runs at a
@@ -234,6 +235,15 @@ func BenchmarkECH(b *testing.B) {
 			compareHandshakes(b, ours, theirs)
 		})
 	}
+}
+
+// BenchmarkUnusedFeatures has a client that uses neither ECH nor trust anchor IDs. The
+// ratio is that of a server with keys for the one and an ID for the other to a server without.
+func BenchmarkUnusedFeatures(b *testing.B) {
+	equipped, bare := newContender(sig.ECDSAP256(), false), newContender(sig.ECDSAP256(), false)
+	equipped.server.EncryptedClientHelloKeys = testpki.UseECH(new(tls.Config))
+	Must(0, tlsext.SetTrustAnchor(&equipped.server.Certificates[0], tlsext.TrustAnchor{ID: "32473.1"}))
+	compareHandshakes(b, equipped, bare)
 }
 
 // BenchmarkBulk alternates 8 MiB over loopback between tlsext and crypto/tls.
