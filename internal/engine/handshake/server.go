@@ -304,7 +304,7 @@ func (s *Server) finishFlight(own identity.Own) (state, error) {
 		return awaitCertificate, nil
 	}
 	// Where another hidden site may ask for a certificate, an early ticket would show that this one has not.
-	return awaitFinished, s.approveClient(!s.hiddenName || !s.sitesHaveConfigs())
+	return awaitFinished, s.approveClient(!s.hiddenName || !s.sitesHaveConfigs() || s.settings.Options.TicketFirst)
 }
 
 func (s *Server) asks() bool { return !s.facts.Resumed && s.settings.ExpectsCertificate() }

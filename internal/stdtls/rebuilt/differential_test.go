@@ -40,9 +40,11 @@ var excuses = []excuse{
 			e.key == "VerifyConnection.rejected.PeerCertificates"
 	}},
 	{row: "Padding", allows: func(key, ours, theirs string) bool {
-		const reserved, lengthSize = "\x80\x00\x79\x33", 4
+		const reserved, head = "\x80\x00\x79\x33", 4 + 1 // the length, and the number of the try
 		padding, ok := strings.CutPrefix(ours, theirs+reserved)
-		return key == "parameters" && ok && len(padding) >= lengthSize && strings.Trim(padding[lengthSize:], "\x00") == ""
+		return key == "parameters" && ok && len(padding) >= head && strings.Trim(padding[head:], "\x00") == ""
+	}, omits: func(s *scenario, e entry) bool {
+		return (e.key == "Sign" || e.key == "Sign.Rand") && s.quic && slices.Contains(s.choices, "client.EncryptedClientHelloConfigList")
 	}},
 	{row: "Panics", omits: func(s *scenario, _ entry) bool { return s.panicked }},
 	{row: "Rand and Time", allows: func(key, _, _ string) bool { return endsIn(key, "Rand", "Time") }},

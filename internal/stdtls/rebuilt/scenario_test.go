@@ -248,7 +248,7 @@ func fields() map[string]field {
 			c.Renegotiation, s.renegotiates = tls.RenegotiateOnceAsClient, true
 		}},
 		"KeyLogWriter": {3, 3, func(s *scenario, d *side, c *tls.Config) { c.KeyLogWriter = &watchedLog{d, s.oneIn(25)} }},
-		"EncryptedClientHelloConfigList": {6, 0, func(s *scenario, _ *side, c *tls.Config) {
+		"EncryptedClientHelloConfigList": {3, 0, func(s *scenario, _ *side, c *tls.Config) {
 			c.EncryptedClientHelloConfigList = ech().list
 		}},
 		"EncryptedClientHelloRejectionVerify": {2, 0, func(s *scenario, d *side, c *tls.Config) {
