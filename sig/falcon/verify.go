@@ -1,12 +1,12 @@
 package falcon
 
 import (
-	"crypto/sha3"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/hybridtls/hybridtls/internal/asm/keccak"
 	"github.com/hybridtls/hybridtls/sig/falcon/internal/modq"
 )
 
@@ -53,7 +53,7 @@ func (p *params) parseSignature(s2 []int16, signature []byte) (nonce []byte, err
 // SHAKE256(nonce ‖ message). Its timing shows which words of the hash were
 // dropped, and has nothing to do with the key.
 func hashToPointVarTime(c modq.Poly, nonce, message []byte) {
-	shake := sha3.NewSHAKE256()
+	shake := keccak.NewSHAKE256()
 	shake.Write(nonce)
 	shake.Write(message)
 	var block [136]byte // SHAKE256's rate

@@ -1,4 +1,5 @@
 // Package keccak permutes several Keccak states at once, for the samplers of ML-KEM, ML-DSA and NewHope.
+// On 32-bit ARM it also speeds up the one stream of Falcon's hash.
 package keccak
 
 import "math/bits"
