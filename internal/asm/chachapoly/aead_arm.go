@@ -50,8 +50,10 @@ func (*aead) Overhead() int  { return tagSize }
 // A message is the state of one encryption or decryption. No slice on these machines
 // is long enough for the counter to wrap.
 type message struct {
+	_     [0]uint32 // without alignment, Go would clear the rest a byte at a time
 	state [blockSize]byte
 	first [batchSize]byte // of the key stream, which starts with Poly1305's key (Section 2.6)
+	last  [batchSize]byte // for a partial batch
 }
 
 func (m *message) start(a *aead, nonce []byte) {
@@ -72,10 +74,9 @@ func (m *message) crypt(dst, src []byte) {
 		done += batches * batchSize
 	}
 	if done < len(src) {
-		var last [batchSize]byte
-		copy(last[:], src[done:])
-		xorBatches(&last[0], &last[0], 1, &m.state)
-		copy(dst[done:len(src)], last[:])
+		copy(m.last[:], src[done:])
+		xorBatches(&m.last[0], &m.last[0], 1, &m.state)
+		copy(dst[done:len(src)], m.last[:])
 	}
 }
 
