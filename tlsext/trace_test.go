@@ -2,6 +2,7 @@ package tlsext_test
 
 import (
 	"bytes"
+	"io"
 	"iter"
 	"net"
 	"testing"
@@ -28,22 +29,35 @@ func (c *coroutineConn) Read(p []byte) (int, error) {
 func (c *coroutineConn) Write(p []byte) (int, error) { return c.out.Write(p) }
 func (c *coroutineConn) RemoteAddr() net.Addr        { return nil }
 
-// TestTrace counts both sides of a handshake with X25519MLKEM768 and P-256.
+// TestTrace counts both sides of a handshake with X25519MLKEM768 and P-256, and of sending data.
 func TestTrace(t *testing.T) {
+	var client, server io.ReadWriter // of the last handshake
 	handshake := func(std bool) func() {
 		c := newContender(sig.ECDSAP256(), false)
 		c.client.std, c.server.std = std, std
 		return func() {
 			up, down := new(bytes.Buffer), new(bytes.Buffer)
 			serve, _ := iter.Pull(func(yield func(struct{}) bool) {
-				conn := &coroutineConn{in: up, out: down, other: func() { yield(struct{}{}) }}
-				Must(0, c.server.wrap(conn, false).Handshake())
+				conn := c.server.wrap(&coroutineConn{in: up, out: down, other: func() { yield(struct{}{}) }}, false)
+				Must(0, conn.Handshake())
+				server = conn
 			})
-			Must(0, c.client.wrap(&coroutineConn{in: down, out: up, other: func() { serve() }}, true).Handshake())
+			conn := c.client.wrap(&coroutineConn{in: down, out: up, other: func() { serve() }}, true)
+			Must(0, conn.Handshake())
 			serve()
+			client = conn
 		}
 	}
 	trace.Check(t, func() []trace.Case {
-		return []trace.Case{{Name: "tlsext", Run: handshake(false)}, {Name: "crypto/tls", Run: handshake(true)}}
+		data := make([]byte, 128<<10)
+		send := func() {
+			Must(client.Write(data))
+			Must(io.ReadFull(server, data))
+		}
+		return []trace.Case{
+			{Name: "tlsext", Run: handshake(false)},
+			{Name: "128 KiB through tlsext", Run: send},
+			{Name: "crypto/tls", Run: handshake(true)},
+		}
 	})
 }

@@ -15,24 +15,23 @@ var totalCycles = regexp.MustCompile(`Total Cycles: +(\d+)`)
 // is predicted and every load hits the cache, and that no load waits for a store.
 // It skips the few atomic instructions that a model lacks. A short path is repeated,
 // so that filling the pipeline does not count.
-func (p path) cycles(t *testing.T, model string) int {
-	const call, callMask, indirectCall, indirectMask, jump = 0x94000000, 0xFC000000, 0xD63F0000, 0xFFFFFC1F, 0x14000000
+func (m machine) cycles(t *testing.T, p path, model string) int {
 	text := new(bytes.Buffer)
 	for _, b := range p {
 		for _, word := range b.code {
-			if word&callMask == call || word&indirectMask == indirectCall {
-				word = jump // llvm-mca would charge 100 cycles for an unknown callee
+			if m.isCall(word) {
+				word = m.jump // llvm-mca would charge 100 cycles for an unknown callee
 			}
 			fmt.Fprintln(text, byte(word), byte(word>>8), byte(word>>16), byte(word>>24))
 		}
 	}
 	repeats := 1 + 20_000/p.instructions()
 	for _, command := range [][]string{
-		{"llvm-mc-19", "-triple=aarch64", "-disassemble"},
-		{"llvm-mca-19", "-mtriple=aarch64", "-all-views=false", "-summary-view", "-skip-unsupported-instructions=lack-sched",
+		{"llvm-mc-19", "-triple=" + m.triple, "-disassemble"},
+		{"llvm-mca-19", "-mtriple=" + m.triple, "-all-views=false", "-summary-view", "-skip-unsupported-instructions=lack-sched",
 			fmt.Sprint("-iterations=", repeats)},
 	} {
-		cmd := exec.Command(command[0], append(command[1:], "-mcpu="+model, "-mattr=+aes,+sha2,+sha3")...)
+		cmd := exec.Command(command[0], append(command[1:], "-mcpu="+model, "-mattr="+m.features)...)
 		var out, complaints bytes.Buffer
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = text, &out, &complaints
 		if err := cmd.Run(); err != nil || bytes.Contains(complaints.Bytes(), []byte("invalid")) {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,15 +31,26 @@ func (p path) instructions() (n int) {
 	return n
 }
 
-// divergence names the last block that two paths have in common, unless they are the
-// same. It leaves out the management of memory, which depends on what ran before.
-func (p path) divergence(other path) string {
-	managing := func(b *block) bool {
-		pkg, name, _ := strings.Cut(b.function, ".")
-		return pkg == "runtime" && !strings.HasPrefix(name, "memequal") || pkg == "sync" ||
-			strings.HasPrefix(pkg, "internal/runtime/") || pkg == "gosave_systemstack_switch"
+// arithmetic matches the runtime's functions that stand in for an instruction. Most of them branch.
+var arithmetic = regexp.MustCompile(`^runtime\.(memequal|float64to|u?int64|_d2v|udiv|(slow)?dodiv|_(mul|div)64by32)`)
+
+// own leaves out the management of memory, which depends on what ran before.
+func (p path) own() (kept path) {
+	managing := false
+	for _, b := range p {
+		if pkg, _, _ := strings.Cut(b.function, "."); pkg != "runtime" || !arithmetic.MatchString(b.function) {
+			managing = pkg == "runtime" || pkg == "sync" || strings.HasPrefix(pkg, "internal/runtime/") || pkg == "gosave_systemstack_switch"
+		}
+		if !managing {
+			kept = append(kept, b)
+		}
 	}
-	p, other = slices.DeleteFunc(slices.Clone(p), managing), slices.DeleteFunc(slices.Clone(other), managing)
+	return kept
+}
+
+// divergence names the last block that two paths have in common, unless they are the same.
+func (p path) divergence(other path) string {
+	p, other = p.own(), other.own()
 	for i, b := range p {
 		if i == len(other) || b.address != other[i].address {
 			return fmt.Sprintf("%#x in %s", p[i-1].address, p[i-1].function)
@@ -48,11 +59,11 @@ func (p path) divergence(other path) string {
 	return ""
 }
 
-// build compiles the current package's tests for arm64.
-func build(t *testing.T) (binary string) {
-	binary = filepath.Join(t.TempDir(), "arm64.test")
+// build compiles the current package's tests for the machine.
+func (m machine) build(t *testing.T) (binary string) {
+	binary = filepath.Join(t.TempDir(), m.arch+".test")
 	cmd := exec.Command("go", "test", "-c", "-vet=off", "-o", binary)
-	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH=arm64")
+	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+m.arch)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", cmd.Args, err, out)
 	}
@@ -60,10 +71,10 @@ func build(t *testing.T) (binary string) {
 }
 
 // record runs this test under qemu, and returns the paths between its marks.
-func record(t *testing.T, binary, cpu string) []path {
-	cmd := exec.Command("qemu-aarch64", "-cpu", cpu, "-d", "in_asm,exec,nochain",
+func (m machine) record(t *testing.T, binary, cpu string) []path {
+	cmd := exec.Command(m.qemu, "-cpu", cpu, "-d", "in_asm,exec,nochain",
 		binary, "-test.run=^"+t.Name()+"$", fmt.Sprint("-test.short=", testing.Short()))
-	cmd.Env = append(os.Environ(), modeVariable+"="+emulated, "GOMAXPROCS=1", "GOGC=off", "GODEBUG=asyncpreemptoff=1")
+	cmd.Env = append(os.Environ(), emulated+"=1", "GOMAXPROCS=1", "GOGC=off", "GODEBUG=asyncpreemptoff=1")
 	var output bytes.Buffer
 	cmd.Stdout = &output
 	log, err := cmd.StderrPipe()

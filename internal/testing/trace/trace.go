@@ -1,13 +1,14 @@
-// Package trace runs a test's cases on an emulated arm64 machine, and records each
+// Package trace runs a test's cases on an emulated ARM machine, and records each
 // instruction. That shows whether the path depends on a secret, and what the code costs.
 //
-// It needs qemu-aarch64, so the tests run only on request:
+// It needs qemu, so the tests run only on request, for arm64 or for 32-bit ARM:
 //
 //	HYBRIDTLS_ARM64=count go test -v -run Trace ./...
+//	HYBRIDTLS_ARM=count go test -v -run Trace ./...
 //
 // With the value "estimate", llvm-mca also works out the cycles of each case that has
 // a twin, unless that is very long. With -short, only the cases that have a secret run,
-// without their twins.
+// without their twins, and 32-bit ARM runs only with NEON.
 package trace
 
 import (
@@ -32,22 +33,15 @@ type Case struct {
 	Twin func()
 }
 
-// A core is a model in llvm-mca, and the CPU in qemu that has its features.
-type core struct{ model, cpu string }
-
-var cores = []core{{"neoverse-n1", "neoverse-n1"}, {"neoverse-v2", "max"}}
-
-const (
-	modeVariable = "HYBRIDTLS_ARM64"
-	emulated     = "emulated" // the mode of the copy that is traced
-)
+// emulated is set for the copy of a test that is traced.
+const emulated = "HYBRIDTLS_EMULATED"
 
 // Check traces the cases that list returns, which must be the same on every
 // machine. It logs their costs.
 func Check(t *testing.T, list func() []Case) {
-	mode := os.Getenv(modeVariable)
-	if mode == "" {
-		t.Skipf("set %s=count to trace arm64 code", modeVariable)
+	wanted := slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return os.Getenv(m.variable) == "" })
+	if len(wanted) == 0 {
+		t.Skip("set HYBRIDTLS_ARM64=count or HYBRIDTLS_ARM=count to trace ARM code")
 	}
 	cases := list()
 	if testing.Short() {
@@ -56,19 +50,29 @@ func Check(t *testing.T, list func() []Case) {
 			cases[i].Twin = nil
 		}
 	}
-	if mode == emulated {
+	if os.Getenv(emulated) != "" {
 		runtime.LockOSThread()
 		for _, c := range cases {
 			c.perform()
 		}
 		return
 	}
-	if mode != "count" && mode != "estimate" {
-		t.Fatalf("%s is %q, want count or estimate", modeVariable, mode)
+	for _, m := range wanted {
+		m.check(t, cases)
 	}
-	binary := build(t)
-	for _, core := range cores {
-		paths := record(t, binary, core.cpu)
+}
+
+func (m machine) check(t *testing.T, cases []Case) {
+	mode := os.Getenv(m.variable)
+	if mode != "count" && mode != "estimate" {
+		t.Fatalf("%s is %q, want count or estimate", m.variable, mode)
+	}
+	binary := m.build(t)
+	for _, core := range m.cores {
+		if core.model == "" && testing.Short() {
+			continue
+		}
+		paths := m.record(t, binary, core.cpu)
 		next := func() (p path) {
 			if len(paths) == 0 {
 				t.Fatal("the trace ends early")
@@ -77,7 +81,7 @@ func Check(t *testing.T, list func() []Case) {
 			return p
 		}
 		for _, c := range cases {
-			c.judge(t, core, next, mode == "estimate")
+			c.judge(t, m, core, next, mode == "estimate" && core.model != "")
 		}
 	}
 }
@@ -123,23 +127,23 @@ func mark() {}
 const longestEstimate = 800_000
 
 // judge takes the paths that perform has left.
-func (c Case) judge(t *testing.T, core core, next func() path, estimate bool) {
+func (c Case) judge(t *testing.T, m machine, core core, next func() path, estimate bool) {
 	ours := next()
 	if c.Secret != nil {
 		for range secrets()[1:] {
 			if where := ours.divergence(next()); where != "" {
-				fail(t, "%s on %s: the path depends on the secret, after %s", c.Name, core.model, where)
+				fail(t, "%s on %s: the path depends on the secret, after %s", c.Name, core, where)
 			}
 		}
 	}
-	line := fmt.Sprintf("%s on %s: %d instructions", c.Name, core.model, ours.instructions())
+	line := fmt.Sprintf("%s on %s: %d instructions", c.Name, core, ours.instructions())
 	if c.Twin != nil {
 		twin := next()
 		line += fmt.Sprintf(" (twin %d)", twin.instructions())
 		if estimate && twin.instructions() <= longestEstimate {
-			cycles, twinCycles := ours.cycles(t, core.model), twin.cycles(t, core.model)
+			cycles, twinCycles := m.cycles(t, ours, core.model), m.cycles(t, twin, core.model)
 			if line += fmt.Sprintf(", %d cycles (twin %d)", cycles, twinCycles); cycles >= twinCycles {
-				fail(t, "%s on %s is no faster than its twin", c.Name, core.model)
+				fail(t, "%s on %s is no faster than its twin", c.Name, core)
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 //go:noinline
-func deep(n int) byte {
-	var frame [1000]byte
+func deep(n int) uint32 {
+	var frame [100]uint32
 	if n > 0 {
 		frame[n%len(frame)] = deep(n - 1)
 	}
@@ -34,8 +34,27 @@ func TestTraceControls(t *testing.T) {
 		}
 	})
 	slices.Sort(caught)
-	if want := []string{"early exit", "loop"}; os.Getenv(modeVariable) != emulated && !slices.Equal(slices.Compact(caught), want) {
+	if want := []string{"early exit", "loop"}; os.Getenv(emulated) == "" && !slices.Equal(slices.Compact(caught), want) {
 		t.Errorf("caught %q, want %q", caught, want)
+	}
+}
+
+var converted int64
+
+// On 32-bit ARM this conversion is a function of the runtime, and the trace must see it branch.
+func TestTraceConversion(t *testing.T) {
+	if os.Getenv("HYBRIDTLS_ARM") == "" {
+		t.Skip("set HYBRIDTLS_ARM=count to trace 32-bit ARM")
+	}
+	caught := false
+	fail = func(*testing.T, string, ...any) { caught = true }
+	defer func() { fail = (*testing.T).Errorf }()
+	var secret [1]byte
+	Check(t, func() []Case {
+		return []Case{{Name: "conversion", Secret: func(fill func([]byte)) { fill(secret[:]) }, Run: func() { converted = int64(float64(secret[0])) }}}
+	})
+	if !caught && os.Getenv(emulated) == "" {
+		t.Error("the conversion's branches went unseen")
 	}
 }
 
