@@ -31,16 +31,21 @@ func (p path) instructions() (n int) {
 	return n
 }
 
-// arithmetic matches the runtime's functions that stand in for an instruction. Most of them branch.
-var arithmetic = regexp.MustCompile(`^runtime\.(memequal|float64to|u?int64|_d2v|udiv|(slow)?dodiv|_(mul|div)64by32)`)
+var (
+	// Helpers count as part of their caller. They are the runtime's stand-ins for
+	// instructions, most of which branch, and assembly whose name has no package.
+	helpers  = regexp.MustCompile(`^(runtime\.(memequal|float64to|u?int64|_d2v|udiv|(slow)?dodiv|_(mul|div)64by32)|[^.]*$)`)
+	managers = regexp.MustCompile(`^(runtime\.|sync[./]|internal/(runtime/|chacha8rand))`)
+)
 
 // own leaves out the management of memory, which depends on what ran before.
 func (p path) own() (kept path) {
-	managing := false
+	function, managing := "", false
 	for _, b := range p {
-		if pkg, _, _ := strings.Cut(b.function, "."); pkg != "runtime" || !arithmetic.MatchString(b.function) {
-			managing = pkg == "runtime" || pkg == "sync" || strings.HasPrefix(pkg, "internal/runtime/") || pkg == "gosave_systemstack_switch"
+		if b.function != function && !helpers.MatchString(b.function) {
+			managing = managers.MatchString(b.function)
 		}
+		function = b.function
 		if !managing {
 			kept = append(kept, b)
 		}
