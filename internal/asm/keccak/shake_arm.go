@@ -18,7 +18,7 @@ func NewSHAKE256() io.ReadWriter {
 	return new(shake)
 }
 
-const rate = 136 // in bytes
+const rate = int(SHAKE256)
 
 type shake struct {
 	States
