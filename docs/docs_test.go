@@ -62,7 +62,7 @@ func anchors(text string) (names []string) {
 }
 
 func TestLinks(t *testing.T) {
-	pages := read(t, "../*.md", "../docs/*.md", "../docs/spec/*.md", "../interop/*.md")
+	pages := read(t, "../*.md", "../docs/*.md", "../docs/spec/*.md", "../interop/*.md", "../interop/bogo/*.md")
 	for page, text := range pages {
 		for _, link := range regexp.MustCompile(`\]\(([^)#: ]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(text, -1) {
 			target, anchor := page, link[2]

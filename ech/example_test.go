@@ -13,7 +13,11 @@ import (
 )
 
 func Example() {
-	ca, err := pki.NewHierarchy(pki.HierarchyOptions{Hosts: []string{"hidden.example", "public.example"}})
+	hidden, err := pki.NewHierarchy(pki.HierarchyOptions{Hosts: []string{"hidden.example"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	public, err := pki.NewHierarchy(pki.HierarchyOptions{Hosts: []string{"public.example"}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -21,7 +25,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server := &tls.Config{Certificates: []tls.Certificate{ca.Server}, EncryptedClientHelloKeys: []tls.EncryptedClientHelloKey{key}}
+	server := &tls.Config{Certificates: []tls.Certificate{public.Server, hidden.Server}, EncryptedClientHelloKeys: []tls.EncryptedClientHelloKey{key}}
 	listener, err := tlsext.Listen("tcp", "127.0.0.1:0", server)
 	if err != nil {
 		log.Fatal(err)
@@ -33,10 +37,11 @@ func Example() {
 		}
 	}()
 
-	client := &tls.Config{RootCAs: ca.Roots, ServerName: "hidden.example"}
-	if client.EncryptedClientHelloConfigList, err = ech.ConfigList(key); err != nil {
+	configs, err := ech.ConfigList(key)
+	if err != nil {
 		log.Fatal(err)
 	}
+	client := &tls.Config{RootCAs: hidden.Roots, ServerName: "hidden.example", EncryptedClientHelloConfigList: configs}
 	conn, err := tlsext.Dial("tcp", listener.Addr().String(), client)
 	if err != nil {
 		log.Fatal(err)

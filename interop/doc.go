@@ -2,5 +2,5 @@
 //
 // Each peer is found through a variable or on PATH. A test whose peer is
 // missing is skipped, unless HYBRIDTLS_REQUIRE_PEERS is set, as it is in CI.
-// docs/interop.md lists the peers and their variables.
+// README.md lists the peers and their variables.
 package interop

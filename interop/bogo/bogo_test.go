@@ -10,7 +10,7 @@ import (
 )
 
 // The shim skips a case that ends up at an earlier version of TLS. These counts,
-// from the runner that docs/bogo.md names, keep that from hiding a fault.
+// from the runner that README.md names, keep that from hiding a fault.
 const (
 	wantPassed = 1178
 	wantQUIC   = 241

@@ -1,5 +1,5 @@
 // Command bogo is the shim through which BoGo, BoringSSL's protocol suite,
-// drives the engine. See docs/bogo.md.
+// drives the engine. See README.md.
 //
 // The suite's runner starts it once for each case. It connects to the runner on
 // loopback, does what its flags say, and prints any error for the runner to judge.
