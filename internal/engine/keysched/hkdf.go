@@ -4,6 +4,7 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"crypto/sha512"
+	"encoding/binary"
 	"fmt"
 )
 
@@ -33,14 +34,17 @@ func (s *Suite) mac(key Value, message []byte) Value {
 	var buf [2 * sha512.BlockSize]byte
 	block := buf[:blockSize]
 	copy(block, key.Bytes())
-	for i := range block {
-		block[i] ^= 0x36
-	}
+	xorEach(block, 0x36)
 	inner := s.Hash(append(block, message...))
-	for i := range block {
-		block[i] ^= 0x36 ^ 0x5c
-	}
+	xorEach(block, 0x36^0x5c)
 	return s.Hash(append(block, inner.Bytes()...))
+}
+
+// xorEach changes every byte of a block, eight at a time.
+func xorEach(block []byte, pad uint64) {
+	for ; len(block) >= 8; block = block[8:] {
+		binary.LittleEndian.PutUint64(block, binary.LittleEndian.Uint64(block)^pad*0x0101010101010101)
+	}
 }
 
 const labelPrefix = "tls13 "
