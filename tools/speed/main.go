@@ -1,5 +1,5 @@
-// Speed runs the comparative benchmarks on one core, and prints the table of
-// docs/measurements.md. Run it in the repository's root:
+// Speed runs the comparative benchmarks on one core, and prints their ratios as CSV,
+// as in docs/data/cpu.csv. Run it in the repository's root:
 //
 //	go run tools/speed/main.go [-rounds 5] [-tags purego] [-newer go1.27.3] [-only Handshake]
 //
@@ -8,6 +8,7 @@
 package main
 
 import (
+	"encoding/csv"
 	"flag"
 	"fmt"
 	"log"
@@ -59,7 +60,7 @@ var rows = []row{
 	{"Client handshake, the same", "crypto/tls, the same", "ECH/xwing client-ratio", ""},
 	{"Server handshake with Encrypted Client Hello, X25519", "crypto/tls, the same", "ECH/x25519 server-ratio", ""},
 	{"Client handshake, the same", "crypto/tls, the same", "ECH/x25519 client-ratio", ""},
-	{"Server handshake under `hybridgo -all`, P-256 certificate", "tlsext", "Unmodified server-ratio", ""},
+	{"Server handshake under hybridgo -all, P-256 certificate", "tlsext", "Unmodified server-ratio", ""},
 	{"Client handshake, the same", "tlsext", "Unmodified client-ratio", ""},
 	{"Allocations in a server handshake", "(a count)", "ServerFlight/tlsext allocs/op", ""},
 	{"Allocations in crypto/tls's", "(a count)", "ServerFlight/std allocs/op", ""},
@@ -122,14 +123,19 @@ func main() {
 	if _, err := exec.LookPath("qemu-aarch64"); err == nil && *tags == "" && strings.Contains("arm64", *only) {
 		runs = append(runs, map[string]float64{"": 1, "arm64": signingInstructions() / 1e6})
 	}
-	fmt.Println("| Work | Compared with | Ratio | Range | New chain |\n|---|---|--:|--:|--:|")
+	table := [][]string{{"work", "compared with", "ratio", "range", "with a new chain"}}
 	for _, r := range rows {
 		median, spread := summarize(runs, r.metric, r.divisor)
 		var fresh string
 		if metric, ok := unseen[r.metric]; ok {
 			fresh, _ = summarize(runs, metric, "")
 		}
-		fmt.Printf("| %s | %s | %s | %s | %s |\n", r.work, r.beside, median, spread, fresh)
+		if median != "" {
+			table = append(table, []string{r.work, r.beside, median, spread, fresh})
+		}
+	}
+	if err := csv.NewWriter(os.Stdout).WriteAll(table); err != nil {
+		log.Fatal(err)
 	}
 }
 
@@ -141,7 +147,7 @@ func summarize(runs []map[string]float64, metric, divisor string) (median, sprea
 		}
 	}
 	if len(s) == 0 {
-		return "not run", ""
+		return "", ""
 	}
 	slices.Sort(s)
 	return figure(s[len(s)/2]), figure(s[0]) + " to " + figure(s[len(s)-1])
