@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/outcome"
@@ -67,25 +68,29 @@ func WithSchemes(schemes ...sig.Scheme) Option {
 // the system's roots leaves out Falcon, and before Go 1.27 also ML-DSA.
 func DefaultSchemes() []sig.Scheme { return slices.Clone(settings.DefaultSchemes()) }
 
-// WithCipherSuites names the cipher suites of TLS 1.3, most preferred first, such
-// as tls.TLS_AES_256_GCM_SHA384. Those of earlier versions stay the config's to choose.
-func WithCipherSuites(ids ...uint16) Option {
-	var suites []*keysched.Suite
-	var err error
-	for _, id := range ids {
-		if suite := keysched.SuiteByID(id); suite == nil {
-			err = fmt.Errorf("tls: %s is not a cipher suite of TLS 1.3 that we have", tls.CipherSuiteName(id))
-		} else if !slices.Contains(suites, suite) {
-			suites = append(suites, suite)
-		}
-	}
-	if len(ids) == 0 {
-		err = errors.New("tls: the list of cipher suites is empty")
-	}
+// WithSuites names the cipher suites of TLS 1.3, most preferred first. They replace
+// ciphers.Default. Those of earlier versions stay the config's to choose.
+// A suite that is not built in is an error on QUIC, and never meets CNSA 2.0.
+func WithSuites(suites ...ciphers.Suite) Option {
+	checked, err := settings.NewSuites(suites)
 	return func(o *options) {
-		o.Suites = suites
+		o.Suites = checked
 		o.Fail(err)
 	}
+}
+
+// WithCipherSuites is [WithSuites] for built-in suites by their code points, such as tls.TLS_AES_256_GCM_SHA384.
+func WithCipherSuites(ids ...uint16) Option {
+	var suites []ciphers.Suite
+	for i, id := range ids {
+		if suite := keysched.SuiteByID(id); suite == nil {
+			err := fmt.Errorf("tls: %s is not a cipher suite of TLS 1.3 that is built in", tls.CipherSuiteName(id))
+			return func(o *options) { o.Fail(err) }
+		} else if !slices.Contains(ids[:i], id) {
+			suites = append(suites, suite.Suite)
+		}
+	}
+	return WithSuites(suites...)
 }
 
 // WithHelloSize pads a client's first hello on QUIC to size bytes, at most 16,384.

@@ -44,7 +44,8 @@ func Weakest(ratings ...Strength) (weakest Strength) {
 	return weakest
 }
 
-// RateKeyExchange takes a nil group for one that is unknown.
+// RateKeyExchange takes a nil group for one that is unknown. A code point says
+// enough of a suite: no plug-in has a built-in one's, or a key below 128 bits.
 func RateKeyExchange(version uint16, group *hybrid.Group, suite uint16) Strength {
 	switch {
 	case version != tls.VersionTLS13 || group == nil || group.Class != hybrid.PostQuantum:

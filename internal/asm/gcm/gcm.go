@@ -8,6 +8,10 @@ import (
 	"crypto/cipher"
 )
 
+// RecordLimit is how many records one key may protect under GCM, with any cipher
+// on blocks of 128 bits. It is below the 2^24.5 of RFC 8446, Section 5.5.
+const RecordLimit = 1 << 24
+
 // A SuffixSealer can seal a plaintext and one more byte without first joining them.
 type SuffixSealer interface {
 	SealWithSuffix(dst, nonce, plaintext []byte, suffix byte, additionalData []byte) []byte

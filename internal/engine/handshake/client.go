@@ -9,7 +9,6 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/identity"
-	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 )
@@ -155,7 +154,7 @@ func (c *Client) onServerHello(m wire.Message) (state, error) {
 	}
 	if !c.facts.Retried {
 		c.facts.Version = tls.VersionTLS13
-		c.setSuite(keysched.SuiteByID(hello.CipherSuite))
+		c.setSuite(c.settings.Suite(hello.CipherSuite))
 		if c.stream != nil {
 			c.stream.DeferChangeCipherSpec() // it goes out with our next message (Appendix D.4)
 		}
@@ -190,7 +189,7 @@ func (c *Client) checkServerHello(hello *wire.ServerHello) error {
 		return alert.Errorf(alert.IllegalParameter, "server did not echo the legacy session ID")
 	case hello.Compression != 0:
 		return alert.Errorf(alert.DecodeError, "server selected a compression method")
-	case !c.settings.HasSuite(hello.CipherSuite):
+	case c.settings.Suite(hello.CipherSuite) == nil:
 		return alert.Errorf(alert.IllegalParameter, "server selected cipher suite %#04x, which we did not offer", hello.CipherSuite)
 	case retried && hello.CipherSuite != c.facts.CipherSuite:
 		return alert.Errorf(alert.IllegalParameter, "server changed cipher suite after its HelloRetryRequest")

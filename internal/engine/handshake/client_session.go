@@ -69,7 +69,7 @@ func (c *Client) loadSession() {
 		return
 	}
 	ticket, state, err := c.cached.ResumptionState()
-	stored := session.From(c.settings.Options.Set(), state)
+	stored := session.From(c.settings, state)
 	if err != nil || stored == nil || len(ticket) == 0 || c.sizeWith(ticket) > c.helloLimit() {
 		return
 	}
@@ -77,7 +77,7 @@ func (c *Client) loadSession() {
 	if !ok && stored.Stale(c.settings) {
 		c.Store(nil)
 	}
-	if !ok || !c.settings.HasSuite(stored.Suite.ID) {
+	if !ok {
 		return
 	}
 	c.offered = true
@@ -137,7 +137,7 @@ func (c *Client) startEarlyData() error {
 		return nil
 	}
 	suite := c.offer.session.Suite
-	secret := c.offer.early.Derive(keysched.ClientEarly, suite.Hash(c.hello))
+	secret := c.offer.early.Derive(keysched.ClientEarly, suite.Digest(c.hello))
 	if err := c.logSecret("CLIENT_EARLY_TRAFFIC_SECRET", secret); err != nil {
 		return err
 	}

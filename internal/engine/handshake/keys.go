@@ -47,7 +47,7 @@ func (c *core) digest() keysched.Value {
 // messageHash returns what stands for the first ClientHello in the transcript
 // after a retry (Section 4.4.1).
 func messageHash(suite *keysched.Suite, hello wire.Message) []byte {
-	digest := suite.Hash(hello)
+	digest := suite.Digest(hello)
 	return append([]byte{byte(wire.TypeMessageHash), 0, 0, byte(suite.HashSize)}, digest.Bytes()...)
 }
 
@@ -57,14 +57,14 @@ func binder(suite *keysched.Suite, early keysched.Schedule, firstRound, hello []
 	if firstRound != nil {
 		hello = slices.Concat(firstRound, hello)
 	}
-	return early.Binder(suite.Hash(hello))
+	return early.Binder(suite.Digest(hello))
 }
 
 // confirmation returns the proof that a server has taken the inner hello (RFC 9849, Section
 // 7.2). m is its ServerHello or its retry, with zeros where the proof goes.
 func (c *core) confirmation(before []byte, m wire.Message, inRetry bool) keysched.Value {
 	suite := c.keys.suite
-	return suite.Confirmation(c.keys.clientRandom[:], inRetry, suite.Hash(slices.Concat(before, m)))
+	return suite.Confirmation(c.keys.clientRandom[:], inRetry, suite.Digest(slices.Concat(before, m)))
 }
 
 // resumeWith lets a session's key and proofs stand for the certificates.

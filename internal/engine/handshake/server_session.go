@@ -61,7 +61,7 @@ func (s *Server) findSession(m wire.Message) error {
 		if err != nil {
 			return s.callbackFailed(err)
 		}
-		stored := session.From(s.settings.Options.Set(), state)
+		stored := session.From(s.settings, state)
 		if stored == nil || stored.Suite.HashSize != suite.HashSize || !strings.EqualFold(unpadName(stored.ServerName), s.facts.ServerName) {
 			continue
 		}

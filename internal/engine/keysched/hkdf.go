@@ -35,9 +35,9 @@ func (s *Suite) mac(key Value, message []byte) Value {
 	block := buf[:blockSize]
 	copy(block, key.Bytes())
 	xorEach(block, 0x36)
-	inner := s.Hash(append(block, message...))
+	inner := s.Digest(append(block, message...))
 	xorEach(block, 0x36^0x5c)
-	return s.Hash(append(block, inner.Bytes()...))
+	return s.Digest(append(block, inner.Bytes()...))
 }
 
 // xorEach changes every byte of a block, eight at a time.
@@ -71,7 +71,7 @@ func (s *Suite) Export(secret Value, label string, context []byte, size int) ([]
 	if limit := 255 * s.HashSize; size < 0 || size > limit {
 		return nil, fmt.Errorf("tls: cannot export %d bytes: the range is 0 to %d", size, limit)
 	}
-	secret = s.derive(secret, label, s.Hash(nil))
-	digest := s.Hash(context)
+	secret = s.derive(secret, label, s.Digest(nil))
+	digest := s.Digest(context)
 	return hkdf.Expand(s.NewHash, secret.Bytes(), string(appendLabel(nil, "exporter", digest.Bytes(), size)), size)
 }

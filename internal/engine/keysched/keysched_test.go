@@ -115,7 +115,7 @@ func TestTraces(t *testing.T) {
 func TestDerivingAllocatesNothing(t *testing.T) {
 	for _, s := range aesFirst {
 		shared := random(64)
-		if n := testing.AllocsPerRun(10, func() { s.TrafficKey(s.Start(nil).Next(shared).Derive(ClientHandshake, s.Hash(shared))) }); n > 0 {
+		if n := testing.AllocsPerRun(10, func() { s.TrafficKey(s.Start(nil).Next(shared).Derive(ClientHandshake, s.Digest(shared))) }); n > 0 {
 			t.Errorf("suite %#x allocates %v times", s.ID, n)
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Suite) Start(psk []byte) Schedule { return s.extract(Value{}, psk) }
 // Next returns the following stage. The handshake stage takes the result of
 // the key exchange, and the main stage takes nil.
 func (k Schedule) Next(input []byte) Schedule {
-	return k.suite.extract(k.Derive("derived", k.suite.Hash(nil)), input)
+	return k.suite.extract(k.Derive("derived", k.suite.Digest(nil)), input)
 }
 
 func (s *Suite) extract(salt Value, input []byte) Schedule {
@@ -53,7 +53,7 @@ func (s *Suite) derive(secret Value, label string, transcript Value) Value {
 // Binder returns the proof that the sender of a hello holds the early stage's
 // pre-shared key (RFC 8446, Section 4.2.11.2).
 func (k Schedule) Binder(transcript Value) Value {
-	return k.suite.Finished(k.Derive(ResumptionBinder, k.suite.Hash(nil)), transcript)
+	return k.suite.Finished(k.Derive(ResumptionBinder, k.suite.Digest(nil)), transcript)
 }
 
 // Finished returns the verify_data under a traffic secret (Section 4.4.4).

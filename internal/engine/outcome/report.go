@@ -171,7 +171,7 @@ func nameChoices(r *report.Report, names *settings.Options, h *facts.Handshake) 
 		r.Version = tls.VersionName(h.Version)
 	}
 	if h.CipherSuite != 0 {
-		r.CipherSuite = tls.CipherSuiteName(h.CipherSuite)
+		r.CipherSuite = names.SuiteName(h.CipherSuite)
 	}
 	if h.Group != 0 {
 		r.Group = names.GroupName(h.Group)

@@ -71,7 +71,7 @@ func (c *carrier) export(label string, context []byte, length int) ([]byte, erro
 	case c.secret == (keysched.Value{}):
 		return nil, errors.New("tls: no keying material unless the handshake has succeeded")
 	}
-	return keysched.SuiteByID(c.suite).Export(c.secret, label, context, length)
+	return c.outcome.Endpoint.Options.KnownSuite(c.suite).Export(c.secret, label, context, length)
 }
 
 // carrierCode tells our exporters from crypto/tls's, which Of must not call:

@@ -5,6 +5,7 @@ package record
 import (
 	"crypto/cipher"
 	"encoding/binary"
+	"fmt"
 	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
@@ -37,6 +38,21 @@ const (
 	mediumSize = HeaderSize + maxCiphertext
 	largeSize  = Batch + 1<<10
 )
+
+// Check returns an error if a suite cannot protect records.
+func Check(suite *keysched.Suite) error {
+	if suite.RecordLimit < 2*Batch { // see [Writer.Worn]
+		return fmt.Errorf("its limit is %d records, want at least %d", suite.RecordLimit, 2*Batch)
+	}
+	var k keys
+	if err := k.set(suite, keysched.Value{}); err != nil {
+		return err
+	}
+	if k.aead == nil || k.aead.NonceSize() != keysched.IVSize || k.aead.Overhead() != tagSize {
+		return fmt.Errorf("it needs an AEAD with nonces of %d bytes and tags of %d", keysched.IVSize, tagSize)
+	}
+	return nil
+}
 
 // keys protects one direction.
 type keys struct {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 )
 
 // blank is a SessionState that survives Bytes and ParseSessionState, which a
@@ -51,11 +51,11 @@ func (s *Session) State(earlyData bool, extra [][]byte) (*tls.SessionState, erro
 	return &state, nil
 }
 
-// From returns the session inside state, or nil if it has none of ours.
+// From returns the session inside state, or nil if it has none of ours under a cipher suite that is in use.
 //
 // A program may put a peer's bytes into Extra, and those could be made to look
 // like a session. So state must be a carrier, with one entry that claims to be ours.
-func From(set *certpath.Set, state *tls.SessionState) *Session {
+func From(under *settings.Settings, state *tls.SessionState) *Session {
 	if state == nil {
 		return nil
 	}
@@ -63,7 +63,7 @@ func From(set *certpath.Set, state *tls.SessionState) *Session {
 	if i < 0 || slices.ContainsFunc(state.Extra[i+1:], claims) || !isCarrier(*state) {
 		return nil
 	}
-	return parse(set, state.Extra[i])
+	return parse(under, state.Extra[i])
 }
 
 func claims(entry []byte) bool { return bytes.HasPrefix(entry, []byte(magic)) }

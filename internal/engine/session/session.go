@@ -42,7 +42,7 @@ func New(under *settings.Settings, h *facts.Handshake) Session {
 	s := Session{
 		IsClient:   under.IsClient,
 		QUIC:       under.QUIC,
-		Suite:      keysched.SuiteByID(h.CipherSuite),
+		Suite:      under.Suite(h.CipherSuite),
 		Issued:     under.Now(),
 		ServerName: h.ServerName,
 		ALPN:       h.ALPN,
@@ -179,8 +179,8 @@ func (s *Session) marshal() ([]byte, error) {
 	return b.Buf, b.Err
 }
 
-// parse returns nil for anything but a whole session.
-func parse(set *certpath.Set, data []byte) *Session {
+// parse returns nil for anything but a whole session under a suite that is in use.
+func parse(under *settings.Settings, data []byte) *Session {
 	data, ok := bytes.CutPrefix(data, []byte(magic))
 	var (
 		s                     Session
@@ -199,7 +199,7 @@ func parse(set *certpath.Set, data []byte) *Session {
 		!in.ReadUint24LengthPrefixed(&ocsp) || !in.ReadUint24LengthPrefixed(&scts) {
 		return nil
 	}
-	if s.Suite = keysched.SuiteByID(suite); s.Suite == nil || len(key) != s.Suite.HashSize {
+	if s.Suite = under.Suite(suite); s.Suite == nil || len(key) != s.Suite.HashSize {
 		return nil
 	}
 	s.setFlags(flags)
@@ -214,7 +214,7 @@ func parse(set *certpath.Set, data []byte) *Session {
 		}
 		s.SCTs = append(s.SCTs, bytes.Clone(sct))
 	}
-	if !s.readPaths(set, in) {
+	if !s.readPaths(under.Options.Set(), in) {
 		return nil
 	}
 	return &s

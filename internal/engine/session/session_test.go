@@ -13,7 +13,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	issuing "github.com/hybridtls/hybridtls/internal/pki/ca"
-	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -44,6 +43,8 @@ func serverSettings(config *tls.Config, policy judge.Policy) *settings.Settings 
 	return Must(settings.Endpoint{Options: &settings.Options{Policy: policy}, Origin: config}.Resolve(config))
 }
 
+func defaults() *settings.Settings { return serverSettings(new(tls.Config), judge.Prefer) }
+
 func TestRoundTripThroughATicket(t *testing.T) {
 	s := serverSettings(new(tls.Config), judge.Prefer)
 	for i, change := range []func(*Session){
@@ -57,7 +58,7 @@ func TestRoundTripThroughATicket(t *testing.T) {
 		want := example()
 		change(want)
 		ticket := Must(Seal(s, nil, Must(want.State(false, [][]byte{[]byte("another layer's")}))))
-		if got := From(s.Options.Set(), Must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
+		if got := From(s, Must(Open(s, nil, ticket))); !reflect.DeepEqual(got, want) {
 			t.Errorf("flag %d: got %+v, want %+v", i, got, want)
 		}
 		if ticket[len(ticket)/2] ^= 1; Must(Open(s, nil, ticket)) != nil {
@@ -69,12 +70,12 @@ func TestRoundTripThroughATicket(t *testing.T) {
 // A WrapSession may store what a peer has sent, such as its server name.
 func TestPeersBytesInExtraAreNoSession(t *testing.T) {
 	forged := Must(example().marshal())
-	if From(certpath.Builtin(), Must(example().State(false, [][]byte{forged}))) != nil {
+	if From(defaults(), Must(example().State(false, [][]byte{forged}))) != nil {
 		t.Error("a second entry in a carrier is taken")
 	}
 	encoded := Must(Must(example().State(false, nil)).Bytes())
 	encoded[0], encoded[1] = 3, 3 // a session that crypto/tls has made for TLS 1.2
-	if From(certpath.Builtin(), Must(tls.ParseSessionState(encoded))) != nil {
+	if From(defaults(), Must(tls.ParseSessionState(encoded))) != nil {
 		t.Error("an entry in a session of crypto/tls's is taken")
 	}
 }
@@ -116,11 +117,11 @@ func FuzzParse(f *testing.F) {
 	f.Add(Must(example().marshal()))
 	under := serverSettings(&tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: ca.Roots}, judge.Prefer)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s := parse(certpath.Builtin(), data)
+		s := parse(defaults(), data)
 		if s == nil {
 			return
 		}
-		if again := parse(certpath.Builtin(), Must(s.marshal())); !reflect.DeepEqual(again, s) {
+		if again := parse(defaults(), Must(s.marshal())); !reflect.DeepEqual(again, s) {
 			t.Errorf("%+v comes back as %+v", s, again)
 		}
 		if auth, ok := s.Resume(under); ok && len(auth.Peer) > 0 && len(auth.Chains) == 0 {

@@ -63,6 +63,11 @@ func (e Endpoint) Check() error {
 	if e.Options.Err != nil {
 		return e.Options.Err
 	}
+	if e.QUIC {
+		if err := e.Options.checkSuitesForQUIC(); err != nil {
+			return err
+		}
+	}
 	return tlsfield.Check()
 }
 
@@ -234,33 +239,6 @@ func (s *Settings) VerifiableSchemes() []sig.Scheme {
 		return DefaultSchemes() // the patched crypto/x509 can use any root of the system's
 	}
 	return systemSchemes()
-}
-
-func (s *Settings) suitesInUse() ([]*keysched.Suite, error) {
-	if s.Policy < judge.RequireCNSA2 {
-		return s.Options.Suites, nil
-	}
-	only := keysched.SuiteByID(judge.CNSA2Suite)
-	if s.Options.Suites != nil && !slices.Contains(s.Options.Suites, only) {
-		return nil, RefuseKeyExchange(report.NotCNSA2)
-	}
-	return []*keysched.Suite{only}, nil
-}
-
-// LimitsSuites reports whether the options or the policy choose the cipher suites of TLS 1.3.
-func (s *Settings) LimitsSuites() bool { return s.suites != nil }
-
-// Suites returns those in use, most preferred first. See [keysched.Suites] for the default order.
-func (s *Settings) Suites(peerPrefersChaCha bool) []*keysched.Suite {
-	if s.LimitsSuites() {
-		return s.suites
-	}
-	return keysched.Suites(peerPrefersChaCha)
-}
-
-// HasSuite reports whether the suite of TLS 1.3 with that code point is in use.
-func (s *Settings) HasSuite(id uint16) bool {
-	return slices.Contains(s.Suites(false), keysched.SuiteByID(id))
 }
 
 // checkVerification refuses to ask anything of a chain that nobody verifies.

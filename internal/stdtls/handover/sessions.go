@@ -108,7 +108,7 @@ func met(stored *tls.SessionState) judge.Policy {
 // passes reports whether a session, of our engine's or of crypto/tls's, would pass under s now.
 func (g sessionGuard) passes(s *settings.Settings, stored *tls.SessionState) bool {
 	var known judge.Facts
-	if ours := session.From(s.Options.Set(), stored); ours != nil {
+	if ours := session.From(s, stored); ours != nil {
 		known = ours.ForJudge(s)
 	} else if peer, chains, ok := peerOf(s.Options.Set(), stored); ok {
 		known = chainAlone(s, peer, chains) // its shelf or its mark vouches for the rest

@@ -65,7 +65,7 @@ func writeProxyHeader(w io.Writer, client, local net.Addr, state *tls.Connection
 		add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_CN, leaf.Subject.CommonName)
 		add(&fields, typeClientName, cmp.Or(allow.Match(leaf), firstName(leaf)))
 	}
-	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_CIPHER, tls.CipherSuiteName(state.CipherSuite))
+	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_CIPHER, r.CipherSuite)
 	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_GROUP, cmp.Or(ianaGroups[r.Group], r.Group))
 	add(&ssl.TLV, proxyproto.PP2_SUBTYPE_SSL_SIG_SCHEME, r.Signature)
 	add(&fields, typeClientScheme, r.ClientSignature)
