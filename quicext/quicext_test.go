@@ -14,6 +14,8 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/hybridtls/hybridtls/ciphers"
+	"github.com/hybridtls/hybridtls/ciphers/lea"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -276,4 +278,18 @@ func BenchmarkQUICHandshake(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(spent[0].Microseconds())/float64(b.N), "µs")
 	b.ReportMetric(spent[0].Seconds()/spent[1].Seconds(), "ratio")
+}
+
+// The hook would not help, so a plain build must not recommend it.
+func TestSuiteThatQUICLacks(t *testing.T) {
+	client, server := configs(ecdsaPKI())
+	suites := tlsext.WithSuites(ciphers.AES128GCM(), lea.LEA128GCM())
+	_, clientErr := quicext.ClientConfig(client, suites)
+	_, serverErr := quicext.ServerConfig(server, suites)
+	_, lateErr := quicext.ServerConfig(&tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server, nil }}, suites)
+	for _, err := range []error{clientErr, serverErr, lateErr} {
+		if !strings.Contains(fmt.Sprint(err), "TLS_LEA_128_GCM_SHA256 works only on TCP") || errors.Is(err, quicext.ErrNotHooked) {
+			t.Errorf("error is %v", err)
+		}
+	}
 }

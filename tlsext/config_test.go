@@ -428,7 +428,7 @@ func TestDependencies(t *testing.T) {
 	for line := range strings.Lines(string(out)) {
 		module, path, _ := strings.Cut(strings.TrimSpace(line), " ")
 		unwanted := func(part string) bool { return strings.Contains(path, part) }
-		if !slices.Contains(allowed, module) || slices.ContainsFunc([]string{"sike", "sidh", "newhope", "ntruplus", "mceliece", "quicext", "/cmd/", "/bench", "testenv"}, unwanted) {
+		if !slices.Contains(allowed, module) || slices.ContainsFunc([]string{"sike", "sidh", "newhope", "ntruplus", "smaugt", "hybridtls/ciphers/", "mceliece", "quicext", "/cmd/", "/bench", "testenv"}, unwanted) {
 			t.Errorf("tlsext links %s", path)
 		}
 	}

@@ -7,6 +7,9 @@ import . "github.com/hybridtls/hybridtls/internal/asm/_arm64/asm"
 
 // outputs has the writer of each package's kernels.
 var outputs = map[string]func(){
+	"ciphers/cham":              cham,
+	"ciphers/lea":               lea,
+	"internal/asm/gcm":          ghash,
 	"internal/asm/keccak":       permutations,
 	"kex/internal/mlkem":        mlkem,
 	"kex/internal/x25519":       x25519,

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Each WORD must be what LLVM makes of the mnemonic beside it. Only the Keccak kernel
-// that is chosen at run time may need more than ARMv8.0.
+// Each WORD must be what LLVM makes of the mnemonic beside it. Only the kernels
+// that are chosen at run time may need more than ARMv8.0.
 func TestEncodings(t *testing.T) {
 	const assembler = "llvm-mc-19"
 	if _, err := exec.LookPath(assembler); err != nil && os.Getenv("HYBRIDTLS_ARM64") == "" {
@@ -32,6 +32,8 @@ func TestEncodings(t *testing.T) {
 		for kernel := range strings.SplitSeq(string(source), "TEXT ·") {
 			if listing.WriteString(".arch armv8-a\n"); strings.HasPrefix(kernel, "permuteSHA3(") {
 				listing.WriteString(".arch armv8.2-a+sha3\n")
+			} else if strings.HasPrefix(kernel, "hashPMULL(") {
+				listing.WriteString(".arch armv8-a+aes\n")
 			}
 			for _, word := range words.FindAllStringSubmatch(kernel, -1) {
 				fmt.Fprintln(&listing, word[5])

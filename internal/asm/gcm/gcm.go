@@ -1,6 +1,6 @@
 // Package gcm is AES-GCM (NIST SP 800-38D) for records. On amd64 with VAES and
 // VPCLMULQDQ it handles two or four blocks to an instruction. Elsewhere it is the
-// standard library's, which is also the oracle of its tests.
+// standard library's, which is also the oracle of its tests. GHASH is here for other ciphers too.
 package gcm
 
 import (

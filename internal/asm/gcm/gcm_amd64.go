@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	blockSize    = 16
-	batchSize    = 16 * blockSize
 	nonceSize    = 12
 	tagSize      = 16
 	maxPlaintext = (1<<32 - 2) * blockSize // Section 5.2.1.1
@@ -31,25 +29,8 @@ var hasWideKernel = cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW
 // it takes up such vectors after a pause, which costs a handshake far more than they save.
 var wideFrom = 8 << 10
 
-// An element belongs to POLYVAL's field. GHASH is POLYVAL of the reversed
-// blocks, with a key that is multiplied by x (RFC 8452, Appendix A).
-type element = [2]uint64
-
-// A table has the powers of that key from the 16th down, and then the sum of each one's halves.
-type table = [2][16]element
-
 // subWord applies the S-box to each byte.
 func subWord(word uint32) uint32
-
-// fillPowers completes a table that has only the first power.
-//
-//go:noescape
-func fillPowers(powers *table)
-
-// hashBlocks adds from 1 to 16 whole blocks to the hash. The size is in bytes.
-//
-//go:noescape
-func hashBlocks(powers *table, sum *element, data *byte, size int)
 
 // encryptBatch is GCTR (Algorithm 3), from the given counter block.
 //
@@ -63,7 +44,7 @@ func encryptAndHash256(keys *[60]uint32, rounds int, counter *[blockSize]byte, d
 func encryptAndHash512(keys *[60]uint32, rounds int, counter *[blockSize]byte, dst, src *byte, powers *table, sum *element, hashed *byte, batches int)
 
 type aead struct {
-	powers table
+	HashKey
 	keys   [60]uint32
 	rounds int
 }
@@ -78,10 +59,7 @@ func New(key []byte) (cipher.AEAD, error) {
 	a.expand(key)
 	var h [batchSize]byte
 	encryptBatch(&a.keys, a.rounds, new([blockSize]byte), &h, &h)
-	high, low := binary.BigEndian.Uint64(h[:]), binary.BigEndian.Uint64(h[8:])
-	overflow := -(high >> 63)
-	a.powers[0][15] = element{low<<1 ^ overflow&1, (high<<1 | low>>63) ^ overflow&(0xC2<<56)}
-	fillPowers(&a.powers)
+	a.Set((*[blockSize]byte)(h[:]))
 	return a, nil
 }
 
@@ -121,27 +99,13 @@ func (m *message) start(nonce, additionalData []byte, size int) {
 		panic("gcm: the nonce is not 12 bytes, or the message is too long")
 	}
 	copy(m.counter[:], nonce)
-	m.hash(additionalData)
+	m.Add(&m.sum, additionalData)
 }
 
 // seek returns the counter block for an offset in the text. The tag's comes before the first.
 func (m *message) seek(offset int) *[blockSize]byte {
 	binary.BigEndian.PutUint32(m.counter[nonceSize:], uint32(2+offset/blockSize))
 	return &m.counter
-}
-
-// hash adds data, which it pads to whole blocks.
-func (m *message) hash(data []byte) {
-	for len(data) >= blockSize {
-		size := min(len(data)&^(blockSize-1), batchSize)
-		hashBlocks(&m.powers, &m.sum, &data[0], size)
-		data = data[size:]
-	}
-	if len(data) > 0 {
-		var last [blockSize]byte
-		copy(last[:], data)
-		hashBlocks(&m.powers, &m.sum, &last[0], blockSize)
-	}
 }
 
 // encryptAndHash is GCTR of whole batches, from the given offset. Meanwhile it adds
@@ -164,11 +128,7 @@ func (m *message) encryptBuffer(offset int) {
 // tag finishes the hash, and returns it encrypted (Algorithm 4, steps 5 and 6).
 func (m *message) tag(additionalSize, size int) []byte {
 	block := m.buffer[:blockSize]
-	binary.BigEndian.PutUint64(block, 8*uint64(additionalSize))
-	binary.BigEndian.PutUint64(block[8:], 8*uint64(size))
-	m.hash(block)
-	binary.BigEndian.PutUint64(block, m.sum[1])
-	binary.BigEndian.PutUint64(block[8:], m.sum[0])
+	m.Finish((*[blockSize]byte)(block), &m.sum, additionalSize, size)
 	m.encryptBuffer(-blockSize)
 	return block
 }
@@ -191,11 +151,11 @@ func (a *aead) seal(dst, nonce, plaintext, suffix, additionalData []byte) []byte
 	if whole > 0 {
 		encryptBatch(&a.keys, a.rounds, m.seek(0), (*[batchSize]byte)(out), (*[batchSize]byte)(plaintext))
 		m.encryptAndHash(batchSize, out[batchSize:whole], plaintext[batchSize:], out)
-		m.hash(out[whole-batchSize : whole])
+		m.Add(&m.sum, out[whole-batchSize:whole])
 	}
 	rest := append(append(m.buffer[:0], plaintext[whole:]...), suffix...)
 	m.encryptBuffer(whole)
-	m.hash(rest)
+	m.Add(&m.sum, rest)
 	copy(out[whole:], rest)
 	copy(out[size:], m.tag(len(additionalData), size))
 	return dst[:len(dst)+len(out)]
@@ -214,7 +174,7 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 	dst = slices.Grow(dst, size)
 	out, whole := dst[len(dst):][:size], size&^(batchSize-1)
 	m.encryptAndHash(0, out[:whole], ciphertext, ciphertext)
-	m.hash(ciphertext[whole:size])
+	m.Add(&m.sum, ciphertext[whole:size])
 	copy(m.buffer[:], ciphertext[whole:size])
 	m.encryptBuffer(whole)
 	copy(out[whole:], m.buffer[:])

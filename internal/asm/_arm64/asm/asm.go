@@ -3,7 +3,7 @@
 // An operation returns a new virtual register, unless its comment says that it
 // updates one. Nothing is spilled: a kernel that needs too many registers is an
 // error. The only branches are those of counted loops, and the instructions are
-// those of ARMv8.0, except for two of the SHA3 extension.
+// those of ARMv8.0, except for two each of the SHA3 and AES extensions.
 package asm
 
 import (

@@ -102,6 +102,8 @@ const (
 	LSL   Scalar = "LSL"
 	LSR   Scalar = "LSR"
 	MOVD  Scalar = "MOVD"
+	MOVHU Scalar = "MOVHU"
+	MOVWU Scalar = "MOVWU"
 	MUL   Scalar = "MUL"
 	NEG   Scalar = "NEG"
 	SBC   Scalar = "SBC"

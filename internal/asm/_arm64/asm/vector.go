@@ -61,6 +61,7 @@ var (
 	VADD     = Vector{"add", 0x4E208400}
 	VSUB     = Vector{"sub", 0x6E208400}
 	VMUL     = Vector{"mul", 0x4E209C00}
+	MLA      = Vector{"mla", 0x4E209400}
 	MLS      = Vector{"mls", 0x6E209400}
 	SQDMULH  = Vector{"sqdmulh", 0x4E20B400}
 	SQRDMULH = Vector{"sqrdmulh", 0x6E20B400}
@@ -95,7 +96,7 @@ var (
 // Of returns the result of the instruction.
 func (v Vector) Of(l Lanes, a, b V) V { return v.Into(NewV(), l, a, b) }
 
-// Into leaves the result in d, which MLS and BIT also read.
+// Into leaves the result in d, which MLA, MLS and BIT also read.
 func (v Vector) Into(d V, l Lanes, a, b V) V {
 	code := v.code
 	if code&(1<<22) == 0 { // the others have their size in their code
@@ -209,6 +210,16 @@ func (w Wide) Montgomery(m, minusInverse V) V {
 
 // XAR sets d to a XOR b, with each lane D rotated right. It needs the SHA3 extension.
 func XAR(d, a, b V, n int) V { return D.same("xar", 0xCE800000|uint32(n)<<10, immediate(n), d, a, b) }
+
+// PMULL is the carry-less product of the first lanes D. It needs the AES extension.
+func PMULL(a, b V) V {
+	return word(0x0EE0E000, "pmull v%d.1q, v%d.1d, v%d.1d", NewV().register, a.register, b.register)
+}
+
+// PMULL2 is [PMULL] for the second lanes.
+func PMULL2(a, b V) V {
+	return word(0x4EE0E000, "pmull2 v%d.1q, v%d.2d, v%d.2d", NewV().register, a.register, b.register)
+}
 
 // Load returns the n vectors at m.
 func Load(m Mem, n int) []V { return transfer("FLDPQ", make([]V, n), m, false) }
