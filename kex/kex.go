@@ -1,6 +1,6 @@
 // Package kex lists the key-exchange groups of the packages below it. The research
 // groups are in neither list. A program that wants one imports kex/newhope,
-// kex/ntruplus, kex/mceliece or, for SIKE, which is broken, kex/x448sike.
+// kex/ntruplus, kex/smaugt, kex/mceliece or, for SIKE, which is broken, kex/x448sike.
 package kex
 
 import (

@@ -18,6 +18,7 @@ import (
 	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/kex/newhope"
 	"github.com/hybridtls/hybridtls/kex/ntruplus"
+	"github.com/hybridtls/hybridtls/kex/smaugt"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
@@ -54,7 +55,7 @@ func handshake(client, server []hybrid.Group) (r tlsext.Report, clientErr, serve
 }
 
 func TestResearchGroups(t *testing.T) {
-	all := slices.Concat(newhope.All(), ntruplus.All(), []hybrid.Group{mceliece.ServerGroup(serverKey())})
+	all := slices.Concat(newhope.All(), ntruplus.All(), smaugt.All(), []hybrid.Group{mceliece.ServerGroup(serverKey())})
 	for _, c := range []struct {
 		group  hybrid.Group
 		layout string // the name, the code point, and the sizes of both shares
@@ -64,6 +65,9 @@ func TestResearchGroups(t *testing.T) {
 		{ntruplus.X25519NTRUPlus768(), "x25519_ntruplus768 fed2 1184 1184"},
 		{ntruplus.X25519NTRUPlus864(), "x25519_ntruplus864 fed3 1328 1328"},
 		{ntruplus.X25519NTRUPlus1152(), "x25519_ntruplus1152 fed4 1760 1760"},
+		{smaugt.X25519SMAUGT1(), "x25519_smaugt1 fed6 704 704"},
+		{smaugt.X25519SMAUGT3(), "x25519_smaugt3 fed7 1120 1024"},
+		{smaugt.X25519SMAUGT5(), "x25519_smaugt5 fed8 1472 1408"},
 		{mceliece.ClientGroup(serverKey().Public()), "x25519mlkem768_mceliece348864 fed5 1344 1120"},
 	} {
 		g, alone := c.group, []hybrid.Group{c.group}
@@ -94,6 +98,9 @@ func TestX25519ComesFirst(t *testing.T) {
 		ntruplus.X25519NTRUPlus768():  ntruplus.NTRUPlus768(),
 		ntruplus.X25519NTRUPlus864():  ntruplus.NTRUPlus864(),
 		ntruplus.X25519NTRUPlus1152(): ntruplus.NTRUPlus1152(),
+		smaugt.X25519SMAUGT1():        smaugt.SMAUGT1(),
+		smaugt.X25519SMAUGT3():        smaugt.SMAUGT3(),
+		smaugt.X25519SMAUGT5():        smaugt.SMAUGT5(),
 	} {
 		key := Must(hybrid.Combine(classical.X25519().KEM, kem).GenerateKey())
 		if secret, ciphertext, err := group.KEM.Encapsulate(key.PublicKey()); err != nil || !bytes.Equal(secret, Must(key.Decapsulate(ciphertext))) {
@@ -148,7 +155,7 @@ func TestFailedDecapsulationLooksLikeWrongSecret(t *testing.T) {
 		return fmt.Sprintf("client: %v; server: %v", clientErr, serverErr)
 	}
 	want := ending(x25519kyber.X25519MLKEM768())
-	for _, g := range slices.Concat(ntruplus.All(), newhope.All()) {
+	for _, g := range slices.Concat(ntruplus.All(), newhope.All(), smaugt.All()) {
 		if got := ending(g); got != want || !strings.Contains(got, "bad record MAC") {
 			t.Errorf("%s ends with %q, want %q", g, got, want)
 		}

@@ -12,6 +12,7 @@ var categories = map[string]int{
 	"kyber512": 1, "kyber768": 3,
 	"newhope512": 1, "newhope1024": 5,
 	"ntruplus768": 1, "ntruplus864": 3, "ntruplus1152": 5, // by their authors' estimates beside Kyber's
+	"smaugt1": 1, "smaugt3": 3, "smaugt5": 5,
 	"mldsa44": 2, "mldsa65": 3, "mldsa87": 5,
 	"falcon512": 1, "falconpadded512": 1, "falcon1024": 5, "falconpadded1024": 5,
 	"slhdsa_sha2_128": 1, "slhdsa_sha2_192": 3, "slhdsa_sha2_256": 5,

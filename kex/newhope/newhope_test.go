@@ -43,7 +43,7 @@ func TestKnownAnswers(t *testing.T) {
 	}
 }
 
-func TestBadInput(t *testing.T) { kemtest.BadInput(t, newHope512) }
+func TestBadInput(t *testing.T) { kemtest.BadInput(t, newHope512, kemtest.OutOfRange) }
 
 // The known answers never reject, so this holds the secret of a rejection to Algorithm 21.
 func TestRejection(t *testing.T) {

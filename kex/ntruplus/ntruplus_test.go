@@ -40,7 +40,7 @@ func TestKnownAnswers(t *testing.T) {
 	}
 }
 
-func TestBadInput(t *testing.T) { kemtest.BadInput(t, ntruPlus864) }
+func TestBadInput(t *testing.T) { kemtest.BadInput(t, ntruPlus864, kemtest.OutOfRange) }
 
 // A failure must not give a secret that the sender could compute, such as zeros or the hash of a wrong message.
 func TestFailureGivesRandomSecret(t *testing.T) {

@@ -15,6 +15,7 @@ var outputs = map[string]func(){
 	"kex/internal/x25519":       x25519,
 	"kex/internal/x448":         x448,
 	"kex/sike/internal/field":   sike,
+	"kex/smaugt":                smaugt,
 	"sig/falcon/internal/fft":   falconFFT,
 	"sig/falcon/internal/gauss": falconChaCha,
 	"sig/falcon/internal/modq":  falconNTT,

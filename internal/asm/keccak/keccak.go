@@ -1,4 +1,4 @@
-// Package keccak permutes several Keccak states at once, for the samplers of ML-KEM, ML-DSA and NewHope.
+// Package keccak permutes several Keccak states at once, for the samplers of ML-KEM, ML-DSA, NewHope and SMAUG-T.
 // On 32-bit ARM it also speeds up the one stream of Falcon's hash.
 package keccak
 

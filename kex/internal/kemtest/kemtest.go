@@ -80,8 +80,17 @@ func Altered(b []byte, i int) []byte {
 	return b
 }
 
-// BadInput checks a KEM whose keys and ciphertexts begin with coefficients.
-func BadInput(t *testing.T, kem hybrid.KEM) {
+// A Fault is a change to a public key or a ciphertext, and part of the error that it must give.
+type Fault struct {
+	want   string
+	change func([]byte) []byte
+}
+
+// OutOfRange is for a KEM whose keys and ciphertexts begin with coefficients that do not fill their bits.
+var OutOfRange = Fault{"not below", func(b []byte) []byte { return slices.Concat([]byte{0xFF, 0xFF}, b[2:]) }}
+
+// BadInput checks altered ciphertexts, wrong lengths, and any further faults.
+func BadInput(t *testing.T, kem hybrid.KEM, further ...Fault) {
 	key := must.Must(kem.GenerateKey())
 	secret, ciphertext, err := kem.Encapsulate(key.PublicKey())
 	if err != nil {
@@ -92,15 +101,11 @@ func BadInput(t *testing.T, kem hybrid.KEM) {
 			t.Fatalf("a change at byte %d gives %x, %v; want another secret", i, got, err)
 		}
 	}
-	for _, c := range []struct {
-		want   string
-		change func([]byte) []byte
-	}{
+	for _, c := range append([]Fault{
 		{"is 0 bytes, want", func([]byte) []byte { return nil }},
 		{"bytes, want", func(b []byte) []byte { return b[1:] }},
 		{"bytes, want", func(b []byte) []byte { return slices.Concat(b, []byte{0}) }},
-		{"not below", func(b []byte) []byte { return slices.Concat([]byte{0xFF, 0xFF}, b[2:]) }},
-	} {
+	}, further...) {
 		if _, _, err := kem.Encapsulate(c.change(key.PublicKey())); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("a bad public key gives the error %v, want %q", err, c.want)
 		}

@@ -6,7 +6,7 @@ import "encoding/binary"
 
 // Append adds the values to b. Each must fit in width bits, of which there may
 // be 16 at most, and together they must fill a multiple of 32 bits.
-func Append(b []byte, values []uint32, width uint) []byte {
+func Append[T uint16 | uint32](b []byte, values []T, width uint) []byte {
 	var pending uint64
 	var count uint
 	for _, v := range values {
@@ -23,7 +23,7 @@ func Append(b []byte, values []uint32, width uint) []byte {
 
 // Read fills values from the start of b, as [Append] wrote them, and reports
 // whether they are all below limit.
-func Read(values []uint32, b []byte, width uint, limit uint32) bool {
+func Read[T uint16 | uint32](values []T, b []byte, width uint, limit uint32) bool {
 	var pending uint64
 	var count uint
 	var excess uint32
@@ -34,8 +34,9 @@ func Read(values []uint32, b []byte, width uint, limit uint32) bool {
 			b = b[4:]
 			count += 32
 		}
-		values[i] = uint32(pending) & mask
-		excess |= limit - 1 - values[i]
+		value := uint32(pending) & mask
+		values[i] = T(value)
+		excess |= limit - 1 - value
 		pending >>= width & 31
 		count -= width
 	}

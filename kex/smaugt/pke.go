@@ -1,0 +1,90 @@
+package smaugt
+
+import (
+	"crypto/sha3"
+
+	"github.com/hybridtls/hybridtls/kex/internal/packing"
+)
+
+type publicKey struct {
+	*scheme
+	encoded []byte         // ρ, and then b
+	hash    [seedSize]byte // of encoded
+	a       [maxRank][maxRank]poly
+	b       [maxRank]poly
+}
+
+// generate makes the pair of keys, with b = e − A·s.
+func (k *privateKey) generate(seed []byte) {
+	expanded := sha3.Sum512(seed)
+	sigma, rho := expanded[:seedSize], expanded[seedSize:]
+	for i := range k.k {
+		k.s[i].sampleSecret(sigma, byte(k.k*i), k.weight)
+	}
+	k.encoded = append(make([]byte, 0, k.PublicKeySize()), rho...)
+	for i := range k.k {
+		k.expandRow(k.a[i][:k.k], rho, i)
+		var product poly
+		for j := range k.k {
+			mulAdd(&product, &k.a[i][j], &k.s[j])
+		}
+		b, mask := &k.b[i], uint16(1)<<k.logQ-1
+		b.sampleNoise(sigma, byte(k.k*i))
+		for t := range b {
+			b[t] = (b[t] - product[t]) & mask
+		}
+		k.encoded = packing.Append(k.encoded, b[:], k.logQ)
+	}
+	k.hash = sha3.Sum256(k.encoded)
+}
+
+// decode takes a key of the right length.
+func (k *publicKey) decode(encoded []byte) {
+	for i := range k.k {
+		k.expandRow(k.a[i][:k.k], encoded[:seedSize], i)
+	}
+	unpack(k.b[:k.k], encoded[seedSize:], k.logQ)
+	k.hash = sha3.Sum256(encoded)
+}
+
+// encrypt returns u, which is Aᵀ·r, and v, which is the message plus b·r. Rounding them is their only noise.
+func (k *publicKey) encrypt(message *[seedSize]byte, tau []byte) []byte {
+	var r [maxRank]ternary
+	k.sampleEphemeral(r[:k.k], tau)
+	ciphertext := make([]byte, 0, k.CiphertextSize())
+	var v poly
+	for t := range v {
+		v[t] = uint16(message[t/8]>>(t%8)&1) << ((k.logQ - 1) & 15)
+	}
+	for i := range k.k {
+		var u poly
+		for j := range k.k {
+			mulAdd(&u, &k.a[j][i], &r[j])
+		}
+		u.round(k.logQ, k.logP)
+		ciphertext = packing.Append(ciphertext, u[:], k.logP)
+		mulAdd(&v, &k.b[i], &r[i])
+	}
+	v.round(k.logQ, k.logV)
+	return packing.Append(ciphertext, v[:], k.logV)
+}
+
+// decrypt takes a ciphertext of the right length.
+func (k *privateKey) decrypt(ciphertext []byte) (message [seedSize]byte) {
+	var u [maxRank]poly
+	var v [1]poly
+	unpack(u[:k.k], ciphertext, k.logP)
+	unpack(v[:], ciphertext[k.k*packedSize(k.logP):], k.logV)
+	w := &v[0]
+	for t := range w {
+		w[t] <<= (k.logP - k.logV) & 15
+	}
+	for i := range k.k {
+		mulAdd(w, &u[i], &k.s[i])
+	}
+	w.round(k.logP, 1)
+	for t, bit := range w {
+		message[t/8] |= byte(bit) << (t % 8)
+	}
+	return message
+}
