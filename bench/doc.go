@@ -36,6 +36,7 @@
 //   - Key generation is part of the latency on TCP, where it follows the SYN, but not on QUIC.
 //   - CPU time is the median over handshakes in memory, with warm caches and no packets. On systems
 //     other than Linux and macOS it is elapsed time.
+//   - A bulk rate is that of a suite's AEAD alone, on one core and on records of 16 KiB in the cache.
 //
 // Up to 128 links run at once, with their starts spaced so that together they use a quarter of the
 // cores, and at most one. If a packet is late by over 0.25 ms plus 2% of its handshake's time, that

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -34,11 +35,12 @@ const (
 
 // A Plan asks for one [Row] for each combination of its lists.
 type Plan struct {
-	Groups       []hybrid.Group // at least one
-	Certificates []*Certificate // ECDSA P-256 if empty
-	Transports   []Transport    // TCP and QUIC if empty
-	Modes        []Mode         // Full if empty
-	Networks     []Network      // one perfect link if empty
+	Groups       []hybrid.Group  // at least one
+	Suites       []ciphers.Suite // if empty, the two sides choose among the built-in ones
+	Certificates []*Certificate  // ECDSA P-256 if empty
+	Transports   []Transport     // TCP and QUIC if empty
+	Modes        []Mode          // Full if empty
+	Networks     []Network       // one perfect link if empty
 
 	// Savings apply to every row but the baselines. Without a HelloSize no hello is
 	// padded, so each handshake is like a client's first with that server.
@@ -96,6 +98,9 @@ func (p *Plan) Validate() error {
 		return errors.New("bench: mutual handshakes with a remote server need a client certificate")
 	}
 	if err := settings.CheckHelloSize(p.HelloSize); err != nil {
+		return err
+	}
+	if _, err := settings.NewSuites(orDefault(p.Suites, ciphers.Default()...)); err != nil {
 		return err
 	}
 	for _, group := range p.Groups {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hybridtls/hybridtls/report"
@@ -22,6 +23,7 @@ type Results struct {
 	Rows        []Row       `json:"rows"`
 	Skipped     []Skipped   `json:"skipped,omitempty"`
 	Primitives  []Primitive `json:"primitives,omitempty"`
+	Bulk        []Bulk      `json:"bulk,omitempty"`
 	Interrupted bool        `json:"interrupted,omitempty"` // later rows are missing
 }
 
@@ -44,6 +46,7 @@ type Environment struct {
 type Case struct {
 	Transport   Transport `json:"transport"`
 	Group       string    `json:"group"`
+	Suite       string    `json:"suite,omitempty"` // empty unless the plan names suites
 	Certificate string    `json:"certificate"`
 	Mode        Mode      `json:"mode"`
 	Engine      string    `json:"engine"` // "hybridtls" or "crypto/tls"
@@ -51,9 +54,9 @@ type Case struct {
 	Savings
 }
 
-// String returns the case as in "tcp full x25519 falcon512".
+// String returns the case as in "tcp full x25519 falcon512", and then any suite.
 func (c Case) String() string {
-	return fmt.Sprintf("%s %s %s %s", c.Transport, c.Mode, c.Group, c.Certificate)
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s %s %s", c.Transport, c.Mode, c.Group, c.Certificate, c.Suite))
 }
 
 // Skipped is a case that could not be run.

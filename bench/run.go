@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -43,7 +45,7 @@ func Run(ctx context.Context, plan Plan) (*Results, error) {
 			return r.results, ctx.Err()
 		}
 	}
-	return r.results, nil
+	return r.results, r.measureSuites(ctx)
 }
 
 type runner struct {
@@ -65,6 +67,7 @@ func (r *runner) advance(handshakes int) {
 
 // setups configures every case, so that a mistake shows before anything runs.
 func (r *runner) setups() (setups []*setup, err error) {
+	var anySuite ciphers.Suite
 	var ecdsa *Certificate // stays nil for a remote server
 	if r.Remote == nil {
 		if ecdsa, err = GenerateCertificate(sig.ECDSAP256()); err != nil {
@@ -73,8 +76,8 @@ func (r *runner) setups() (setups []*setup, err error) {
 	}
 	for _, transport := range orDefault(r.Transports, TCP, QUIC) {
 		for _, mode := range orDefault(r.Modes, Full) {
-			add := func(group hybrid.Group, cert *Certificate, baseline, plain bool) {
-				c := Case{Transport: transport, Group: group.Name, Mode: mode, Baseline: baseline}
+			add := func(group hybrid.Group, suite ciphers.Suite, cert *Certificate, baseline, plain bool) {
+				c := Case{Transport: transport, Group: group.Name, Suite: suite.Name, Mode: mode, Baseline: baseline}
 				if cert != nil {
 					c.Certificate = cert.name
 				}
@@ -84,18 +87,20 @@ func (r *runner) setups() (setups []*setup, err error) {
 				if transport == TCP {
 					c.HelloSize = 0
 				}
-				setups = append(setups, &setup{Case: c, group: group, cert: cert, remote: r.Remote, plain: plain})
+				setups = append(setups, &setup{Case: c, group: group, suite: suite, cert: cert, remote: r.Remote, plain: plain})
 			}
 			if !r.NoBaseline {
-				add(classical.X25519(), ecdsa, true, true)
-				add(x25519kyber.X25519MLKEM768(), ecdsa, true, true)
+				add(classical.X25519(), anySuite, ecdsa, true, true)
+				add(x25519kyber.X25519MLKEM768(), anySuite, ecdsa, true, true)
 				if transport == TCP || quicext.Hooked() {
-					add(classical.X25519(), ecdsa, true, false)
+					add(classical.X25519(), anySuite, ecdsa, true, false)
 				}
 			}
 			for _, group := range r.Groups {
 				for _, cert := range orDefault(r.Certificates, ecdsa) {
-					add(group, cert, false, false)
+					for _, suite := range orDefault(r.Suites, anySuite) {
+						add(group, suite, cert, false, false)
+					}
 				}
 			}
 		}
@@ -103,8 +108,8 @@ func (r *runner) setups() (setups []*setup, err error) {
 	var runnable []*setup
 	for _, s := range setups {
 		switch err := s.configure(); {
-		case errors.Is(err, quicext.ErrNotHooked):
-			r.results.Skipped = append(r.results.Skipped, Skipped{s.Case, true, err.Error()})
+		case errors.Is(err, quicext.ErrNotHooked), errors.Is(err, settings.ErrTCPOnly):
+			r.results.Skipped = append(r.results.Skipped, Skipped{s.Case, errors.Is(err, quicext.ErrNotHooked), err.Error()})
 		case err != nil:
 			return nil, fmt.Errorf("bench: %v: %w", s.Case, err)
 		default:
@@ -171,6 +176,21 @@ func (r *runner) timePrimitives(ctx context.Context, s *setup) {
 	}
 	add(s.group.Name, func() []Primitive { return timeGroup(ctx, s.group) })
 	add(s.cert.scheme.Name(), func() []Primitive { return timeScheme(ctx, s.cert) })
+}
+
+// measureSuites finds the bulk rates. They are this machine's, so beside a remote server it takes only named suites.
+func (r *runner) measureSuites(ctx context.Context) error {
+	if r.Remote != nil && len(r.Suites) == 0 {
+		return nil
+	}
+	for _, suite := range orDefault(r.Suites, ciphers.Default()...) {
+		bulk := measureBulk(ctx, suite)
+		if r.results.Interrupted = ctx.Err() != nil; r.results.Interrupted {
+			return ctx.Err()
+		}
+		r.results.Bulk = append(r.results.Bulk, bulk)
+	}
+	return nil
 }
 
 // measureRemote adds one row.

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -27,6 +28,7 @@ const (
 type setup struct {
 	Case
 	group  hybrid.Group
+	suite  ciphers.Suite // zero if the sides choose
 	cert   *Certificate
 	remote *Remote
 
@@ -45,6 +47,9 @@ type setup struct {
 func (s *setup) configure() (err error) {
 	s.client = &tls.Config{MinVersion: tls.VersionTLS13}
 	s.options = []tlsext.Option{environment.Exempt, tlsext.WithGroups(s.group)}
+	if s.Suite != "" {
+		s.options = append(s.options, tlsext.WithSuites(s.suite))
+	}
 	if s.Mode == Resumed {
 		s.ticket = new(ticketCache)
 		s.ticket.empty()
@@ -156,6 +161,8 @@ func (s *setup) check(state tls.ConnectionState, priming bool) error {
 	switch {
 	case state.CurveID != s.group.ID:
 		return fmt.Errorf("negotiated group %v, not %v", state.CurveID, s.group)
+	case s.Suite != "" && state.CipherSuite != s.suite.ID:
+		return fmt.Errorf("negotiated suite %s, not %v", tls.CipherSuiteName(state.CipherSuite), s.suite)
 	case s.Mode == Resumed && !priming && !state.DidResume:
 		return errors.New("the server did not resume the session")
 	}

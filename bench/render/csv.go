@@ -118,5 +118,12 @@ func newRecord(results *bench.Results, row bench.Row) (r record) {
 	r.add("announce_cas", row.AnnounceCAs, true)
 	r.add("client_waits", row.ClientWaits, row.Headroom != nil)
 	r.add("client_bytes_left", cmp.Or(row.ClientHeadroom, new(bench.Headroom)).BytesLeft, row.ClientHeadroom != nil)
+	var bulk bench.Bulk
+	if i := slices.IndexFunc(results.Bulk, func(b bench.Bulk) bool { return b.Suite == row.Suite }); i >= 0 {
+		bulk = results.Bulk[i]
+	}
+	r.add("suite", row.Suite, true)
+	r.add("seal_mb_per_second", bulk.Seal, bulk.Seal > 0)
+	r.add("open_mb_per_second", bulk.Open, bulk.Open > 0)
 	return r
 }

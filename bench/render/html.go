@@ -26,7 +26,7 @@ func HTML(w io.Writer, results *bench.Results) error {
 		"Provenance": provenance(results.Environment),
 		"Notes":      notes(results),
 		"Chapters":   chapters,
-		"Summaries":  summaries(results.Rows),
+		"Summaries":  summaries(results),
 		"Details":    details(results),
 	})
 }

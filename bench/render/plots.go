@@ -3,12 +3,14 @@ package render
 import (
 	"cmp"
 	"html/template"
+	"image/color"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/hybridtls/hybridtls/bench"
 )
@@ -68,25 +70,43 @@ func pages[T any](series []T, most int) [][]T {
 	return slices.Collect(slices.Chunk(series, (len(series)+n-1)/n))
 }
 
+// newBarFigure has a line for each of the rows. It reverses them, so that the first goes on top.
+func newBarFigure(title, unit string, rows []bench.Row) *figure {
+	slices.Reverse(rows)
+	f := newFigure(title, unit, "")
+	f.height = vg.Length(max(120, 70+17*len(rows)))
+	var names []string
+	for _, r := range rows {
+		names = append(names, label(algorithms(r)))
+	}
+	f.NominalY(names...)
+	return f
+}
+
+func newBars(values plotter.Values, fill color.Color) (*plotter.BarChart, error) {
+	bars, err := plotter.NewBarChart(values, 12)
+	if err == nil {
+		bars.Horizontal, bars.Color, bars.LineStyle.Width = true, fill, 0
+	}
+	return bars, err
+}
+
 func plotMessages(rows []bench.Row) ([]*figure, error) {
 	rows = firstOfEach(rows, func(r bench.Row) bool { return len(r.Messages) > 0 })
 	if rows == nil {
 		return nil, nil
 	}
-	slices.Reverse(rows) // the first goes on top
-	f := newFigure(kind(rows[0]), "bytes", "")
-	f.height = vg.Length(max(120, 70+17*len(rows)))
+	f := newBarFigure(kind(rows[0]), "bytes", rows)
 	var below *plotter.BarChart
 	for i, message := range messageKinds {
 		var sizes plotter.Values
 		for _, r := range rows {
 			sizes = append(sizes, float64(bytesByMessage(r)[i]))
 		}
-		bars, err := plotter.NewBarChart(sizes, 12)
+		bars, err := newBars(sizes, palette[i])
 		if err != nil {
 			return nil, err
 		}
-		bars.Horizontal, bars.Color, bars.LineStyle.Width = true, palette[i], 0
 		if below != nil {
 			bars.StackOn(below)
 		}
@@ -94,11 +114,6 @@ func plotMessages(rows []bench.Row) ([]*figure, error) {
 		f.explain(message, bars)
 		below = bars
 	}
-	var names []string
-	for _, r := range rows {
-		names = append(names, label(algorithms(r)))
-	}
-	f.NominalY(names...)
 	fromZero(&f.X)
 	return []*figure{f}, nil
 }
@@ -130,7 +145,7 @@ func (s sweep) split(r bench.Row) (x float64, rest bench.Network) {
 }
 
 // sets returns the sets of rows whose networks differ in the swept setting
-// alone. If there is none, it returns the rows of the first network, as points.
+// alone. If there is none, it returns the rows of the first network.
 func (s sweep) sets(rows []bench.Row) (sets [][]bench.Row, swept bool) {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r bench.Row) bool { return r.Network == nil })
 	all := partition(rows, func(r bench.Row) bench.Network { _, rest := s.split(r); return rest })
@@ -153,7 +168,10 @@ func (s sweep) hint(rows []bench.Row) string {
 }
 
 func (s sweep) plot(rows []bench.Row) (figures []*figure, err error) {
-	sets, _ := s.sets(rows)
+	sets, swept := s.sets(rows)
+	if !swept && len(sets) > 0 {
+		return s.plotBars(sets[0])
+	}
 	for _, set := range sets {
 		for _, page := range pages(partition(set, algorithms), len(palette)) {
 			f := newFigure(s.title(set[0]), s.x, s.y)
@@ -182,6 +200,35 @@ func (s sweep) plot(rows []bench.Row) (figures []*figure, err error) {
 		}
 	}
 	return figures, nil
+}
+
+// plotBars is for the rows of one network, whose points would lie on top of each other. Baselines are grey.
+func (s sweep) plotBars(rows []bench.Row) ([]*figure, error) {
+	f := newBarFigure(kind(rows[0])+"; "+networkName(rows[0]), s.y, rows)
+	var ends plotter.XYLabels
+	for i, r := range rows {
+		bar, err := newBars(plotter.Values{s.value(r)}, palette[0])
+		if err != nil {
+			return nil, err
+		}
+		if bar.XMin = float64(i); r.Baseline {
+			bar.Color = palette[len(palette)-1]
+		}
+		f.Add(bar)
+		ends.XYs, ends.Labels = append(ends.XYs, plotter.XY{X: s.value(r), Y: bar.XMin}), append(ends.Labels, timeCell(r, s.value(r)))
+	}
+	labels, err := plotter.NewLabels(ends)
+	if err != nil {
+		return nil, err
+	}
+	labels.Offset.X = 4
+	for i := range labels.TextStyle {
+		labels.TextStyle[i].Font, labels.TextStyle[i].YAlign = sans(9), draw.YCenter
+	}
+	f.Add(labels)
+	fromZero(&f.X)
+	f.X.Max *= 1.05 // for the longest bar's label
+	return []*figure{f}, nil
 }
 
 // title names the settings that are held.

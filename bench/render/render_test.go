@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/html"
 
@@ -33,8 +34,10 @@ func output(t *testing.T, format func(io.Writer, *bench.Results) error) string {
 	}
 	results.Environment.Command = []string{hostile}
 	results.Primitives[0].Algorithm = hostile
+	results.Bulk = []bench.Bulk{{Suite: hostile, Seal: 1, Error: hostile}}
 	for i := range results.Rows {
 		r := &results.Rows[i]
+		r.Suite = hostile
 		r.Group, r.Certificate, r.Network.Name, r.FailureCauses = hostile+r.Group, hostile, hostile, map[string]int{hostile: 1}
 	}
 	var text strings.Builder
@@ -96,6 +99,27 @@ func TestHTML(t *testing.T) {
 	}
 	if len(plots) != 4 || !shown["td"] || !shown["text"] || !shown["p"] {
 		t.Errorf("the plots are %v, and names are text in %v", plots, shown)
+	}
+}
+
+func TestOneNetworkGivesLabelledBars(t *testing.T) {
+	page := func(rtts ...time.Duration) string {
+		var results bench.Results
+		for i, rtt := range rtts {
+			results.Rows = append(results.Rows, bench.Row{Network: &bench.Network{RTT: rtt}, Latency: bench.Latency{P50: 41.7 + float64(i)}})
+		}
+		var text strings.Builder
+		if err := render.HTML(&text, &results); err != nil {
+			t.Fatal(err)
+		}
+		return text.String()
+	}
+	const label, axis = ">41.7</text>", ">round-trip time (ms)</text>"
+	if one := page(time.Second); !strings.Contains(one, label) || strings.Contains(one, axis) {
+		t.Error("one round-trip time is not drawn as a labelled bar")
+	}
+	if !strings.Contains(page(time.Second, 2*time.Second), axis) {
+		t.Error("two round-trip times are not drawn as a line")
 	}
 }
 

@@ -45,12 +45,12 @@ func kind(r bench.Row) string {
 	return fmt.Sprintf("%s, %s", strings.ToUpper(string(r.Transport)), r.Mode)
 }
 
-// groupName marks a baseline row with its engine.
+// groupName marks a baseline row with its engine, and adds a suite that was named.
 func groupName(r bench.Row) string {
 	if r.Baseline {
 		return fmt.Sprintf("%s (%s)", r.Group, r.Engine)
 	}
-	return r.Group
+	return strings.TrimSpace(r.Group + " " + r.Suite)
 }
 
 // certificateName shortens the longest names of schemes, and adds the row's savings.
@@ -103,9 +103,9 @@ func integer(n int) string {
 	return strconv.Itoa(n)
 }
 
-// summaries returns a section for each network, transport and mode.
-func summaries(rows []bench.Row) (sections []section) {
-	for _, onNetwork := range partition(rows, networkName) {
+// summaries returns a section for each network, transport and mode, and one for the bulk rates.
+func summaries(results *bench.Results) (sections []section) {
+	for _, onNetwork := range partition(results.Rows, networkName) {
 		for _, part := range partition(onNetwork, kind) {
 			s := section{
 				Title:  fmt.Sprintf("%s, %d handshakes a row; %s", kind(part[0]), part[0].Handshakes, networkName(part[0])),
@@ -129,6 +129,13 @@ func summaries(rows []bench.Row) (sections []section) {
 			}
 			sections = append(sections, s)
 		}
+	}
+	bulk := section{Title: "Bulk rates on one core, in MB/s", Labels: 1, Head: []string{"suite", "seal", "open"}}
+	for _, b := range results.Bulk {
+		bulk.Rows = append(bulk.Rows, []string{b.Suite, decimal(b.Seal), cmp.Or(b.Error, decimal(b.Open))})
+	}
+	if bulk.Rows != nil {
+		sections = append(sections, bulk)
 	}
 	return sections
 }
@@ -165,7 +172,7 @@ func notes(results *bench.Results) []string {
 	}
 	var needHook []string
 	for _, s := range results.Skipped {
-		pair := strings.TrimSuffix(s.Group+" with "+s.Certificate, " with ")
+		pair := strings.TrimSuffix(strings.TrimSpace(s.Group+" "+s.Suite)+" with "+s.Certificate, " with ")
 		if !s.NeedsHook {
 			add("Not measured: " + s.Reason + ".")
 		} else if !slices.Contains(needHook, pair) {

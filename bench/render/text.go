@@ -10,10 +10,10 @@ import (
 	"github.com/hybridtls/hybridtls/internal/safetext"
 )
 
-// Table writes an aligned table for each network, transport and mode, and then
-// the failures, the headroom of your own chains, and the environment.
+// Table writes an aligned table for each network, transport and mode, and then the
+// bulk rates, the failures, the headroom of your own chains, and the environment.
 func Table(w io.Writer, results *bench.Results) error {
-	return writeText(w, summaries(results.Rows), slices.Concat(notes(results), []string{""}, provenance(results.Environment)))
+	return writeText(w, summaries(results), slices.Concat(notes(results), []string{""}, provenance(results.Environment)))
 }
 
 // Details writes what [Table] leaves out: confidence intervals, bytes by

@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hybridtls/hybridtls/bench"
+	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/hybrid"
+	"github.com/hybridtls/hybridtls/internal/catalog"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/pki"
@@ -25,7 +27,7 @@ type benchFlags struct {
 	plan                             bench.Plan
 	transports, groups, certs, modes []string
 	cert, key                        repeatedFlag
-	ca                               []string
+	ca, suites                       []string
 	password                         passwordFile
 	remote                           bench.Remote
 	link                             linkFlags
@@ -41,7 +43,8 @@ func newBenchCommand() *cobra.Command {
 		Use:   "bench",
 		Short: "Measure the bytes and latency of handshakes on an emulated network",
 		Long: `Run real handshakes over an emulated link, with a real TCP stack and with QUIC, and
-report bytes, round trips, latency and CPU time for each group and certificate.
+report bytes, round trips, latency and CPU time for each group and certificate, and
+the bulk rate of each cipher suite.
 
 --rtt alone is a link with no loss, jitter or bandwidth cap. Otherwise the link's flags
 change a profile, which is broadband unless named:
@@ -61,6 +64,7 @@ a row of a transport that you named could not be run.`,
 	flags.StringSliceVar(&f.transports, "transport", []string{"tcp", "quic"}, "`NAMES` of transports")
 	flags.StringSliceVar(&f.groups, "groups", []string{"X25519MLKEM768", "X25519Kyber768Draft00", "SecP384r1MLKEM1024"},
 		"key-exchange `NAMES` (see hybridtls list), or all, which leaves out the research groups")
+	flags.StringSliceVar(&f.suites, "suites", nil, "cipher suite `NAMES`, or all, with rows and a bulk rate for each")
 	flags.StringSliceVar(&f.certs, "certs", []string{"ecdsa", "falcon512", "mldsa44", "mldsa65"}, "`NAMES` of signature schemes for generated chains, or all")
 	flags.Var(&f.cert, "cert", "`FILE` with your own server's chain, and a row for each if repeated; with --connect, the client's")
 	flags.Var(&f.key, "key", "`FILE` with the key of each --cert in turn, unless those hold their keys")
@@ -217,6 +221,9 @@ func (f *benchFlags) makePlan(cmd *cobra.Command) (err error) {
 		}
 	}
 	if p.Groups, err = lookupAll("groups", expandAll(f.groups, kex.All(), hybrid.Group.String), lookupGroup, hybrid.Group.String); err != nil {
+		return err
+	}
+	if p.Suites, err = lookupAll("suites", expandAll(f.suites, catalog.Suites(), ciphers.Suite.String), lookupSuite, ciphers.Suite.String); err != nil {
 		return err
 	}
 	if err := f.supplyMcEliece(); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/catalog"
+	"github.com/hybridtls/hybridtls/internal/engine/keysched"
 	"github.com/hybridtls/hybridtls/internal/engine/settings"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/kex"
@@ -38,9 +39,17 @@ func (a listedAlgorithm) row() []string {
 	return row
 }
 
+type listedSuite struct {
+	Name      string `json:"name"`
+	CodePoint uint16 `json:"code_point"`
+	Default   bool   `json:"default"`
+	QUIC      bool   `json:"quic"`
+}
+
 type listing struct {
 	Groups     []listedAlgorithm `json:"groups"`
 	Signatures []listedAlgorithm `json:"signatures"`
+	Suites     []listedSuite     `json:"suites"`
 }
 
 func newListing() (l listing) {
@@ -61,6 +70,10 @@ func newListing() (l listing) {
 			Default: slices.Contains(tlsext.DefaultSchemes(), s), CAOnly: sig.CAOnly(s),
 		})
 	}
+	for _, s := range catalog.Suites() {
+		builtin := keysched.SuiteByID(s.ID) != nil
+		l.Suites = append(l.Suites, listedSuite{s.Name, s.ID, builtin, builtin})
+	}
 	return l
 }
 
@@ -68,7 +81,7 @@ func newListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the key-exchange groups and signature schemes",
+		Short:   "List the key-exchange groups, signature schemes and cipher suites",
 		Example: "  hybridtls list\n  hybridtls list --json | jq -r '.groups[] | select(.post_quantum).name'",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -83,6 +96,10 @@ func newListCommand() *cobra.Command {
 			rows = append(rows, nil, []string{"SIGNATURE SCHEME", "CODE", "CLASS", "DEFAULT"})
 			for _, s := range l.Signatures {
 				rows = append(rows, s.row())
+			}
+			rows = append(rows, nil, []string{"CIPHER SUITE", "CODE", "DEFAULT", "ON QUIC"})
+			for _, s := range l.Suites {
+				rows = append(rows, []string{s.Name, fmt.Sprintf("0x%04X", s.CodePoint), yesNo(s.Default), yesNo(s.QUIC)})
 			}
 			return printTable(out, rows)
 		},

@@ -17,6 +17,9 @@ func TestCodePoints(t *testing.T) {
 	for _, a := range slices.Concat(l.Groups, l.Signatures) {
 		lines = append(lines, fmt.Sprintf("%s 0x%04X\n", a.Name, a.CodePoint))
 	}
+	for _, s := range l.Suites {
+		lines = append(lines, fmt.Sprintf("%s 0x%04X\n", s.Name, s.CodePoint))
+	}
 	slices.Sort(lines)
 	const file = "testdata/codepoints.golden"
 	if got := strings.Join(lines, ""); got != string(Must(os.ReadFile(file))) {

@@ -287,3 +287,15 @@ func TestSlowClientsLeaveDescriptorsForAReload(t *testing.T) {
 		server.Await("was revoked")
 	}
 }
+
+func TestResearchSuites(t *testing.T) {
+	_, addr := listen(t, "serve", "--suites", "TLS_LEA_256_GCM_SHA384,TLS_CHAM_128_GCM_SHA256")
+	for _, suite := range []string{"TLS_LEA_256_GCM_SHA384", "TLS_CHAM_128_GCM_SHA256"} {
+		if stdout, stderr, status := command(t, "", "connect", addr, "--insecure", "--json", "--suites", suite); status != 0 || !strings.Contains(stdout, suite) {
+			t.Errorf("%s gives the status %d:\n%s%s", suite, status, stdout, stderr)
+		}
+	}
+	if _, _, status := command(t, "", "connect", addr, "--insecure"); status != 1 {
+		t.Errorf("a default client has the status %d", status)
+	}
+}

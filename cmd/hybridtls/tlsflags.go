@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/tunnel"
 	"github.com/hybridtls/hybridtls/hybrid"
@@ -41,6 +42,10 @@ func lookupGroup(name string) (hybrid.Group, error) {
 		name = known
 	}
 	return lookupName("group", name, catalog.Named(), hybrid.Group.String)
+}
+
+func lookupSuite(name string) (ciphers.Suite, error) {
+	return lookupName("cipher suite", name, catalog.Suites(), ciphers.Suite.String)
 }
 
 // lookupAll resolves a list of names, each of which may stand once.
@@ -98,6 +103,7 @@ func loadTrust(files []string) (*x509.CertPool, []*x509.RevocationList, error) {
 type tlsFlags struct {
 	certs, keys           []string
 	groups, schemes, alpn []string
+	suites                []string
 	password              passwordFile
 	mcEliece              mcElieceFlag
 	require, config       string
@@ -119,6 +125,7 @@ func (f *tlsFlags) add(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("crl-all", "crl-partial")
 	flags.StringSliceVar(&f.groups, "groups", nil, "key-exchange `NAMES`, most preferred first (see hybridtls list)")
 	flags.StringSliceVar(&f.schemes, "schemes", nil, "signature scheme `NAMES`, most preferred first")
+	flags.StringSliceVar(&f.suites, "suites", nil, "cipher suite `NAMES` for TLS 1.3, most preferred first")
 	flags.StringSliceVar(&f.alpn, "alpn", nil, "application `PROTOCOLS`")
 	flags.StringVar(&f.require, "require", "", "`POLICY` for each peer: kex for a post-quantum key exchange, all for authentication too, or cnsa2 for only the algorithms of CNSA 2.0")
 	flags.StringVar(&f.config, "config", "", "`FILE` of rules that choose a policy for each peer, like that of HYBRIDTLS_CONFIG")
@@ -144,7 +151,7 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 	if err := checkPositive("timeout", f.timeout); err != nil {
 		return nil, err
 	}
-	for _, flag := range []string{"groups", "schemes", "alpn"} {
+	for _, flag := range []string{"groups", "schemes", "suites", "alpn"} {
 		if list, _ := cmd.Flags().GetStringSlice(flag); cmd.Flags().Changed(flag) && (len(list) == 0 || slices.Contains(list, "")) {
 			return nil, usageErrorf("--%s has an empty name", flag)
 		}
@@ -167,6 +174,13 @@ func (f *tlsFlags) options(cmd *cobra.Command) (options []tlsext.Option, err err
 	}
 	if schemes != nil {
 		options = append(options, tlsext.WithSchemes(schemes...))
+	}
+	suites, err := lookupAll("suites", f.suites, lookupSuite, ciphers.Suite.String)
+	if err != nil {
+		return nil, err
+	}
+	if suites != nil {
+		options = append(options, tlsext.WithSuites(suites...))
 	}
 	groups, err := lookupAll("groups", f.groups, lookupGroup, hybrid.Group.String)
 	if err != nil {
