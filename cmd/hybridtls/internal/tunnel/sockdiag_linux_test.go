@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
@@ -20,12 +21,13 @@ func TestUnixSocketIsResetAfterAnyBurst(t *testing.T) {
 		t.Skip("needs ss, and a kernel that describes its Unix sockets")
 	}
 	near := r.start().near(r.leaf("client"))
-	for _, size := range []int{shortBurst - 1, shortBurst, 5 << 10, 64 << 10, roomyBuffer} {
+	for _, size := range []int{shortBurst - 1, shortBurst, 5 << 10, 64 << 10, 160 << 10} {
 		client, backend := r.pair(near.addr)
 		go backend.Write(stream()[:size])
 		if got := Must(io.ReadAll(io.LimitReader(client, int64(size)))); !bytes.Equal(got, stream()[:size]) {
 			t.Fatalf("a burst of %d bytes is garbled", size)
 		}
+		time.Sleep(2 * holdUnasked)
 		reset(client)
 		expectReset(t, backend)
 	}

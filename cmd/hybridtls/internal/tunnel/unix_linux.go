@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,24 +16,25 @@ type holder struct {
 	conn *net.UnixConn
 
 	mu       sync.Mutex
-	held     int  // 1 if the queue's first byte has been passed on
-	released bool // for good
-	burst    int  // the most that has been queued since we last caught up
-	asked    bool // the kernel, for the size of the sender's buffer
-	roomy    bool
+	held     int         // 1 if the queue's first byte has been passed on
+	released bool        // for good
+	burst    int         // the most that has been queued since we last caught up
+	short    int         // a burst below this cannot block the sender
+	cramped  bool        // a longer one may have done so
+	pause    *time.Timer // runs review
 }
 
-// The byte keeps its whole packet charged to the sender, which is woken only once it has no more than a
-// quarter of its buffer in use. So we hold the end of a burst only if that was too short to have
-// filled any buffer, or if the sender's own is known to be of the usual size.
-const shortBurst, roomyBuffer = 2 << 10, 160 << 10
+// The byte keeps its whole packet charged to the sender, which is woken only once it has no more than a quarter
+// of its buffer in use. A packet is too large for that if the buffer is small, or if it comes from sendfile.
+// So when nothing follows a burst that could have filled a buffer, we ask the kernel about the sender.
+const shortBurst, holdUnasked = 2 << 10, 10 * time.Millisecond
 
 func holdLastByte(conn net.Conn) (io.Reader, func()) {
 	unixConn, ok := conn.(*net.UnixConn)
 	if !ok {
 		return conn, func() {}
 	}
-	h := &holder{conn: unixConn}
+	h := &holder{conn: unixConn, short: shortBurst}
 	return h, h.release
 }
 
@@ -65,6 +67,9 @@ func (h *holder) take(fd int, p []byte) (int, error) {
 		return 0, err
 	case fresh > 0:
 	case state == 0:
+		if h.held == 1 && h.burst >= h.short {
+			h.pause = time.AfterFunc(holdUnasked, func() { h.locked(h.review) })
+		}
 		h.burst = 0
 		return 0, nil
 	default:
@@ -75,12 +80,7 @@ func (h *holder) take(fd int, p []byte) (int, error) {
 	}
 	h.drop(fd)
 	h.burst = max(h.burst, fresh)
-	if h.burst >= shortBurst && !h.asked {
-		size, _ := sendBufferOfPeer(fd)
-		h.asked, h.roomy = true, size > roomyBuffer
-	}
-	h.roomy = h.roomy || fresh > roomyBuffer
-	if h.released || fresh > len(p) || h.burst >= shortBurst && !h.roomy {
+	if h.released || fresh > len(p) || h.burst >= h.short && h.cramped {
 		n, err := unix.Read(fd, p[:min(fresh, len(p))])
 		return max(n, 0), err
 	}
@@ -95,7 +95,24 @@ func (h *holder) take(fd int, p []byte) (int, error) {
 	return fresh - 1 + h.held, nil
 }
 
+// review gives up the byte, unless the sender is known to have room in spite of it.
+func (h *holder) review(fd int) {
+	used, size, err := sendBufferOfPeer(fd)
+	if queued, _ := unix.IoctlGetUint32(fd, unix.SIOCINQ); int(queued) > h.held {
+		return // it has gone on
+	}
+	h.short = max(shortBurst, size/16) // a packet is charged at up to twice its length
+	if err != nil || used+2 > size/4 { // the kernel counts two references as bytes
+		h.drop(fd)
+		h.cramped = true
+	}
+}
+
 func (h *holder) drop(fd int) {
+	if h.pause != nil {
+		h.pause.Stop()
+		h.pause = nil
+	}
 	if h.held == 1 {
 		unix.Read(fd, []byte{0})
 		h.held = 0
@@ -103,12 +120,19 @@ func (h *holder) drop(fd int) {
 }
 
 func (h *holder) release() {
+	h.locked(func(fd int) {
+		h.drop(fd)
+		h.released = true
+	})
+}
+
+// locked calls f unless the socket is closed.
+func (h *holder) locked(f func(fd int)) {
 	if raw, err := h.conn.SyscallConn(); err == nil {
 		raw.Control(func(fd uintptr) {
 			h.mu.Lock()
 			defer h.mu.Unlock()
-			h.drop(int(fd))
-			h.released = true
+			f(int(fd))
 		})
 	}
 }
