@@ -115,7 +115,13 @@ func TestAStrangerCannotEnlargeEverybodysTickets(t *testing.T) {
 	}
 	before := visit()
 	visit(testpki.Leaf("stranger", mldsa.MLDSA44(), nil))
-	equal(t, "the sizes", visit(), before)
+	equal(t, "the sizes after a large chain", visit(), before)
+
+	name := client.ServerName
+	client.ServerName, client.InsecureSkipVerify = strings.Repeat("a", 10_000), true
+	visit()
+	client.ServerName = name
+	equal(t, "the sizes after a long name", visit(), before)
 }
 
 func TestECHHidesWhatAClientSaysOfItsRoots(t *testing.T) {

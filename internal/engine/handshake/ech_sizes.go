@@ -149,7 +149,8 @@ func (s *Server) padTicket(stored *session.Session, state *tls.SessionState, ext
 			largest = &s.settings.Sizes().QUICTicket
 		}
 		// No stranger may make everybody's tickets large, and no client may make them too large to use.
-		if (len(stored.Peer) == 0 || len(stored.Chains) > 0) && size <= s.helloLimit()/4 {
+		strange := len(stored.Peer) > 0 && len(stored.Chains) == 0 || len(stored.ServerName) > longestName
+		if !strange && size <= s.helloLimit()/4 {
 			largest.Raise(size)
 		}
 		size = max(size, largest.Raise(0))
