@@ -16,12 +16,18 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-// Only building a path meets the trust settings in a clone of a pool, and crypto/tls builds none for a session.
+// distrusting returns a clone of a pool that has root, and rejects ca.
+// Only building a path meets those settings, and crypto/tls builds none for a session.
+func distrusting(ca, root *tls.Certificate) *x509.CertPool {
+	rejected, strict := pkifixture.AsPEM("TRUSTED CERTIFICATE", ca.Leaf.Raw, pkifixture.TrustSettings("", format.OIDAnyUsage)), x509.NewCertPool()
+	Must(0, pki.AppendCertsFromPEM(strict, append(rejected, pki.EncodeCertificates(root.Leaf.Raw)...)))
+	return strict.Clone()
+}
+
 func TestTLS12SessionThroughADistrustedCA(t *testing.T) {
 	root := testpki.CA("root", sig.Ed25519(), nil)
 	ca := testpki.CA("ca", sig.Ed25519(), root)
-	rejected, strict := pkifixture.AsPEM("TRUSTED CERTIFICATE", ca.Leaf.Raw, pkifixture.TrustSettings("", format.OIDAnyUsage)), x509.NewCertPool()
-	Must(0, pki.AppendCertsFromPEM(strict, append(rejected, pki.EncodeCertificates(root.Leaf.Raw)...)))
+	strict := distrusting(ca, root)
 	listener := Must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
 		Certificates: []tls.Certificate{testpki.Leaf("localhost", sig.Ed25519(), ca)}, MaxVersion: tls.VersionTLS12,
 	}))
@@ -47,8 +53,41 @@ func TestTLS12SessionThroughADistrustedCA(t *testing.T) {
 		if !Must(dial(testpki.Pool(root))) {
 			t.Fatalf("up to %s there is no session", tls.VersionName(newest))
 		}
-		if resumed, err := dial(strict.Clone()); !errors.As(err, new(x509.UnknownAuthorityError)) {
+		if resumed, err := dial(strict); !errors.As(err, new(x509.UnknownAuthorityError)) {
 			t.Errorf("up to %s: resumed is %t, and the error is %v", tls.VersionName(newest), resumed, err)
+		}
+	}
+}
+
+// A cache or an UnwrapSession that is put into a guarded config takes the place of our own.
+func TestDistrustOutlastsTheGuardOfSessions(t *testing.T) {
+	root := testpki.CA("root", sig.Ed25519(), nil)
+	ca := testpki.CA("ca", sig.Ed25519(), root)
+	lenient, strict := testpki.Pool(root), distrusting(ca, root)
+	chain := []tls.Certificate{testpki.Leaf("localhost", sig.Ed25519(), ca)}
+	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+		for _, strictClient := range []bool{true, false} {
+			cache, keys := tls.NewLRUClientSessionCache(1), new(tls.Config)
+			meet := func(clientRoots, serverRoots *x509.CertPool) (resumed bool, err error) {
+				client := Must(tlsext.ClientConfig(&tls.Config{Certificates: chain, RootCAs: clientRoots, ServerName: "localhost", MaxVersion: version}))
+				server := Must(tlsext.ServerConfig(&tls.Config{Certificates: chain, ClientCAs: serverRoots, ClientAuth: tls.RequireAndVerifyClientCert}))
+				client.ClientSessionCache, server.WrapSession, server.UnwrapSession = cache, keys.EncryptTicket, keys.DecryptTicket
+				rawClient, rawServer := socketPair(t)
+				conn := tls.Client(rawClient, client)
+				c, s := exchange(conn, tls.Server(rawServer, server))
+				return conn.ConnectionState().DidResume, errors.Join(c.err, s.err)
+			}
+			Must(meet(lenient, lenient))
+			if !Must(meet(lenient, lenient)) {
+				t.Fatalf("in %s there is no session", tls.VersionName(version))
+			}
+			clientRoots, serverRoots := lenient, strict
+			if strictClient {
+				clientRoots, serverRoots = strict, lenient
+			}
+			if _, err := meet(clientRoots, serverRoots); !errors.As(err, new(x509.UnknownAuthorityError)) {
+				t.Errorf("in %s, where the client's being strict is %t, the error is %v", tls.VersionName(version), strictClient, err)
+			}
 		}
 	}
 }

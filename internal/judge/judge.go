@@ -43,7 +43,8 @@ type Facts struct {
 	Certificates []*x509.Certificate
 
 	// Paths, if there are any, lead from that leaf to a root, and their signatures
-	// have been checked. Fresh is set if crypto/x509 has only just built them.
+	// have been checked. Fresh is set if crypto/x509 has only just built them, or
+	// if crypto/tls has only just held those of a session to the roots and the clock.
 	Paths [][]*x509.Certificate
 	Fresh bool
 }
@@ -188,6 +189,8 @@ func ownPaths(f *Facts, trust *Trust) ([][]*x509.Certificate, error) {
 		return nil, nil
 	case len(f.Paths) == 0:
 		return trust.Set.Verify(f.Certificates[0], options)
+	case f.Fresh && f.Past != None:
+		return trust.Set.RecheckSession(f.Paths, options)
 	case f.Fresh:
 		return trust.Set.Recheck(f.Paths, options)
 	}

@@ -96,6 +96,17 @@ func (s *Set) Recheck(paths [][]*x509.Certificate, opts VerifyOptions) ([][]*x50
 	return passed, nil
 }
 
+// RecheckSession is [Set.Recheck] for the paths of a session that crypto/tls has resumed. It has built none,
+// and so has not met the trust settings in a clone of a pool. Its config may have another name or other roots than opts.
+func (s *Set) RecheckSession(paths [][]*x509.Certificate, opts VerifyOptions) ([][]*x509.Certificate, error) {
+	endsInRoots := func(path []*x509.Certificate) bool { return holds(opts.Roots, path[len(path)-1]) }
+	if !anyWithheld.Load() || opts.Roots == nil || !slices.ContainsFunc(paths, endsInRoots) {
+		return s.Recheck(paths, opts)
+	}
+	opts.DNSName = ""
+	return s.Reverify(paths, opts)
+}
+
 // Reverify is [Set.Verify] for a leaf whose paths were verified at another time, or
 // under other roots. Where they plainly still hold, it checks no signature again.
 func (s *Set) Reverify(paths [][]*x509.Certificate, opts VerifyOptions) ([][]*x509.Certificate, error) {

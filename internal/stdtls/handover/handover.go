@@ -29,7 +29,7 @@ func approve(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionStat
 
 func approveRecord(s *settings.Settings, h *facts.Handshake, state *tls.ConnectionState, narrowed bool) error {
 	known := h.ForJudge(s)
-	known.Peer, known.Fresh = judge.None, true // or, in a resumed session, just checked against the roots and the clock
+	known.Peer, known.Fresh = judge.None, true
 	verdict := identity.Judge(s, known)
 	if verdict.Err != nil {
 		return alert.From(verdict.Err).Cause // crypto/tls chooses the alert
