@@ -198,3 +198,31 @@ func TestCommandWithOpenSSL(t *testing.T) {
 	contains(t, connect(p, "-tls1_3"), `"group":"X25519MLKEM768"`, `"post_quantum_authentication":true`)
 	contains(t, connect(newPKI(t, sig.ECDSAP256()), "-tls1_2"), `"why_classical":"peer_tls12"`)
 }
+
+// Behind one address, OpenSSL takes the client and sends several tickets, and then another server refuses it.
+func TestConnectTakesNoEarlierTicketForAYes(t *testing.T) {
+	p := newPKI(t, sig.ECDSAP256())
+	_, _, first := openSSL{path: findOpenSSL(t)}.server(t, p, "-num_tickets", "4")
+	_, second := p.configs()
+	second.ClientAuth, second.VerifyConnection = tls.RequireAnyClientCert, func(tls.ConnectionState) error { return os.ErrPermission }
+	front := Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer front.Close()
+	go func() {
+		if conn, err := front.Accept(); err == nil {
+			back := Must(net.Dial("tcp", first))
+			go io.Copy(conn, back)
+			io.Copy(back, conn)
+			back.Close()
+			conn.Close()
+		}
+		if conn, err := front.Accept(); err == nil {
+			tls.Server(conn, second).Handshake()
+			io.Copy(io.Discard, conn)
+			conn.Close()
+		}
+	}()
+	out, err := hybridtls(t, append(p.flags("client"), "connect", front.Addr().String(), "--json", "--reconnect")...).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "bad certificate") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}

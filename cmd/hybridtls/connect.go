@@ -194,6 +194,9 @@ func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, crede
 		}
 		l.Close()
 		asked.Store(false)
+		// A further ticket of the first connection says nothing about the second.
+		config, cache.stored = config.Clone(), make(chan struct{}, 1)
+		config.ClientSessionCache = cache
 		l, err = server.Dial(cmd.Context(), config, credentials.Options...)
 		if err == nil && !l.Report.Resumed {
 			fmt.Fprintln(cmd.ErrOrStderr(), "note: the server sent no ticket, or did not accept it")
