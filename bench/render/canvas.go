@@ -2,9 +2,11 @@ package render
 
 import (
 	"fmt"
+	"html"
 	"html/template"
 	"image/color"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -132,5 +134,16 @@ func (f *figure) svg() (template.HTML, error) {
 	}
 	// Arial has the same widths as the font with which the text was laid out.
 	element = strings.ReplaceAll(element, "font-family:Liberation Sans;", "font-family:Liberation Sans,Arial,sans-serif;")
-	return template.HTML("<svg" + element), nil
+	return template.HTML("<svg" + textElement.ReplaceAllStringFunc(element, fixWidth)), nil
+}
+
+var textElement = regexp.MustCompile(`<text [^>]*font-size:([0-9.]+)px[^>]*>([^<]*)`)
+
+// fixWidth holds a text to the width that was left for it, in a browser that has neither font.
+func fixWidth(element string) string {
+	match := textElement.FindStringSubmatch(element)
+	size, _ := strconv.ParseFloat(match[1], 64)
+	face := font.DefaultCache.Lookup(sans(0), vg.Length(size))
+	width := face.Width(html.UnescapeString(match[2]))
+	return fmt.Sprintf(`<text textLength="%.1f" lengthAdjust="spacingAndGlyphs"%s`, width, strings.TrimPrefix(element, "<text"))
 }
