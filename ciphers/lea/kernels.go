@@ -10,3 +10,8 @@ func xorBatch(keys *[6]uint32, rounds int, counter *modes.Words, dst, src *[mode
 func (keys roundKeys) XORBatch(dst, src *[modes.BatchSize]byte, counter modes.Words) {
 	xorBatch(&keys[0], len(keys), &counter, dst, src)
 }
+
+func (keys roundKeys) KeyStream(counter modes.Words) (stream [modes.BatchSize]byte) {
+	keys.XORBatch(&stream, &stream, counter)
+	return stream
+}

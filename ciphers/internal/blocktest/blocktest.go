@@ -188,6 +188,7 @@ func (c Cipher) Trace(t *testing.T) {
 			block = must.Must(c.New(key))
 			aead = must.Must(cipher.NewGCM(block))
 		}
+		secret(func([]byte) {})
 		return []trace.Case{{
 			Name: "seal", Secret: secret,
 			Run:  func() { aead.Seal(out, nonce, text, nil) },

@@ -50,6 +50,9 @@ type Cipher interface {
 type Batcher interface {
 	// XORBatch is GCTR (SP 800-38D, Algorithm 3). dst may be src.
 	XORBatch(dst, src *[BatchSize]byte, counter Words)
+
+	// KeyStream is XORBatch of zeros. A pointer that went through this interface would move a buffer to the heap.
+	KeyStream(counter Words) [BatchSize]byte
 }
 
 // A Block is a cipher.Block. cipher.NewCTR and cipher.NewGCM find its methods of those names.
@@ -74,25 +77,24 @@ func (b *Block) Decrypt(dst, src []byte) { b.cipher.Decrypt(load(src)).store(dst
 // Format keeps the round keys out of logs.
 func (*Block) Format(f fmt.State, _ rune) { fmt.Fprint(f, "block cipher") }
 
-// gctr is Algorithm 3 of SP 800-38D. A last, partial batch goes through scratch.
-func (b *Block) gctr(dst, src []byte, counter Words, scratch *[BatchSize]byte) {
+// gctr is Algorithm 3 of SP 800-38D.
+func (b *Block) gctr(dst, src []byte, counter Words) {
 	for b.kernel != nil && len(src) >= BatchSize {
 		b.kernel.XORBatch((*[BatchSize]byte)(dst), (*[BatchSize]byte)(src), counter)
 		dst, src, counter = dst[BatchSize:], src[BatchSize:], counter.plus(BatchSize/BlockSize)
 	}
 	if b.kernel != nil && len(src) > 2*BlockSize {
-		copy(scratch[:], src)
-		b.kernel.XORBatch(scratch, scratch, counter)
-		copy(dst, scratch[:len(src)])
+		stream := b.kernel.KeyStream(counter)
+		subtle.XORBytes(dst, src, stream[:])
 		return
 	}
 	for len(src) > 0 {
-		size := min(len(src), BatchSize)
-		for i := 0; i < size; i += BlockSize {
-			b.cipher.Encrypt(counter).store(scratch[i:])
+		var stream [BatchSize]byte
+		for i := 0; i < min(len(src), BatchSize); i += BlockSize {
+			b.cipher.Encrypt(counter).store(stream[i:])
 			counter = counter.plus(1)
 		}
-		subtle.XORBytes(dst, src, scratch[:size])
-		dst, src = dst[size:], src[size:]
+		done := subtle.XORBytes(dst, src, stream[:])
+		dst, src = dst[done:], src[done:]
 	}
 }

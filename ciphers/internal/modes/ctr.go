@@ -10,9 +10,9 @@ import (
 
 type ctr struct {
 	*Block
-	high, low uint64 // of the next counter block
-	unused    []byte // the rest of the key stream's last block
-	scratch   [BatchSize]byte
+	high, low uint64          // of the next counter block
+	last      [BlockSize]byte // of the key stream
+	unused    []byte          // the rest of that
 }
 
 // NewCTR returns the counter mode of SP 800-38A. Like cipher.NewCTR, it panics unless iv is one block.
@@ -34,12 +34,12 @@ func (c *ctr) XORKeyStream(dst, src []byte) {
 			done = subtle.XORBytes(dst, src, c.unused)
 			c.unused = c.unused[done:]
 		case len(src) < BlockSize:
-			c.unused = c.scratch[:BlockSize]
+			c.unused = c.last[:]
 			c.cipher.Encrypt(c.take(1)).store(c.unused)
 		default: // GCTR does not carry out of the last word, so it must stop there
 			blocks := min(uint64(len(src)/BlockSize), 1<<32-uint64(uint32(c.low)))
 			done = int(blocks) * BlockSize
-			c.gctr(dst, src[:done], c.take(blocks), &c.scratch)
+			c.gctr(dst, src[:done], c.take(blocks))
 		}
 		dst, src = dst[done:], src[done:]
 	}

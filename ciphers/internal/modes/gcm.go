@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/internal/asm/gcm"
@@ -77,16 +76,10 @@ func (a *aead) tag(start Words, ciphertext, additionalData []byte) (tag [BlockSi
 	return tag
 }
 
-// What a kernel is given escapes to the heap, because it is called through an interface.
-var scratches = sync.Pool{New: func() any { return new([BatchSize]byte) }}
-
 // appendCrypted appends the encryption or decryption of text to dst.
 func (a *aead) appendCrypted(dst, text []byte, start Words) []byte {
-	scratch := scratches.Get().(*[BatchSize]byte)
 	dst = slices.Grow(dst, len(text))
-	a.gctr(dst[len(dst):][:len(text)], text, start.plus(1), scratch)
-	clear(scratch[:])
-	scratches.Put(scratch)
+	a.gctr(dst[len(dst):][:len(text)], text, start.plus(1))
 	return dst[:len(dst)+len(text)]
 }
 
