@@ -10,26 +10,34 @@ type publicKey struct {
 	*scheme
 	encoded []byte         // ρ, and then b
 	hash    [seedSize]byte // of encoded
-	a       [maxRank][maxRank]poly
-	b       [maxRank]poly
+	a       []poly         // row by row
+	b       []poly
+}
+
+// expand makes room for b, and derives the matrix from ρ.
+func (k *publicKey) expand(rho []byte) {
+	polys := make([]poly, k.k+k.k*k.k)
+	k.b, k.a = polys[:k.k], polys[k.k:]
+	for i := range k.k {
+		k.expandRow(k.a[i*k.k:][:k.k], rho, i)
+	}
 }
 
 // generate makes the pair of keys, with b = e − A·s.
 func (k *privateKey) generate(seed []byte) {
 	expanded := sha3.Sum512(seed)
 	sigma, rho := expanded[:seedSize], expanded[seedSize:]
-	for i := range k.k {
-		k.s[i].sampleSecret(sigma, byte(k.k*i), k.weight)
-	}
+	k.expand(rho)
+	k.s = make([]ternary, k.k)
+	k.sampleSecret(k.s, sigma)
+	k.sampleNoise(k.b, sigma)
 	k.encoded = append(make([]byte, 0, k.PublicKeySize()), rho...)
 	for i := range k.k {
-		k.expandRow(k.a[i][:k.k], rho, i)
 		var product poly
 		for j := range k.k {
-			mulAdd(&product, &k.a[i][j], &k.s[j])
+			mulAdd(&product, &k.a[i*k.k+j], &k.s[j])
 		}
 		b, mask := &k.b[i], uint16(1)<<k.logQ-1
-		b.sampleNoise(sigma, byte(k.k*i))
 		for t := range b {
 			b[t] = (b[t] - product[t]) & mask
 		}
@@ -40,10 +48,8 @@ func (k *privateKey) generate(seed []byte) {
 
 // decode takes a key of the right length.
 func (k *publicKey) decode(encoded []byte) {
-	for i := range k.k {
-		k.expandRow(k.a[i][:k.k], encoded[:seedSize], i)
-	}
-	unpack(k.b[:k.k], encoded[seedSize:], k.logQ)
+	k.expand(encoded[:seedSize])
+	unpack(k.b, encoded[seedSize:], k.logQ)
 	k.hash = sha3.Sum256(encoded)
 }
 
@@ -59,7 +65,7 @@ func (k *publicKey) encrypt(message *[seedSize]byte, tau []byte) []byte {
 	for i := range k.k {
 		var u poly
 		for j := range k.k {
-			mulAdd(&u, &k.a[j][i], &r[j])
+			mulAdd(&u, &k.a[j*k.k+i], &r[j])
 		}
 		u.round(k.logQ, k.logP)
 		ciphertext = packing.Append(ciphertext, u[:], k.logP)

@@ -1,20 +1,12 @@
 package smaugt
 
 import (
-	"crypto/sha3"
 	"encoding/binary"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/asm/keccak"
 	"github.com/hybridtls/hybridtls/kex/internal/packing"
 )
-
-// shake fills out with SHAKE256 of a seed and a suffix.
-func shake(out, seed []byte, suffix ...byte) {
-	h := sha3.NewSHAKE256()
-	h.Write(seed)
-	h.Write(suffix)
-	h.Read(out)
-}
 
 // expandRow sets row i of the matrix A, each entry from a stream of its own.
 func (s *scheme) expandRow(row []poly, rho []byte, i int) {
@@ -32,12 +24,14 @@ const (
 	signsEnd  = sparesEnd + n/8
 )
 
-// sampleSecret gives s exactly weight coefficients of ±1.
-func (s *ternary) sampleSecret(sigma []byte, index byte, weight int) {
-	var stream [signsEnd]byte
-	for attempt := byte(0); ; attempt++ { // a second has a chance below 2⁻²⁵⁶
-		if shake(stream[:], sigma, index, attempt); s.place(&stream, weight) {
-			return
+// sampleSecret gives each polynomial exactly its weight in coefficients of ±1.
+func (s *scheme) sampleSecret(secret []ternary, sigma []byte) {
+	var streams [maxRank * signsEnd]byte
+	var placed [maxRank]bool
+	for attempt := byte(0); slices.Contains(placed[:s.k], false); attempt++ { // a second has a chance below 2⁻²⁵⁶
+		keccak.SHAKE256.Stepped(streams[:s.k*signsEnd], signsEnd, sigma, s.k, attempt)
+		for i := range secret {
+			placed[i] = placed[i] || secret[i].place((*[signsEnd]byte)(streams[i*signsEnd:]), s.weight)
 		}
 	}
 }
@@ -64,26 +58,42 @@ func (s *ternary) place(stream *[signsEnd]byte, weight int) bool {
 	return true
 }
 
-// sampleNoise approximates a Gaussian of deviation 1.0625. Ten bytes serve eight
+const noiseSize = n / 8 * 10
+
+func (s *scheme) sampleNoise(e []poly, sigma []byte) {
+	var streams [maxRank * noiseSize]byte
+	keccak.SHAKE256.Stepped(streams[:s.k*noiseSize], noiseSize, sigma, s.k)
+	for i := range e {
+		e[i].setNoise(streams[i*noiseSize:])
+	}
+}
+
+// setNoise approximates a Gaussian of deviation 1.0625. Ten bytes serve eight
 // coefficients: the first nine each have one bit of their numbers, and the last their signs.
-func (e *poly) sampleNoise(sigma []byte, index byte) {
-	var stream [n / 8 * 10]byte
-	shake(stream[:], sigma, index)
-	for g := range n / 8 {
-		group := (*[10]byte)(stream[10*g:])
-		one, two, three := atLeast(group, 191), atLeast(group, 438), atLeast(group, 505)
-		for bit := range 8 {
-			magnitude, negative := uint16(one>>bit&1+two>>bit&1+three>>bit&1), uint16(group[9]>>bit&1)
-			e[8*g+bit] = (magnitude ^ -negative) + negative
+func (e *poly) setNoise(stream []byte) {
+	for start := 0; start < n; start += 64 {
+		var planes [10]uint64 // each has one bit of 64 coefficients
+		groups := (*[80]byte)(stream[start/8*10:])
+		for i := range planes {
+			planes[i] = binary.LittleEndian.Uint64([]byte{
+				groups[i], groups[10+i], groups[20+i], groups[30+i], groups[40+i], groups[50+i], groups[60+i], groups[70+i],
+			})
+		}
+		one, two, three := atLeast(&planes, 191), atLeast(&planes, 438), atLeast(&planes, 505)
+		odd, signs := one^two^three, planes[9]
+		for t := range 64 {
+			magnitude, negative := uint16(odd&1+two&1*2), uint16(signs&1)
+			e[start+t] = (magnitude ^ -negative) + negative
+			odd, two, signs = odd>>1, two>>1, signs>>1
 		}
 	}
 }
 
-// atLeast compares the eight numbers of a group with a public threshold, from their lowest bits up.
-func atLeast(group *[10]byte, threshold uint) byte {
-	result := byte(0xFF)
-	for i, bits := range group[:9] {
-		unset := byte(threshold>>i&1) - 1
+// atLeast compares the numbers in the first nine planes with a threshold, from their lowest bits up.
+func atLeast(planes *[10]uint64, threshold uint64) uint64 {
+	result := ^uint64(0)
+	for i, bits := range planes[:9] {
+		unset := threshold>>i&1 - 1
 		result = result&bits | (result|bits)&unset
 	}
 	return result

@@ -26,6 +26,7 @@ import (
 	"crypto/sha3"
 	"crypto/subtle"
 	"fmt"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/kex/classical"
@@ -80,7 +81,7 @@ func (s *scheme) CiphertextSize() int { return s.k*packedSize(s.logP) + packedSi
 
 type privateKey struct {
 	publicKey
-	s         [maxRank]ternary
+	s         []ternary
 	rejection [seedSize]byte // d
 }
 
@@ -115,8 +116,7 @@ func (s *scheme) encapsulate(encoded []byte, message *[seedSize]byte) (sharedKey
 
 // g is the function G, given the hash of its second argument.
 func g(secret *[seedSize]byte, hash [seedSize]byte) (tau, sharedKey []byte) {
-	out := make([]byte, 2*seedSize)
-	shake(out, secret[:], hash[:]...)
+	out := sha3.SumSHAKE256(slices.Concat(secret[:], hash[:]), 2*seedSize)
 	return out[:seedSize], out[seedSize:]
 }
 

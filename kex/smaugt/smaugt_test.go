@@ -50,7 +50,7 @@ func (s *scheme) exchange(random kemtest.Source) kemtest.Exchange {
 
 func encodeKey(key hybrid.PrivateKey) (encoded []byte) {
 	k := key.(*privateKey)
-	for _, s := range k.s[:k.k] {
+	for _, s := range k.s {
 		var codes poly
 		for t := range codes {
 			codes[t] = 1 - s[n+t]
@@ -169,7 +169,7 @@ func TestTimingOfSamplers(t *testing.T) {
 	var e poly
 	sample := func(stream *[signsEnd]byte) {
 		s.place(stream, mode1.weight)
-		e.sampleNoise(stream[sparesEnd:], 0)
+		e.setNoise(stream[:])
 	}
 	leaky := func(stream *[signsEnd]byte) {
 		sample(stream)

@@ -13,6 +13,25 @@ import (
 
 const polySize = 512 // in bytes
 
+// Coefficients of f that are whole vectors apart meet the same vectors of s, so this many share each unaligned load.
+const together = 4
+
+func addProducts(sum []VecVirtual, f, window Mem) {
+	var coefficients [together]VecVirtual
+	for m := range coefficients {
+		coefficients[m] = YMM()
+		VPBROADCASTW(f.Offset(m*YMMSize), coefficients[m])
+	}
+	for d := 1 - together; d < len(sum); d++ {
+		v := Fetch(window.Offset(d * YMMSize))
+		for m, c := range coefficients {
+			if j := d + m; j >= 0 && j < len(sum) {
+				VPADDW(Apply(VPMULLW, c, v), sum[j], sum[j])
+			}
+		}
+	}
+}
+
 // Half of the sum stays in registers, while a window slides down over s.
 func main() {
 	ConstraintExpr("!purego")
@@ -24,11 +43,9 @@ func main() {
 				part[j] = Fetch(sum.Idx(half, 1).Offset(j * YMMSize))
 			}
 			LEAQ(s.Idx(half, 1).Offset(polySize), window.Base)
-			Loop("coefficients", 2, polySize, func(i Register) {
-				coefficient := YMM()
-				VPBROADCASTW(f.Idx(i, 1), coefficient)
-				for j, v := range part {
-					VPADDW(Apply(VPMULLW, coefficient, window.Offset(j*YMMSize)), v, v)
+			Loop("lanes", 2, YMMSize, func(lane Register) {
+				for offset := 0; offset < polySize; offset += together * YMMSize {
+					addProducts(part[:], f.Idx(lane, 1).Offset(offset), window.Offset(-offset))
 				}
 				SUBQ(U8(2), window.Base)
 			})
