@@ -25,6 +25,7 @@ func mlkem() {
 	Kernel("packNEON", "out f d", pack)
 	Kernel("unpackNEON", "f in d", unpack)
 	Kernel("binomialNEON", "f eta", binomial)
+	Kernel("rejectVarTime", "out in ret", reject)
 }
 
 func bitRev7(i int) int { return int(bits.Reverse8(uint8(i)) >> 1) }
@@ -116,6 +117,21 @@ func decompress() {
 func binomial() {
 	mask, down := lowBits("eta"), H.Spread(RSB.Of(Param("eta"), 0))
 	update(func(v V) V { return VSUB.Of(H, CountOnes(VAND.Of(B, v, mask)), CountOnes(H.Shift(v, down))) })
+}
+
+// reject stores every candidate, and moves on past those below q. It uses no vectors,
+// because older cores stall on each move from one to a general register.
+func reject() {
+	out, in, mask, q := Param("out"), Param("in"), Constant(0xFFF), Constant(mlkemQ)
+	Repeat(56, func() {
+		two := Load(in.At(0))
+		ADD.Update(in, 3)
+		for _, candidate := range []R{AND.Of(mask, two), AND.Of(mask, two.Right(12))} {
+			StoreHalf(out.At(0), candidate)
+			ADD.Update(out, SRL.Of(SUB.Of(candidate, q), 31).Left(1))
+		}
+	})
+	Return(SRL.Of(SUB.Of(out, Param("out")), 1))
 }
 
 // A gap is the unused bits at the top of a lane. It has the counts that move the even

@@ -28,8 +28,10 @@ func either[F any](kernel, twin F) F {
 	return twin
 }
 
-// rejectVarTime has no kernel, because older cores stall on each move from a vector to a general register.
-func rejectVarTime(out *[perBlock]int16, in *block) int { return rejectGenericVarTime(out, in) }
+// rejectVarTime needs no NEON.
+//
+//go:noescape
+func rejectVarTime(out *[perBlock]int16, in *block) int
 
 //go:noescape
 func nttNEON(f *poly)

@@ -1772,3 +1772,31 @@ loop11:
 	SUB.S $16, R2, R2
 	BNE loop11
 	RET
+
+TEXT ·rejectVarTime(SB), NOSPLIT, $16-12
+	MOVW out+0(FP), R0
+	MOVW in+4(FP), R1
+	MOVW $4095, R2
+	MOVW $3329, R3
+	MOVW $56, R4
+
+loop5:
+	MOVW 0(R1), R5
+	ADD $3, R1, R1
+	AND R5, R2, R6
+	AND R5>>12, R2, R5
+	MOVH R6, 0(R0)
+	SUB R3, R6, R6
+	SRL $31, R6, R6
+	ADD R6<<1, R0, R0
+	MOVH R5, 0(R0)
+	SUB R3, R5, R5
+	SRL $31, R5, R5
+	ADD R5<<1, R0, R0
+	SUB.S $1, R4, R4
+	BNE loop5
+	MOVW out+0(FP), R1
+	SUB R1, R0, R0
+	SRL $1, R0, R0
+	MOVW R0, ret+8(FP)
+	RET

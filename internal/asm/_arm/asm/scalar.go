@@ -56,16 +56,24 @@ func Load(from any) R {
 // Store writes r at an address.
 func Store(at any, r R) { emit("MOVW %v, %v", r, at) }
 
+// StoreHalf writes the low 16 bits of r.
+func StoreHalf(at any, r R) { emit("MOVH %v, %v", r, at) }
+
 // Constant returns a register that holds value.
 func Constant(value int) R { return Load(fmt.Sprint("$", value)) }
 
 // Param loads a word of the kernel's arguments. Those of a slice p are p_base and
 // p_len, and the low word of a long x is x_lo.
-func Param(name string) R {
+func Param(name string) R { return Load(param(name)) }
+
+// Return sets the kernel's result, which is the parameter "ret".
+func Return(r R) { Store(param("ret"), r) }
+
+func param(name string) string {
 	if !slices.Contains(params, name) {
 		log.Fatalf("there is no parameter %s", name)
 	}
-	return Load(fmt.Sprintf("%s+%d(FP)", name, 4*slices.Index(params, name)))
+	return fmt.Sprintf("%s+%d(FP)", name, 4*slices.Index(params, name))
 }
 
 // An Op is an instruction on a register and a second operand, which may also be shifted or an integer.
