@@ -123,7 +123,7 @@ func (l Lanes) RotateInto(d, a V, n int) V {
 
 // Turn updates v, so that it starts with the given lane and wraps around.
 func (l Lanes) Turn(v V, lane int) {
-	word(0xF2B00040|uint32(lane<<l)<<8, fmt.Sprint("vext.8 %v, %v, %v, #", lane<<l), v.d(), v.n(), v.m())
+	word(0xF2B00040|uint32(lane<<l)<<8, fmt.Sprintf("vext.8 %%v, %%v, %%v, #%d", lane<<l), v.d(), v.n(), v.m())
 }
 
 func (l Lanes) unary(name string, code uint32, d, a V) V {
