@@ -135,6 +135,9 @@ func (s *Session) setFlags(flags uint8) {
 	s.OwnStrength = rate(*s.Scheme(s.IsClient) != 0, flags&ownPostQuantum != 0)
 	s.PeerStrength = rate(*s.Scheme(!s.IsClient) != 0, flags&peerPostQuantum != 0)
 	s.Past = rate(true, flags&classicalPast == 0)
+	if flags&allCNSA2 != 0 && s.flags()&allCNSA2 == 0 { // the other flags say otherwise
+		s.setFlags(flags &^ allCNSA2)
+	}
 }
 
 func (s *Session) marshal() ([]byte, error) {
