@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/sha3"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -159,9 +160,11 @@ func TestTimingOfSamplers(t *testing.T) {
 			clear(stream[:])
 		}
 		for t := range n {
-			for (uint16(stream[2*t+1])<<8|uint16(stream[2*t]))*uint16(n-t) < n {
-				stream[2*t]++
+			word, left := binary.LittleEndian.Uint16(stream[2*t:]), n-t
+			for int(word*uint16(left)) < 1<<16%left {
+				word++
 			}
+			binary.LittleEndian.PutUint16(stream[2*t:], word)
 		}
 		return stream
 	}
