@@ -86,6 +86,7 @@ var recipes = map[string]recipe{
 			"CertPool":                    "hybridtls []*RevocationList;",
 			"CertPool.AppendCertsFromPEM": "if hybridtlsLists != nil && !$R.hybridtlsTakeLists($1) { return false };",
 			"CertPool.Clone":              "if $R.hybridtls != nil { bare, lists := $R.HybridTLSSplit(); bare = bare.Clone(); bare.hybridtls = lists; return bare };",
+			"CertPool.Equal":              "if $R != nil && $1 != nil && !hybridtlsSameLists($R.hybridtls, $1.hybridtls) { return false };",
 			"Certificate.Verify":          "if bare, lists := $1.Roots.HybridTLSSplit(); lists != nil { return hybridtlsVerify($R, $1, bare, lists) };",
 		},
 		appendices: map[string]string{"checkSignature": "appendix/x509.go.txt"},

@@ -15,7 +15,9 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
+	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 func block(label string, der []byte) string {
@@ -70,6 +72,22 @@ func TestListsAmongRootsBindTheirOwnChains(t *testing.T) {
 	}
 	damaged := list[:len(list)/2] + list[len(list)/2+8:]
 	equal(t, "roots beside a damaged list are taken", x509.NewCertPool().AppendCertsFromPEM([]byte(roots+damaged)), false)
+}
+
+func TestPoolsDifferByTheirLists(t *testing.T) {
+	needAll(t)
+	ca := testpki.CA("root", mldsa.MLDSA44(), nil)
+	leaf := testpki.Leaf("revoked", mldsa.MLDSA44(), ca).Leaf
+	with := func(revoked ...*x509.Certificate) *x509.CertPool {
+		pool := testpki.Pool(ca)
+		pool.AppendCertsFromPEM([]byte(block("X509 CRL", testpki.CRL(ca, time.Hour, revoked...).Raw)))
+		return pool
+	}
+	newer := with(leaf)
+	equal(t, "equal to its clone, to an older one and to one without a list",
+		[3]bool{newer.Equal(newer.Clone()), newer.Equal(with()), newer.Equal(testpki.Pool(ca))}, [3]bool{true, false, false})
+	_, err := pki.Verify(leaf, pki.VerifyOptions{Roots: newer})
+	wantError(t, err, "was revoked")
 }
 
 func TestMetricsAreFinishedAtExit(t *testing.T) {
