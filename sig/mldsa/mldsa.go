@@ -1,10 +1,11 @@
 // Package mldsa is ML-DSA (FIPS 204) for TLS 1.3 and X.509, on every supported
 // Go release. It signs in the hedged mode with an empty context. The code is
-// our own on amd64 with AVX2, and circl's elsewhere.
+// our own on amd64 with AVX2 and on arm64, and circl's elsewhere.
 //
 // Public keys are circl's on Go 1.26. From Go 1.27 they are crypto/mldsa's, so
 // crypto/tls can use the keys from this package, and the schemes take the keys
-// that crypto/x509 parses. circl's keys are accepted on every release.
+// that crypto/x509 parses. circl's keys are accepted on every release. The
+// private keys of those two packages sign with their own code.
 package mldsa
 
 import (

@@ -1,5 +1,9 @@
 // Package fips204 is pure ML-DSA, with hedged signatures. The numbers of algorithms
 // and sections are those of FIPS 204. On a machine without our kernels, circl does the work.
+//
+// A key keeps its matrix and its transforms. That is 20, 36 or 64 KiB to verify with ML-DSA-44, -65
+// or -87, and 32, 53 or 87 KiB to sign. An attempt to sign stops at the first polynomial that fails
+// a check, which says nothing about the key.
 package fips204
 
 import (
