@@ -1,9 +1,13 @@
 package falcon
 
 import (
+	"errors"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hybridtls/hybridtls/internal/buildinfo"
 )
 
 func TestWhichBuildsHaveSoftFloat(t *testing.T) {
@@ -14,5 +18,16 @@ func TestWhichBuildsHaveSoftFloat(t *testing.T) {
 		if key, value, _ := strings.Cut(text, "="); asksForSoftFloat(debug.BuildSetting{Key: key, Value: value}) != want {
 			t.Errorf("%s is not %v", text, want)
 		}
+	}
+}
+
+// Only the go command records a build's settings.
+func TestSoftFloatIsFoundWithoutARecord(t *testing.T) {
+	recorded := buildinfo.Own
+	soft := slices.ContainsFunc(recorded().Settings, asksForSoftFloat)
+	defer func() { buildinfo.Own = recorded }()
+	buildinfo.Own = func() *debug.BuildInfo { return new(debug.BuildInfo) }
+	if _, err := testKey(Falcon512()).Sign(nil, nil, nil); errors.Is(err, errSoftFloat) != soft {
+		t.Errorf("software floating point is %v, and signing gives %v", soft, err)
 	}
 }
