@@ -9,6 +9,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"golang.org/x/crypto/chacha20poly1305"
 	"golang.org/x/sys/cpu"
@@ -118,14 +119,31 @@ func poly1305(key *[32]byte, parts ...[]byte) (tag [tagSize]byte) {
 	return tag
 }
 
+// extend returns dst with size more bytes, and those bytes. Like the library, it panics if
+// writing them would spoil an input, because a wrong ciphertext would get a right tag.
+func extend(dst []byte, size int, in, additionalData []byte) (whole, out []byte) {
+	whole = slices.Grow(dst, size)[:len(dst)+size]
+	out = whole[len(dst):]
+	if overlap(out, in) && &out[0] != &in[0] || overlap(out, additionalData) {
+		panic("chachapoly: the output overlaps an input")
+	}
+	return whole, out
+}
+
+func overlap(a, b []byte) bool {
+	return len(a) > 0 && len(b) > 0 &&
+		uintptr(unsafe.Pointer(&a[0])) <= uintptr(unsafe.Pointer(&b[len(b)-1])) &&
+		uintptr(unsafe.Pointer(&b[0])) <= uintptr(unsafe.Pointer(&a[len(a)-1]))
+}
+
 func (a *aead) Seal(dst, nonce, plaintext, additionalData []byte) []byte {
 	var m message
 	m.start(a, nonce)
-	dst = slices.Grow(dst, len(plaintext)+tagSize)
-	out := dst[len(dst):][:len(plaintext)]
+	dst, out := extend(dst, len(plaintext)+tagSize, plaintext, additionalData)
 	m.crypt(out, plaintext)
-	tag := m.tag(additionalData, out)
-	return append(dst[:len(dst)+len(out)], tag[:]...)
+	tag := m.tag(additionalData, out[:len(plaintext)])
+	copy(out[len(plaintext):], tag[:])
+	return dst
 }
 
 var errOpen = errors.New("chachapoly: message authentication failed")
@@ -141,7 +159,7 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 	if tag := m.tag(additionalData, ciphertext[:size]); subtle.ConstantTimeCompare(tag[:], ciphertext[size:]) != 1 {
 		return nil, errOpen
 	}
-	dst = slices.Grow(dst, size)
-	m.crypt(dst[len(dst):][:size], ciphertext[:size])
-	return dst[:len(dst)+size], nil
+	dst, out := extend(dst, size, ciphertext[:size], additionalData)
+	m.crypt(out, ciphertext[:size])
+	return dst, nil
 }

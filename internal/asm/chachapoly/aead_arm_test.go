@@ -4,6 +4,7 @@ package chachapoly
 
 import (
 	"bytes"
+	"crypto/cipher"
 	"math/big"
 	"math/rand/v2"
 	"slices"
@@ -83,6 +84,35 @@ func TestForgeryLeavesNoPlaintext(t *testing.T) {
 		}
 		for cut := range sealed {
 			refuse(sealed[:cut])
+		}
+	}
+}
+
+// An output that runs over an input would spoil it, and a wrong ciphertext would get a right tag.
+func TestOverlapPanicsAsInTheLibrary(t *testing.T) {
+	const size, at = 400, 500
+	key, nonce := stream(32), stream(12)
+	ours, library := Must(New(key)), Must(chacha20poly1305.New(key))
+	sealed := library.Seal(nil, nonce, stream(size), make([]byte, 5))
+	for name, run := range map[string]func(a cipher.AEAD, dst, memory []byte){
+		"plaintext":   func(a cipher.AEAD, dst, memory []byte) { a.Seal(dst, nonce, memory[:size], nil) },
+		"sealed data": func(a cipher.AEAD, dst, memory []byte) { a.Seal(dst, nonce, stream(size), memory[:5]) },
+		"opened data": func(a cipher.AEAD, dst, memory []byte) { a.Open(dst, nonce, sealed, memory[:5]) },
+		"ciphertext": func(a cipher.AEAD, dst, memory []byte) {
+			a.Open(dst, nonce, append(memory[:0], sealed...), make([]byte, 5))
+		},
+	} {
+		for start := range 2 * at {
+			panics := func(a cipher.AEAD) (did bool) {
+				defer func() { did = recover() != nil }()
+				buffer := make([]byte, 3*at)
+				run(a, buffer[start:start], buffer[at:])
+				return false
+			}
+			if got := panics(ours); got != panics(library) {
+				t.Errorf("with an output at %d from the %s, a panic is %v", start-at, name, got)
+				break
+			}
 		}
 	}
 }
