@@ -3,9 +3,6 @@ package keccak
 import (
 	"crypto/sha3"
 	"encoding/binary"
-	"runtime"
-
-	"golang.org/x/sys/cpu"
 )
 
 // A SHAKE is one of the two functions, as its rate in bytes.
@@ -17,16 +14,13 @@ const (
 	SHAKE256 SHAKE = 136
 )
 
-// crypto/sha3 is faster than our permutation of one state at a time.
-var sideBySide = Ways > 1 && (runtime.GOARCH != "amd64" || cpu.X86.HasAVX2)
-
 // Numbered fills out with the outputs for a prefix followed by the byte 0, by 1, and so on.
 // Each output has the given size, a multiple of 8. The prefix is at most 128 bytes.
 func (f SHAKE) Numbered(out []byte, size int, prefix []byte) { f.Stepped(out, size, prefix, 1) }
 
 // Stepped is [SHAKE.Numbered] for numbers that are step apart, and are followed by a suffix of at most 4 bytes.
 func (f SHAKE) Stepped(out []byte, size int, prefix []byte, step int, suffix ...byte) {
-	if !sideBySide {
+	if !beatsLibrary {
 		f.numberedInTurn(out, size, prefix, step, suffix...)
 		return
 	}

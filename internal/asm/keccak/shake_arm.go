@@ -10,9 +10,12 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
+// Here crypto/sha3 has no assembly, so NEON is faster even on one state.
+var beatsLibrary = cpu.ARM.HasNEON
+
 // NewSHAKE256 returns the fastest SHAKE256 for one stream. Nothing may be written after a read.
 func NewSHAKE256() io.ReadWriter {
-	if !cpu.ARM.HasNEON {
+	if !beatsLibrary {
 		return sha3.NewSHAKE256()
 	}
 	return new(shake)
