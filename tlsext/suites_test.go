@@ -6,6 +6,8 @@ import (
 	"crypto/cipher"
 	"crypto/tls"
 	"errors"
+	"io"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/chacha20poly1305"
@@ -62,6 +64,46 @@ func TestSessionNeedsItsSuite(t *testing.T) {
 			wantResumed(t, client, server, false)
 		}
 	}
+}
+
+// A roomyAEAD first copies the whole ciphertext to dst, and moves if that has no room for it.
+type roomyAEAD struct{ cipher.AEAD }
+
+func (a roomyAEAD) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, error) {
+	out := append(dst, ciphertext...)
+	return a.AEAD.Open(out[:len(dst)], nonce, out[len(dst):], additionalData)
+}
+
+func TestOwnSuiteKeepsToTheReadersBuffer(t *testing.T) {
+	suite := ownSuite
+	suite.NewAEAD = func(key []byte) (cipher.AEAD, error) { return roomyAEAD{Must(chacha20poly1305.New(key))}, nil }
+	client, server := sides(ecdsaPKI())
+	client.with(tlsext.WithSuites(suite))
+	server.with(client.options...)
+	c, s := connect(t, client, server)
+	const text, room = "hello", 8
+	for _, size := range []int{room, 64} {
+		memory := []byte(strings.Repeat(".", size))
+		Must(io.WriteString(c, text))
+		equal(t, "text", string(memory[:Must(s.Read(memory[:room]))]), text)
+		equal(t, "what follows the buffer", string(memory[room:]), strings.Repeat(".", size-room))
+	}
+}
+
+func TestOwnSuiteThatStopsMakingAEADs(t *testing.T) {
+	suite, broken := ownSuite, false
+	suite.NewAEAD = func(key []byte) (cipher.AEAD, error) {
+		if broken {
+			return nil, nil
+		}
+		return chacha20poly1305.New(key)
+	}
+	client, server := sides(ecdsaPKI())
+	client.with(tlsext.WithSuites(suite))
+	server.with(client.options...)
+	broken = true
+	_, s := try(t, client, server)
+	wantError(t, s.err, "needs an AEAD")
 }
 
 func TestOwnSuiteIsNotCNSA2(t *testing.T) {

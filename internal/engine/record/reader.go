@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
 	"github.com/hybridtls/hybridtls/internal/engine/keysched"
@@ -121,8 +122,8 @@ func (r *Reader) plain(t Type, raw []byte) (Record, error) {
 func (r *Reader) open(raw, direct []byte) (record Record, authentic bool, err error) {
 	header, sealed := raw[:HeaderSize], raw[HeaderSize:]
 	into := sealed
-	if record.Direct = len(direct) > 0 && len(direct) >= len(sealed)-tagSize; record.Direct {
-		into = direct
+	if len(direct) > 0 && len(direct) >= len(sealed)-tagSize {
+		into = slices.Clip(direct) // an AEAD may write up to the capacity, and may move its output elsewhere
 	}
 	inner, err := r.aead.Open(into[:0], r.currentNonce(), sealed, header)
 	if err != nil {
@@ -138,6 +139,7 @@ func (r *Reader) open(raw, direct []byte) (record Record, authentic bool, err er
 		return record, true, alert.Errorf(alert.UnexpectedMessage, "protected record has no content type")
 	}
 	record.Type, record.Payload = Type(inner[end]), inner[:end]
+	record.Direct = len(direct) > 0 && &inner[0] == &direct[0]
 	if record.Type == ChangeCipherSpec {
 		return record, true, alert.Errorf(alert.UnexpectedMessage, "unexpected protected ChangeCipherSpec")
 	}

@@ -44,14 +44,7 @@ func Check(suite *keysched.Suite) error {
 	if suite.RecordLimit < 2*Batch { // see [Writer.Worn]
 		return fmt.Errorf("its limit is %d records, want at least %d", suite.RecordLimit, 2*Batch)
 	}
-	var k keys
-	if err := k.set(suite, keysched.Value{}); err != nil {
-		return err
-	}
-	if k.aead == nil || k.aead.NonceSize() != keysched.IVSize || k.aead.Overhead() != tagSize {
-		return fmt.Errorf("it needs an AEAD with nonces of %d bytes and tags of %d", keysched.IVSize, tagSize)
-	}
-	return nil
+	return new(keys).set(suite, keysched.Value{})
 }
 
 // keys protects one direction.
@@ -64,12 +57,16 @@ type keys struct {
 	sequence uint64
 }
 
+// set checks each AEAD that a suite makes, because without one records would go unprotected.
 func (k *keys) set(suite *keysched.Suite, secret keysched.Value) (err error) {
 	key, iv := suite.TrafficKey(secret)
 	k.suite, k.secret, k.sequence = suite, key, 0
 	k.iv = [keysched.IVSize]byte(iv.Bytes())
 	k.aead, err = suite.NewAEAD(k.secret.Bytes()) // passing key itself would move it to the heap
 	k.secret = secret
+	if err == nil && (k.aead == nil || k.aead.NonceSize() != keysched.IVSize || k.aead.Overhead() != tagSize) {
+		k.aead, err = nil, fmt.Errorf("%s needs an AEAD with nonces of %d bytes and tags of %d", suite.Name, keysched.IVSize, tagSize)
+	}
 	return err
 }
 
