@@ -66,6 +66,22 @@ func TestSessionNeedsItsSuite(t *testing.T) {
 	}
 }
 
+// Private code points are nobody's, so one may stand for another cipher by the time that a session returns.
+func TestSessionNeedsTheNameOfItsSuite(t *testing.T) {
+	other := ownSuite
+	other.Name = "TLS_OTHER_SHA384"
+	for _, onClient := range []bool{false, true} {
+		client, server := sides(ecdsaPKI())
+		client.ClientSessionCache = new(diskCache)
+		client.with(tlsext.WithSuites(ownSuite))
+		server.with(tlsext.WithSuites(ownSuite))
+		wantResumed(t, client, server, false)
+		map[bool]*side{true: client, false: server}[onClient].with(tlsext.WithSuites(other))
+		wantResumed(t, client, server, false)
+		wantResumed(t, client, server, true)
+	}
+}
+
 // A roomyAEAD first copies the whole ciphertext to dst, and moves if that has no room for it.
 type roomyAEAD struct{ cipher.AEAD }
 

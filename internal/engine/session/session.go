@@ -144,6 +144,9 @@ func (s *Session) marshal() ([]byte, error) {
 	b := wire.Builder{Buf: append(make([]byte, 0, 192), magic...)}
 	b.Uint8(s.flags())
 	b.Uint16(s.Suite.ID)
+	if keysched.SuiteByID(s.Suite.ID) == nil {
+		b.String(2, s.Suite.Name)
+	}
 	b.Bytes(1, s.Key.Bytes())
 	b.Uint64(uint64(s.Issued.UnixMilli()))
 	b.Uint64(uint64(s.At.UnixMilli()))
@@ -182,6 +185,17 @@ func (s *Session) marshal() ([]byte, error) {
 	return b.Buf, b.Err
 }
 
+// readSuite wants a suite that is in use. A plug-in's name must match too, since two may share a private code point.
+func (s *Session) readSuite(under *settings.Settings, in *cryptobyte.String) bool {
+	var id uint16
+	var name cryptobyte.String
+	if !in.ReadUint16(&id) {
+		return false
+	}
+	s.Suite = under.Suite(id)
+	return s.Suite != nil && (keysched.SuiteByID(id) != nil || in.ReadUint16LengthPrefixed(&name) && string(name) == s.Suite.Name)
+}
+
 // parse returns nil for anything but a whole session under a suite that is in use.
 func parse(under *settings.Settings, data []byte) *Session {
 	data, ok := bytes.CutPrefix(data, []byte(magic))
@@ -189,20 +203,19 @@ func parse(under *settings.Settings, data []byte) *Session {
 		s                     Session
 		in                    = cryptobyte.String(data)
 		flags                 uint8
-		suite                 uint16
 		issued, at            uint64
 		lifetime              uint32
 		key, name, alpn, ocsp cryptobyte.String
 		scts                  cryptobyte.String
 	)
-	if !ok || !in.ReadUint8(&flags) || !in.ReadUint16(&suite) || !in.ReadUint8LengthPrefixed(&key) ||
+	if !ok || !in.ReadUint8(&flags) || !s.readSuite(under, &in) || !in.ReadUint8LengthPrefixed(&key) ||
 		!in.ReadUint64(&issued) || !in.ReadUint64(&at) || !in.ReadUint32(&lifetime) || !in.ReadUint32(&s.AgeAdd) ||
 		!in.ReadUint16((*uint16)(&s.ServerScheme)) || !in.ReadUint16((*uint16)(&s.ClientScheme)) ||
 		!in.ReadUint16LengthPrefixed(&name) || !in.ReadUint8LengthPrefixed(&alpn) ||
 		!in.ReadUint24LengthPrefixed(&ocsp) || !in.ReadUint24LengthPrefixed(&scts) {
 		return nil
 	}
-	if s.Suite = under.Suite(suite); s.Suite == nil || len(key) != s.Suite.HashSize {
+	if len(key) != s.Suite.HashSize {
 		return nil
 	}
 	s.setFlags(flags)
