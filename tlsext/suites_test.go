@@ -82,6 +82,29 @@ func TestSessionNeedsTheNameOfItsSuite(t *testing.T) {
 	}
 }
 
+func TestOwnSuiteOverGuardedConfigs(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	client.Config, server.Config = Must(tlsext.ClientConfig(client.Config)), Must(tlsext.ServerConfig(server.Config))
+	client.with(tlsext.WithSuites(ownSuite))
+	server.with(client.options...)
+	connect(t, client, server)
+}
+
+// A guard has not been told of the plug-in, so it cannot read this session, which its policy would refuse.
+func TestGuardPassesNoSessionUnread(t *testing.T) {
+	client, server := sides(ecdsaPKI())
+	client.ClientSessionCache, client.CurvePreferences = new(diskCache), []tls.CurveID{tls.X25519}
+	client.with(tlsext.WithSuites(ownSuite, ciphers.AES256GCM()))
+	server.with(client.options...)
+	server.SetSessionTicketKeys([][32]byte{{1}})
+	wantResumed(t, client, server, false)
+
+	client.CurvePreferences = nil
+	server.Config = Must(tlsext.ServerConfig(server.Config, tlsext.WithPolicy(tlsext.RequireKeyExchange)))
+	server.with(tlsext.WithSuites(ciphers.AES256GCM(), ownSuite))
+	wantResumed(t, client, server, false)
+}
+
 // A roomyAEAD first copies the whole ciphertext to dst, and moves if that has no room for it.
 type roomyAEAD struct{ cipher.AEAD }
 

@@ -60,7 +60,7 @@ func From(under *settings.Settings, state *tls.SessionState) *Session {
 		return nil
 	}
 	i := slices.IndexFunc(state.Extra, claims)
-	if i < 0 || slices.ContainsFunc(state.Extra[i+1:], claims) || !isCarrier(*state) {
+	if i < 0 || slices.ContainsFunc(state.Extra[i+1:], claims) || !IsCarrier(*state) {
 		return nil
 	}
 	return parse(under, state.Extra[i])
@@ -74,8 +74,8 @@ func LooksLikeOurs(cached *tls.ClientSessionState) bool {
 	return state != nil && slices.ContainsFunc(state.Extra, claims)
 }
 
-// isCarrier reports whether state has the protocol version of [blank].
-func isCarrier(state tls.SessionState) bool {
+// IsCarrier reports whether state has the protocol version of [blank], and so is no session of crypto/tls's.
+func IsCarrier(state tls.SessionState) bool {
 	state.Extra = nil // which is most of the work of Bytes
 	encoded, err := state.Bytes()
 	return err == nil && bytes.HasPrefix(encoded, []byte{0, 0})

@@ -85,7 +85,7 @@ func checkNamed(s *settings.Settings, h *facts.Handshake, narrowed bool) error {
 	if s.Options.Groups != nil && !pending && settings.FindGroup(s.Groups, h.Group) == nil {
 		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named groups", s.Options.GroupName(h.Group))
 	}
-	if h.Version == tls.VersionTLS13 && s.Suite(h.CipherSuite) == nil {
+	if h.Version == tls.VersionTLS13 && s.LimitsSuites() && s.Suite(h.CipherSuite) == nil {
 		return fmt.Errorf("tls: the handshake chose %s, which is not one of the named cipher suites", tls.CipherSuiteName(h.CipherSuite))
 	}
 	return checkNamedScheme(s, h.Auth.Peer)

@@ -110,7 +110,7 @@ func (g sessionGuard) passes(s *settings.Settings, stored *tls.SessionState) boo
 	var known judge.Facts
 	if ours := session.From(s, stored); ours != nil {
 		known = ours.ForJudge(s)
-	} else if peer, chains, ok := peerOf(s.Options.Set(), stored); ok {
+	} else if peer, chains, ok := peerOf(s.Options.Set(), stored); ok && !session.IsCarrier(*stored) {
 		known = chainAlone(s, peer, chains) // its shelf or its mark vouches for the rest
 	} else {
 		return false
