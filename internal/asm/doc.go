@@ -21,8 +21,8 @@
 // avo writes the amd64 kernels, from a program in each package's _asm folder. It knows only x86, so _arm64
 // and _arm have small assemblers of our own. Go's assembler lacks UMAAL and most vector instructions, so
 // those are written as words, and a test has LLVM check each word against its mnemonic. The arm64 kernels
-// leave alone R18, which macOS reserves, and UMAAL needs GOARM=6 or more. The two instructions of package avx
-// are the only assembly that is not generated.
+// leave alone R18, which macOS reserves, and UMAAL needs GOARM=6 or more. On 32-bit ARM, NEON is found only
+// under Linux. The two instructions of package avx are the only assembly that is not generated.
 //
 // Package internal/testing/trace requires the same path through an ARM kernel for different secrets. Such a
 // kernel is kept only if llvm-mca finds it faster than what it replaces, on both Neoverse N1 and V2, or on

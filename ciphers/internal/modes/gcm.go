@@ -6,10 +6,10 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/internal/asm/gcm"
+	"github.com/hybridtls/hybridtls/internal/asm/room"
 )
 
 const (
@@ -76,22 +76,17 @@ func (a *aead) tag(start Words, ciphertext, additionalData []byte) (tag [BlockSi
 	return tag
 }
 
-// appendCrypted appends the encryption or decryption of text to dst.
-func (a *aead) appendCrypted(dst, text []byte, start Words) []byte {
-	dst = slices.Grow(dst, len(text))
-	a.gctr(dst[len(dst):][:len(text)], text, start.plus(1))
-	return dst[:len(dst)+len(text)]
-}
-
 // Seal has no way to return an error, so it panics at a misuse as the standard library's does.
 func (a *aead) Seal(dst, nonce, plaintext, additionalData []byte) []byte {
 	if len(nonce) != a.nonceSize || uint64(len(plaintext)) > maxPlaintext {
 		panic("ciphers: the nonce has the wrong length, or the message is too long")
 	}
 	start := a.start(nonce)
-	out := a.appendCrypted(slices.Grow(dst, len(plaintext)+a.tagSize), plaintext, start)
-	tag := a.tag(start, out[len(dst):], additionalData)
-	return append(out, tag[:a.tagSize]...)
+	dst, out := room.Extend(dst, len(plaintext)+a.tagSize, plaintext, additionalData)
+	a.gctr(out[:len(plaintext)], plaintext, start.plus(1))
+	tag := a.tag(start, out[:len(plaintext)], additionalData)
+	copy(out[len(plaintext):], tag[:])
+	return dst
 }
 
 var errOpen = errors.New("ciphers: message authentication failed")
@@ -107,5 +102,7 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 	if subtle.ConstantTimeCompare(tag[:a.tagSize], ciphertext[size:]) != 1 {
 		return nil, errOpen
 	}
-	return a.appendCrypted(dst, ciphertext[:size], start), nil
+	dst, out := room.Extend(dst, size, ciphertext[:size], additionalData)
+	a.gctr(out, ciphertext[:size], start.plus(1))
+	return dst, nil
 }

@@ -8,11 +8,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
-	"slices"
-	"unsafe"
 
 	"golang.org/x/crypto/chacha20poly1305"
 	"golang.org/x/sys/cpu"
+
+	"github.com/hybridtls/hybridtls/internal/asm/room"
 )
 
 const (
@@ -119,27 +119,10 @@ func poly1305(key *[32]byte, parts ...[]byte) (tag [tagSize]byte) {
 	return tag
 }
 
-// extend returns dst with size more bytes, and those bytes. Like the library, it panics if
-// writing them would spoil an input, because a wrong ciphertext would get a right tag.
-func extend(dst []byte, size int, in, additionalData []byte) (whole, out []byte) {
-	whole = slices.Grow(dst, size)[:len(dst)+size]
-	out = whole[len(dst):]
-	if overlap(out, in) && &out[0] != &in[0] || overlap(out, additionalData) {
-		panic("chachapoly: the output overlaps an input")
-	}
-	return whole, out
-}
-
-func overlap(a, b []byte) bool {
-	return len(a) > 0 && len(b) > 0 &&
-		uintptr(unsafe.Pointer(&a[0])) <= uintptr(unsafe.Pointer(&b[len(b)-1])) &&
-		uintptr(unsafe.Pointer(&b[0])) <= uintptr(unsafe.Pointer(&a[len(a)-1]))
-}
-
 func (a *aead) Seal(dst, nonce, plaintext, additionalData []byte) []byte {
 	var m message
 	m.start(a, nonce)
-	dst, out := extend(dst, len(plaintext)+tagSize, plaintext, additionalData)
+	dst, out := room.Extend(dst, len(plaintext)+tagSize, plaintext, additionalData)
 	m.crypt(out, plaintext)
 	tag := m.tag(additionalData, out[:len(plaintext)])
 	copy(out[len(plaintext):], tag[:])
@@ -159,7 +142,7 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 	if tag := m.tag(additionalData, ciphertext[:size]); subtle.ConstantTimeCompare(tag[:], ciphertext[size:]) != 1 {
 		return nil, errOpen
 	}
-	dst, out := extend(dst, size, ciphertext[:size], additionalData)
+	dst, out := room.Extend(dst, size, ciphertext[:size], additionalData)
 	m.crypt(out, ciphertext[:size])
 	return dst, nil
 }

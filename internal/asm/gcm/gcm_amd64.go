@@ -8,10 +8,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
-	"slices"
 
 	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/sys/cpu"
+
+	"github.com/hybridtls/hybridtls/internal/asm/room"
 )
 
 const (
@@ -146,8 +147,7 @@ func (a *aead) seal(dst, nonce, plaintext, suffix, additionalData []byte) []byte
 	size, whole := len(plaintext)+len(suffix), len(plaintext)&^(batchSize-1)
 	m := message{aead: a}
 	m.start(nonce, additionalData, size)
-	dst = slices.Grow(dst, size+tagSize)
-	out := dst[len(dst):][:size+tagSize]
+	dst, out := room.Extend(dst, size+tagSize, plaintext, additionalData)
 	if whole > 0 {
 		encryptBatch(&a.keys, a.rounds, m.seek(0), (*[batchSize]byte)(out), (*[batchSize]byte)(plaintext))
 		m.encryptAndHash(batchSize, out[batchSize:whole], plaintext[batchSize:], out)
@@ -158,7 +158,7 @@ func (a *aead) seal(dst, nonce, plaintext, suffix, additionalData []byte) []byte
 	m.Add(&m.sum, rest)
 	copy(out[whole:], rest)
 	copy(out[size:], m.tag(len(additionalData), size))
-	return dst[:len(dst)+len(out)]
+	return dst
 }
 
 var errOpen = errors.New("gcm: message authentication failed")
@@ -171,8 +171,8 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 	}
 	m := message{aead: a}
 	m.start(nonce, additionalData, size)
-	dst = slices.Grow(dst, size)
-	out, whole := dst[len(dst):][:size], size&^(batchSize-1)
+	dst, out := room.Extend(dst, size, ciphertext, additionalData)
+	whole := size &^ (batchSize - 1)
 	m.encryptAndHash(0, out[:whole], ciphertext, ciphertext)
 	m.Add(&m.sum, ciphertext[whole:size])
 	copy(m.buffer[:], ciphertext[whole:size])
@@ -182,5 +182,5 @@ func (a *aead) Open(dst, nonce, ciphertext, additionalData []byte) ([]byte, erro
 		clear(out)
 		return nil, errOpen
 	}
-	return dst[:len(dst)+size], nil
+	return dst, nil
 }
