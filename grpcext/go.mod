@@ -3,7 +3,7 @@ module github.com/hybridtls/hybridtls/grpcext
 go 1.26.0
 
 require (
-	github.com/hybridtls/hybridtls v0.0.0-20261231144653-792602b02395
+	github.com/hybridtls/hybridtls v0.0.0-20261231175436-c2bb14db15e9
 	google.golang.org/grpc v1.85.0
 )
 
