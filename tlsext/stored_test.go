@@ -8,6 +8,7 @@ import (
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
+	"github.com/hybridtls/hybridtls/tlsext"
 )
 
 // Each folder of testdata/stored was written by an earlier version, and is never
@@ -28,17 +29,25 @@ func TestStoredFiles(t *testing.T) {
 			client.Time = func() time.Time { return h.Server.Leaf.NotBefore.Add(48 * time.Hour) }
 			server.Time = client.Time
 			server.SetSessionTicketKeys([][32]byte{{1}})
-			cache := new(diskCache)
-			client.ClientSessionCache = cache
-			connect(t, client, server)
+			resumeStored := func(ticket, session string) {
+				cache := new(diskCache)
+				client.ClientSessionCache = cache
+				connect(t, client, server)
 
-			if _, err := os.Stat(in("ticket")); err != nil && os.Getenv("HYBRIDTLS_UPDATE") != "" { // a new folder
-				os.WriteFile(in("ticket"), cache.ticket, 0o666)
-				os.WriteFile(in("session"), cache.state, 0o666)
+				if _, err := os.Stat(ticket); err != nil && os.Getenv("HYBRIDTLS_UPDATE") != "" { // a new folder
+					os.WriteFile(ticket, cache.ticket, 0o666)
+					os.WriteFile(session, cache.state, 0o666)
+				}
+				*cache = diskCache{Must(os.ReadFile(ticket)), Must(os.ReadFile(session))}
+				_, s := wantResumed(t, client, server, true)
+				equal(t, "client", s.ConnectionState().VerifiedChains[0][0].Equal(h.Client.Leaf), true)
 			}
-			*cache = diskCache{Must(os.ReadFile(in("ticket"))), Must(os.ReadFile(in("session")))}
-			_, s := wantResumed(t, client, server, true)
-			equal(t, "client", s.ConnectionState().VerifiedChains[0][0].Equal(h.Client.Leaf), true)
+			resumeStored(in("ticket"), in("session"))
+			if filepath.Base(filepath.Dir(dir)) == "1" && filepath.Base(dir) == "falcon512" {
+				client.with(tlsext.WithSuites(ownSuite))
+				server.with(tlsext.WithSuites(ownSuite))
+				resumeStored("../testdata/stored/suite1.ticket", "../testdata/stored/suite1.session")
+			}
 		})
 	}
 }
