@@ -202,7 +202,8 @@ func (f *connectFlags) handshake(cmd *cobra.Command, server tunnel.Dialer, crede
 			fmt.Fprintln(cmd.ErrOrStderr(), "note: the server sent no ticket, or did not accept it")
 		}
 	}
-	if err == nil && f.asJSON && asked.Load() && l.Report.Version == "TLS 1.3" {
+	// On QUIC, a close could overtake our last flight, and the server would never finish its handshake.
+	if err == nil && f.asJSON && (f.quic || asked.Load() && l.Report.Version == "TLS 1.3") {
 		err = l.AwaitVerdict(cache.stored, f.timeout)
 	}
 	return l, err
