@@ -228,6 +228,8 @@ func (x *trial) noteFrames(conn net.Conn, framer *http2.Framer) {
 			frame.ForeachSetting(func(s http2.Setting) error { x.note(s); return nil })
 		case *http2.GoAwayFrame:
 			x.note("GOAWAY", frame.ErrCode)
+		case *http2.RSTStreamFrame: // comes with a PING of its own, if it wins a race with the close of a lost connection
+			io.Copy(io.Discard, conn)
 		case *http2.PingFrame:
 			x.note("PING after", x.elapsed())
 		}
