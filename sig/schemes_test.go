@@ -101,7 +101,11 @@ func TestAnyChangeIsRefused(t *testing.T) {
 			}
 			refuse("no key", nil, message, signature)
 			refuse("no signature", public, message, nil)
-			refuse("a cut signature", public, message, signature[:len(signature)-1])
+			whole := signature
+			if strings.Contains(s.Name(), "falconpadded") { // which is valid without its padding, and may have one byte of it
+				whole = bytes.TrimRight(signature, "\x00")
+			}
+			refuse("a cut signature", public, message, whole[:len(whole)-1])
 			refuse("a longer signature", public, message, slices.Concat(signature, []byte{1}))
 			random := rand.New(rand.NewPCG(1, 2))
 			for range flips {
