@@ -1,4 +1,4 @@
-// Package avo has what the programs that write the lattice schemes' amd64 kernels share.
+// Package avo has what the programs that write the amd64 kernels share.
 package avo
 
 import (
@@ -32,12 +32,17 @@ func Address(symbol Mem) Mem {
 
 // Loop emits body for i = 0, step, 2·step and so on below limit.
 func Loop(label string, step, limit int, body func(i Register)) {
+	LoopTo(label, U32(step), U32(limit), body)
+}
+
+// LoopTo is Loop for any operands. The limit must be positive.
+func LoopTo(label string, step, limit Op, body func(i Register)) {
 	i := GP64()
 	XORQ(i, i)
 	Label(label)
 	body(i)
-	ADDQ(U32(step), i)
-	CMPQ(i, U32(limit))
+	ADDQ(step, i)
+	CMPQ(i, limit)
 	JB(LabelRef(label))
 }
 
@@ -88,13 +93,18 @@ func Table(vectors ...Literal) Mem {
 }
 
 func Define(name string, vectors []Literal) Mem {
+	quads := make([]uint64, 4*len(vectors))
+	for i := range 16 * len(vectors) {
+		quads[i/4] |= uint64(uint16(vectors[i/16][i%16])) << (i % 4 * 16)
+	}
+	return Quads(name, len(quads), quads...)
+}
+
+// Quads defines a constant of n words of 64 bits, which repeat the pattern.
+func Quads(name string, n int, pattern ...uint64) Mem {
 	symbol := GLOBL(name, RODATA|NOPTR)
-	for i := range 4 * len(vectors) {
-		var quad uint64
-		for j, word := range vectors[i/4][i%4*4:][:4] {
-			quad |= uint64(uint16(word)) << (16 * j)
-		}
-		DATA(8*i, U64(quad))
+	for i := range n {
+		DATA(8*i, U64(pattern[i%len(pattern)]))
 	}
 	return symbol
 }

@@ -7,6 +7,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	avo "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 // Registers are assigned by hand, because twelve limbs need all fifteen. RDX is
@@ -29,15 +31,8 @@ type generator struct {
 
 func kernels(p *prime) {
 	g := &generator{n: p.limbs(), zeroLimbs: p.E2 / 64}
-	constant := func(name string, words []uint64) number {
-		m := GLOBL("p"+p.name+name, RODATA|NOPTR)
-		for i, w := range words {
-			DATA(8*i, U64(w))
-		}
-		return g.at(m, 0)
-	}
-	g.pPlus1 = constant("plus1", p.linear(1, 1))
-	g.p12 = constant("times12", p.linear(12, 0))
+	g.pPlus1 = g.at(avo.Quads("p"+p.name+"plus1", g.n, p.linear(1, 1)...), 0)
+	g.p12 = g.at(avo.Quads("p"+p.name+"times12", g.n, p.linear(12, 0)...), 0)
 
 	kernel := func(name, pointers, does string, flags attr.Attribute, body func()) {
 		TEXT(name+p.name, flags, "func("+pointers+" *uint64)")

@@ -6,6 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	avo "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 // The kernels here work on the four parts of a field.Pair at once, one in each
@@ -56,15 +58,8 @@ type pairGenerator struct {
 }
 
 func pairKernels(primes []*prime) {
-	repeated := func(name string, re, im uint64) Mem {
-		m := GLOBL(name, RODATA|NOPTR)
-		for i, lane := range []uint64{re, im, re, im} {
-			DATA(8*i, U64(lane))
-		}
-		return m
-	}
-	half := repeated("half", halfDigit<<32|halfDigit, halfDigit<<32|halfDigit)
-	signs := repeated("conjugate", 1<<32|1, 1<<64-1)
+	half := avo.Quads("half", 4, halfDigit<<32|halfDigit)
+	signs := avo.Quads("conjugate", 4, 1<<32|1, 1<<64-1)
 	for _, p := range primes {
 		g := &pairGenerator{p.digits(), p.paddedDigits(), p.E2 / digitBits, GLOBL("p"+p.name+"digits", RODATA|NOPTR), half, signs}
 		rest := new(big.Int).Add(p.P.Int, big.NewInt(1))

@@ -33,21 +33,6 @@ func main() {
 	Generate()
 }
 
-// ymmSize is the size of a vector in bytes.
-const ymmSize = 32
-
-// kernel emits a function without results, whose pointers do not escape.
-func kernel(name, signature string, body func()) {
-	TEXT(name, NOSPLIT, signature)
-	Pragma("noescape")
-	body()
-	VZEROUPPER()
-	RET()
-}
-
-// pointer loads a pointer argument.
-func pointer(name string) Mem { return Mem{Base: Load(Param(name), GP64())} }
-
 // base loads the address of a slice argument.
 func base(name string) Mem { return Mem{Base: Load(Param(name).Base(), GP64())} }
 
@@ -63,35 +48,4 @@ func plus(m Mem, offset Register) Mem {
 	sum := GP64()
 	LEAQ(m.Idx(offset, 1), sum)
 	return Mem{Base: sum}
-}
-
-// loop emits body for i = 0, step, 2·step and so on below limit, which is positive.
-func loop(label string, step, limit Op, body func(i Register)) {
-	i := GP64()
-	XORQ(i, i)
-	Label(label)
-	body(i)
-	ADDQ(step, i)
-	CMPQ(i, limit)
-	JB(LabelRef(label))
-}
-
-func load(m Mem) VecVirtual {
-	v := YMM()
-	VMOVDQU(m, v)
-	return v
-}
-
-// op applies an instruction to a and b, in that order, and returns the result.
-func op(instruction func(...Op), a, b Op) VecVirtual {
-	v := YMM()
-	instruction(b, a, v)
-	return v
-}
-
-// op3 is op for the instructions whose function in avo takes exactly three operands.
-func op3(instruction func(_, _, _ Op), a, b Op) VecVirtual {
-	v := YMM()
-	instruction(b, a, v)
-	return v
 }

@@ -7,6 +7,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 //go:generate go run . -out ../kernels_amd64.s -pkg gcm
@@ -25,23 +27,15 @@ var (
 	counterSteps                     map[width]Mem
 )
 
-func constant(name string, quads ...uint64) Mem {
-	symbol := GLOBL(name, RODATA|NOPTR)
-	for i := range 8 {
-		DATA(8*i, U64(quads[i%len(quads)]))
-	}
-	return symbol
-}
-
 func main() {
 	ConstraintExpr("!purego")
-	reversal = constant("reversal", 0x08090A0B0C0D0E0F, 0x0001020304050607)
-	firstCounters = constant("firstCounters", 0, 0, 1, 0, 2, 0, 3, 0)
-	counterSteps = map[width]Mem{two: constant("stepTwo", 2, 0), four: constant("stepFour", 4, 0)}
-	modulus = constant("modulus", 0xC2<<56, 0) // x⁶³ + x⁶² + x⁵⁷
+	reversal = Quads("reversal", 8, 0x08090A0B0C0D0E0F, 0x0001020304050607)
+	firstCounters = Quads("firstCounters", 8, 0, 0, 1, 0, 2, 0, 3, 0)
+	counterSteps = map[width]Mem{two: Quads("stepTwo", 8, 2, 0), four: Quads("stepFour", 8, 4, 0)}
+	modulus = Quads("modulus", 8, 0xC2<<56, 0) // x⁶³ + x⁶² + x⁵⁷
 
 	// With four equal columns, ShiftRows does nothing.
-	kernel("subWord", "func(word uint32) uint32", func() {
+	Kernel("subWord", "func(word uint32) uint32", func() {
 		word := Load(Param("word"), GP32())
 		VMOVD(word, X0)
 		VPBROADCASTD(X0, X0)
@@ -52,23 +46,13 @@ func main() {
 	})
 	fillPowers()
 	hashBlocks()
-	kernel("encryptBatch", "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *[256]byte)", func() {
+	Kernel("encryptBatch", "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *[256]byte)", func() {
 		newCipher(two).encrypt(func(int) {})
 	})
 	encryptAndHash("encryptAndHash256", two)
 	encryptAndHash("encryptAndHash512", four)
 	Generate()
 }
-
-func kernel(name, signature string, body func()) {
-	TEXT(name, NOSPLIT, signature)
-	body()
-	VZEROUPPER()
-	RET()
-}
-
-func integer(name string) Register { return Load(Param(name), GP64()) }
-func pointer(name string) Mem      { return Mem{Base: integer(name)} }
 
 // A width is the number of bytes of each register that are in use.
 type width int
@@ -114,12 +98,12 @@ type cipher struct {
 
 // newCipher keeps the counter blocks reversed, so that inc32 is an addition.
 func newCipher(w width) cipher {
-	c := cipher{width: w, keys: pointer("keys"), dst: pointer("dst"), src: pointer("src")}
-	rounds := integer("rounds")
+	c := cipher{width: w, keys: Pointer("keys"), dst: Pointer("dst"), src: Pointer("src")}
+	rounds := Integer("rounds")
 	SHLQ(U8(4), rounds)
 	c.lastKey = c.keys.Idx(rounds, 1)
 	w.move(reversal, w.of(reverse))
-	w.broadcast(pointer("counter"), counters)
+	w.broadcast(Pointer("counter"), counters)
 	VPSHUFB(w.of(reverse), w.of(counters), w.of(counters))
 	VPADDD(firstCounters, w.of(counters), w.of(counters))
 	return c
@@ -204,8 +188,8 @@ func (w width) reduce() {
 }
 
 func fillPowers() {
-	kernel("fillPowers", "func(powers *[2][16][2]uint64)", func() {
-		first := pointer("powers")
+	Kernel("fillPowers", "func(powers *[2][16][2]uint64)", func() {
+		first := Pointer("powers")
 		h, at := first.Offset(15*16), Mem{Base: GP64()}
 		LEAQ(h, at.Base)
 		VMOVDQU(h, a.AsX())
@@ -223,8 +207,8 @@ func fillPowers() {
 }
 
 func hashBlocks() {
-	kernel("hashBlocks", "func(powers *[2][16][2]uint64, sum *[2]uint64, data *byte, size int)", func() {
-		powers, sum, data, i := pointer("powers"), pointer("sum"), pointer("data"), integer("size")
+	Kernel("hashBlocks", "func(powers *[2][16][2]uint64, sum *[2]uint64, data *byte, size int)", func() {
+		powers, sum, data, i := Pointer("powers"), Pointer("sum"), Pointer("data"), Integer("size")
 		ADDQ(i, data.Base)
 		NEGQ(i) // counts up to zero, from the ends of the data and of the powers
 		block := func() {
@@ -249,9 +233,9 @@ func hashBlocks() {
 
 // encryptAndHash has read all of a batch of hashed before it writes that batch of dst.
 func encryptAndHash(name string, w width) {
-	kernel(name, "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *byte, "+
+	Kernel(name, "func(keys *[60]uint32, rounds int, counter *[16]byte, dst, src *byte, "+
 		"powers *[2][16][2]uint64, sum *[2]uint64, hashed *byte, batches int)", func() {
-		c, powers, sum, hashed, batches := newCipher(w), pointer("powers"), pointer("sum"), pointer("hashed"), integer("batches")
+		c, powers, sum, hashed, batches := newCipher(w), Pointer("powers"), Pointer("sum"), Pointer("hashed"), Integer("batches")
 		VMOVDQU(sum, a.AsX())
 		Label("next")
 		c.encrypt(func(round int) {

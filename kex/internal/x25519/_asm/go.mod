@@ -9,3 +9,7 @@ require (
 	golang.org/x/sync v0.23.0 // indirect
 	golang.org/x/tools v0.51.0 // indirect
 )
+
+require github.com/hybridtls/hybridtls/internal/asm/_avo v0.0.0
+
+replace github.com/hybridtls/hybridtls/internal/asm/_avo => ../../../../internal/asm/_avo

@@ -4,6 +4,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 // A quad is four elements side by side, in five limbs of 51 bits. IFMA multiplies
@@ -24,14 +26,6 @@ func vector(instruction func(...operand.Op), operands ...operand.Op) operand.Op 
 	return v
 }
 
-func constant(name string, values ...uint64) operand.Mem {
-	symbol := build.GLOBL(name, build.RODATA|build.NOPTR)
-	for i := range 4 {
-		build.DATA(8*i, operand.U64(values[i%len(values)]))
-	}
-	return symbol
-}
-
 // lanes returns the mask of the given elements of a quad.
 func lanes(bits uint32) operand.Op {
 	r, k := build.GP32(), build.K()
@@ -47,13 +41,13 @@ func swapped(limb operand.Op) operand.Op { return vector(build.VPSHUFD, operand.
 // (x2, z2, x3, z3), and a step is three products of quads.
 func ladderIFMA() {
 	const limbMask = 1<<51 - 1
-	bias := [2]operand.Mem{constant("biasLow", (limbMask-18)<<10), constant("biasHigh", limbMask<<10)} // 2^10 p
-	a24, inOrder, crossed := constant("a24", 121665), constant("inOrder", 0, 1, 2, 3), constant("crossed", 0, 1, 1, 0)
-	maskAt, nineteen := constant("limbMask", limbMask), constant("nineteen", 19)
+	bias := [2]operand.Mem{Quads("biasLow", 4, (limbMask-18)<<10), Quads("biasHigh", 4, limbMask<<10)} // 2^10 p
+	a24, inOrder, crossed := Quads("a24", 4, 121665), Quads("inOrder", 4, 0, 1, 2, 3), Quads("crossed", 4, 0, 1, 1, 0)
+	maskAt, nineteen := Quads("limbMask", 4, limbMask), Quads("nineteen", 4, 19)
 
 	begin("ladderIFMA", "func(state, factors *[5][4]uint64, swaps *[255]byte)")
-	state, factors, swaps := elements(param("state"), 5), elements(param("factors"), 5), param("swaps")
-	mask, zero := vector(build.VMOVDQU64, maskAt), vector(build.VMOVDQU64, constant("zero", 0))
+	state, factors, swaps := elements(Pointer("state"), 5), elements(Pointer("factors"), 5), Pointer("swaps")
+	mask, zero := vector(build.VMOVDQU64, maskAt), vector(build.VMOVDQU64, Quads("zero", 4, 0))
 	first, second, odd, upper, notFirst := lanes(0b0001), lanes(0b0010), lanes(0b1010), lanes(0b1100), lanes(0b1110)
 
 	carry := func(q quad) quad {

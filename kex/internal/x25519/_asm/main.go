@@ -5,6 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 //go:generate go run . -out ../kernels_amd64.s -pkg x25519
@@ -13,11 +15,11 @@ func main() {
 	build.ConstraintExpr("!purego")
 
 	begin("mul", "func(z, x, y *[4]uint64)")
-	mul(param("z"), param("x"), param("y"))
+	mul(Pointer("z"), Pointer("x"), Pointer("y"))
 	build.RET()
 
 	begin("square", "func(z, x *[4]uint64)")
-	square(param("z"), param("x"))
+	square(Pointer("z"), Pointer("x"))
 	build.RET()
 
 	ladderStep()
@@ -28,10 +30,6 @@ func main() {
 }
 
 func begin(name, signature string) { build.TEXT(name, build.NOSPLIT, signature) }
-
-func param(name string) operand.Mem {
-	return operand.Mem{Base: build.Load(build.Param(name), build.GP64())}
-}
 
 // elements returns n consecutive field elements.
 func elements(first operand.Mem, n int) []operand.Mem {
@@ -49,7 +47,7 @@ func locals(n int) []operand.Mem { return elements(build.AllocLocal(32*n), n) }
 // doubled. Neighbouring products are independent, so that they overlap.
 func ladderStep() {
 	begin("ladderStep", "func(state *[5][4]uint64, swap uint64)")
-	state, t := elements(param("state"), 5), locals(6)
+	state, t := elements(Pointer("state"), 5), locals(6)
 	x1, x2, z2, x3, z3 := state[0], state[1], state[2], state[3], state[4]
 	a, b, c, d, da, cb := t[0], t[1], t[2], t[3], t[4], t[5]
 
@@ -82,7 +80,7 @@ func ladderStep() {
 // entries are halved, which saves doubling Z1.
 func addAffine() {
 	begin("addAffine", "func(p *[4][4]uint64, q *[3][4]uint64)")
-	p, q, t := elements(param("p"), 4), elements(param("q"), 3), locals(5)
+	p, q, t := elements(Pointer("p"), 4), elements(Pointer("q"), 3), locals(5)
 	x, y, z, xy := p[0], p[1], p[2], p[3]
 	a, b, c, e, f := t[0], t[1], t[2], t[3], t[4]
 
@@ -105,7 +103,7 @@ func addAffine() {
 // lookup reads all nine entries of a row, and keeps one.
 func lookup() {
 	begin("lookup", "func(entry *[3][4]uint64, row *[9][3][4]uint64, index uint64)")
-	entry, row := elements(param("entry"), 3), elements(param("row"), 27)
+	entry, row := elements(Pointer("entry"), 3), elements(Pointer("row"), 27)
 	index, minusOne, zero := build.YMM(), build.YMM(), build.YMM()
 	build.VMOVQ(build.Load(build.Param("index"), build.GP64()), index.AsX())
 	build.VPBROADCASTQ(index.AsX(), index)

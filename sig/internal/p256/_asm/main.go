@@ -4,6 +4,8 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 //go:generate go run . -out ../kernels_amd64.s -pkg p256
@@ -12,13 +14,10 @@ const elementSize = 32
 
 func main() {
 	ConstraintExpr("!purego")
-	prime = GLOBL("prime", RODATA|NOPTR)
-	for i, limb := range []uint64{1<<64 - 1, 1<<32 - 1, 0, 1<<64 - 1<<32 + 1} {
-		DATA(8*i, U64(limb))
-	}
+	prime = Quads("prime", 4, 1<<64-1, 1<<32-1, 0, 1<<64-1<<32+1)
 
 	TEXT("mul", NOSPLIT, "func(z, x, y *[4]uint64)")
-	mul(pointer("z"), pointer("x"), pointer("y"))
+	mul(Pointer("z"), Pointer("x"), Pointer("y"))
 	RET()
 	double()
 	addDistinct()
@@ -29,11 +28,10 @@ func main() {
 	Generate()
 }
 
-func pointer(name string) Mem { return Mem{Base: Load(Param(name), GP64())} }
-func local() Mem              { return AllocLocal(elementSize) }
+func local() Mem { return AllocLocal(elementSize) }
 
 func coordinates(name string) (x, y, z Mem) {
-	p := pointer(name)
+	p := Pointer(name)
 	return p, p.Offset(elementSize), p.Offset(2 * elementSize)
 }
 

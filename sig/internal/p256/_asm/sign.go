@@ -4,6 +4,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
+
+	. "github.com/hybridtls/hybridtls/internal/asm/_avo"
 )
 
 // addAffine is addDistinct with Z₂ = 1.
@@ -26,7 +28,7 @@ func addAffine() {
 // the cache for the next row, which then arrives during the addition. A prefetch cannot fault.
 func lookup() {
 	TEXT("lookup", NOSPLIT, "func(out *[2][4]uint64, table *[32][2][4]uint64, index uint64)")
-	out, table, left := pointer("out"), pointer("table"), GP64()
+	out, table, left := Pointer("out"), Pointer("table"), GP64()
 	x, y, distance, zeros, minusOne, mask, t := YMM(), YMM(), YMM(), YMM(), YMM(), YMM(), YMM()
 	VMOVQ(Load(Param("index"), GP64()), distance.AsX())
 	VPBROADCASTQ(distance.AsX(), distance)
@@ -54,7 +56,7 @@ func lookup() {
 
 func negateIf() {
 	TEXT("negateIf", NOSPLIT, "func(y *[4]uint64, c uint64)")
-	y, c, r := limbs(pointer("y")), Load(Param("c"), GP64()), copyOf(limbs(prime))
+	y, c, r := limbs(Pointer("y")), Load(Param("c"), GP64()), copyOf(limbs(prime))
 	ripple(SUBQ, SBBQ, y, r)
 	TESTQ(c, c)
 	ripple(CMOVQEQ, CMOVQEQ, y, r)
@@ -69,7 +71,7 @@ func mix() {
 	wide := func(x Mem) []Op { return append(limbs(x), x.Offset(elementSize)) }
 	var sum []Op
 	for _, term := range [][2]string{{"x", "u"}, {"y", "v"}} {
-		x, factor := pointer(term[0]), Load(Param(term[1]), GP64())
+		x, factor := Pointer(term[0]), Load(Param(term[1]), GP64())
 		sum = accumulate(sum, factor, wide(x))[:5]
 		SARQ(U8(63), factor)
 		excess := copyOf(limbs(x))
@@ -78,7 +80,7 @@ func mix() {
 		}
 		ripple(SUBQ, SBBQ, excess, sum[1:])
 	}
-	m, c := pointer("m"), copyOf(sum[:1])[0]
+	m, c := Pointer("m"), copyOf(sum[:1])[0]
 	IMULQ(m.Offset(40), c)
 	SHLQ(U8(64-steps), c)
 	SHRQ(U8(64-steps), c)
@@ -87,6 +89,6 @@ func mix() {
 		SHRQ(U8(steps), sum[i+1], sum[i])
 	}
 	SARQ(U8(steps), sum[4])
-	ripple(MOVQ, MOVQ, sum, wide(pointer("z")))
+	ripple(MOVQ, MOVQ, sum, wide(Pointer("z")))
 	RET()
 }
