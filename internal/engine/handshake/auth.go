@@ -220,8 +220,13 @@ func (c *core) checkChain(certificate *wire.Certificate) error {
 	return identity.AskCaller(c.settings, certs, verdict.Paths)
 }
 
-// checkProof checks that the peer holds the key of its chain.
-func (c *core) checkProof(verify *wire.CertificateVerify) error {
+// checkProof takes the peer's CertificateVerify (Section 4.4.3). Its signature must be
+// of a scheme that we offered, by the leaf's key, over the transcript so far.
+func (c *core) checkProof(m wire.Message) error {
+	var verify wire.CertificateVerify
+	if err := verify.Parse(m); err != nil {
+		return err
+	}
 	auth := &c.facts.Auth
 	scheme, key := settings.FindScheme(c.settings.PeerSchemes, verify.Scheme), auth.Peer[0].PublicKey
 	if scheme == nil {
@@ -237,6 +242,7 @@ func (c *core) checkProof(verify *wire.CertificateVerify) error {
 	if !scheme.PostQuantum() {
 		auth.PeerStrength = min(auth.PeerStrength, judge.Classical)
 	}
+	c.keys.transcript.Write(m)
 	return nil
 }
 

@@ -335,17 +335,11 @@ func (c *Client) onCertificate(m wire.Message) (state, error) {
 	return awaitCertificateVerify, nil
 }
 
-// onCertificateVerify takes the server's signature (Section 4.4.3). It must be of
-// a scheme that we offered, by the leaf's key, over the transcript so far.
+// onCertificateVerify takes the server's signature (Section 4.4.3).
 func (c *Client) onCertificateVerify(m wire.Message) (state, error) {
-	var verify wire.CertificateVerify
-	if err := verify.Parse(m); err != nil {
+	if err := c.checkProof(m); err != nil {
 		return failed, err
 	}
-	if err := c.checkProof(&verify); err != nil {
-		return failed, err
-	}
-	c.keys.transcript.Write(m)
 	return awaitFinished, nil
 }
 

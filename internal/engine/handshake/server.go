@@ -401,17 +401,11 @@ func (s *Server) onCertificate(m wire.Message) (state, error) {
 	return awaitFinished, s.approveClient(false)
 }
 
-// onCertificateVerify takes the client's signature (Section 4.4.3). It must be of
-// a scheme that we offered, by the leaf's key, over the transcript so far.
+// onCertificateVerify takes the client's signature (Section 4.4.3).
 func (s *Server) onCertificateVerify(m wire.Message) (state, error) {
-	var verify wire.CertificateVerify
-	if err := verify.Parse(m); err != nil {
+	if err := s.checkProof(m); err != nil {
 		return failed, err
 	}
-	if err := s.checkProof(&verify); err != nil {
-		return failed, err
-	}
-	s.keys.transcript.Write(m)
 	return awaitFinished, s.approveClient(false)
 }
 

@@ -13,10 +13,34 @@ import (
 	"slices"
 )
 
+// A block has room for all the parts of a usual certificate, so that a copy takes two allocations and not twenty.
+type block struct {
+	cert         x509.Certificate
+	key          ecdsa.PublicKey
+	serial, x, y big.Int
+	extensions   [6]pkix.Extension
+	attributes   [2]pkix.AttributeTypeAndValue
+	texts        [2]string
+	arcs         [32]int
+	words        [11]big.Word
+}
+
+// cloneIn is slices.Clone that takes its memory from the start of room, as long as that lasts.
+func cloneIn[S ~[]T, T any](room *[]T, list S) S {
+	if len(list) == 0 || len(list) > len(*room) {
+		return slices.Clone(list)
+	}
+	n := copy(*room, list)
+	list, *room = (*room)[:n:n], (*room)[n:]
+	return list
+}
+
 // copyOf returns a certificate through which no field of cert can be changed. That
 // takes a tenth of the time of parsing it again. A key that has no exported field is shared.
 func copyOf(cert *x509.Certificate) *x509.Certificate {
-	c := *cert
+	b := new(block)
+	c, extensions, attributes, texts, arcs, words := &b.cert, b.extensions[:], b.attributes[:], b.texts[:], b.arcs[:], b.words[:]
+	*c = *cert
 	c.Raw = bytes.Clone(cert.Raw)
 	inRaw := func(part []byte) []byte {
 		if at := cap(cert.Raw) - cap(part); len(part) > 0 && at >= 0 && at+len(part) <= len(c.Raw) && &cert.Raw[at] == &part[0] {
@@ -29,20 +53,42 @@ func copyOf(cert *x509.Certificate) *x509.Certificate {
 	} {
 		*part = inRaw(*part)
 	}
-	copyNewerFields(&c, inRaw)
+	copyNewerFields(c, inRaw)
 	for _, list := range []*[]string{
 		&c.OCSPServer, &c.IssuingCertificateURL, &c.DNSNames, &c.EmailAddresses, &c.CRLDistributionPoints,
 		&c.PermittedDNSDomains, &c.ExcludedDNSDomains, &c.PermittedEmailAddresses, &c.ExcludedEmailAddresses,
 		&c.PermittedURIDomains, &c.ExcludedURIDomains,
 	} {
-		*list = slices.Clone(*list)
+		*list = cloneIn(&texts, *list)
 	}
-	c.PublicKey, c.SerialNumber = copyKey(c.PublicKey), new(big.Int).Set(c.SerialNumber)
-	copyName(&c.Issuer)
-	copyName(&c.Subject)
-	c.Extensions = each(c.Extensions, func(e pkix.Extension) pkix.Extension {
-		return pkix.Extension{Id: slices.Clone(e.Id), Critical: e.Critical, Value: inRaw(e.Value)}
-	})
+	for _, name := range []*pkix.Name{&c.Issuer, &c.Subject} {
+		for _, list := range []*[]string{
+			&name.Country, &name.Organization, &name.OrganizationalUnit, &name.Locality, &name.Province, &name.StreetAddress, &name.PostalCode,
+		} {
+			*list = cloneIn(&texts, *list)
+		}
+		name.Names = cloneIn(&attributes, name.Names)
+		for i, a := range name.Names {
+			name.Names[i].Type = cloneIn(&arcs, a.Type)
+		}
+	}
+	c.Extensions = cloneIn(&extensions, c.Extensions)
+	for i, e := range c.Extensions {
+		c.Extensions[i].Id, c.Extensions[i].Value = cloneIn(&arcs, e.Id), inRaw(e.Value)
+	}
+	number := func(to, from *big.Int) *big.Int { return to.SetBits(cloneIn(&words, from.Bits())).Set(from) }
+	c.SerialNumber = number(&b.serial, c.SerialNumber)
+	switch key := c.PublicKey.(type) {
+	case *ecdsa.PublicKey:
+		//lint:ignore SA1019 A program can still change these fields.
+		b.key, c.PublicKey = ecdsa.PublicKey{Curve: key.Curve, X: number(&b.x, key.X), Y: number(&b.y, key.Y)}, &b.key
+	case *rsa.PublicKey:
+		c.PublicKey = &rsa.PublicKey{N: number(&b.x, key.N), E: key.E}
+	default:
+		if v := reflect.ValueOf(key); v.Kind() == reflect.Slice { // as EdDSA's keys are
+			c.PublicKey = reflect.AppendSlice(reflect.Zero(v.Type()), v).Interface()
+		}
+	}
 	c.UnhandledCriticalExtensions = each(c.UnhandledCriticalExtensions, slices.Clone)
 	c.ExtKeyUsage, c.UnknownExtKeyUsage = slices.Clone(c.ExtKeyUsage), each(c.UnknownExtKeyUsage, slices.Clone)
 	c.PolicyIdentifiers = each(c.PolicyIdentifiers, slices.Clone)
@@ -51,7 +97,7 @@ func copyOf(cert *x509.Certificate) *x509.Certificate {
 	c.URIs = each(c.URIs, func(uri *url.URL) *url.URL { return new(*uri) })
 	copyRange := func(r *net.IPNet) *net.IPNet { return &net.IPNet{IP: inRaw(r.IP), Mask: inRaw(r.Mask)} }
 	c.PermittedIPRanges, c.ExcludedIPRanges = each(c.PermittedIPRanges, copyRange), each(c.ExcludedIPRanges, copyRange)
-	return &c
+	return c
 }
 
 func each[T any](list []T, copyOne func(T) T) []T {
@@ -60,29 +106,4 @@ func each[T any](list []T, copyOne func(T) T) []T {
 		list[i] = copyOne(list[i])
 	}
 	return list
-}
-
-func copyName(name *pkix.Name) {
-	for _, list := range []*[]string{
-		&name.Country, &name.Organization, &name.OrganizationalUnit, &name.Locality, &name.Province, &name.StreetAddress, &name.PostalCode,
-	} {
-		*list = slices.Clone(*list)
-	}
-	name.Names = each(name.Names, func(a pkix.AttributeTypeAndValue) pkix.AttributeTypeAndValue {
-		return pkix.AttributeTypeAndValue{Type: slices.Clone(a.Type), Value: a.Value}
-	})
-}
-
-func copyKey(key any) any {
-	switch key := key.(type) {
-	case *ecdsa.PublicKey:
-		//lint:ignore SA1019 A program can still change these fields.
-		return &ecdsa.PublicKey{Curve: key.Curve, X: new(big.Int).Set(key.X), Y: new(big.Int).Set(key.Y)}
-	case *rsa.PublicKey:
-		return &rsa.PublicKey{N: new(big.Int).Set(key.N), E: key.E}
-	}
-	if v := reflect.ValueOf(key); v.Kind() == reflect.Slice { // as EdDSA's keys are
-		return reflect.AppendSlice(reflect.Zero(v.Type()), v).Interface()
-	}
-	return key
 }

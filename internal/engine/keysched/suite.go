@@ -47,8 +47,11 @@ func Suites(peerPrefersChaCha bool) []*Suite {
 }
 
 // SuiteByID returns the built-in suite with the given code point, or nil.
-func SuiteByID(id uint16) *Suite {
-	for _, s := range aesFirst {
+func SuiteByID(id uint16) *Suite { return Find(aesFirst, id) }
+
+// Find returns the first of suites with the given code point, or nil.
+func Find(suites []*Suite, id uint16) *Suite {
+	for _, s := range suites {
 		if s.ID == id {
 			return s
 		}

@@ -141,7 +141,14 @@ func (s *Session) setFlags(flags uint8) {
 }
 
 func (s *Session) marshal() ([]byte, error) {
-	b := wire.Builder{Buf: append(make([]byte, 0, 192), magic...)}
+	size := 192 + len(s.OCSP) // a guess, which a peer's chain and one root seldom exceed
+	for _, cert := range s.Peer {
+		size += len(cert.Raw)
+	}
+	for _, path := range s.Chains {
+		size += len(path[len(path)-1].Raw)
+	}
+	b := wire.Builder{Buf: append(make([]byte, 0, size), magic...)}
 	b.Uint8(s.flags())
 	b.Uint16(s.Suite.ID)
 	if keysched.SuiteByID(s.Suite.ID) == nil {

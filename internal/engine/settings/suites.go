@@ -2,6 +2,7 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/cipher"
 	"crypto/tls"
@@ -74,21 +75,9 @@ func plugIn(s ciphers.Suite) (*keysched.Suite, error) {
 	return suite, record.Check(suite)
 }
 
-func findSuite(suites []*keysched.Suite, id uint16) *keysched.Suite {
-	for _, s := range suites {
-		if s.ID == id {
-			return s
-		}
-	}
-	return nil
-}
-
 // KnownSuite returns the named or built-in suite of TLS 1.3 with the given code point, or nil.
 func (o *Options) KnownSuite(id uint16) *keysched.Suite {
-	if s := findSuite(o.Suites, id); s != nil {
-		return s
-	}
-	return keysched.SuiteByID(id)
+	return cmp.Or(keysched.Find(o.Suites, id), keysched.SuiteByID(id))
 }
 
 // SuiteName returns the name of any code point.
@@ -135,4 +124,4 @@ func (s *Settings) Suites(peerPrefersChaCha bool) []*keysched.Suite {
 }
 
 // Suite returns the suite of TLS 1.3 with that code point if it is in use, and otherwise nil.
-func (s *Settings) Suite(id uint16) *keysched.Suite { return findSuite(s.Suites(false), id) }
+func (s *Settings) Suite(id uint16) *keysched.Suite { return keysched.Find(s.Suites(false), id) }

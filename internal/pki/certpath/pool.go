@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hybridtls/hybridtls/internal/pki/crl"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
@@ -114,9 +115,14 @@ func twinFor(roots *x509.CertPool, leaf *x509.Certificate, intermediates []*x509
 
 var anyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageAny}
 
+// A certificate is large, and every resumption needs an empty one.
+var bareCertificates = sync.Pool{New: func() any { return &x509.Certificate{NotAfter: crl.EndOfTime} }}
+
 // holds reports whether cert itself is in pool, where nil is the system's roots. It costs one hash.
 func holds(pool *x509.CertPool, cert *x509.Certificate) bool {
-	bare := x509.Certificate{Raw: cert.Raw, NotAfter: crl.EndOfTime}
+	bare := bareCertificates.Get().(*x509.Certificate)
+	defer bareCertificates.Put(bare)
+	bare.Raw = cert.Raw
 	chains, _ := bare.Verify(x509.VerifyOptions{Roots: pool, KeyUsages: anyUsage})
 	return slices.ContainsFunc(chains, func(chain []*x509.Certificate) bool { return len(chain) == 1 })
 }

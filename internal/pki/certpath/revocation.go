@@ -158,10 +158,10 @@ func (r *revocationCheck) inGoodStanding(cert *x509.Certificate, cas []*x509.Cer
 func (s *Set) CheckCRLSignature(list *x509.RevocationList, ca *x509.Certificate) error {
 	index := crl.IndexOf(list)
 	if err := index.CheckSignature(s.Table, ca); err != nil {
-		return format.Within(fmt.Sprintf("revocation index of %q: bad signature", format.Name(list.RawIssuer)), err)
+		return format.Within(fmt.Sprintf("revocation list of %q: bad signature", format.Name(list.RawIssuer)), err)
 	}
 	if err := index.SignedBy(s.Table, ca); err != nil {
-		return format.Within(fmt.Sprintf("revocation index of %q", format.Name(list.RawIssuer)), err)
+		return format.Within(fmt.Sprintf("revocation list of %q", format.Name(list.RawIssuer)), err)
 	}
 	return nil
 }
