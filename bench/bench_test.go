@@ -210,9 +210,7 @@ func TestBadPlans(t *testing.T) {
 		"a client certificate": {Remote: &Remote{}, Modes: []Mode{Mutual}},
 	} {
 		p.Groups = orDefault(p.Groups, mlkem)
-		if _, err := Run(t.Context(), p); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got error %v, want %q", err, want)
-		}
+		WantError(t, ErrorOf(Run(t.Context(), p)), want)
 	}
 	for _, n := range Profiles() {
 		if err := n.Validate(); err != nil {

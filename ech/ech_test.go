@@ -6,7 +6,6 @@ import (
 	"crypto/hpke"
 	"crypto/tls"
 	"encoding/base64"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -16,14 +15,6 @@ import (
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
-
-func save(t *testing.T, content string) string {
-	name := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return name
-}
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, kem := range []hpke.KEM{hpke.MLKEM768X25519(), hpke.DHKEM(ecdh.X25519()), hpke.DHKEM(ecdh.P384())} {
@@ -37,11 +28,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				return Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s))
 			},
 		} {
-			keyFile := save(t, edit(string(Must(EncodeKey(key)))))
+			keyFile := TempFile(t, "file", edit(string(Must(EncodeKey(key)))))
 			if keys, err := LoadKeys(keyFile); err != nil || !reflect.DeepEqual(keys, []tls.EncryptedClientHelloKey{key}) {
 				t.Errorf("KEM %#x: the key has changed: %v", kem.ID(), err)
 			}
-			for _, file := range []string{keyFile, save(t, edit(string(EncodeConfigList(list)))), save(t, edit(base64.StdEncoding.EncodeToString(list)+"\n"))} {
+			for _, file := range []string{keyFile, TempFile(t, "file", edit(string(EncodeConfigList(list)))), TempFile(t, "file", edit(base64.StdEncoding.EncodeToString(list)+"\n"))} {
 				if got, err := LoadConfigList(file); err != nil || !bytes.Equal(got, list) {
 					t.Errorf("KEM %#x: the list has changed: %v", kem.ID(), err)
 				}
@@ -56,7 +47,7 @@ func TestConfigsAsOtherToolsWriteThem(t *testing.T) {
 	for _, content := range []string{
 		string(list), base64.RawStdEncoding.EncodeToString(list), strings.ReplaceAll(block, "ECHCONFIG", "ECH CONFIGS"), "  " + strings.ReplaceAll(block, "\n", "\n  "),
 	} {
-		if got, err := LoadConfigList(save(t, content)); !bytes.Equal(got, list) {
+		if got, err := LoadConfigList(TempFile(t, "file", content)); !bytes.Equal(got, list) {
 			t.Errorf("%q: %v", content, err)
 		}
 	}
@@ -80,23 +71,17 @@ func TestWrongFiles(t *testing.T) {
 		strings.Repeat("a", maxFileSize+1):  "over the limit of 262144",
 		strings.Replace(key, "M", "A", 1) + config: "private key is damaged",
 	} {
-		if _, err := LoadKeys(save(t, content)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error is %v, want %q", err, want)
-		}
+		WantError(t, ErrorOf(LoadKeys(TempFile(t, "file", content))), want)
 	}
 	for content, want := range map[string]string{"": "malformed", key: "no ECHCONFIG block", "ech=AAAA": "neither PEM, base64", "AAT+CgAA": "no valid configs"} {
-		if _, err := LoadConfigList(save(t, content)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error is %v, want %q", err, want)
-		}
+		WantError(t, ErrorOf(LoadConfigList(TempFile(t, "file", content))), want)
 	}
 	for _, name := range []string{"10.0.0.1", "localhost"} {
 		if _, err := GenerateKey(name, hpke.MLKEM768X25519()); err == nil {
 			t.Errorf("%s passes for a public name", name)
 		}
 	}
-	if _, err := EncodeKey(Must(GenerateKey("a.example", hpke.MLKEM1024()))); err == nil || !strings.Contains(err.Error(), "MLKEM1024") {
-		t.Errorf("error is %v", err)
-	}
+	WantError(t, ErrorOf(EncodeKey(Must(GenerateKey("a.example", hpke.MLKEM1024())))), "MLKEM1024")
 }
 
 func TestStoredFiles(t *testing.T) {

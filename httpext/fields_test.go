@@ -57,7 +57,7 @@ func walkFields[S any](t *testing.T, ours role, target func(*trial) *S, cases ma
 			for _, protocol := range protocols {
 				if c.refused {
 					notes := run(t, ours, protocol, withField)
-					equal(t, fmt.Sprintf("whether %q names the field", notes), strings.Contains(notes, field.Name), true)
+					WantEqual(t, fmt.Sprintf("whether %q names the field", notes), strings.Contains(notes, field.Name), true)
 					continue
 				}
 				with, without := run(t, neither, protocol, withField), compare(t, ours, protocol, c.observe)
@@ -67,7 +67,7 @@ func walkFields[S any](t *testing.T, ours role, target func(*trial) *S, cases ma
 				if c.ignored {
 					with = without
 				}
-				equal(t, protocol+" with the field", run(t, ours, protocol, withField), with)
+				WantEqual(t, protocol+" with the field", run(t, ours, protocol, withField), with)
 			}
 		})
 	}

@@ -44,7 +44,7 @@ func traced(t *testing.T, url string, config *tls.Config, std bool) string {
 		GotFirstResponseByte: func() { note("answer") },
 	}), "GET", strings.Replace(url, "localhost", "127.0.0.1", 1), nil))
 	if response, err := newClient(t, transport).Transport.RoundTrip(request); err == nil {
-		equal(t, "Response.Request", response.Request, request)
+		WantEqual(t, "Response.Request", response.Request, request)
 		text(response)
 	}
 	mu.Lock()
@@ -59,8 +59,8 @@ func TestTraceIsAsUnderNetHTTP(t *testing.T) {
 			config := clientConfig(ecdsaPKI)
 			config.ServerName = name
 			want := traced(t, s.url, config.Clone(), true)
-			equal(t, "handshake is traced", strings.Contains(want, "start") && strings.Contains(want, "done"), true)
-			equal(t, protocol+" trace", traced(t, s.url, config, false), want)
+			WantEqual(t, "handshake is traced", strings.Contains(want, "start") && strings.Contains(want, "done"), true)
+			WantEqual(t, protocol+" trace", traced(t, s.url, config, false), want)
 		}
 	}
 }
@@ -96,7 +96,7 @@ func TestConnStateAndClosing(t *testing.T) {
 			}
 		}
 		_, ours := conn.(*tlsext.Conn)
-		equal(t, protocol+" connection is closed, and is the one opened", ours && conn == <-opened, true)
+		WantEqual(t, protocol+" connection is closed, and is the one opened", ours && conn == <-opened, true)
 	}
 }
 
@@ -104,7 +104,7 @@ func TestGODEBUGTurnsHTTP2Off(t *testing.T) {
 	for setting, want := range map[string]string{"http2client=0": "HTTP/1.1", "http2server=0": "HTTP/1.1", "http2client=0,http2client=1": "HTTP/2.0"} {
 		t.Setenv("GODEBUG", setting)
 		s := start(t, ecdsaPKI, "HTTP/2.0", false, describe)
-		equal(t, "protocol with "+setting, text(Must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(s.url)))[:8], want)
+		WantEqual(t, "protocol with "+setting, text(Must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(s.url)))[:8], want)
 	}
 }
 
@@ -139,7 +139,7 @@ func TestSOCKSProxy(t *testing.T) {
 		base := &http.Transport{TLSClientConfig: clientConfig(falconPKI), Proxy: http.ProxyURL(proxy)}
 		response := Must(newClient(t, httpext.WrapTransport(base, tlsext.WithPolicy(tlsext.RequireAll))).Get(start(t, falconPKI, protocol, false, describe).url))
 		r, _ := httpext.ResponseReport(response)
-		equal(t, "protocol and signature", text(response)[:8]+r.Signature, protocol+"falcon512")
-		equal(t, "what the proxy saw", <-seen, "user:pass@localhost")
+		WantEqual(t, "protocol and signature", text(response)[:8]+r.Signature, protocol+"falcon512")
+		WantEqual(t, "what the proxy saw", <-seen, "user:pass@localhost")
 	}
 }

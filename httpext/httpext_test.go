@@ -27,13 +27,6 @@ import (
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
 var (
 	falconPKI = Must(pki.NewHierarchy(pki.HierarchyOptions{}))
 	ecdsaPKI  = Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: sig.ECDSAP256()}))
@@ -121,14 +114,14 @@ func TestProtocols(t *testing.T) {
 				for range 2 {
 					body := oneShot{strings.NewReader("body"), make(chan struct{})}
 					response := Must(client.Post(s.url, "text/plain", body))
-					equal(t, "what the handler saw", text(response), strings.Join([]string{protocol, "localhost", alpn, "CN=client", signature, "body"}, " "))
-					equal(t, "Response.TLS", response.TLS.NegotiatedProtocol, alpn)
+					WantEqual(t, "what the handler saw", text(response), strings.Join([]string{protocol, "localhost", alpn, "CN=client", signature, "body"}, " "))
+					WantEqual(t, "Response.TLS", response.TLS.NegotiatedProtocol, alpn)
 					r, ok := httpext.ResponseReport(response)
-					equal(t, "has a report", ok && r.PostQuantumKeyExchange, std != "client")
+					WantEqual(t, "has a report", ok && r.PostQuantumKeyExchange, std != "client")
 					<-body.closed
 				}
-				equal(t, "connections", s.conns.Load(), 1)
-				equal(t, "protocols added to the caller's config", len(config.NextProtos), 0)
+				WantEqual(t, "connections", s.conns.Load(), 1)
+				WantEqual(t, "protocols added to the caller's config", len(config.NextProtos), 0)
 			})
 		}
 	}
@@ -142,7 +135,7 @@ func TestConcurrentFirstRequests(t *testing.T) {
 		for range 16 {
 			requests.Go(func() {
 				answer := text(Must(client.Post(s.url, "text/plain", strings.NewReader("body"))))
-				equal(t, "protocol and body", answer[:8]+answer[len(answer)-4:], protocol+"body")
+				WantEqual(t, "protocol and body", answer[:8]+answer[len(answer)-4:], protocol+"body")
 			})
 		}
 	}
@@ -172,15 +165,15 @@ func TestUpgradeThroughAReverseProxy(t *testing.T) {
 	proxy.Transport = newClient(t, httpext.NewTransport(clientConfig(falconPKI))).Transport
 	front := start(t, falconPKI, "HTTP/2.0", false, proxy.ServeHTTP)
 	client := newClient(t, httpext.NewTransport(clientConfig(falconPKI)))
-	equal(t, "protocol at the backend", text(Must(client.Get(front.url)))[:8], "HTTP/2.0")
+	WantEqual(t, "protocol at the backend", text(Must(client.Get(front.url)))[:8], "HTTP/2.0")
 
 	request := Must(http.NewRequest("GET", front.url+"/socket", nil))
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
 	response := Must(client.Transport.RoundTrip(request))
 	defer response.Body.Close()
-	equal(t, "status", response.StatusCode, 101)
+	WantEqual(t, "status", response.StatusCode, 101)
 	io.WriteString(response.Body.(io.Writer), "frame\n")
-	equal(t, "echo", Must(bufio.NewReader(response.Body).ReadString('\n')), "frame\n")
+	WantEqual(t, "echo", Must(bufio.NewReader(response.Body).ReadString('\n')), "frame\n")
 }
 
 func TestShutdown(t *testing.T) {
@@ -195,15 +188,15 @@ func TestShutdown(t *testing.T) {
 		go func() { answer <- text(Must(newClient(t, httpext.NewTransport(clientConfig(falconPKI))).Get(s.url))) }()
 		<-entered
 		go func() { stopped <- s.Shutdown(t.Context()) }()
-		equal(t, "result of Serve", <-s.done, http.ErrServerClosed)
+		WantEqual(t, "result of Serve", <-s.done, http.ErrServerClosed)
 		select {
 		case <-stopped:
 			t.Fatal("Shutdown did not wait for the request")
 		case <-time.After(50 * time.Millisecond):
 		}
 		close(release)
-		equal(t, "answer", <-answer, "finished")
-		equal(t, "Shutdown", <-stopped, nil)
+		WantEqual(t, "answer", <-answer, "finished")
+		WantEqual(t, "Shutdown", <-stopped, nil)
 	}
 }
 
@@ -212,12 +205,12 @@ func TestBadClients(t *testing.T) {
 	silent := Must(net.Dial("tcp", strings.TrimPrefix(s.url, "https://")))
 	defer silent.Close()
 	client := newClient(t, httpext.NewTransport(clientConfig(falconPKI)))
-	equal(t, "status for plain HTTP", Must(client.Get(strings.Replace(s.url, "https", "http", 1))).StatusCode, 400)
-	equal(t, "status", Must(client.Get(s.url)).StatusCode, 200)
+	WantEqual(t, "status for plain HTTP", Must(client.Get(strings.Replace(s.url, "https", "http", 1))).StatusCode, 400)
+	WantEqual(t, "status", Must(client.Get(s.url)).StatusCode, 200)
 	s.Close()
 	silent.SetDeadline(time.Now().Add(time.Minute))
 	_, err := silent.Read(make([]byte, 1))
-	equal(t, "the silent client's fate", err, io.EOF)
+	WantEqual(t, "the silent client's fate", err, io.EOF)
 }
 
 func TestConnectProxy(t *testing.T) {
@@ -245,16 +238,16 @@ func TestConnectProxy(t *testing.T) {
 				TLSClientConfig: clientConfig(falconPKI), Proxy: http.ProxyURL(proxy), ProxyConnectHeader: http.Header{"Extra": {"1"}},
 			}, tlsext.WithPolicy(tlsext.RequireAll)))
 			_, err := client.Get(s.url)
-			equal(t, "refused without a password", strings.Contains(fmt.Sprint(err), "407"), true)
+			WantEqual(t, "refused without a password", strings.Contains(fmt.Sprint(err), "407"), true)
 
 			proxy.User = url.UserPassword("user", "pass")
 			tunnels.Store(0)
 			for range 2 {
 				response := Must(client.Get(s.url))
 				r, _ := httpext.ResponseReport(response)
-				equal(t, "protocol and signature", text(response)[:8]+r.Signature, protocol+"falcon512")
+				WantEqual(t, "protocol and signature", text(response)[:8]+r.Signature, protocol+"falcon512")
 			}
-			equal(t, "tunnels", tunnels.Load(), 1)
+			WantEqual(t, "tunnels", tunnels.Load(), 1)
 		}
 	}
 }
@@ -268,22 +261,22 @@ func TestTLS12Server(t *testing.T) {
 	response := Must(newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI))).Get(old.URL))
 	defer response.Body.Close()
 	r, _ := httpext.ResponseReport(response)
-	equal(t, "protocol", response.Proto, "HTTP/2.0")
-	equal(t, "reason", r.WhyClassical, report.PeerTLS12)
+	WantEqual(t, "protocol", response.Proto, "HTTP/2.0")
+	WantEqual(t, "reason", r.WhyClassical, report.PeerTLS12)
 	_, err := newClient(t, httpext.NewTransport(clientConfig(ecdsaPKI), tlsext.WithPolicy(tlsext.RequireKeyExchange))).Get(old.URL)
-	equal(t, "refused by the policy", errors.Is(err, tlsext.ErrPolicy), true)
+	WantEqual(t, "refused by the policy", errors.Is(err, tlsext.ErrPolicy), true)
 }
 
 func TestWhatCannotBeHonoured(t *testing.T) {
 	_, err := newClient(t, httpext.WrapTransport(&http.Transport{DialTLSContext: new(net.Dialer).DialContext})).Get("https://localhost:1")
-	equal(t, "names the dialer", strings.Contains(err.Error(), "DialTLSContext"), true)
+	WantEqual(t, "names the dialer", strings.Contains(err.Error(), "DialTLSContext"), true)
 	for want, server := range map[string]*http.Server{
 		"no TLSConfig":    {},
 		"no certificates": {TLSConfig: new(tls.Config)},
 		"TLSNextProto":    {TLSConfig: new(tls.Config), TLSNextProto: map[string]func(*http.Server, *tls.Conn, http.Handler){"x": nil}},
 	} {
 		server.Addr = "127.0.0.1:0"
-		equal(t, "error names "+want, strings.Contains(httpext.ListenAndServe(server).Error(), want), true)
+		WantEqual(t, "error names "+want, strings.Contains(httpext.ListenAndServe(server).Error(), want), true)
 	}
 }
 

@@ -161,7 +161,7 @@ func TestEmptyProtocolsMeanHTTP1(t *testing.T) {
 			}
 			getRoot(x)
 		})
-		equal(t, "what our "+string(ours)+" gives", notes, "HTTP/1.1 200 after 0s")
+		WantEqual(t, "what our "+string(ours)+" gives", notes, "HTTP/1.1 200 after 0s")
 	}
 }
 
@@ -285,7 +285,7 @@ func TestRefusedByName(t *testing.T) {
 			change(x)
 			noteRefusal(x)
 		})
-		equal(t, fmt.Sprintf("whether %q names %s", notes, want), strings.Contains(notes, want), true)
+		WantEqual(t, fmt.Sprintf("whether %q names %s", notes, want), strings.Contains(notes, want), true)
 	}
 	for _, protocol := range []string{"h2", "other"} {
 		want := fmt.Sprintf("TLSNextProto[%q]", protocol)
@@ -323,7 +323,7 @@ func TestOneServerOnManyListeners(t *testing.T) {
 		}
 		requests.Wait()
 		synctest.Wait()
-		equal(t, "the config is untouched", second.TLSConfig == config && config.NextProtos == nil, true)
+		WantEqual(t, "the config is untouched", second.TLSConfig == config && config.NextProtos == nil, true)
 	})
-	equal(t, "requests over HTTP/2", strings.Count(notes, "HTTP/2.0"), 4)
+	WantEqual(t, "requests over HTTP/2", strings.Count(notes, "HTTP/2.0"), 4)
 }

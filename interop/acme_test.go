@@ -86,7 +86,7 @@ func TestACMEPage(t *testing.T) {
 		"the tunnel":          testenv.Start(t, serve).Await(`listening on (\S+)\n`),
 		"the rebuilt program": startUnmodified(t, filePKI{dir: d.dir}, "HYBRIDTLS_CONFIG=rules.toml", "grpchealth", "server", "127.0.0.1:0").Await(`listening on (\S+)\n`),
 	}
-	equal(t, "the CA has fetched the answer to a challenge", challenges.Load() > 0, true)
+	WantEqual(t, "the CA has fetched the answer to a challenge", challenges.Load() > 0, true)
 	config := &tls.Config{ServerName: "localhost", RootCAs: Must(pki.LoadPool(filepath.Join(d.dir, "acme-root.pem")))}
 	presentTheFile := func() (serial string) {
 		issued := Must(pki.LoadKeyPair(filepath.Join(d.dir, "db.pem"), filepath.Join(d.dir, "db.key"))).Leaf
@@ -104,5 +104,5 @@ func TestACMEPage(t *testing.T) {
 	}
 	first := presentTheFile()
 	run(1)
-	equal(t, "the certificate is still the first", presentTheFile() == first, false)
+	WantEqual(t, "the certificate is still the first", presentTheFile() == first, false)
 }

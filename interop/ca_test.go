@@ -33,9 +33,7 @@ func newDesk(t *testing.T) desk {
 func (d desk) read(name string) string { return string(Must(os.ReadFile(filepath.Join(d.dir, name)))) }
 
 func (d desk) write(name, content string) {
-	if err := os.WriteFile(filepath.Join(d.dir, name), []byte(content), 0o600); err != nil {
-		d.t.Fatal(err)
-	}
+	PutFile(filepath.Join(d.dir, name), content)
 }
 
 func (d desk) command(line string) (cmd *exec.Cmd) {
@@ -69,7 +67,7 @@ func (d desk) refuse(line, cause string) string {
 	if p.Status() == 0 {
 		d.t.Errorf("%s succeeds", line)
 	}
-	contains(d.t, p.Output(), cause)
+	WantText(d.t, p.Output(), cause)
 	return p.Output()
 }
 
@@ -231,7 +229,7 @@ func TestPKCS12WithJava(t *testing.T) {
 			d.run("cert new --intermediate --scheme "+scheme,
 				"cert export --cert server.pem --key server.key --alias web --out ours.p12 --password-file password",
 				keytool+"ours.p12 -certreq -file signed.csr") // so Java can sign with the key
-			equal(t, "the request's key", keyDigests.FindString(d.run("cert show signed.csr")), keyDigests.FindString(d.run("cert show server.key")))
+			WantEqual(t, "the request's key", keyDigests.FindString(d.run("cert show signed.csr")), keyDigests.FindString(d.run("cert show server.key")))
 			d.run("keytool -importkeystore -srckeystore ours.p12 -srcstorepass $PASSWORD -destkeystore theirs.p12 -deststorepass $PASSWORD")
 			d.sameKeys("theirs.p12")
 		})

@@ -49,12 +49,12 @@ func TestChromiumUnderAPrivateMLDSARoot(t *testing.T) {
 			p := newPKI(t, scheme)
 			_, addr := startServe(t, p)
 			page := output(t, withPolicy(t, chromium(t, "https://"+addr), trusting(p)))
-			contains(t, page, "<td>"+scheme.Name()+", post-quantum")
+			WantText(t, page, "<td>"+scheme.Name()+", post-quantum")
 		})
 	}
 	_, addr := startServe(t, newPKI(t, mldsa.MLDSA44()))
 	page := output(t, withPolicy(t, chromium(t, "https://"+addr), trusting(newPKI(t, mldsa.MLDSA44()))))
-	contains(t, page, "ERR_CERT_AUTHORITY_INVALID")
+	WantText(t, page, "ERR_CERT_AUTHORITY_INVALID")
 }
 
 const hiddenName = "hidden.example"
@@ -79,10 +79,10 @@ func TestChromiumHidesTheNameAfterAChangeOfECHKeys(t *testing.T) {
 				"--cert", p.file(testpki.PublicName+".pem"), "--key", p.file(testpki.PublicName+".key"))
 			port, seen := tap(t, addr)
 			page := output(t, withPolicy(t, chromium(t, fmt.Sprintf("https://%s:%d", hiddenName, port)), policy))
-			contains(t, page, "<td>"+hiddenName)
-			equal(t, "ECH is accepted", strings.Contains(page, "<th>encrypted hello</th><td>x25519"), hides)
-			equal(t, "the public name is shown", strings.Contains(seen(), testpki.PublicName), true)
-			equal(t, "the hidden name is shown", strings.Contains(seen(), hiddenName), !hides)
+			WantText(t, page, "<td>"+hiddenName)
+			WantEqual(t, "ECH is accepted", strings.Contains(page, "<th>encrypted hello</th><td>x25519"), hides)
+			WantEqual(t, "the public name is shown", strings.Contains(seen(), testpki.PublicName), true)
+			WantEqual(t, "the hidden name is shown", strings.Contains(seen(), hiddenName), !hides)
 		})
 	}
 }
@@ -121,8 +121,7 @@ func serveDNS(t *testing.T, p filePKI, configs []byte) string {
 
 // tap forwards a port of its own to addr. seen returns all that clients have sent so far.
 func tap(t *testing.T, addr string) (port int, seen func() string) {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
+	listener := Loopback(t)
 	log := new(testenv.Process) // for its buffer, which has a lock
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -142,7 +141,7 @@ func loadInChromium(t *testing.T, addr string, trusted filePKI) {
 	pin := sha256.Sum256(trusted.Server.Leaf.RawSubjectPublicKeyInfo)
 	for protocol, flag := range map[string]string{"HTTP/2.0": "--disable-quic", "HTTP/3.0": "--origin-to-force-quic-on=" + addr} {
 		browser := chromium(t, "https://"+addr, flag, "--ignore-certificate-errors-spki-list="+base64.StdEncoding.EncodeToString(pin[:]))
-		contains(t, output(t, browser), "X25519MLKEM768, post-quantum", protocol)
+		WantText(t, output(t, browser), "X25519MLKEM768, post-quantum", protocol)
 	}
 }
 
@@ -166,8 +165,8 @@ func trusting(p filePKI) map[string]any {
 func withPolicy(t *testing.T, browser *exec.Cmd, policy map[string]any) *exec.Cmd {
 	dir := t.TempDir()
 	managed := filepath.Join(dir, "policies", "managed")
-	Must(0, os.MkdirAll(managed, 0o700))
-	Must(0, os.WriteFile(filepath.Join(managed, "test.json"), Must(json.Marshal(policy)), 0o600))
+	Succeed(os.MkdirAll(managed, 0o700))
+	PutFile(filepath.Join(managed, "test.json"), Must(json.Marshal(policy)))
 	unshare := []string{"--map-root-user", "--mount", "sh", "-c", `mount --bind "$0" /etc/chromium && exec "$@"`, dir}
 	if out, err := exec.Command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
 		t.Skipf("Chromium cannot be given a policy here: %v: %s", err, out)

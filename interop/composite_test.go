@@ -32,6 +32,6 @@ func TestCompositeHalvesWithOpenSSL(t *testing.T) {
 			Key       asn1.BitString
 		}{pkix.AlgorithmIdentifier{Algorithm: half.oid}, asn1.BitString{Bytes: half.key, BitLength: 8 * len(half.key)}}))))
 		d.write("signature", string(half.signature))
-		contains(t, d.run("openssl pkeyutl -verify -rawin -pubin -inkey key -in message -sigfile signature "+half.flags), "Verified Successfully")
+		WantText(t, d.run("openssl pkeyutl -verify -rawin -pubin -inkey key -in message -sigfile signature "+half.flags), "Verified Successfully")
 	}
 }

@@ -54,8 +54,8 @@ func TestRequestsThatBendDER(t *testing.T) {
 				t.Fatal("the request bends no rule")
 			}
 			d.write("device.csr", string(request))
-			contains(t, d.run("openssl req -inform der -in device.csr -verify -noout"), "verify OK")
-			contains(t, d.run(sign, "openssl verify -x509_strict -CAfile root.pem device.pem", "openssl x509 -in device.pem -noout -subject"), test.holder)
+			WantText(t, d.run("openssl req -inform der -in device.csr -verify -noout"), "verify OK")
+			WantText(t, d.run(sign, "openssl verify -x509_strict -CAfile root.pem device.pem", "openssl x509 -in device.pem -noout -subject"), test.holder)
 			d.write("device.csr", string(bytes.Replace(request, []byte("device"), []byte("router"), 1)))
 			d.refuse(sign, "signature")
 		})
@@ -79,6 +79,6 @@ func TestKeyStoreOfSeveralEntries(t *testing.T) {
 	d.refuse(export+"keys.p12", "keytool -list -rfc -alias NAME")
 	for _, alias := range []string{"web", "mail"} {
 		d.write("chosen.pem", d.run(keytool+"-list -rfc -alias "+alias))
-		contains(t, exported("chosen.pem"), alias+".test")
+		WantText(t, exported("chosen.pem"), alias+".test")
 	}
 }

@@ -58,7 +58,7 @@ func TestOpenSSLECH(t *testing.T) {
 				conn := tlsext.Client(Must(net.Dial("tcp", addr)), client.Clone())
 				chat(t, conn, peer, stdin)
 				r := conn.Report()
-				equal(t, "accepted, retried and resumed", [3]bool{r.ECHAccepted, r.Retried, r.Resumed}, [3]bool{true, only != groups, resumed})
+				WantEqual(t, "accepted, retried and resumed", [3]bool{r.ECHAccepted, r.Retried, r.Resumed}, [3]bool{true, only != groups, resumed})
 				conn.Close()
 			}
 
@@ -67,7 +67,7 @@ func TestOpenSSLECH(t *testing.T) {
 			peer.Await("ACCEPT")
 			_, err := tlsext.Dial("tcp", addr, &tls.Config{RootCAs: p.Roots, EncryptedClientHelloConfigList: theirs, ServerName: "localhost"})
 			rejection, ok := errors.AsType[*tls.ECHRejectionError](err)
-			equal(t, "OpenSSL has sent its config", ok && string(rejection.RetryConfigList) == string(ours), true)
+			WantEqual(t, "OpenSSL has sent its config", ok && string(rejection.RetryConfigList) == string(ours), true)
 		})
 		t.Run("our server, "+name, func(t *testing.T) {
 			server.EncryptedClientHelloKeys = Must(ech.LoadKeys(p.file("theirs.key")))
@@ -79,12 +79,12 @@ func TestOpenSSLECH(t *testing.T) {
 			chat(t, conn, peer, stdin)
 			peer.Await("ECH: success")
 			r := conn.Report()
-			equal(t, "report", [3]any{r.ECHKEM, r.ServerName, r.Retried}, [3]any{"P-256", "localhost", strings.Contains(groups, ":")})
+			WantEqual(t, "report", [3]any{r.ECHKEM, r.ServerName, r.Retried}, [3]any{"P-256", "localhost", strings.Contains(groups, ":")})
 
 			server.ClientAuth = tls.NoClientCert
 			conn, peer, _ = o.accept(t, p, server, nil, offering(ours)...)
 			_, err := io.ReadAll(conn)
-			contains(t, fmt.Sprint(err), "encrypted client hello required")
+			WantText(t, fmt.Sprint(err), "encrypted client hello required")
 			peer.Await("ECH: Got 1 retry-configs")
 		})
 	}
@@ -95,11 +95,11 @@ func TestOpenSSLUnderCNSA2(t *testing.T) {
 	cnsa2 := []tlsext.Option{tlsext.WithPolicy(tlsext.RequireCNSA2)}
 	o.bothRoles(t, p, cnsa2, []string{"-groups", "X25519MLKEM768:MLKEM1024"}, func(t *testing.T, conn *tlsext.Conn, _ *testenv.Process, _ io.Writer) {
 		r := conn.Report()
-		equal(t, "report", [4]string{r.Group, r.Signature, r.ClientSignature, r.CipherSuite}, [4]string{"MLKEM1024", "mldsa87", "mldsa87", "TLS_AES_256_GCM_SHA384"})
+		WantEqual(t, "report", [4]string{r.Group, r.Signature, r.ClientSignature, r.CipherSuite}, [4]string{"MLKEM1024", "mldsa87", "mldsa87", "TLS_AES_256_GCM_SHA384"})
 	})
 	_, server := p.configs()
 	conn, _, _ := o.accept(t, p, server, cnsa2, "-groups", "X25519MLKEM768")
-	equal(t, "refused by the policy", errors.Is(conn.Handshake(), tlsext.ErrPolicy), true)
+	WantEqual(t, "refused by the policy", errors.Is(conn.Handshake(), tlsext.ErrPolicy), true)
 }
 
 // OpenSSL lists the names of an intermediate that it does not have, and gets our announcement.
@@ -112,14 +112,14 @@ func TestOpenSSLAndAnnouncedCAs(t *testing.T) {
 	options := []tlsext.Option{tlsext.WithAnnouncedCAs(p.Root.Leaf, p.Intermediate.Leaf)}
 	args := []string{"-cert_chain", p.file("middle.pem")}
 	o.bothRoles(t, p, options, args, func(t *testing.T, conn *tlsext.Conn, _ *testenv.Process, _ io.Writer) {
-		equal(t, "certificates", len(conn.ConnectionState().PeerCertificates), 2)
+		WantEqual(t, "certificates", len(conn.ConnectionState().PeerCertificates), 2)
 	})
 
 	_, server := p.configs()
 	server.Certificates = []tls.Certificate{newPKI(t, mldsa.MLDSA44()).Server, p.Server}
 	conn, peer, stdin := o.accept(t, p, server, options, append(args, "-requestCAfile", p.file("middle.pem"))...)
 	chat(t, conn, peer, stdin)
-	equal(t, "the chain from the named CA", conn.Report().Signature, "ecdsa_secp256r1_sha256")
+	WantEqual(t, "the chain from the named CA", conn.Report().Signature, "ecdsa_secp256r1_sha256")
 }
 
 // The near end has a config that is out of date, and learns the new one from the far end.
@@ -144,11 +144,11 @@ func TestCommandsWithEverySaving(t *testing.T) {
 			if err := json.Unmarshal([]byte(out[strings.Index(out, "{"):]), &r); err != nil { // after a warning of the chain's size
 				t.Fatal(err, out)
 			}
-			equal(t, "report", [4]any{r.ECHKEM, r.PostQuantumECH, r.Group, r.PostQuantumAuthentication}, [4]any{"X-Wing", true, "MLKEM1024", true})
+			WantEqual(t, "report", [4]any{r.ECHKEM, r.PostQuantumECH, r.Group, r.PostQuantumAuthentication}, [4]any{"X-Wing", true, "MLKEM1024", true})
 			for _, m := range r.Messages {
-				equal(t, "an intermediate was sent", m.Name == "Certificate" && m.Bytes > 8000, false)
+				WantEqual(t, "an intermediate was sent", m.Name == "Certificate" && m.Bytes > 8000, false)
 			}
-			equal(t, "padded", r.Messages[0].Bytes == 6000, transport != nil)
+			WantEqual(t, "padded", r.Messages[0].Bytes == 6000, transport != nil)
 		}
 	}
 }

@@ -40,8 +40,8 @@ func TestUnmodifiedEtcd(t *testing.T) {
 		defer response.Body.Close()
 		return response.Status + " " + string(Must(io.ReadAll(response.Body))), nil
 	}
-	contains(t, Must(post(postQuantum, "/v3/kv/put", `{"key": "Zm9v", "value": "YmFy"}`)), "200 OK")
-	contains(t, Must(post(postQuantum, "/v3/kv/range", `{"key": "Zm9v"}`)), "200 OK", `"value":"YmFy"`)
+	WantText(t, Must(post(postQuantum, "/v3/kv/put", `{"key": "Zm9v", "value": "YmFy"}`)), "200 OK")
+	WantText(t, Must(post(postQuantum, "/v3/kv/range", `{"key": "Zm9v"}`)), "200 OK", `"value":"YmFy"`)
 	etcd.wasPostQuantum(t, "client", 1, scheme)
 	etcd.wasPostQuantum(t, "server", 3, scheme)
 	judgedBy(t, etcd.reports(t, "client", 1)[0], "cluster", "require-all")

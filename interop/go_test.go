@@ -84,16 +84,16 @@ func TestCryptoTLSGroups(t *testing.T) {
 				client.CurvePreferences, server.CurvePreferences = []tls.CurveID{tls.X25519MLKEM768, tls.X25519, group.ID}, []tls.CurveID{group.ID}
 				for _, resumed := range []bool{false, true} {
 					c, s := connect()
-					equal(t, "groups", [2]tls.CurveID{c.CurveID, s.CurveID}, [2]tls.CurveID{group.ID, group.ID})
-					equal(t, "resumed", [2]bool{c.DidResume, s.DidResume}, [2]bool{resumed, resumed})
+					WantEqual(t, "groups", [2]tls.CurveID{c.CurveID, s.CurveID}, [2]tls.CurveID{group.ID, group.ID})
+					WantEqual(t, "resumed", [2]bool{c.DidResume, s.DidResume}, [2]bool{resumed, resumed})
 					if !resumed {
-						equal(t, "retried", c.HelloRetryRequest && s.HelloRetryRequest, group.ID != tls.X25519MLKEM768 && group.ID != tls.X25519)
+						WantEqual(t, "retried", c.HelloRetryRequest && s.HelloRetryRequest, group.ID != tls.X25519MLKEM768 && group.ID != tls.X25519)
 					}
 				}
 			})
 		})
 	}
-	equal(t, "at least seven shared groups", shared >= 7, true)
+	WantEqual(t, "at least seven shared groups", shared >= 7, true)
 }
 
 func TestCryptoTLSCertificates(t *testing.T) {
@@ -112,7 +112,7 @@ func TestCryptoTLSCertificates(t *testing.T) {
 					config.Certificates[0].SupportedSignatureAlgorithms = []tls.SignatureScheme{scheme.CodePoint()}
 				}
 				c, s := connect()
-				equal(t, "verified chains", len(c.VerifiedChains)+len(s.VerifiedChains), 2)
+				WantEqual(t, "verified chains", len(c.VerifiedChains)+len(s.VerifiedChains), 2)
 			})
 		})
 	}
@@ -128,10 +128,10 @@ func TestCryptoTLSFeatures(t *testing.T) {
 		}
 		c, s := connect()
 		for _, state := range []tls.ConnectionState{c, s} {
-			equal(t, "state", fmt.Sprintf("%s %s %s %s", state.ServerName, state.NegotiatedProtocol, state.OCSPResponse, state.SignedCertificateTimestamps), "localhost b ocsp [sct]")
+			WantEqual(t, "state", fmt.Sprintf("%s %s %s %s", state.ServerName, state.NegotiatedProtocol, state.OCSPResponse, state.SignedCertificateTimestamps), "localhost b ocsp [sct]")
 		}
-		equal(t, "key log", clientLog.String(), serverLog.String())
-		equal(t, "exporter", string(Must(c.ExportKeyingMaterial("l", []byte("c"), 100))), string(Must(s.ExportKeyingMaterial("l", []byte("c"), 100))))
+		WantEqual(t, "key log", clientLog.String(), serverLog.String())
+		WantEqual(t, "exporter", string(Must(c.ExportKeyingMaterial("l", []byte("c"), 100))), string(Must(s.ExportKeyingMaterial("l", []byte("c"), 100))))
 	})
 }
 
@@ -143,7 +143,7 @@ func TestKyberDraftWithUTLS(t *testing.T) {
 	}, func(c net.Conn) *tlsext.Conn {
 		return tlsext.Server(c, &tls.Config{Certificates: []tls.Certificate{p.Server}})
 	})
-	equal(t, "group", s.Report().Group, "X25519Kyber768Draft00")
+	WantEqual(t, "group", s.Report().Group, "X25519Kyber768Draft00")
 }
 
 type noNetwork struct{}
@@ -172,7 +172,7 @@ func TestAutocert(t *testing.T) {
 	for _, transport := range []http.RoundTripper{httpext.WrapTransport(base), base} {
 		response := Must(transport.RoundTrip(Must(http.NewRequest("GET", "https://"+host, nil))))
 		response.Body.Close()
-		equal(t, "group", response.TLS.CurveID, tls.X25519MLKEM768)
-		equal(t, "the manager's certificate", response.TLS.PeerCertificates[0].Equal(cert.Leaf), true)
+		WantEqual(t, "group", response.TLS.CurveID, tls.X25519MLKEM768)
+		WantEqual(t, "the manager's certificate", response.TLS.PeerCertificates[0].Equal(cert.Leaf), true)
 	}
 }

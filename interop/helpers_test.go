@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -15,22 +14,6 @@ import (
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 )
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("no %q in:\n%s", want, text)
-		}
-	}
-}
 
 // A filePKI is a hierarchy that is also on disk, as NAME.pem and NAME.key.
 type filePKI struct {
@@ -47,8 +30,8 @@ func newPKI(t testing.TB, scheme sig.Scheme) filePKI {
 }
 
 func (p filePKI) write(name string, cert tls.Certificate) {
-	os.WriteFile(p.file(name+".pem"), pki.EncodeCertificates(cert.Certificate...), 0o600)
-	os.WriteFile(p.file(name+".key"), Must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)), 0o600)
+	PutFile(p.file(name+".pem"), pki.EncodeCertificates(cert.Certificate...))
+	PutFile(p.file(name+".key"), Must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil)))
 }
 
 func (p filePKI) file(name string) string { return filepath.Join(p.dir, name) }

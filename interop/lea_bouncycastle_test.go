@@ -2,7 +2,6 @@ package interop
 
 import (
 	"bytes"
-	"crypto/rand"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/ciphers"
@@ -13,14 +12,9 @@ import (
 // Both sides seal each message with a fresh key, and we open what the peer has sealed.
 func TestLEAWithBouncyCastle(t *testing.T) {
 	ask := startJavaDriver(t, "LeaDriver.java")
-	random := func(size int) []byte {
-		b := make([]byte, size)
-		rand.Read(b)
-		return b
-	}
 	for _, suite := range []ciphers.Suite{lea.LEA128GCM(), lea.LEA256GCM()} {
 		for _, size := range []int{0, 1, 15, 16, 17, 33, 255, 256, 257, 511, 1000, 4099, 1<<14 + 1} {
-			key, nonce, data, text := random(suite.KeySize), random(12), random(size%23), random(size)
+			key, nonce, data, text := RandomBytes(suite.KeySize), RandomBytes(12), RandomBytes(size%23), RandomBytes(size)
 			aead, theirs := Must(suite.NewAEAD(key)), ask(t, "%x %x %x %x", key, nonce, data, text)[0]
 			opened, err := aead.Open(nil, nonce, theirs, data)
 			if err != nil || !bytes.Equal(opened, text) || !bytes.Equal(aead.Seal(nil, nonce, text, data), theirs) {

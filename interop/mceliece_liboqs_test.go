@@ -20,9 +20,7 @@ func startLiboqs(t *testing.T, set mceliece.Scheme) func(method string, argument
 	driver := exec.Command(node, filepath.Join("liboqs", "driver.mjs"), library, strings.TrimPrefix(set.String(), "mceliece"))
 	driver.Stderr = t.Output()
 	stdin, replies := Must(driver.StdinPipe()), json.NewDecoder(Must(driver.StdoutPipe()))
-	if err := driver.Start(); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(driver.Start())
 	t.Cleanup(func() {
 		stdin.Close()
 		driver.Wait()

@@ -1,9 +1,9 @@
 package interop
 
 import (
-	"os"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 )
 
@@ -19,7 +19,7 @@ cluster {
 // startNATS starts a node, and returns its addresses for clients and for other nodes.
 func startNATS(t *testing.T, p filePKI, env string, args ...string) (node unmodified, addr, route string) {
 	p.issuePeer()
-	os.WriteFile(p.file("nats.conf"), []byte(natsConfig), 0o600)
+	PutFile(p.file("nats.conf"), natsConfig)
 	node = startUnmodified(t, p, env, "nats-server", append(args, "--config", "nats.conf")...)
 	addr = node.Await(`Listening for client connections on (\S+)\n`)
 	return node, addr, "nats://" + node.Await(`Listening for route connections on (\S+)\n`)

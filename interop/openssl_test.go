@@ -107,7 +107,7 @@ func TestOpenSSLGroups(t *testing.T) {
 			// Without a share, our client is asked to retry.
 			options := []tlsext.Option{tlsext.WithGroups(group), tlsext.WithKeyShares()}
 			o.bothRoles(t, p, options, []string{"-groups", name}, func(t *testing.T, conn *tlsext.Conn, _ *testenv.Process, _ io.Writer) {
-				equal(t, "group", conn.Report().Group, name)
+				WantEqual(t, "group", conn.Report().Group, name)
 			})
 		})
 	}
@@ -121,7 +121,7 @@ func TestOpenSSLCertificates(t *testing.T) {
 		t.Run(scheme.Name(), func(t *testing.T) {
 			o.bothRoles(t, newPKI(t, scheme), []tlsext.Option{tlsext.WithSchemes(scheme)}, nil, func(t *testing.T, conn *tlsext.Conn, _ *testenv.Process, _ io.Writer) {
 				r := conn.Report()
-				equal(t, "schemes", r.Signature+r.ClientSignature, scheme.Name()+scheme.Name())
+				WantEqual(t, "schemes", r.Signature+r.ClientSignature, scheme.Name()+scheme.Name())
 			})
 		})
 	}
@@ -133,7 +133,7 @@ func TestOpenSSLSuitesExporterAndKeyUpdate(t *testing.T) {
 		t.Run(suite, func(t *testing.T) {
 			args := []string{"-ciphersuites", suite, "-keymatexport", "label", "-record_padding", "256", "-msg"}
 			o.bothRoles(t, p, nil, args, func(t *testing.T, conn *tlsext.Conn, peer *testenv.Process, stdin io.Writer) {
-				equal(t, "suite", conn.Report().CipherSuite, suite)
+				WantEqual(t, "suite", conn.Report().CipherSuite, suite)
 				peer.Await(fmt.Sprintf("Keying material: %X", Must(conn.ExportKeyingMaterial("label", nil, 20))))
 				io.WriteString(stdin, "K\n") // update, and ask for the same
 				peer.Await(`>>> .*KeyUpdate`)
@@ -154,12 +154,12 @@ func TestOpenSSLResumption(t *testing.T) {
 		conn := Must(tlsext.Dial("tcp", addr, client))
 		chat(t, conn, peer, stdin)
 		conn.Close()
-		equal(t, "our client resumed", conn.Report().Resumed, resumed)
+		WantEqual(t, "our client resumed", conn.Report().Resumed, resumed)
 	}
 	for flag := range strings.FieldsSeq("-sess_out -sess_in") {
 		conn, peer, stdin := o.accept(t, p, server, nil, flag, p.file("session"))
 		chat(t, conn, peer, stdin)
-		equal(t, "our server resumed", conn.Report().Resumed, flag == "-sess_in")
+		WantEqual(t, "our server resumed", conn.Report().Resumed, flag == "-sess_in")
 	}
 }
 
@@ -170,13 +170,13 @@ func TestOpenSSLEarlyDataIsSkipped(t *testing.T) {
 	first.Await("Verification: OK")
 	io.WriteString(stdin, "after the tickets\n")
 	first.Await("after the tickets")
-	os.WriteFile(p.file("early"), make([]byte, 16384), 0o600)
+	PutFile(p.file("early"), make([]byte, 16384))
 	_, server := p.configs()
 	for _, options := range [][]tlsext.Option{nil, {tlsext.WithGroups(kex.All()[5])}} { // the second retries
 		conn, peer, stdin := o.accept(t, p, server, options, "-sess_in", p.file("session"), "-early_data", p.file("early"))
 		chat(t, conn, peer, stdin)
 		peer.Await("Early data was rejected")
-		equal(t, "early data was read", conn.Report().BytesReceived > 16384, true)
+		WantEqual(t, "early data was read", conn.Report().BytesReceived > 16384, true)
 	}
 }
 
@@ -195,8 +195,8 @@ func TestCommandWithOpenSSL(t *testing.T) {
 		_, _, addr := o.server(t, p, version)
 		return output(t, hybridtls(t, "connect", addr, "--json", "--ca", p.file("root.pem"), "--cert", p.file("client.pem"), "--key", p.file("client.key")))
 	}
-	contains(t, connect(p, "-tls1_3"), `"group":"X25519MLKEM768"`, `"post_quantum_authentication":true`)
-	contains(t, connect(newPKI(t, sig.ECDSAP256()), "-tls1_2"), `"why_classical":"peer_tls12"`)
+	WantText(t, connect(p, "-tls1_3"), `"group":"X25519MLKEM768"`, `"post_quantum_authentication":true`)
+	WantText(t, connect(newPKI(t, sig.ECDSAP256()), "-tls1_2"), `"why_classical":"peer_tls12"`)
 }
 
 // Behind one address, OpenSSL takes the client and sends several tickets, and then another server refuses it.

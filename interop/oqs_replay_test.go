@@ -93,9 +93,7 @@ func TestOQSRecord(t *testing.T) {
 				}
 				if *recordOQS {
 					text := append(pki.EncodeCertificates(p.Root.Leaf.Raw), pem.EncodeToMemory(&pem.Block{Type: "HANDSHAKE", Bytes: transcript})...)
-					if err := os.WriteFile(recordingFile(r.group, role), text, 0o644); err != nil {
-						t.Fatal(err)
-					}
+					Succeed(os.WriteFile(recordingFile(r.group, role), text, 0o644))
 				}
 			})
 		})
@@ -115,7 +113,7 @@ func TestOQSReplay(t *testing.T) {
 				}
 				// The signatures do not depend on the secret, so show that something does.
 				group.KEM = skewedKEM{group.KEM}
-				equal(t, "error with another secret", replay(t, group, scheme, role, root, block.Bytes), errFinished)
+				WantEqual(t, "error with another secret", replay(t, group, scheme, role, root, block.Bytes), errFinished)
 			})
 		}
 	}

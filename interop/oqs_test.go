@@ -104,7 +104,7 @@ func TestOQSGroups(t *testing.T) {
 				t.Setenv("OQS_CODEPOINT_"+strings.ToUpper(c.theirs), c.codePoint)
 			}
 			o.bothRoles(t, newPKI(t, sig.ECDSAP256()), options, []string{"-groups", c.theirs}, func(t *testing.T, conn *tlsext.Conn, _ *testenv.Process, _ io.Writer) {
-				equal(t, "group", conn.Report().Group, c.ours)
+				WantEqual(t, "group", conn.Report().Group, c.ours)
 			})
 		})
 	}
@@ -125,9 +125,9 @@ func TestOQSCertificates(t *testing.T) {
 	forFalconSchemes(t, func(t *testing.T, o openSSL, scheme sig.Scheme, p filePKI) {
 		o.bothRoles(t, p, nil, nil, func(t *testing.T, conn *tlsext.Conn, _ *testenv.Process, _ io.Writer) {
 			r := conn.Report()
-			equal(t, "server's scheme", r.Signature, scheme.Name())
-			equal(t, "client's scheme", r.ClientSignature, scheme.Name())
-			equal(t, "verified chains", len(conn.ConnectionState().VerifiedChains), 1)
+			WantEqual(t, "server's scheme", r.Signature, scheme.Name())
+			WantEqual(t, "client's scheme", r.ClientSignature, scheme.Name())
+			WantEqual(t, "verified chains", len(conn.ConnectionState().VerifiedChains), 1)
 		})
 	})
 }
@@ -136,7 +136,7 @@ func TestOQSRequestsAndCRLs(t *testing.T) {
 	forFalconSchemes(t, func(t *testing.T, o openSSL, _ sig.Scheme, p filePKI) {
 		set := pki.Builtin()
 		write := func(name, label string, der []byte) {
-			os.WriteFile(p.file(name), pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}), 0o600)
+			PutFile(p.file(name), pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}))
 		}
 		read := func(name string) *pki.File { return Must(set.ReadFile(p.file(name))) }
 
@@ -146,10 +146,10 @@ func TestOQSRequestsAndCRLs(t *testing.T) {
 		if _, err := set.Verify(Must(read("granted.pem").Certificates())[0], pki.VerifyOptions{Roots: p.Roots, DNSName: "db.test"}); err != nil {
 			t.Errorf("their certificate for our request: %v", err)
 		}
-		os.WriteFile(p.file("ca.cnf"), []byte("[ca]\ndefault_ca=c\n[c]\ndatabase=index\ndefault_md=default\ndefault_crl_days=1\n"), 0o600)
+		PutFile(p.file("ca.cnf"), "[ca]\ndefault_ca=c\n[c]\ndatabase=index\ndefault_md=default\ndefault_crl_days=1\n")
 		o.run(t, p, "req -config ca.cnf -new -key client.key -subj /CN=db -addext subjectAltName=DNS:db.test -out theirs.csr")
 		write("signed.pem", "CERTIFICATE", Must(set.SignRequest(Must(read("theirs.csr").Request()), &p.Root, pki.SignOptions{}))[0].Raw)
-		contains(t, o.run(t, p, "verify -x509_strict -check_ss_sig -CAfile root.pem -purpose sslserver -verify_hostname db.test signed.pem"), "signed.pem: OK")
+		WantText(t, o.run(t, p, "verify -x509_strict -check_ss_sig -CAfile root.pem -purpose sslserver -verify_hostname db.test signed.pem"), "signed.pem: OK")
 
 		// Each side revokes the server, and leaves the client.
 		write("ours.crl", "X509 CRL", Must(set.CreateCRL(&x509.RevocationList{
@@ -159,7 +159,7 @@ func TestOQSRequestsAndCRLs(t *testing.T) {
 		both := exec.Command(o.path, slices.Concat([]string{"verify"}, o.args, strings.Fields("-CAfile root.pem -crl_check -CRLfile ours.crl client.pem server.pem"))...)
 		both.Dir = p.dir
 		verdicts, _ := both.CombinedOutput() // fails for the server
-		contains(t, string(verdicts), "client.pem: OK", "certificate revoked", "server.pem: verification failed")
+		WantText(t, string(verdicts), "client.pem: OK", "certificate revoked", "server.pem: verification failed")
 
 		os.WriteFile(p.file("index"), nil, 0o600)
 		const ca = "ca -config ca.cnf -cert root.pem -keyfile root.key "

@@ -48,16 +48,12 @@ func (db postgres) own(t *testing.T, path string) {
 	if db.owner == nil {
 		return
 	}
-	if err := os.Chown(path, int(db.owner.Uid), int(db.owner.Gid)); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(os.Chown(path, int(db.owner.Uid), int(db.owner.Gid)))
 }
 
 func (db postgres) write(t *testing.T, name string, data []byte) {
 	path := filepath.Join(db.dir, name)
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	PutFile(path, data)
 	db.own(t, path)
 }
 
@@ -127,8 +123,8 @@ func TestUnmodifiedPgx(t *testing.T) {
 				"require": "channel binding is undefined for certificate signature algorithm",
 			} {
 				client := startPgx(t, p, env, addr, binding)
-				equal(t, "status", client.Status(), 1)
-				contains(t, client.Output(), want)
+				WantEqual(t, "status", client.Status(), 1)
+				WantText(t, client.Output(), want)
 			}
 		})
 	}
@@ -141,6 +137,6 @@ func TestPsqlThroughANearEnd(t *testing.T) {
 	for _, mode := range []string{"prefer", "disable"} {
 		psql := db.command("psql", "postgres://client:secret@"+near+"/postgres?require_auth=scram-sha-256&sslmode="+mode,
 			"-c", "select version || ' for ' || client_dn from pg_stat_ssl where pid = pg_backend_pid()")
-		contains(t, output(t, psql), postgresAnswer)
+		WantText(t, output(t, psql), postgresAnswer)
 	}
 }

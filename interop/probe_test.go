@@ -177,13 +177,13 @@ func agreesWithOpenSSL(t *testing.T, r probe.Result, args ...string) {
 	if leaf == nil || r.Verdict != verdict || len(r.Untested) > 0 || r.Chain[0].SHA256 != fmt.Sprintf("%x", sha256.Sum256(leaf.Bytes)) {
 		t.Fatalf("the probe says %+v\nand OpenSSL:\n%s", r, usual)
 	}
-	equal(t, "trusted", r.Trusted, true)
-	equal(t, "asks for a certificate", r.ClientCertificateRequested, strings.Contains(usual, "Requested Signature Algorithms"))
+	WantEqual(t, "trusted", r.Trusted, true)
+	WantEqual(t, "asks for a certificate", r.ClientCertificateRequested, strings.Contains(usual, "Requested Signature Algorithms"))
 	for flag, version := range map[string]string{"-tls1": "TLS 1.0", "-tls1_1": "TLS 1.1", "-tls1_2": "TLS 1.2", "-tls1_3": "TLS 1.3"} {
-		equal(t, version, slices.Contains(r.Versions, version), connects(flag))
+		WantEqual(t, version, slices.Contains(r.Versions, version), connects(flag))
 	}
 	for _, group := range []string{"X25519MLKEM768", "SecP256r1MLKEM768", "x25519", "x448", "P-256", "P-384", "P-521", "ffdhe2048"} {
-		equal(t, group, slices.Contains(r.Groups, group), connects("-tls1_3", "-groups", group))
+		WantEqual(t, group, slices.Contains(r.Groups, group), connects("-tls1_3", "-groups", group))
 	}
 }
 
@@ -208,15 +208,15 @@ func TestProbeOfRealServers(t *testing.T) {
 			url := server.protocol + "://" + addr
 			r := probeJSON(t, url, "--ca", p.file("root.pem"), "--thorough")
 			agreesWithOpenSSL(t, r, "-connect", addr, "-starttls", server.protocol)
-			equal(t, "post-quantum, if configured to be", r.Verdict == probe.PostQuantum || !strings.Contains(server.name, "ML-KEM"), true)
+			WantEqual(t, "post-quantum, if configured to be", r.Verdict == probe.PostQuantum || !strings.Contains(server.name, "ML-KEM"), true)
 			if bare := probeJSON(t, addr); len(bare.Versions) == 0 { // PostgreSQL also takes a hello at once
-				contains(t, bare.NextStep, url)
+				WantText(t, bare.NextStep, url)
 			} else {
-				equal(t, "verdict without STARTTLS", bare.Verdict, r.Verdict)
+				WantEqual(t, "verdict without STARTTLS", bare.Verdict, r.Verdict)
 			}
 
 			connect := []string{"connect", addr, "--starttls", server.protocol, "--ca", p.file("root.pem")}
-			contains(t, output(t, hybridtls(t, append(connect, "--json")...)), `"version":"`+r.Version)
+			WantText(t, output(t, hybridtls(t, append(connect, "--json")...)), `"version":"`+r.Version)
 			if server.say != "" {
 				cmd := hybridtls(t, connect...)
 				cmd.Stdin = strings.NewReader(server.say)
@@ -245,10 +245,10 @@ func TestProbeIsNotBlockedByMariaDB(t *testing.T) {
 	args := []string{"mysql://" + relay.Addr().String(), "--ca", p.file("root.pem"), "--timeout", "2s"}
 	for range 5 {
 		r := probeJSON(t, args...)
-		equal(t, r.Summary, fmt.Sprint(r.Verdict, r.Trusted), "classicaltrue")
+		WantEqual(t, r.Summary, fmt.Sprint(r.Verdict, r.Trusted), "classicaltrue")
 	}
 	probeJSON(t, append(args, "--thorough")...)
-	contains(t, probeJSON(t, args...).Summary, "is blocked")
+	WantText(t, probeJSON(t, args...).Summary, "is blocked")
 }
 
 func TestProbeOfOldServers(t *testing.T) {
@@ -262,9 +262,9 @@ func TestProbeOfOldServers(t *testing.T) {
 		args := append([]string{"s_server", "-www", "-accept", "127.0.0.1:0", "-cert", p.file("server.pem"), "-key", p.file("server.key")}, strings.Fields(flags)...)
 		addr := testenv.Start(t, exec.Command(findOpenSSL(t), args...)).Await(`ACCEPT (\S+)\n`)
 		r := probeJSON(t, addr, "--ca", p.file("root.pem"))
-		equal(t, flags, fmt.Sprint(r.Verdict, " ", r.Group), "classical "+group)
+		WantEqual(t, flags, fmt.Sprint(r.Verdict, " ", r.Group), "classical "+group)
 		if r.Version == "TLS 1.3" {
-			equal(t, "admits to not knowing the chain", slices.Contains(r.Untested, "chain"), true)
+			WantEqual(t, "admits to not knowing the chain", slices.Contains(r.Untested, "chain"), true)
 		} else {
 			agreesWithOpenSSL(t, r, "-connect", addr)
 		}

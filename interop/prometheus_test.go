@@ -25,6 +25,6 @@ func TestPrometheus(t *testing.T) {
 	client, server := newPKI(t, sig.ECDSAP256()).configs()
 	talk(t, func(c net.Conn) net.Conn { return tlsext.Client(c, client, observer) }, func(c net.Conn) net.Conn { return tlsext.Server(c, server, observer) })
 	metric := Must(registry.Gather())[0].Metric[0]
-	equal(t, "count", metric.Counter.GetValue(), 2)
-	equal(t, "group", metric.Label[1].GetValue(), "X25519MLKEM768")
+	WantEqual(t, "count", metric.Counter.GetValue(), 2)
+	WantEqual(t, "group", metric.Label[1].GetValue(), "X25519MLKEM768")
 }

@@ -32,8 +32,8 @@ func (p filePKI) scheme() sig.Scheme { return pki.Builtin().SchemeOf(p.Server.Le
 
 func judgedBy(t *testing.T, r report.Report, rule, policy string) {
 	t.Helper()
-	equal(t, "rule", r.Rule, rule)
-	equal(t, "policy", r.Policy, policy)
+	WantEqual(t, "rule", r.Rule, rule)
+	WantEqual(t, "policy", r.Policy, policy)
 }
 
 func refused(t *testing.T, r report.Report) {
@@ -72,19 +72,19 @@ func TestExceptionForOneClassicalServer(t *testing.T) {
 
 	// The same server gets no exception under another name.
 	program := startUnmodified(t, postQuantum, until("2999-12-31"), "fetch", inside, byName, byAddress)
-	equal(t, "status", program.Status(), 1)
-	contains(t, program.Output(), "inside, outside")
+	WantEqual(t, "status", program.Status(), 1)
+	WantText(t, program.Output(), "inside, outside")
 	reports := program.reports(t, "client", 3)
 	judgedBy(t, reports[0], "", "require-all")
-	equal(t, "signatures inside", reports[0].Signature+" "+reports[0].ClientSignature, scheme.Name()+" "+scheme.Name())
-	equal(t, "post-quantum authentication inside", reports[0].PostQuantumAuthentication, true)
+	WantEqual(t, "signatures inside", reports[0].Signature+" "+reports[0].ClientSignature, scheme.Name()+" "+scheme.Name())
+	WantEqual(t, "post-quantum authentication inside", reports[0].PostQuantumAuthentication, true)
 	judgedBy(t, reports[1], "payments", "require-kex")
-	equal(t, "post-quantum key exchange outside", reports[1].PostQuantumKeyExchange, true)
-	equal(t, "post-quantum authentication outside", reports[1].PostQuantumAuthentication, false)
+	WantEqual(t, "post-quantum key exchange outside", reports[1].PostQuantumKeyExchange, true)
+	WantEqual(t, "post-quantum authentication outside", reports[1].PostQuantumAuthentication, false)
 	judgedBy(t, reports[2], "", "require-all")
 	refused(t, reports[2])
 
 	lapsed := startUnmodified(t, postQuantum, until("2020-01-01"), "fetch", byName)
-	equal(t, "status after the last day", lapsed.Status(), 1)
+	WantEqual(t, "status after the last day", lapsed.Status(), 1)
 	refused(t, lapsed.reports(t, "client", 1)[0])
 }

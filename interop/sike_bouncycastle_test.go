@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/sike"
 )
 
@@ -75,9 +76,7 @@ func startJavaDriver(t *testing.T, program string) func(t *testing.T, format str
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := driver.Start(); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(driver.Start())
 	t.Cleanup(func() {
 		driver.Wait()
 		if t.Failed() {

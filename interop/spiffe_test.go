@@ -54,8 +54,8 @@ func TestUnmodifiedSPIFFE(t *testing.T) {
 		client := start(t, classical, prefer, "client", addr)
 		client.ends(t, policy, id)
 		r := server.reports(t, "server", 1)[0]
-		equal(t, "passed", r.Error == "", policy == prefer)
-		equal(t, "post-quantum authentication", r.PostQuantumAuthentication, false)
+		WantEqual(t, "passed", r.Error == "", policy == prefer)
+		WantEqual(t, "post-quantum authentication", r.PostQuantumAuthentication, false)
 	})
 	eachPolicy(t, "classical server", func(t *testing.T, policy string) {
 		_, addr := serve(t, classical, prefer)
@@ -66,6 +66,6 @@ func TestUnmodifiedSPIFFE(t *testing.T) {
 	t.Run("its own check still counts", func(t *testing.T) {
 		postQuantum.issueSVID("spiffe://other.example/workload")
 		start(t, postQuantum, requireAll, "client", addr).Status()
-		contains(t, server.reports(t, "server", 2)[1].Error, "other.example")
+		WantText(t, server.reports(t, "server", 2)[1].Error, "other.example")
 	})
 }

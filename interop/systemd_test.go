@@ -49,5 +49,5 @@ func TestSystemdPassesASocket(t *testing.T) {
 	client, _ := p.configs()
 	conn := Must(tlsext.Dial("tcp", addr, client))
 	defer conn.Close()
-	equal(t, "the answer", string(Must(io.ReadAll(conn))), "activated")
+	WantEqual(t, "the answer", string(Must(io.ReadAll(conn))), "activated")
 }

@@ -40,7 +40,7 @@ ciphersuites = TLS_AES_128_GCM_SHA256
 func startStunnel(b *testing.B, p filePKI, role, to string) string {
 	addr := freeAddr()
 	config := fmt.Appendf(nil, stunnelConfig, map[string]string{"client": "yes", "server": "no"}[role], addr, to, p.file(role+".pem"), p.file(role+".key"), p.file("root.pem"))
-	os.WriteFile(p.file(role+".conf"), config, 0o600)
+	PutFile(p.file(role+".conf"), config)
 	awaitPort(b, testenv.Start(b, exec.Command(findPeer(b, "HYBRIDTLS_STUNNEL", "stunnel"), p.file(role+".conf"))), addr)
 	return addr
 }
@@ -56,28 +56,17 @@ func startBare(b *testing.B, p filePKI, sink string) (far *testenv.Process, near
 
 // startSink answers the first byte of each connection, and closes after the client's end.
 func startSink(b *testing.B) string {
-	listener := loopback(b)
 	buffers := sync.Pool{New: func() any { return new([256 << 10]byte) }}
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
+	return AcceptAll(b, Loopback(b), func(conn net.Conn) {
+		io.CopyN(conn, struct{ io.Reader }{conn}, 1)
+		if _, err := conn.Read(make([]byte, 1)); err == nil {
+			buf := buffers.Get().(*[256 << 10]byte)
+			defer buffers.Put(buf)
+			for err == nil {
+				_, err = conn.Read(buf[:])
 			}
-			go func() {
-				defer conn.Close()
-				io.CopyN(conn, struct{ io.Reader }{conn}, 1)
-				if _, err := conn.Read(make([]byte, 1)); err == nil {
-					buf := buffers.Get().(*[256 << 10]byte)
-					defer buffers.Put(buf)
-					for err == nil {
-						_, err = conn.Read(buf[:])
-					}
-				}
-			}()
 		}
-	}()
-	return listener.Addr().String()
+	})
 }
 
 type halfCloser interface {

@@ -27,12 +27,6 @@ func startListener(t testing.TB, flags []string, args ...string) (*testenv.Proce
 	return process, process.Await(`listening on (\S+)\n`)
 }
 
-func loopback(t testing.TB) *net.TCPListener {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0")).(*net.TCPListener)
-	t.Cleanup(func() { listener.Close() })
-	return listener
-}
-
 func accept(t testing.TB, listener *net.TCPListener) *net.TCPConn {
 	listener.SetDeadline(time.Now().Add(time.Minute))
 	return own(t, Must(listener.Accept()))
@@ -72,9 +66,9 @@ listen writer
 
 func TestProxyProtocolWithHAProxy(t *testing.T) {
 	haproxy := findPeer(t, "HYBRIDTLS_HAPROXY", "haproxy")
-	p, reader, writer, backend := newPKI(t, sig.ECDSAP256()), freeAddr(), freeAddr(), loopback(t)
-	os.WriteFile(p.file("pair.pem"), append(Must(os.ReadFile(p.file("server.pem"))), Must(os.ReadFile(p.file("server.key")))...), 0o600)
-	os.WriteFile(p.file("haproxy.cfg"), fmt.Appendf(nil, haproxyConfig, reader, writer, p.file("pair.pem"), p.file("root.pem"), backend.Addr()), 0o600)
+	p, reader, writer, backend := newPKI(t, sig.ECDSAP256()), freeAddr(), freeAddr(), Loopback(t)
+	PutFile(p.file("pair.pem"), append(Must(os.ReadFile(p.file("server.pem"))), Must(os.ReadFile(p.file("server.key")))...))
+	PutFile(p.file("haproxy.cfg"), fmt.Appendf(nil, haproxyConfig, reader, writer, p.file("pair.pem"), p.file("root.pem"), backend.Addr()))
 	awaitPort(t, testenv.Start(t, exec.Command(haproxy, "-db", "-f", p.file("haproxy.cfg"))), reader)
 
 	const request = "GET / HTTP/1.0\r\n\r\n"
@@ -83,7 +77,7 @@ func TestProxyProtocolWithHAProxy(t *testing.T) {
 		client := hybridtls(t, append(p.flags("client"), "connect", addr, "--servername", "localhost", fmt.Sprint("--quic=", transport == "quic"))...)
 		client.Stdin = strings.NewReader(request)
 		page := output(t, client)
-		contains(t, page, server.Await(`transport=`+transport+`.* remote_addr=(\S+)`)+" "+addr+" localhost")
+		WantText(t, page, server.Await(`transport=`+transport+`.* remote_addr=(\S+)`)+" "+addr+" localhost")
 	}
 
 	_, addr = startListener(t, p.flags("server"), "serve", "--proxy-protocol", "--forward", backend.Addr().String())

@@ -33,7 +33,7 @@ func newSites(t *testing.T, scheme sig.Scheme) (postQuantum, classical filePKI) 
 	postQuantum, classical = newPKI(t, scheme), newPKI(t, sig.ECDSAP256())
 	roots := pki.EncodeCertificates(postQuantum.Root.Leaf.Raw, classical.Root.Leaf.Raw)
 	for _, p := range []filePKI{postQuantum, classical} {
-		os.WriteFile(p.file("roots.pem"), roots, 0o600)
+		PutFile(p.file("roots.pem"), roots)
 	}
 	return postQuantum, classical
 }
@@ -69,8 +69,8 @@ func startUnmodified(t *testing.T, p filePKI, env, name string, args ...string) 
 // succeeds waits for the program to end well, with that output.
 func (u unmodified) succeeds(t *testing.T, want string) {
 	t.Helper()
-	equal(t, "status", u.Status(), 0)
-	contains(t, u.Output(), want)
+	WantEqual(t, "status", u.Status(), 0)
+	WantText(t, u.Output(), want)
 }
 
 // reports waits until the log has n reports or more of a role, and returns all of that role.
@@ -101,13 +101,13 @@ func (u unmodified) reports(t *testing.T, role string, n int) []report.Report {
 func (u unmodified) wasPostQuantum(t *testing.T, role string, n int, scheme sig.Scheme) {
 	t.Helper()
 	for _, r := range u.reports(t, role, n) {
-		equal(t, "error", r.Error, "")
-		equal(t, "engine", r.Engine, "hybridtls")
-		equal(t, "group", r.Group, tls.X25519MLKEM768.String())
-		equal(t, "server's signature", r.Signature, scheme.Name())
-		equal(t, "client's signature", r.ClientSignature, scheme.Name())
-		equal(t, "post-quantum key exchange", r.PostQuantumKeyExchange, true)
-		equal(t, "post-quantum authentication", r.PostQuantumAuthentication, true)
+		WantEqual(t, "error", r.Error, "")
+		WantEqual(t, "engine", r.Engine, "hybridtls")
+		WantEqual(t, "group", r.Group, tls.X25519MLKEM768.String())
+		WantEqual(t, "server's signature", r.Signature, scheme.Name())
+		WantEqual(t, "client's signature", r.ClientSignature, scheme.Name())
+		WantEqual(t, "post-quantum key exchange", r.PostQuantumKeyExchange, true)
+		WantEqual(t, "post-quantum authentication", r.PostQuantumAuthentication, true)
 	}
 }
 
@@ -120,7 +120,7 @@ func (u unmodified) judged(t *testing.T, role, policy string) {
 	t.Helper()
 	r := u.reports(t, role, 1)[0]
 	if policy == prefer {
-		equal(t, "error", r.Error, "")
+		WantEqual(t, "error", r.Error, "")
 	} else {
 		refused(t, r)
 	}
@@ -141,7 +141,7 @@ func (u unmodified) ends(t *testing.T, policy, answer string) {
 	if policy == prefer {
 		u.succeeds(t, answer)
 	} else {
-		equal(t, "status", u.Status(), 1)
+		WantEqual(t, "status", u.Status(), 1)
 	}
 }
 

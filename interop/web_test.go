@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -32,7 +31,7 @@ func TestCurl(t *testing.T) {
 		"--tls-max 1.2": `"why_classical":"peer_tls12"`,
 	} {
 		args := append(strings.Fields(flags), "-sS", "--noproxy", "*", "--cacert", p.file("root.pem"), "--cert", p.file("client.pem"), "--key", p.file("client.key"), "https://"+addr)
-		contains(t, output(t, exec.Command(curl, args...)), want, `"peer_subject":"CN=client"`)
+		WantText(t, output(t, exec.Command(curl, args...)), want, `"peer_subject":"CN=client"`)
 	}
 }
 
@@ -54,16 +53,16 @@ func TestNginx(t *testing.T) {
 	nginx := findPeer(t, "HYBRIDTLS_NGINX", "nginx")
 	for version, advice := range map[string]string{"TLSv1.3": "Enable X25519MLKEM768", "TLSv1.2": "Enable TLS 1.3"} {
 		p, addr := newPKI(t, sig.ECDSAP256()), freeAddr()
-		os.WriteFile(p.file("nginx.conf"), fmt.Appendf(nil, nginxConfig, addr, version), 0o600)
+		PutFile(p.file("nginx.conf"), fmt.Appendf(nil, nginxConfig, addr, version))
 		peer := testenv.Start(t, exec.Command(nginx, "-p", p.dir, "-c", p.file("nginx.conf")))
 		awaitPort(t, peer, addr)
 		probe := testenv.Start(t, hybridtls(t, "probe", addr, "--json", "--ca", p.file("root.pem")))
-		equal(t, "status of probe", probe.Status(), 1)
-		contains(t, probe.Output(), `"verdict":"classical"`, `"group":"x25519"`, `"trusted":true`, advice)
+		WantEqual(t, "status of probe", probe.Status(), 1)
+		WantText(t, probe.Output(), `"verdict":"classical"`, `"group":"x25519"`, `"trusted":true`, advice)
 
 		client, _ := p.configs()
 		response := Must(httpext.NewTransport(client).RoundTrip(Must(http.NewRequest("GET", "https://"+addr, nil))))
-		equal(t, "page", string(Must(io.ReadAll(response.Body))), "HTTP/2.0 "+version)
+		WantEqual(t, "page", string(Must(io.ReadAll(response.Body))), "HTTP/2.0 "+version)
 	}
 }
 
@@ -75,7 +74,7 @@ func TestStockQUICGo(t *testing.T) {
 	transport := &http3.Transport{TLSClientConfig: client}
 	defer transport.Close()
 	response := Must(transport.RoundTrip(Must(http.NewRequest("GET", "https://"+addr, nil))))
-	contains(t, string(Must(io.ReadAll(response.Body))), `"transport":"quic"`, `"engine":"hybridtls"`, `"group":"X25519MLKEM768"`)
+	WantText(t, string(Must(io.ReadAll(response.Body))), `"transport":"quic"`, `"engine":"hybridtls"`, `"group":"X25519MLKEM768"`)
 
 	socket := Must(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer socket.Close()
@@ -86,5 +85,5 @@ func TestStockQUICGo(t *testing.T) {
 	defer stock.Close()
 	connect := hybridtls(t, "connect", socket.LocalAddr().String(), "--quic", "--reconnect",
 		"--ca", p.file("root.pem"), "--cert", p.file("client.pem"), "--key", p.file("client.key"))
-	contains(t, output(t, connect), "stock saw X25519MLKEM768 true")
+	WantText(t, output(t, connect), "stock saw X25519MLKEM768 true")
 }

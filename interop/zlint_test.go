@@ -21,9 +21,7 @@ func TestZlintFindsNothingAgainstRFC5280(t *testing.T) {
 		cmd := exec.Command(zlint, "-includeSources", "RFC5280", file)
 		cmd.Dir = d.dir
 		var lints map[string]struct{ Result, Details string }
-		if err := json.Unmarshal(Must(cmd.Output()), &lints); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(json.Unmarshal(Must(cmd.Output()), &lints))
 		passed := 0
 		for name, lint := range lints {
 			switch lint.Result {

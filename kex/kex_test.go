@@ -65,10 +65,10 @@ func TestGroups(t *testing.T) {
 			}
 
 			for _, position := range []int{0, len(ciphertext) / 2, len(ciphertext) - 2} {
-				if other, err := key.Decapsulate(flipped(ciphertext, position)); err == nil && bytes.Equal(other, secret) {
+				if other, err := key.Decapsulate(Flipped(ciphertext, 8*position+2)); err == nil && bytes.Equal(other, secret) {
 					t.Errorf("byte %d of the ciphertext does not matter", position)
 				}
-				if sent, text, err := g.KEM.Encapsulate(flipped(public, position)); err == nil && bytes.Equal(sent, Must(key.Decapsulate(text))) {
+				if sent, text, err := g.KEM.Encapsulate(Flipped(public, 8*position+2)); err == nil && bytes.Equal(sent, Must(key.Decapsulate(text))) {
 					t.Errorf("byte %d of the key does not matter", position)
 				}
 			}
@@ -99,12 +99,6 @@ func TestGroups(t *testing.T) {
 			}
 		})
 	}
-}
-
-func flipped(b []byte, position int) []byte {
-	b = slices.Clone(b)
-	b[position] ^= 4
-	return b
 }
 
 func byName(name string) hybrid.KEM {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,11 +67,11 @@ func (s stack) template() *tls.Config {
 // watchTrust returns a Watcher of one file, and a function that replaces that file.
 func watchTrust(t *testing.T, partial bool, blocks ...[]byte) (*pki.Watcher, func(...[]byte)) {
 	name := filepath.Join(t.TempDir(), "trust")
-	Must(0, os.WriteFile(name, slices.Concat(blocks...), 0o600))
+	PutFile(name, slices.Concat(blocks...))
 	w := Must(pki.Watch(t.Context(), pki.WatchOptions{Roots: []string{name}, PartialCRLs: partial, Warn: func(error) {}}))
 	return w, func(blocks ...[]byte) {
-		Must(0, os.WriteFile(name, slices.Concat(blocks...), 0o600))
-		Must(0, w.Reload())
+		PutFile(name, slices.Concat(blocks...))
+		Succeed(w.Reload())
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/probe"
 )
 
@@ -30,9 +31,7 @@ func TestOurOwnFailuresAreNotTheServers(t *testing.T) {
 		}
 		return
 	}
-	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 24, Max: 24}); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 24, Max: 24}))
 	probe.All(t.Context(), slices.Repeat([]string{addr}, 40), probe.Options{}, 40, func(_ int, r probe.Result) {
 		if r.Verdict != probe.PostQuantum || len(r.Untested) > 0 {
 			t.Errorf("with few descriptors: %+v", r)

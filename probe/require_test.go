@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/classical"
@@ -125,7 +126,7 @@ func TestEveryAddress(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	serveOn(t, older, std(versions(0, tls.VersionTLS12)))
+	AcceptAll(t, older, std(versions(0, tls.VersionTLS12)))
 	testenv.Resolve(t, map[string][]string{"fleet.test": {"127.0.0.1", "127.0.0.2"}, "half.test": {"127.0.0.3", "127.0.0.1"}})
 	if r := probe.Probe(t.Context(), "fleet.test:"+port, probe.Options{}); r.Verdict != probe.Classical || len(r.Addresses) != 2 || !finds(r, "addresses differ") {
 		t.Errorf("%+v", r)

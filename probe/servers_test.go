@@ -25,20 +25,7 @@ var (
 )
 
 func serve(t testing.TB, handle func(net.Conn)) string {
-	return serveOn(t, Must(net.Listen("tcp", "127.0.0.1:0")), handle)
-}
-
-func serveOn(t testing.TB, listener net.Listener, handle func(net.Conn)) string {
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() {
-				defer conn.Close()
-				handle(conn)
-			}()
-		}
-	}()
-	return listener.Addr().String()
+	return AcceptAll(t, Must(net.Listen("tcp", "127.0.0.1:0")), handle)
 }
 
 func config(edit func(*tls.Config)) *tls.Config {

@@ -24,10 +24,10 @@ func TestCNSA2HasNoEarlyData(t *testing.T) {
 		echo(listening, ext(server, group, tlsext.WithPolicy(policies[1])), &quic.Config{Allow0RTT: true})
 		for _, resumed := range []bool{false, true} {
 			conn := Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
-			equal(t, "ping", ping(conn), nil)
+			WantEqual(t, "ping", ping(conn), nil)
 			cache.wait(t)
 			r := quicext.Report(conn)
-			equal(t, "resumed, and with early data", [2]bool{r.Resumed, r.EarlyData}, [2]bool{resumed, resumed && policies[0] == policies[1]})
+			WantEqual(t, "resumed, and with early data", [2]bool{r.Resumed, r.EarlyData}, [2]bool{resumed, resumed && policies[0] == policies[1]})
 		}
 	}
 }

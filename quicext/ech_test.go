@@ -34,7 +34,7 @@ func TestECHWithCryptoTLS(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		equal(t, "accepted", [2]bool{quicext.Report(c).ECHAccepted, quicext.Report(s).ECHAccepted}, [2]bool{true, true})
+		WantEqual(t, "accepted", [2]bool{quicext.Report(c).ECHAccepted, quicext.Report(s).ECHAccepted}, [2]bool{true, true})
 	}
 }
 
@@ -49,10 +49,10 @@ func TestECHWithEarlyDataAndPadding(t *testing.T) {
 	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
 	for _, resumed := range []bool{false, true} {
 		conn := Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), client, nil))
-		equal(t, "ping", ping(conn), nil)
+		WantEqual(t, "ping", ping(conn), nil)
 		<-cache.stored
 		r := quicext.Report(conn)
-		equal(t, "report", [4]any{r.PostQuantumECH, r.Resumed, r.EarlyData, r.Messages[0].Bytes}, [4]any{true, resumed, resumed, 6000})
+		WantEqual(t, "report", [4]any{r.PostQuantumECH, r.Resumed, r.EarlyData, r.Messages[0].Bytes}, [4]any{true, resumed, resumed, 6000})
 	}
 }
 
@@ -66,13 +66,13 @@ func TestECHRejectedAfterEarlyData(t *testing.T) {
 	client.ClientSessionCache = cache
 	listening := socket(t)
 	echo(listening, ext(server), &quic.Config{Allow0RTT: true})
-	equal(t, "ping", ping(Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil))), nil)
+	WantEqual(t, "ping", ping(Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil))), nil)
 	cache.wait(t)
 
 	testpki.UseECH(client) // a key that the server lacks
 	conn, err := socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client), nil)
 	if err == nil {
-		equal(t, "answered", ping(conn) == nil, false)
+		WantEqual(t, "answered", ping(conn) == nil, false)
 		<-conn.Context().Done()
 		err = context.Cause(conn.Context())
 	}
@@ -88,7 +88,7 @@ func TestWhatSavesRoundTripsNeedsTheHook(t *testing.T) {
 		tlsext.WithCipherSuites(tls.TLS_AES_256_GCM_SHA384), tlsext.WithPolicy(tlsext.RequireCNSA2),
 	} {
 		_, err := quicext.ClientConfig(client, option)
-		equal(t, "refused", errors.Is(err, quicext.ErrNotHooked), !quicext.Hooked())
+		WantEqual(t, "refused", errors.Is(err, quicext.ErrNotHooked), !quicext.Hooked())
 	}
 }
 
@@ -98,7 +98,7 @@ func flight(t *testing.T, client, server *tls.Config) (size int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "accepted", quicext.Report(s).ECHAccepted, true)
+	WantEqual(t, "accepted", quicext.Report(s).ECHAccepted, true)
 	return int(quicext.Report(s).BytesSent)
 }
 
@@ -148,8 +148,8 @@ func TestECHHidesTheSiteInTickets(t *testing.T) {
 		cache.wait(t)
 		session, _ := cache.Get(client.ServerName)
 		ticket, _, _ := session.ResumptionState()
-		equal(t, "there is a ticket", len(ticket) > 0, true)
+		WantEqual(t, "there is a ticket", len(ticket) > 0, true)
 		sizes[len(ticket)] = true
 	}
-	equal(t, "different sizes of the ticket", len(sizes), 1)
+	WantEqual(t, "different sizes of the ticket", len(sizes), 1)
 }

@@ -29,7 +29,7 @@ import (
 func TestHooked(t *testing.T) {
 	const marker = "HYBRIDTLS_WANT_HOOK"
 	if os.Getenv(marker) != "" {
-		equal(t, "hooked", quicext.Hooked(), true)
+		WantEqual(t, "hooked", quicext.Hooked(), true)
 		return
 	}
 	if testing.Short() || quicext.Hooked() {
@@ -49,13 +49,6 @@ func needHook(t testing.TB) {
 }
 
 const patience = 30 * time.Second
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
 
 func hierarchy(scheme sig.Scheme) *pki.Hierarchy {
 	return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, Intermediate: true}))

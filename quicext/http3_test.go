@@ -44,7 +44,7 @@ func get(t *testing.T, url string, config *tls.Config) tlsext.Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "body", string(Must(io.ReadAll(response.Body))), "hello")
+	WantEqual(t, "body", string(Must(io.ReadAll(response.Body))), "hello")
 	<-conn.HandshakeComplete()
 	return quicext.Report(conn)
 }
@@ -67,12 +67,12 @@ func visit(t *testing.T, client, server *tls.Config, option tlsext.Option) (firs
 	first = get(t, url, client)
 	cache.wait(t)
 	second = get(t, url, client)
-	equal(t, "first is resumed", first.Resumed || first.EarlyData, false)
-	equal(t, "second has 0-RTT", second.Resumed && second.EarlyData, true)
+	WantEqual(t, "first is resumed", first.Resumed || first.EarlyData, false)
+	WantEqual(t, "second has 0-RTT", second.Resumed && second.EarlyData, true)
 	<-seen
 	request := <-seen
-	equal(t, "client's chains", len(request.TLS.VerifiedChains), 1)
-	equal(t, "server's group", quicext.ReportOf(request.TLS).Group, first.Group)
+	WantEqual(t, "client's chains", len(request.TLS.VerifiedChains), 1)
+	WantEqual(t, "server's group", quicext.ReportOf(request.TLS).Group, first.Group)
 	return first, second
 }
 
@@ -83,15 +83,15 @@ func TestEveryGroup(t *testing.T) {
 			client, server := configs(bestPKI())
 			client.Certificates = []tls.Certificate{bestPKI().Client}
 			if _, err := quicext.Config(client, tlsext.WithGroups(group)); err != nil {
-				equal(t, "needs the hook", errors.Is(err, quicext.ErrNotHooked) && !quicext.Hooked(), true)
-				equal(t, "is standard", group.ID == tls.X25519MLKEM768 || group.ID == tls.X25519, false)
+				WantEqual(t, "needs the hook", errors.Is(err, quicext.ErrNotHooked) && !quicext.Hooked(), true)
+				WantEqual(t, "is standard", group.ID == tls.X25519MLKEM768 || group.ID == tls.X25519, false)
 				return
 			}
 			first, second := visit(t, client, server, tlsext.WithGroups(group))
 			for _, r := range []tlsext.Report{first, second} {
-				equal(t, "report", [3]string{r.Transport, r.Group, r.ALPN}, [3]string{"quic", group.Name, "h3"})
-				equal(t, "post-quantum", r.PostQuantumKeyExchange, group.Class == hybrid.PostQuantum && (quicext.Hooked() || !r.EarlyData))
-				equal(t, "our engine", r.Engine == "hybridtls", quicext.Hooked())
+				WantEqual(t, "report", [3]string{r.Transport, r.Group, r.ALPN}, [3]string{"quic", group.Name, "h3"})
+				WantEqual(t, "post-quantum", r.PostQuantumKeyExchange, group.Class == hybrid.PostQuantum && (quicext.Hooked() || !r.EarlyData))
+				WantEqual(t, "our engine", r.Engine == "hybridtls", quicext.Hooked())
 			}
 		})
 	}
@@ -115,8 +115,8 @@ func TestEveryScheme(t *testing.T) {
 			client.Certificates, server.Certificates = []tls.Certificate{cert}, []tls.Certificate{cert}
 			first, second := visit(t, client, server, tlsext.WithSchemes(scheme))
 			for _, r := range []tlsext.Report{first, second} {
-				equal(t, "schemes", [2]string{r.Signature, r.ClientSignature}, [2]string{scheme.Name(), scheme.Name()})
-				equal(t, "post-quantum", r.PostQuantumAuthentication, scheme.PostQuantum())
+				WantEqual(t, "schemes", [2]string{r.Signature, r.ClientSignature}, [2]string{scheme.Name(), scheme.Name()})
+				WantEqual(t, "post-quantum", r.PostQuantumAuthentication, scheme.PostQuantum())
 			}
 		})
 	}
@@ -150,7 +150,7 @@ func TestEarlyDataIsRefused(t *testing.T) {
 			url, _ := serveHTTP3(t, ext(server), nil)
 			get(t, url, client)
 			cache.wait(t)
-			equal(t, "0-RTT with nothing changed", get(t, url, client).EarlyData, true)
+			WantEqual(t, "0-RTT with nothing changed", get(t, url, client).EarlyData, true)
 			cache.wait(t)
 
 			if test.config != nil {
@@ -158,8 +158,8 @@ func TestEarlyDataIsRefused(t *testing.T) {
 			}
 			url, _ = serveHTTP3(t, ext(server, test.options...), test.server)
 			r := offerEarlyData(t, url, client)
-			equal(t, "0-RTT", r.EarlyData, false)
-			equal(t, "resumed", r.Resumed, test.resumes)
+			WantEqual(t, "0-RTT", r.EarlyData, false)
+			WantEqual(t, "resumed", r.Resumed, test.resumes)
 		})
 	}
 }

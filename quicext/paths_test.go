@@ -13,6 +13,7 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/testutils/simnet"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -94,11 +95,11 @@ func (p *path) run(t *testing.T, h *pki.Hierarchy) (took time.Duration) {
 			t.Fatal(err)
 		}
 		took = time.Since(start)
-		equal(t, "ping", ping(conn), nil)
-		equal(t, "group", conn.ConnectionState().TLS.CurveID, tls.X25519MLKEM768)
-		equal(t, "post-quantum authentication", quicext.Report(conn).PostQuantumAuthentication, quicext.Hooked())
+		WantEqual(t, "ping", ping(conn), nil)
+		WantEqual(t, "group", conn.ConnectionState().TLS.CurveID, tls.X25519MLKEM768)
+		WantEqual(t, "post-quantum authentication", quicext.Report(conn).PostQuantumAuthentication, quicext.Hooked())
 		time.Sleep(2 * time.Second)
-		equal(t, "connections", len(accepted), 1)
+		WantEqual(t, "connections", len(accepted), 1)
 	})
 	return took
 }
@@ -112,7 +113,7 @@ func TestOneRoundTrip(t *testing.T) {
 	}{{"falcon512", falconPKI(), 1}, {"mldsa65", hierarchy(mldsa.MLDSA65()), 2}} {
 		took := new(path).run(t, row.h)
 		t.Logf("X25519MLKEM768, %s leaf and intermediate, on a path of %v: %v", row.name, rtt, took)
-		equal(t, "round trips with "+row.name, int(took/rtt), row.trips)
+		WantEqual(t, "round trips with "+row.name, int(took/rtt), row.trips)
 	}
 }
 
@@ -131,9 +132,9 @@ func TestEveryChainInOneRoundTrip(t *testing.T) {
 			t.Logf("%s, datagrams of %d: hellos of %v bytes", scheme.Name(), datagram, hellos)
 
 			waits := scheme != falcon.Falcon512()
-			equal(t, scheme.Name()+": round trips", got, [4]int{map[bool]int{false: 1, true: 2}[waits], 1, 1, 1})
-			equal(t, "the first hello is padded", hellos[0] > 2000, false)
-			equal(t, "later ones are padded, alike", [2]bool{hellos[1] > 2000, max(hellos[2]-hellos[1], hellos[1]-hellos[2]) < 50}, [2]bool{waits, true})
+			WantEqual(t, scheme.Name()+": round trips", got, [4]int{map[bool]int{false: 1, true: 2}[waits], 1, 1, 1})
+			WantEqual(t, "the first hello is padded", hellos[0] > 2000, false)
+			WantEqual(t, "later ones are padded, alike", [2]bool{hellos[1] > 2000, max(hellos[2]-hellos[1], hellos[1]-hellos[2]) < 50}, [2]bool{waits, true})
 		}
 	}
 }
@@ -149,7 +150,7 @@ func TestPaddingIsForgotten(t *testing.T) {
 	for _, h := range []*pki.Hierarchy{large, small, small} {
 		p.run(t, h)
 	}
-	equal(t, "padded", [3]bool(hellos), [3]bool{false, true, false})
+	WantEqual(t, "padded", [3]bool(hellos), [3]bool{false, true, false})
 
 	hellos = nil
 	p.run(t, large)
@@ -158,7 +159,7 @@ func TestPaddingIsForgotten(t *testing.T) {
 		t.Fatal("an untrusted server passes")
 	}
 	p.run(t, large)
-	equal(t, "padded, around a failure", [3]bool(hellos), [3]bool{false, true, false})
+	WantEqual(t, "padded, around a failure", [3]bool(hellos), [3]bool{false, true, false})
 }
 
 func TestBadPaths(t *testing.T) {

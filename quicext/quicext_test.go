@@ -53,11 +53,11 @@ func TestStockPeers(t *testing.T) {
 			t.Fatal(err)
 		}
 		ours, theirs := c.ConnectionState().TLS, s.ConnectionState().TLS
-		equal(t, "exporter", string(Must(ours.ExportKeyingMaterial("x", nil, 16))), string(Must(theirs.ExportKeyingMaterial("x", nil, 16))))
-		equal(t, "client's engine", quicext.Report(c).Engine == "hybridtls", quicext.Hooked() && pair[0] != client)
-		equal(t, "server's engine", quicext.Report(s).Engine == "hybridtls", quicext.Hooked() && pair[1] != server)
-		equal(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
-		equal(t, "group", quicext.Report(s).Group, "X25519MLKEM768")
+		WantEqual(t, "exporter", string(Must(ours.ExportKeyingMaterial("x", nil, 16))), string(Must(theirs.ExportKeyingMaterial("x", nil, 16))))
+		WantEqual(t, "client's engine", quicext.Report(c).Engine == "hybridtls", quicext.Hooked() && pair[0] != client)
+		WantEqual(t, "server's engine", quicext.Report(s).Engine == "hybridtls", quicext.Hooked() && pair[1] != server)
+		WantEqual(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
+		WantEqual(t, "group", quicext.Report(s).Group, "X25519MLKEM768")
 	}
 }
 
@@ -89,8 +89,8 @@ func TestCallbacksSeeTheSameAsUnderStock(t *testing.T) {
 		return onClient.String() + onServer.String()
 	}
 	stock := observe(func(c *tls.Config) *tls.Config { return c })
-	equal(t, "calls", strings.Count(stock, "\n"), 5)
-	equal(t, "what they saw", observe(func(c *tls.Config) *tls.Config { return ext(c) }), stock)
+	WantEqual(t, "calls", strings.Count(stock, "\n"), 5)
+	WantEqual(t, "what they saw", observe(func(c *tls.Config) *tls.Config { return ext(c) }), stock)
 }
 
 func TestAlertsAreErrors(t *testing.T) {
@@ -108,7 +108,7 @@ func TestAlertsAreErrors(t *testing.T) {
 	client.NextProtos, client.ServerName = server.NextProtos, "other.test"
 	_, _, err = try(t, ext(client), ext(server))
 	wantAlert(err, 42)
-	equal(t, "type of the cause", errors.As(err, new(*tls.CertificateVerificationError)), true)
+	WantEqual(t, "type of the cause", errors.As(err, new(*tls.CertificateVerificationError)), true)
 
 	needHook(t)
 	client.NextProtos, server.NextProtos = nil, nil
@@ -130,7 +130,7 @@ func TestTicketThatFailsIsForgotten(t *testing.T) {
 	}
 	for _, works := range []bool{false, true} {
 		_, _, err := try(t, client, ext(server))
-		equal(t, "success", err == nil, works)
+		WantEqual(t, "success", err == nil, works)
 	}
 }
 
@@ -142,30 +142,30 @@ func TestPolicyAndObserver(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := <-reports
-	equal(t, "report", [3]string{r.Transport, r.Role, r.Group}, [3]string{"quic", "server", "X25519MLKEM768"})
-	equal(t, "post-quantum authentication", r.PostQuantumAuthentication, quicext.Hooked())
-	equal(t, "has the address", r.RemoteAddr != "", quicext.Hooked())
+	WantEqual(t, "report", [3]string{r.Transport, r.Role, r.Group}, [3]string{"quic", "server", "X25519MLKEM768"})
+	WantEqual(t, "post-quantum authentication", r.PostQuantumAuthentication, quicext.Hooked())
+	WantEqual(t, "has the address", r.RemoteAddr != "", quicext.Hooked())
 
 	client.CurvePreferences = []tls.CurveID{tls.X25519}
 	if _, _, err := try(t, ext(client, watch), ext(server)); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "reason", (<-reports).WhyClassical, report.ConfigNoHybrid)
+	WantEqual(t, "reason", (<-reports).WhyClassical, report.ConfigNoHybrid)
 	_, err := quicext.Config(client, require)
-	equal(t, "refused when configured", errors.Is(err, tlsext.ErrPolicy), true)
+	WantEqual(t, "refused when configured", errors.Is(err, tlsext.ErrPolicy), true)
 
 	outer := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return server, nil }}
 	for _, config := range []*tls.Config{server, outer} {
 		_, _, err = try(t, ext(client), ext(config, require, watch))
-		equal(t, "classical client is refused", err != nil, true)
-		equal(t, "reason", (<-reports).WhyClassical, report.PeerNoHybrid)
+		WantEqual(t, "classical client is refused", err != nil, true)
+		WantEqual(t, "reason", (<-reports).WhyClassical, report.PeerNoHybrid)
 	}
 	client, server = configs(ecdsaPKI())
 	_, err = quicext.Config(server, tlsext.WithPolicy(tlsext.RequireAll))
-	equal(t, "classical certificate is refused", errors.Is(err, tlsext.ErrPolicy), true)
+	WantEqual(t, "classical certificate is refused", errors.Is(err, tlsext.ErrPolicy), true)
 	if strict, err := quicext.Config(client, tlsext.WithPolicy(tlsext.RequireAll)); err == nil {
 		_, _, err = try(t, strict, ext(server))
-		equal(t, "classical server is refused", err != nil, true)
+		WantEqual(t, "classical server is refused", err != nil, true)
 	}
 }
 
@@ -211,18 +211,18 @@ func testReuseOnTCP[C handshaker](t *testing.T, newClient, newServer func(net.Co
 		strictClient, strictServer := ext(client, require), ext(server, require)
 		weaken(client)
 		weaken(server)
-		equal(t, "client passes with "+name, overTCP(strictClient, server) == nil, name == "nothing")
-		equal(t, "server passes with "+name, overTCP(client, strictServer) == nil, name == "nothing")
+		WantEqual(t, "client passes with "+name, overTCP(strictClient, server) == nil, name == "nothing")
+		WantEqual(t, "server passes with "+name, overTCP(client, strictServer) == nil, name == "nothing")
 	}
 	needHook(t)
 	client, server := configs(ecdsaPKI())
-	equal(t, "another group passes", overTCP(client, ext(server, tlsext.WithGroups(mlkem.MLKEM512()))) == nil, false)
-	equal(t, "a classical server passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
+	WantEqual(t, "another group passes", overTCP(client, ext(server, tlsext.WithGroups(mlkem.MLKEM512()))) == nil, false)
+	WantEqual(t, "a classical server passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
 
 	client, server = configs(falconPKI())
 	client.Certificates, server.ClientCAs, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, ecdsaPKI().Roots, tls.RequireAndVerifyClientCert
-	equal(t, "a classical client passes", overTCP(client, ext(server, tlsext.WithPolicy(tlsext.RequireAll))) == nil, false)
-	equal(t, "our own classical certificate passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
+	WantEqual(t, "a classical client passes", overTCP(client, ext(server, tlsext.WithPolicy(tlsext.RequireAll))) == nil, false)
+	WantEqual(t, "our own classical certificate passes", overTCP(ext(client, tlsext.WithPolicy(tlsext.RequireAll)), server) == nil, false)
 }
 
 func TestPolicySurvivesASecondConfig(t *testing.T) {
@@ -233,7 +233,7 @@ func TestPolicySurvivesASecondConfig(t *testing.T) {
 		client.CurvePreferences = []tls.CurveID{curve}
 		for _, outer := range []*tls.Config{strict, choosing} {
 			_, _, err := try(t, ext(client), ext(outer))
-			equal(t, curve.String()+" passes", err == nil, curve == tls.X25519MLKEM768)
+			WantEqual(t, curve.String()+" passes", err == nil, curve == tls.X25519MLKEM768)
 		}
 	}
 }
@@ -245,10 +245,10 @@ func TestLargeChainIsWarnedAbout(t *testing.T) {
 	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
 	_, server := configs(hierarchy(mldsa.MLDSA65()))
 	ext(server)
-	equal(t, "log for ML-DSA-65", log.String(), "")
+	WantEqual(t, "log for ML-DSA-65", log.String(), "")
 	_, server = configs(hierarchy(mldsa.MLDSA87()))
 	ext(server)
-	equal(t, "warning for ML-DSA-87", strings.Contains(log.String(), "too large for quic-go's buffer"), true)
+	WantEqual(t, "warning for ML-DSA-87", strings.Contains(log.String(), "too large for quic-go's buffer"), true)
 }
 
 // BenchmarkQUICHandshake alternates whole connections over loopback between this

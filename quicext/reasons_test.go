@@ -40,11 +40,11 @@ func TestGODEBUGIsPreventedOrNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, r := range []tlsext.Report{<-reports, <-reports, quicext.Report(c), quicext.Report(s)} {
-		equal(t, "post-quantum", r.PostQuantumKeyExchange, prevented)
-		equal(t, "reason", r.WhyClassical, want)
+		WantEqual(t, "post-quantum", r.PostQuantumKeyExchange, prevented)
+		WantEqual(t, "reason", r.WhyClassical, want)
 	}
 	_, err = quicext.Config(client, tlsext.WithPolicy(tlsext.RequireKeyExchange))
-	equal(t, "refused", errors.Is(err, tlsext.ErrPolicy), !prevented)
+	WantEqual(t, "refused", errors.Is(err, tlsext.ErrPolicy), !prevented)
 }
 
 func TestRefusedClientIsNamed(t *testing.T) {
@@ -53,13 +53,13 @@ func TestRefusedClientIsNamed(t *testing.T) {
 	client.CurvePreferences = []tls.CurveID{tls.X25519}
 	server.RootCAs = client.RootCAs // so that it could pass for a client's
 	_, _, err := try(t, client, ext(server, watch, tlsext.WithPolicy(tlsext.RequireKeyExchange)))
-	equal(t, "refused", err != nil, true)
+	WantEqual(t, "refused", err != nil, true)
 	if len(reports) != 1 {
 		t.Fatalf("%d reports", len(reports))
 	}
 	r := <-reports
-	equal(t, "report", [4]string{r.Role, r.ServerName, string(r.WhyClassical), strings.Join(r.OfferedGroups, " ")}, [4]string{"server", "localhost", "peer_no_hybrid", "x25519"})
-	equal(t, "has the address and the policy", r.RemoteAddr != "" && strings.Contains(r.Error, "policy"), true)
+	WantEqual(t, "report", [4]string{r.Role, r.ServerName, string(r.WhyClassical), strings.Join(r.OfferedGroups, " ")}, [4]string{"server", "localhost", "peer_no_hybrid", "x25519"})
+	WantEqual(t, "has the address and the policy", r.RemoteAddr != "" && strings.Contains(r.Error, "policy"), true)
 }
 
 // Early data is under the old session's key, whatever group follows it.
@@ -77,9 +77,9 @@ func TestEarlyDataUnderAClassicalTicket(t *testing.T) {
 	server.CurvePreferences = nil
 	url, _ = serveHTTP3(t, ext(server, watch), nil)
 	for _, r := range []tlsext.Report{get(t, url, ext(client)), <-reports} {
-		equal(t, "0-RTT before a hybrid", r.EarlyData && r.Group == "X25519MLKEM768", true)
-		equal(t, "post-quantum", r.PostQuantumKeyExchange, false)
-		equal(t, "reason", r.WhyClassical, report.ClassicalSession)
+		WantEqual(t, "0-RTT before a hybrid", r.EarlyData && r.Group == "X25519MLKEM768", true)
+		WantEqual(t, "post-quantum", r.PostQuantumKeyExchange, false)
+		WantEqual(t, "reason", r.WhyClassical, report.ClassicalSession)
 	}
 }
 
@@ -87,10 +87,10 @@ func TestClientWithoutOurSignatureIsTheReason(t *testing.T) {
 	needHook(t)
 	client, server := configs(ecdsaPKI())
 	_, s, _ := try(t, client, ext(server))
-	equal(t, "reason with ECDSA alone", quicext.Report(s).WhyClassicalAuthentication, report.OwnCertificate)
+	WantEqual(t, "reason with ECDSA alone", quicext.Report(s).WhyClassicalAuthentication, report.OwnCertificate)
 	server.Certificates = append(server.Certificates, falconPKI().Server)
 	_, s, _ = try(t, client, ext(server))
-	equal(t, "reason with Falcon beside it", quicext.Report(s).WhyClassicalAuthentication, report.PeerNoSignature)
+	WantEqual(t, "reason with Falcon beside it", quicext.Report(s).WhyClassicalAuthentication, report.PeerNoSignature)
 }
 
 func TestRoleWithACertificateForAnyPurpose(t *testing.T) {
@@ -102,8 +102,8 @@ func TestRoleWithACertificateForAnyPurpose(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
-	equal(t, "client's signature", quicext.Report(s).ClientSignature, "ed25519")
+	WantEqual(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
+	WantEqual(t, "client's signature", quicext.Report(s).ClientSignature, "ed25519")
 }
 
 // crypto/tls asks for approval of a chain before the peer has proved that it holds the key.
@@ -137,7 +137,7 @@ func TestReportsNameTheTransport(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, r := range []tlsext.Report{<-reports, <-reports} {
-		equal(t, "transport and verdict of the "+r.Role, r.Transport == "quic" && r.PostQuantumKeyExchange, true)
+		WantEqual(t, "transport and verdict of the "+r.Role, r.Transport == "quic" && r.PostQuantumKeyExchange, true)
 	}
 	listener := Must(tls.Listen("tcp", "127.0.0.1:0", server))
 	defer listener.Close()
@@ -148,15 +148,15 @@ func TestReportsNameTheTransport(t *testing.T) {
 	}()
 	conn := Must(tls.Dial("tcp", listener.Addr().String(), client))
 	defer conn.Close()
-	equal(t, "transports", (<-reports).Transport+(<-reports).Transport, "tcptcp")
+	WantEqual(t, "transports", (<-reports).Transport+(<-reports).Transport, "tcptcp")
 }
 
 func TestRoleIsChecked(t *testing.T) {
 	client, server := configs(ecdsaPKI())
 	_, err := quicext.ServerConfig(client)
-	equal(t, "a server without certificates passes", err == nil, false)
+	WantEqual(t, "a server without certificates passes", err == nil, false)
 	_, _, err = try(t, client, Must(quicext.ClientConfig(server)))
-	equal(t, "a client's config serves", err == nil, false)
+	WantEqual(t, "a client's config serves", err == nil, false)
 }
 
 // A card is a signer that has been taken out.
@@ -180,8 +180,8 @@ func TestClientThatFailsIsNoSuccess(t *testing.T) {
 		client.Certificates, server.ClientAuth = []tls.Certificate{ecdsaPKI().Client}, tls.RequireAndVerifyClientCert
 		edit(client)
 		_, _, err := try(t, Must(quicext.ClientConfig(client, watch)), server)
-		equal(t, name+" fails: the dial succeeds", err == nil, name == "nothing")
-		equal(t, name+" fails: post-quantum", (<-reports).PostQuantumKeyExchange, name == "nothing")
+		WantEqual(t, name+" fails: the dial succeeds", err == nil, name == "nothing")
+		WantEqual(t, name+" fails: post-quantum", (<-reports).PostQuantumKeyExchange, name == "nothing")
 	}
 }
 
@@ -215,10 +215,10 @@ func TestResumedKeyExchangeIsNotGuessed(t *testing.T) {
 		conn := Must(socket(t).DialEarly(t.Context(), listening.Conn.LocalAddr(), ext(client, policy, watchClient), nil))
 		<-conn.HandshakeComplete()
 		state := conn.ConnectionState()
-		equal(t, name+": resumed, 0-RTT", [2]bool{state.TLS.DidResume, state.Used0RTT}, [2]bool{true, test.early})
+		WantEqual(t, name+": resumed, 0-RTT", [2]bool{state.TLS.DidResume, state.Used0RTT}, [2]bool{true, test.early})
 		for i, r := range []tlsext.Report{<-ofClient, <-ofServer, quicext.Report(conn), quicext.ReportOf(&state.TLS)} {
-			equal(t, fmt.Sprint(name, ": reason in report ", i), r.WhyClassical, test.want[i])
-			equal(t, fmt.Sprint(name, ": verdict of report ", i), r.PostQuantumKeyExchange, test.want[i] == "")
+			WantEqual(t, fmt.Sprint(name, ": reason in report ", i), r.WhyClassical, test.want[i])
+			WantEqual(t, fmt.Sprint(name, ": verdict of report ", i), r.PostQuantumKeyExchange, test.want[i] == "")
 		}
 	}
 }

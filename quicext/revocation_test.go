@@ -43,11 +43,11 @@ func TestNoEarlyDataForARevokedServer(t *testing.T) {
 		conn := Must(dial())
 		cache.wait(t)
 		<-conn.HandshakeComplete()
-		equal(t, "0-RTT", conn.ConnectionState().Used0RTT, early)
+		WantEqual(t, "0-RTT", conn.ConnectionState().Used0RTT, early)
 	}
 	revoke(h.Server.Leaf)
 	_, err := dial() // with keys for 0-RTT, this would return before the server has answered
-	equal(t, "the dial fails on the list", errors.As(err, new(pki.RevokedError)), true)
+	WantEqual(t, "the dial fails on the list", errors.As(err, new(pki.RevokedError)), true)
 }
 
 func TestRenewedClientGetsIn(t *testing.T) {
@@ -65,5 +65,5 @@ func TestRenewedClientGetsIn(t *testing.T) {
 	client = client.Clone()
 	client.Certificates = []tls.Certificate{testpki.Leaf("renewed", sig.ECDSAP256(), h.Issuer())}
 	_, _, err := try(t, client, server)
-	equal(t, "error", err, nil)
+	WantEqual(t, "error", err, nil)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -30,9 +31,7 @@ func TestLogUsesTheJSONNames(t *testing.T) {
 	var line bytes.Buffer
 	slog.New(slog.NewJSONHandler(&line, nil)).Info("", "tls", r)
 	var logged struct{ TLS report.Report }
-	if err := json.Unmarshal(line.Bytes(), &logged); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(json.Unmarshal(line.Bytes(), &logged))
 	got, _ := json.Marshal(logged.TLS)
 	if want, _ := json.Marshal(r); !bytes.Equal(got, want) {
 		t.Errorf("logged %s\nwant %s", got, want)

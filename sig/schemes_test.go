@@ -20,6 +20,7 @@ import (
 	"github.com/cloudflare/circl/sign/eddilithium2"
 	"github.com/cloudflare/circl/sign/mldsa/mldsa44"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/composite"
 	"github.com/hybridtls/hybridtls/sig/ecdsafalcon"
@@ -74,12 +75,6 @@ func find(s sig.Scheme) keyed {
 	return all()[slices.IndexFunc(all(), func(k keyed) bool { return k.Scheme == s })]
 }
 
-func flipped(b []byte, bit int) []byte {
-	b = bytes.Clone(b)
-	b[bit/8] ^= 1 << (bit % 8)
-	return b
-}
-
 // opaque hides a key's type, as a hardware signer's is hidden.
 type opaque struct{ crypto.Signer }
 
@@ -109,11 +104,11 @@ func TestAnyChangeIsRefused(t *testing.T) {
 			refuse("a longer signature", public, message, slices.Concat(signature, []byte{1}))
 			random := rand.New(rand.NewPCG(1, 2))
 			for range flips {
-				refuse("another message", public, flipped(message, random.IntN(8*len(message))), signature)
-				refuse("a changed signature", public, message, flipped(signature, random.IntN(8*len(signature))))
+				refuse("another message", public, Flipped(message, random.IntN(8*len(message))), signature)
+				refuse("a changed signature", public, message, Flipped(signature, random.IntN(8*len(signature))))
 				if x, ok := s.Scheme.(sig.X509Scheme); ok {
 					encoded, _ := x.MarshalPublicKey(public)
-					if other, err := x.ParsePublicKey(flipped(encoded, random.IntN(8*len(encoded)))); err == nil {
+					if other, err := x.ParsePublicKey(Flipped(encoded, random.IntN(8*len(encoded)))); err == nil {
 						refuse("a changed key", other, message, signature)
 					}
 				}
@@ -204,9 +199,7 @@ func TestCompositeNeedsBothHalves(t *testing.T) {
 func TestSLHDSARefusesInconsistentKey(t *testing.T) {
 	s := slhdsa.Named("slhdsa_sha2_128f")
 	encoded, _ := s.MarshalPrivateKey(find(s).key)
-	if _, err := s.ParsePrivateKey(flipped(encoded, 0)); err == nil || !strings.Contains(err.Error(), "do not belong together") {
-		t.Error(err)
-	}
+	WantError(t, ErrorOf(s.ParsePrivateKey(Flipped(encoded, 0))), "do not belong together")
 }
 
 func TestMLDSAIsHedged(t *testing.T) {

@@ -23,7 +23,7 @@ func anchored() (roots []*tls.Certificate, chains []tls.Certificate) {
 	for i, scheme := range []sig.Scheme{sig.ECDSAP256(), sig.ECDSAP256(), mldsa.MLDSA44()} {
 		root := testpki.CA(fmt.Sprint("root ", i), scheme, nil)
 		chain := testpki.Leaf("localhost", scheme, root)
-		Must(0, tlsext.SetTrustAnchor(&chain, tlsext.TrustAnchor{ID: fmt.Sprint("32473.", i), Groups: []string{fmt.Sprintf("32473.9.{%d-}", 10-i)}, OnlyIfAsked: i == 2}))
+		Succeed(tlsext.SetTrustAnchor(&chain, tlsext.TrustAnchor{ID: fmt.Sprint("32473.", i), Groups: []string{fmt.Sprintf("32473.9.{%d-}", 10-i)}, OnlyIfAsked: i == 2}))
 		roots, chains = append(roots, root), append(chains, chain)
 	}
 	return roots, chains
@@ -48,9 +48,9 @@ func TestTrustAnchorsChooseTheChain(t *testing.T) {
 		}
 		c, s := connect(t, client, server)
 		for _, e := range []end{c, s} {
-			equal(t, fmt.Sprint("the chain for ", test.ids), e.ConnectionState().PeerCertificates[0].Equal(chains[test.chain].Leaf), true)
-			equal(t, "the match", e.report().TrustAnchor, test.matched)
-			equal(t, "the server lists all, best first", fmt.Sprint(e.report().AvailableTrustAnchors) == "[32473.2 32473.0 32473.1]", test.ids != nil)
+			WantEqual(t, fmt.Sprint("the chain for ", test.ids), e.ConnectionState().PeerCertificates[0].Equal(chains[test.chain].Leaf), true)
+			WantEqual(t, "the match", e.report().TrustAnchor, test.matched)
+			WantEqual(t, "the server lists all, best first", fmt.Sprint(e.report().AvailableTrustAnchors) == "[32473.2 32473.0 32473.1]", test.ids != nil)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestTrustAnchorsChooseTheChain(t *testing.T) {
 func TestAChainThatIsOnlyIfAskedIsWithheld(t *testing.T) {
 	roots, chains := anchored()
 	gated := chains[1]
-	Must(0, tlsext.SetTrustAnchor(&gated, tlsext.TrustAnchor{ID: "32473.1", OnlyIfAsked: true}))
+	Succeed(tlsext.SetTrustAnchor(&gated, tlsext.TrustAnchor{ID: "32473.1", OnlyIfAsked: true}))
 	for _, version := range []uint16{tls.VersionTLS13, tls.VersionTLS12} {
 		for _, offer := range []func(*side){
 			func(s *side) { s.Certificates = []tls.Certificate{gated, chains[0]} },
@@ -71,12 +71,12 @@ func TestAChainThatIsOnlyIfAskedIsWithheld(t *testing.T) {
 			client.std, client.MaxVersion, client.RootCAs = true, version, testpki.Pool(roots...)
 			offer(server)
 			c, _ := try(t, client, server)
-			equal(t, "connects", c.err == nil, len(server.Certificates) == 2)
-			equal(t, "gets the chain", slices.ContainsFunc(c.ConnectionState().PeerCertificates, gated.Leaf.Equal), false)
+			WantEqual(t, "connects", c.err == nil, len(server.Certificates) == 2)
+			WantEqual(t, "gets the chain", slices.ContainsFunc(c.ConnectionState().PeerCertificates, gated.Leaf.Equal), false)
 		}
 	}
 	_, err := tlsext.ServerConfig(&tls.Config{Certificates: []tls.Certificate{gated}})
-	wantError(t, err, "trust anchor")
+	WantError(t, err, "trust anchor")
 }
 
 func TestDialAsksForAnotherAnchor(t *testing.T) {
@@ -95,11 +95,11 @@ func TestDialAsksForAnotherAnchor(t *testing.T) {
 	} {
 		dials := 0
 		conn, err := tlsext.Dial("tcp", addr, client.Config, test.option, tlsext.WithObserver(func(tlsext.Report) { dials++ }))
-		if equal(t, "dials, and success", fmt.Sprint(dials, err == nil), fmt.Sprint(test.dials, test.passes)); err == nil {
+		if WantEqual(t, "dials, and success", fmt.Sprint(dials, err == nil), fmt.Sprint(test.dials, test.passes)); err == nil {
 			conn.Close()
 		}
 	}
-	wantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithTrustAnchors("root")), "not a trust anchor ID")
+	WantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithTrustAnchors("root")), "not a trust anchor ID")
 }
 
 func TestDialDoesNotAskForTheChainThatHasJustFailed(t *testing.T) {
@@ -109,7 +109,7 @@ func TestDialDoesNotAskForTheChainThatHasJustFailed(t *testing.T) {
 		"certificate has expired": testpki.Leaf("localhost", sig.ECDSAP256(), roots[0], lapse),
 		"not localhost":           testpki.Leaf("other.example", sig.ECDSAP256(), roots[0]),
 	} {
-		Must(0, tlsext.SetTrustAnchor(&usual, tlsext.TrustAnchor{ID: "32473.0"}))
+		Succeed(tlsext.SetTrustAnchor(&usual, tlsext.TrustAnchor{ID: "32473.0"}))
 		for trusted, wantDials := range map[int]int{0: 1, 2: 2} {
 			client, server := sides(ecdsaPKI())
 			client.RootCAs, server.Certificates = testpki.Pool(roots[trusted]), []tls.Certificate{usual, chains[2]}
@@ -117,8 +117,8 @@ func TestDialDoesNotAskForTheChainThatHasJustFailed(t *testing.T) {
 			dials := 0
 			conn, err := tlsext.Dial("tcp", serve(t, server), client.Config,
 				tlsext.WithSpareTrustAnchors(fmt.Sprint("32473.", trusted)), tlsext.WithObserver(func(tlsext.Report) { dials++ }))
-			if equal(t, name+": dials", dials, wantDials); trusted == 0 {
-				wantError(t, err, name)
+			if WantEqual(t, name+": dials", dials, wantDials); trusted == 0 {
+				WantError(t, err, name)
 			} else {
 				Must(conn, err).Close()
 			}
@@ -132,12 +132,12 @@ func TestRulesNameAnchors(t *testing.T) {
 	properties := Must(anchor.New("32473.5", nil, true))
 	f.write("marked.pem", string(properties.PEM())+string(Must(os.ReadFile(filepath.Join(f.dir, "new-server.pem")))))
 	f.write("rules.toml", "[[rule]]\nrole = 'server'\ncert = 'marked.pem'\n[[rule]]\nrole = 'client'\ntrust_anchors = ['32473.5']")
-	Must(0, f.book.Reload())
+	Succeed(f.book.Reload())
 	client.InsecureSkipVerify = true
 	server.with(f.option)
 	_, s := connect(t, client, server)
-	equal(t, "the scheme unasked", s.report().Signature, "ecdsa_secp256r1_sha256")
+	WantEqual(t, "the scheme unasked", s.report().Signature, "ecdsa_secp256r1_sha256")
 	client.with(f.option)
 	_, s = connect(t, client, server)
-	equal(t, "the scheme", s.report().Signature, "falcon512")
+	WantEqual(t, "the scheme", s.report().Signature, "falcon512")
 }

@@ -37,16 +37,16 @@ func TestAnnouncedCertificatesAreLeftOut(t *testing.T) {
 	}
 	c, s := connect(t, client, server)
 	for _, size := range chainBytes(c.report()) {
-		equal(t, "only a leaf was sent", size < len(h.Server.Leaf.Raw)+200, true)
+		WantEqual(t, "only a leaf was sent", size < len(h.Server.Leaf.Raw)+200, true)
 	}
-	equal(t, "the chain that the callback saw", fmt.Sprint(shown), fmt.Sprint(server.Certificates[0].Certificate))
-	equal(t, "the client's path", len(s.ConnectionState().VerifiedChains[0]), 3)
+	WantEqual(t, "the chain that the callback saw", fmt.Sprint(shown), fmt.Sprint(server.Certificates[0].Certificate))
+	WantEqual(t, "the client's path", len(s.ConnectionState().VerifiedChains[0]), 3)
 	wantResumed(t, client, server, true)
 
 	client.ClientSessionCache = nil
 	client.with(tlsext.WithCRLs(lists(h, h.Intermediate.Leaf)...))
 	c, _ = try(t, client, server)
-	wantError(t, c.err, "revoked")
+	WantError(t, c.err, "revoked")
 }
 
 func TestAnnouncingDoesNotTrust(t *testing.T) {
@@ -54,14 +54,14 @@ func TestAnnouncingDoesNotTrust(t *testing.T) {
 	client.RootCAs = ecdsaPKI().Roots
 	client.with(tlsext.WithAnnouncedCAs(falconPKI().Root.Leaf, falconPKI().Intermediate.Leaf))
 	c, _ := try(t, client, server)
-	wantError(t, c.err, "unknown authority")
+	WantError(t, c.err, "unknown authority")
 }
 
 func TestAnnouncingGetsAChainThatIsTrusted(t *testing.T) {
 	client, server := sides(ecdsaPKI())
 	server.Certificates = append(server.Certificates, falconPKI().Server)
 	c, _ := try(t, client, server)
-	wantError(t, c.err, "unknown authority")
+	WantError(t, c.err, "unknown authority")
 	client.with(tlsext.WithAnnouncedCAs(ecdsaPKI().Root.Leaf))
 	connect(t, client, server)
 }
@@ -86,7 +86,7 @@ func TestAnnouncingBreaksNobody(t *testing.T) {
 					s.with(tlsext.WithAnnouncedCAs(root.Leaf, announced))
 				}
 				c, s := connect(t, client, server)
-				equal(t, "certificates", [2]int{len(c.ConnectionState().PeerCertificates), len(s.ConnectionState().PeerCertificates)}, [2]int{2, 2})
+				WantEqual(t, "certificates", [2]int{len(c.ConnectionState().PeerCertificates), len(s.ConnectionState().PeerCertificates)}, [2]int{2, 2})
 			})
 		})
 	}
@@ -98,5 +98,5 @@ func TestTooManyToAnnounce(t *testing.T) {
 		name := fmt.Appendf(nil, "%50d", i)
 		cas = append(cas, &x509.Certificate{Raw: name, RawSubject: name})
 	}
-	wantError(t, tlsext.CheckClientConfig(nil, tlsext.WithAnnouncedCAs(cas...)), "200 CAs takes 12000 bytes, over the limit of 8192")
+	WantError(t, tlsext.CheckClientConfig(nil, tlsext.WithAnnouncedCAs(cas...)), "200 CAs takes 12000 bytes, over the limit of 8192")
 }

@@ -70,8 +70,8 @@ func TestEveryScheme(t *testing.T) {
 			}
 			c, s := connect(t, client, server)
 			for _, r := range []tlsext.Report{c.report(), s.report()} {
-				equal(t, "schemes", [2]string{r.Signature, r.ClientSignature}, [2]string{scheme.Name(), scheme.Name()})
-				equal(t, "post-quantum authentication", r.PostQuantumAuthentication, scheme.PostQuantum())
+				WantEqual(t, "schemes", [2]string{r.Signature, r.ClientSignature}, [2]string{scheme.Name(), scheme.Name()})
+				WantEqual(t, "post-quantum authentication", r.PostQuantumAuthentication, scheme.PostQuantum())
 			}
 		})
 	}
@@ -79,22 +79,22 @@ func TestEveryScheme(t *testing.T) {
 
 func TestOpenSSLCertificates(t *testing.T) {
 	roots := Must(filepath.Glob("../testdata/pki/*/root.pem"))
-	equal(t, "folders", len(roots), 9)
+	WantEqual(t, "folders", len(roots), 9)
 	for _, root := range roots {
 		dir := filepath.Dir(root)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			h := &pki.Hierarchy{Roots: x509.NewCertPool()}
-			equal(t, "adding the root", pki.AppendCertsFromPEM(h.Roots, Must(os.ReadFile(root))), nil)
+			WantEqual(t, "adding the root", pki.AppendCertsFromPEM(h.Roots, Must(os.ReadFile(root))), nil)
 			h.Server = Must(tlsext.LoadX509KeyPair(dir+"/server-chain.pem", dir+"/server.key"))
 			h.Client = Must(tlsext.X509KeyPair(Must(os.ReadFile(dir+"/client-chain.pem")), Must(os.ReadFile(dir+"/client.key"))))
 			client, server := mutualSides(h)
 			c, s := connect(t, client, server)
 			mixed := slices.Contains([]string{"ecdsa-root-falcon-leaf", "falcon-root-ecdsa-leaf"}, filepath.Base(dir))
 			for _, e := range []end{c, s} {
-				equal(t, "length of the chain", len(e.ConnectionState().VerifiedChains[0]), 3)
-				equal(t, "post-quantum authentication", e.report().PostQuantumAuthentication, !mixed)
+				WantEqual(t, "length of the chain", len(e.ConnectionState().VerifiedChains[0]), 3)
+				WantEqual(t, "post-quantum authentication", e.report().PostQuantumAuthentication, !mixed)
 			}
-			equal(t, "host name", c.VerifyHostname("localhost"), nil)
+			WantEqual(t, "host name", c.VerifyHostname("localhost"), nil)
 		})
 	}
 }
@@ -105,23 +105,23 @@ func TestChainFaults(t *testing.T) {
 			client, server := sides(h)
 			client.RootCAs = ecdsaPKI().Roots
 			c, s := try(t, client, server)
-			equal(t, "unknown authority", errors.As(c.err, new(x509.UnknownAuthorityError)), true)
+			WantEqual(t, "unknown authority", errors.As(c.err, new(x509.UnknownAuthorityError)), true)
 			wantIs(t, s.err, tls.AlertError(48))
 
 			client.RootCAs, client.ServerName = h.Roots, "other.test"
 			c, _ = try(t, client, server)
-			equal(t, "wrong name", errors.As(c.err, new(x509.HostnameError)), true)
+			WantEqual(t, "wrong name", errors.As(c.err, new(x509.HostnameError)), true)
 
 			client.ServerName = "localhost"
 			server.Certificates[0] = Must(issueLeaf(h, falcon.Falcon512(), func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }))
 			c, s = try(t, client, server)
-			wantError(t, c.err, "expired")
+			WantError(t, c.err, "expired")
 			wantIs(t, s.err, tls.AlertError(45))
 
 			server.Certificates[0] = h.Server
 			server.Certificates[0].PrivateKey = h.Client.PrivateKey
 			c, s = try(t, client, server)
-			wantError(t, c.err, "invalid signature")
+			WantError(t, c.err, "invalid signature")
 			wantIs(t, s.err, tls.AlertError(51))
 		})
 	}
@@ -137,7 +137,7 @@ func TestRevocation(t *testing.T) {
 		connect(t, client, server)
 		server.with(crls)
 		_, s := try(t, client, server)
-		equal(t, "revoked", errors.As(s.err, new(pki.RevokedError)), true)
+		WantEqual(t, "revoked", errors.As(s.err, new(pki.RevokedError)), true)
 	}
 }
 
@@ -159,7 +159,7 @@ func TestChainSizes(t *testing.T) {
 	connect(t, client, server)
 	cert.OCSPStaple = append(cert.OCSPStaple, 0)
 	c, _ := try(t, client, server)
-	wantError(t, c.err, fmt.Sprintf("is %d bytes, over the limit of %d", limit+1, limit))
+	WantError(t, c.err, fmt.Sprintf("is %d bytes, over the limit of %d", limit+1, limit))
 }
 
 func TestEachClientGetsItsBestCertificate(t *testing.T) {
@@ -173,7 +173,7 @@ func TestEachClientGetsItsBestCertificate(t *testing.T) {
 		gets := func(want tls.Certificate) {
 			t.Helper()
 			c, _ := connect(t, client, server)
-			equal(t, "the right certificate", c.ConnectionState().PeerCertificates[0].Equal(want.Leaf), true)
+			WantEqual(t, "the right certificate", c.ConnectionState().PeerCertificates[0].Equal(want.Leaf), true)
 		}
 		gets(falconPKI().Server)
 		client.std = true
@@ -183,7 +183,7 @@ func TestEachClientGetsItsBestCertificate(t *testing.T) {
 
 		client.std, client.MaxVersion, client.RootCAs = false, 0, nil // the system's
 		_, s := try(t, client, server)
-		equal(t, "scheme", s.report().Signature, "ecdsa_secp256r1_sha256")
+		WantEqual(t, "scheme", s.report().Signature, "ecdsa_secp256r1_sha256")
 	}
 }
 
@@ -192,7 +192,7 @@ func TestCertificateThatMayNotSignComesLast(t *testing.T) {
 	agreeing := Must(issueLeaf(ecdsaPKI(), sig.ECDSAP256(), func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement }))
 	server.Certificates = []tls.Certificate{agreeing, ecdsaPKI().Server}
 	c, _ := connect(t, client, server)
-	equal(t, "the signing certificate", c.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Server.Leaf), true)
+	WantEqual(t, "the signing certificate", c.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Server.Leaf), true)
 }
 
 func TestFailedHandshakeExportsNothing(t *testing.T) {
@@ -201,7 +201,7 @@ func TestFailedHandshakeExportsNothing(t *testing.T) {
 	_, s := try(t, client, server)
 	state := s.ConnectionState()
 	_, err := state.ExportKeyingMaterial("label", nil, 16)
-	wantError(t, err, "no keying material")
+	WantError(t, err, "no keying material")
 }
 
 func TestRequireAll(t *testing.T) {
@@ -235,9 +235,9 @@ func TestRequireAll(t *testing.T) {
 				switch strict {
 				case "nobody":
 					c, s := connect(t, client, server)
-					equal(t, "client's reason", c.report().WhyClassicalAuthentication, test.client)
-					equal(t, "server's reason", s.report().WhyClassicalAuthentication, test.server)
-					equal(t, "client's verdict", c.report().PostQuantumAuthentication, test.client == "")
+					WantEqual(t, "client's reason", c.report().WhyClassicalAuthentication, test.client)
+					WantEqual(t, "server's reason", s.report().WhyClassicalAuthentication, test.server)
+					WantEqual(t, "client's verdict", c.report().PostQuantumAuthentication, test.client == "")
 					return
 				case "client":
 					client.with(tlsext.WithPolicy(tlsext.RequireAll))
@@ -250,8 +250,8 @@ func TestRequireAll(t *testing.T) {
 					server.with(tlsext.WithPolicy(tlsext.RequireAll))
 				}
 				c, s := try(t, client, server)
-				equal(t, "client passes", c.err == nil, want == "")
-				equal(t, "server passes", s.err == nil, want == "")
+				WantEqual(t, "client passes", c.err == nil, want == "")
+				WantEqual(t, "server passes", s.err == nil, want == "")
 			})
 		}
 	}

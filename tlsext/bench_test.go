@@ -242,7 +242,7 @@ func BenchmarkECH(b *testing.B) {
 func BenchmarkUnusedFeatures(b *testing.B) {
 	equipped, bare := newContender(sig.ECDSAP256(), false), newContender(sig.ECDSAP256(), false)
 	equipped.server.EncryptedClientHelloKeys = testpki.UseECH(new(tls.Config))
-	Must(0, tlsext.SetTrustAnchor(&equipped.server.Certificates[0], tlsext.TrustAnchor{ID: "32473.1"}))
+	Succeed(tlsext.SetTrustAnchor(&equipped.server.Certificates[0], tlsext.TrustAnchor{ID: "32473.1"}))
 	compareHandshakes(b, equipped, bare)
 }
 

@@ -21,8 +21,8 @@ func testCAOnly(t *testing.T, scheme sig.Scheme) {
 	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, LeafScheme: mldsa.MLDSA44()}))
 	client, server := mutualSides(h)
 	c, _ := connect(t, client, server)
-	equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
+	WantEqual(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
 
-	wantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithSchemes(composite.MLDSA44P256(), scheme)), "for CAs only")
-	wantError(t, tlsext.CheckServerConfig(&tls.Config{Certificates: []tls.Certificate{h.Root}}), "for CAs only")
+	WantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithSchemes(composite.MLDSA44P256(), scheme)), "for CAs only")
+	WantError(t, tlsext.CheckServerConfig(&tls.Config{Certificates: []tls.Certificate{h.Root}}), "for CAs only")
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
@@ -27,7 +28,7 @@ func TestCipherSuites(t *testing.T) {
 			client.with(tlsext.WithCipherSuites(suite))
 			server.with(tlsext.WithCipherSuites(suite, tls.TLS_AES_128_GCM_SHA256))
 			if c, _ := connect(t, client, server); !client.std || !server.std {
-				equal(t, "suite", c.ConnectionState().CipherSuite, suite)
+				WantEqual(t, "suite", c.ConnectionState().CipherSuite, suite)
 			}
 		})
 	}
@@ -35,10 +36,10 @@ func TestCipherSuites(t *testing.T) {
 	client.with(tlsext.WithCipherSuites(aes256))
 	server.with(tlsext.WithCipherSuites(chacha))
 	_, s := try(t, client, server)
-	wantError(t, s.err, "no cipher suite")
+	WantError(t, s.err, "no cipher suite")
 
 	_, err := tlsext.ClientConfig(nil, client.options...)
-	wantError(t, err, "does not have a choice of TLS 1.3 cipher suites")
+	WantError(t, err, "does not have a choice of TLS 1.3 cipher suites")
 }
 
 func TestCNSA2(t *testing.T) {
@@ -50,7 +51,7 @@ func TestCNSA2(t *testing.T) {
 	for _, resumed := range []bool{false, true, true} {
 		_, s := wantResumed(t, client, server, resumed)
 		r := s.report()
-		equal(t, "report", [4]string{r.Group, r.Signature, r.ClientSignature, r.CipherSuite}, [4]string{"MLKEM1024", "mldsa87", "mldsa87", "TLS_AES_256_GCM_SHA384"})
+		WantEqual(t, "report", [4]string{r.Group, r.Signature, r.ClientSignature, r.CipherSuite}, [4]string{"MLKEM1024", "mldsa87", "mldsa87", "TLS_AES_256_GCM_SHA384"})
 	}
 }
 
@@ -84,10 +85,10 @@ func TestCNSA2Refuses(t *testing.T) {
 			other.with(tlsext.WithGroups(mlkem.MLKEM1024()))
 			weaken(strict, other)
 			c, s := try(t, client, server)
-			equal(t, name+": connected", c.err == nil || s.err == nil, name == "nothing")
+			WantEqual(t, name+": connected", c.err == nil || s.err == nil, name == "nothing")
 			if r := s.report(); !strictClient && name != "nothing" && name != "TLS 1.2" && name != "the peer's leaf" {
 				wantIs(t, s.err, tlsext.ErrPolicy)
-				equal(t, name+": reason", cmp.Or(r.WhyClassicalAuthentication, r.WhyClassical), report.NotCNSA2)
+				WantEqual(t, name+": reason", cmp.Or(r.WhyClassicalAuthentication, r.WhyClassical), report.NotCNSA2)
 			}
 		}
 	}
@@ -125,8 +126,8 @@ func TestCNSA2Configs(t *testing.T) {
 		tlsext.CheckClientConfig(client.Config, cnsa2, tlsext.WithCipherSuites(tls.TLS_AES_128_GCM_SHA256)),
 	} {
 		wantIs(t, err, tlsext.ErrPolicy)
-		wantError(t, err, "not_cnsa2")
+		WantError(t, err, "not_cnsa2")
 	}
 	_, err := tlsext.ClientConfig(client.Config, cnsa2)
-	wantError(t, err, "crypto/tls does not have")
+	WantError(t, err, "crypto/tls does not have")
 }

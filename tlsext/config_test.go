@@ -44,7 +44,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 	"Time": func(t *testing.T, client, server *side) {
 		client.Time = func() time.Time { return time.Now().AddDate(20, 0, 0) }
 		c, _ := try(t, client, server)
-		wantError(t, c.err, "expired")
+		WantError(t, c.err, "expired")
 	},
 	"Certificates": func(t *testing.T, client, server *side) {
 		other := Must(pki.NewHierarchy(pki.HierarchyOptions{Hosts: []string{"other.test"}}))
@@ -66,12 +66,12 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 			return nil, errCallback
 		}
 		_, s := try(t, client, server)
-		equal(t, "error", s.err, errCallback)
+		WantEqual(t, "error", s.err, errCallback)
 	},
 	"GetClientCertificate": func(t *testing.T, client, server *side) {
 		server.ClientAuth = tls.RequireAndVerifyClientCert
 		client.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			equal(t, "CAs", len(request.AcceptableCAs), 1)
+			WantEqual(t, "CAs", len(request.AcceptableCAs), 1)
 			return &ecdsaPKI().Client, errors.Join(request.Context().Err(), request.SupportsCertificate(&ecdsaPKI().Client))
 		}
 		connect(t, client, server)
@@ -82,26 +82,26 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 		server.Config = &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			calls++
 			_, isTCP := hello.Conn.(*net.TCPConn)
-			equal(t, "has the caller's connection", isTCP, true)
-			equal(t, "protocols", strings.Join(hello.SupportedProtos, " "), "a b")
+			WantEqual(t, "has the caller's connection", isTCP, true)
+			WantEqual(t, "protocols", strings.Join(hello.SupportedProtos, " "), "a b")
 			return inner, nil
 		}}
 		client.std = true
 		for i, caps := range [][2]uint16{{0, 0}, {tls.VersionTLS12, 0}, {0, tls.VersionTLS12}} {
 			client.MaxVersion, inner.MaxVersion = caps[0], caps[1]
 			_, s := connect(t, client, server)
-			equal(t, "protocol", s.report().ALPN, "b")
-			equal(t, "post-quantum", s.report().PostQuantumKeyExchange, i == 0)
-			equal(t, "calls", calls, i+1)
+			WantEqual(t, "protocol", s.report().ALPN, "b")
+			WantEqual(t, "post-quantum", s.report().PostQuantumKeyExchange, i == 0)
+			WantEqual(t, "calls", calls, i+1)
 		}
 	},
 	"VerifyPeerCertificate": func(t *testing.T, client, server *side) {
 		client.VerifyPeerCertificate = func(raw [][]byte, chains [][]*x509.Certificate) error {
-			equal(t, "sizes", [2]int{len(raw), len(chains[0])}, [2]int{2, 3})
+			WantEqual(t, "sizes", [2]int{len(raw), len(chains[0])}, [2]int{2, 3})
 			return errCallback
 		}
 		c, s := try(t, client, server)
-		equal(t, "error", c.err, errCallback)
+		WantEqual(t, "error", c.err, errCallback)
 		wantIs(t, s.err, tls.AlertError(42))
 	},
 	"VerifyConnection": func(t *testing.T, client, server *side) {
@@ -129,7 +129,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 	"NextProtos": func(t *testing.T, client, server *side) {
 		client.NextProtos, server.NextProtos = []string{"a", "b"}, []string{"b", "a"}
 		c, _ := connect(t, client, server)
-		equal(t, "protocol", c.ConnectionState().NegotiatedProtocol, "b")
+		WantEqual(t, "protocol", c.ConnectionState().NegotiatedProtocol, "b")
 		client.NextProtos, server.NextProtos = []string{"http/1.1"}, []string{"h2"}
 		connect(t, client, server)
 		client.NextProtos = []string{"c"}
@@ -140,7 +140,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 		for name, sent := range map[string]string{"localhost.": "localhost", "127.0.0.1": "", "::1": ""} {
 			client.ServerName = name
 			_, s := connect(t, client, server)
-			equal(t, "name", s.ConnectionState().ServerName, sent)
+			WantEqual(t, "name", s.ConnectionState().ServerName, sent)
 		}
 	},
 	"ClientAuth": func(t *testing.T, client, server *side) {
@@ -155,7 +155,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 			for i, offer := range offers {
 				server.ClientAuth, client.Certificates = auth, offer
 				_, s := try(t, client, server)
-				equal(t, auth.String()+" passes", s.err == nil, want[i])
+				WantEqual(t, auth.String()+" passes", s.err == nil, want[i])
 			}
 		}
 	},
@@ -163,25 +163,25 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 		server.ClientAuth = tls.RequireAndVerifyClientCert
 		client.Certificates = []tls.Certificate{falconPKI().Client, ecdsaPKI().Client}
 		_, s := connect(t, client, server)
-		equal(t, "client's scheme", s.report().ClientSignature, "ecdsa_secp256r1_sha256")
+		WantEqual(t, "client's scheme", s.report().ClientSignature, "ecdsa_secp256r1_sha256")
 	},
 	"InsecureSkipVerify": func(t *testing.T, client, server *side) {
 		client.Config = &tls.Config{InsecureSkipVerify: true}
 		c, _ := connect(t, client, server)
-		wantError(t, c.VerifyHostname("localhost"), "did not verify")
+		WantError(t, c.VerifyHostname("localhost"), "did not verify")
 	},
 	"CipherSuites": func(t *testing.T, client, server *side) { // for TLS 1.2, as in crypto/tls
 		server.CipherSuites = []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384}
 		connect(t, client, server)
 		client.MaxVersion = tls.VersionTLS12
 		c, _ := connect(t, client, server)
-		equal(t, "suite", c.ConnectionState().CipherSuite, server.CipherSuites[0])
+		WantEqual(t, "suite", c.ConnectionState().CipherSuite, server.CipherSuites[0])
 	},
 	"PreferServerCipherSuites": func(t *testing.T, client, server *side) { // crypto/tls ignores it too
 		before, _ := connect(t, client, server)
 		set(server, "PreferServerCipherSuites", true)
 		after, _ := connect(t, client, server)
-		equal(t, "suite", after.report().CipherSuite, before.report().CipherSuite)
+		WantEqual(t, "suite", after.report().CipherSuite, before.report().CipherSuite)
 	},
 	"SessionTicketsDisabled": func(t *testing.T, client, server *side) {
 		for _, s := range []*side{client, server} {
@@ -209,17 +209,17 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 	"MinVersion": func(t *testing.T, client, server *side) {
 		client.MaxVersion, server.MinVersion = tls.VersionTLS12, tls.VersionTLS13
 		c, _ := try(t, client, server)
-		wantError(t, c.err, "protocol version")
+		WantError(t, c.err, "protocol version")
 	},
 	"MaxVersion": func(t *testing.T, client, server *side) {
 		client.std, server.MaxVersion = true, tls.VersionTLS12
 		_, s := connect(t, client, server)
-		equal(t, "version", s.report().Version, "TLS 1.2")
+		WantEqual(t, "version", s.report().Version, "TLS 1.2")
 	},
 	"CurvePreferences": func(t *testing.T, client, server *side) {
 		client.CurvePreferences = []tls.CurveID{tls.CurveP521, tls.SecP256r1MLKEM768}
 		_, s := connect(t, client, server)
-		equal(t, "offer", strings.Join(s.report().OfferedGroups, " "), "SecP256r1MLKEM768 P-521")
+		WantEqual(t, "offer", strings.Join(s.report().OfferedGroups, " "), "SecP256r1MLKEM768 P-521")
 	},
 	"DynamicRecordSizingDisabled": func(t *testing.T, client, server *side) {
 		for disabled, records := range map[bool]int{true: 1, false: 2} {
@@ -229,21 +229,21 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 			c, _ := exchange(client.wrap(sent, true), server.wrap(rawServer, false))
 			sent.written = nil
 			Must(c.Write(make([]byte, 4000)))
-			equal(t, "bytes on the wire", len(sent.written), 4000+22*records)
+			WantEqual(t, "bytes on the wire", len(sent.written), 4000+22*records)
 		}
 	},
 	"Renegotiation": func(t *testing.T, client, server *side) { // for TLS 1.2, where it costs the exporter
 		client.Renegotiation, client.MaxVersion = tls.RenegotiateFreelyAsClient, tls.VersionTLS12
 		c, _ := connect(t, client, server)
 		_, err := c.secured.(*tlsext.Conn).ExportKeyingMaterial("label", nil, 8)
-		wantError(t, err, "renegotiation")
+		WantError(t, err, "renegotiation")
 	},
 	"KeyLogWriter": func(t *testing.T, client, server *side) {
 		var ours, theirs bytes.Buffer
 		client.KeyLogWriter, server.KeyLogWriter, server.std = &ours, &theirs, true
 		connect(t, client, server)
-		equal(t, "lines", strings.Count(ours.String(), "\n"), 4)
-		equal(t, "log", ours.String(), theirs.String())
+		WantEqual(t, "lines", strings.Count(ours.String(), "\n"), 4)
+		WantEqual(t, "log", ours.String(), theirs.String())
 	},
 	"EncryptedClientHelloConfigList": testECH,
 	"EncryptedClientHelloKeys":       testECH,
@@ -251,7 +251,7 @@ var fieldTests = map[string]func(t *testing.T, client, server *side){
 		keys := useECH(client)
 		server.GetEncryptedClientHelloKeys = func(*tls.ClientHelloInfo) ([]tls.EncryptedClientHelloKey, error) { return keys, nil }
 		c, _ := connect(t, client, server)
-		equal(t, "accepted", c.ConnectionState().ECHAccepted, true)
+		WantEqual(t, "accepted", c.ConnectionState().ECHAccepted, true)
 	},
 	"EncryptedClientHelloRejectionVerify": func(t *testing.T, client, server *side) {
 		useECH(client)
@@ -295,8 +295,8 @@ func TestConfigIsNeverChanged(t *testing.T) {
 		before, addr := []*tls.Config{client.Clone(), server.Clone()}, serve(t, server)
 		for i := range 2 {
 			conn := Must(tlsext.Dial("tcp", addr, client.Config))
-			equal(t, "ping", ping(conn), nil)
-			equal(t, "resumed", conn.Report().Resumed, i == 1)
+			WantEqual(t, "ping", ping(conn), nil)
+			WantEqual(t, "resumed", conn.Report().Resumed, i == 1)
 			conn.Close()
 		}
 		if !reflect.DeepEqual(before, []*tls.Config{client.Clone(), server.Clone()}) || client.CurvePreferences[0] != tls.CurveP256 {
@@ -352,13 +352,13 @@ func TestImpossibleConfigsSendNothing(t *testing.T) {
 				test.set(s)
 				raw, _ := socketPair(t)
 				sent := &tap{Conn: raw}
-				wantError(t, s.wrap(sent, role == 'c').Handshake(), test.want)
-				equal(t, "bytes sent", len(sent.written), 0)
+				WantError(t, s.wrap(sent, role == 'c').Handshake(), test.want)
+				WantEqual(t, "bytes sent", len(sent.written), 0)
 				if role == 's' {
 					_, err := tlsext.Listen("tcp", "127.0.0.1:0", s.Config, s.options...)
-					wantError(t, err, test.want)
+					WantError(t, err, test.want)
 					_, err = tlsext.NewListener(loopback(), s.Config, s.options...).Accept()
-					wantError(t, err, test.want)
+					WantError(t, err, test.want)
 				}
 			})
 		}
@@ -399,9 +399,9 @@ func TestPanicEndsOnlyItsConnection(t *testing.T) {
 			client, server := sides(ecdsaPKI())
 			set(client, server)
 			c, s := try(t, client, server)
-			wantError(t, s.err, "boom")
-			wantError(t, s.Handshake(), "boom") // no lock is left held
-			equal(t, "complete", s.report().Error == "" || c.err == nil, false)
+			WantError(t, s.err, "boom")
+			WantError(t, s.Handshake(), "boom") // no lock is left held
+			WantEqual(t, "complete", s.report().Error == "" || c.err == nil, false)
 			s.Close()
 		})
 	}
@@ -414,9 +414,9 @@ func TestCallbackContext(t *testing.T) {
 	server.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) { seen = hello.Context(); return nil, nil }
 	rawClient, rawServer := socketPair(t)
 	go client.wrap(rawClient, true).Handshake()
-	equal(t, "handshake", server.wrap(rawServer, false).HandshakeContext(context.WithValue(t.Context(), key{}, 1)), nil)
-	equal(t, "value", seen.Value(key{}), 1)
-	equal(t, "state after the handshake", seen.Err(), context.Canceled)
+	WantEqual(t, "handshake", server.wrap(rawServer, false).HandshakeContext(context.WithValue(t.Context(), key{}, 1)), nil)
+	WantEqual(t, "value", seen.Value(key{}), 1)
+	WantEqual(t, "state after the handshake", seen.Err(), context.Canceled)
 }
 
 func TestDependencies(t *testing.T) {

@@ -74,7 +74,7 @@ func TestReadFromATrickle(t *testing.T) {
 		unreadable
 	}{iotest.OneByteReader(rawClient), unreadable{rawClient}}
 	c, s := exchange(client.wrap(trickle, true), server.wrap(rawServer, false))
-	equal(t, "errors", errors.Join(c.err, s.err), nil)
+	WantEqual(t, "errors", errors.Join(c.err, s.err), nil)
 }
 
 // Embedding a connection one level down lets another Read take the place of its own.
@@ -83,24 +83,24 @@ type unreadable struct{ net.Conn }
 func TestClosing(t *testing.T) {
 	client, server := sides(ecdsaPKI())
 	c, s := connect(t, client, server)
-	equal(t, "CloseWrite", c.CloseWrite(), nil)
+	WantEqual(t, "CloseWrite", c.CloseWrite(), nil)
 	_, err := c.Write([]byte("x"))
-	wantError(t, err, "shutdown")
+	WantError(t, err, "shutdown")
 	Must(s.Write([]byte("last words")))
-	equal(t, "data after the half-close", string(Must(io.ReadAll(s))), "")
-	equal(t, "Close", s.Close(), nil)
-	equal(t, "data the other way", string(Must(io.ReadAll(c))), "last words")
-	equal(t, "second Close", s.Close(), net.ErrClosed)
+	WantEqual(t, "data after the half-close", string(Must(io.ReadAll(s))), "")
+	WantEqual(t, "Close", s.Close(), nil)
+	WantEqual(t, "data the other way", string(Must(io.ReadAll(c))), "last words")
+	WantEqual(t, "second Close", s.Close(), net.ErrClosed)
 	_, err = s.Write([]byte("x"))
-	equal(t, "Write after Close", err, net.ErrClosed)
+	WantEqual(t, "Write after Close", err, net.ErrClosed)
 
 	c, s = connect(t, client, server)
 	s.NetConn().Write([]byte{23, 3, 3, 0, 30, 1})
 	s.NetConn().Close()
 	_, err = c.Read(make([]byte, 1))
-	equal(t, "a cut-off record", err, io.ErrUnexpectedEOF)
+	WantEqual(t, "a cut-off record", err, io.ErrUnexpectedEOF)
 
-	wantError(t, tlsext.Client(nil, client.Config).CloseWrite(), "before handshake")
+	WantError(t, tlsext.Client(nil, client.Config).CloseWrite(), "before handshake")
 }
 
 func TestWaiting(t *testing.T) {
@@ -119,13 +119,13 @@ func TestWaiting(t *testing.T) {
 	shake := func(t *testing.T, c, s secured) {
 		done := make(chan error)
 		go func() { done <- s.Handshake() }()
-		equal(t, "handshake", errors.Join(c.Handshake(), <-done), nil)
+		WantEqual(t, "handshake", errors.Join(c.Handshake(), <-done), nil)
 	}
 	run("context", func(t *testing.T, c, _ secured) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		equal(t, "error", c.HandshakeContext(ctx), context.DeadlineExceeded)
-		equal(t, "error again", c.Handshake(), context.DeadlineExceeded)
+		WantEqual(t, "error", c.HandshakeContext(ctx), context.DeadlineExceeded)
+		WantEqual(t, "error again", c.Handshake(), context.DeadlineExceeded)
 	})
 	run("handshake deadline", func(t *testing.T, _, s secured) {
 		s.SetDeadline(time.Now().Add(time.Second))
@@ -142,7 +142,7 @@ func TestWaiting(t *testing.T) {
 		wantIs(t, err, os.ErrDeadlineExceeded)
 		c.SetReadDeadline(time.Time{})
 		go echoOnce(s)
-		equal(t, "ping", ping(c), nil)
+		WantEqual(t, "ping", ping(c), nil)
 	})
 	run("Close interrupts Write", func(t *testing.T, c, s secured) {
 		shake(t, c, s)
@@ -178,8 +178,8 @@ func TestBadClientsDoNotHoldUpTheListener(t *testing.T) {
 		bad = append(bad, conn)
 	}
 	good := Must(tlsext.Dial("tcp", listener.Addr().String(), client.Config))
-	equal(t, "ping", ping(good), nil)
-	equal(t, "answer to plain HTTP", string(Must(io.ReadAll(bad[2]))), "GET /")
+	WantEqual(t, "ping", ping(good), nil)
+	WantEqual(t, "answer to plain HTTP", string(Must(io.ReadAll(bad[2]))), "GET /")
 	for _, conn := range append(bad, good) {
 		conn.Close()
 	}
@@ -198,14 +198,14 @@ func TestObserver(t *testing.T) {
 	var last tlsext.Report
 	server.with(tlsext.WithObserver(counters.Observe), tlsext.WithObserver(func(r tlsext.Report) { last = r }), tlsext.WithPolicy(tlsext.RequireKeyExchange))
 	_, s := connect(t, client, server)
-	equal(t, "report", string(Must(json.Marshal(last))), string(Must(json.Marshal(s.report()))))
-	equal(t, "messages", len(last.Messages), 7)
+	WantEqual(t, "report", string(Must(json.Marshal(last))), string(Must(json.Marshal(s.report()))))
+	WantEqual(t, "messages", len(last.Messages), 7)
 
 	client.CurvePreferences = []tls.CurveID{tls.X25519}
 	_, s = try(t, client, server)
 	s.Handshake()
-	equal(t, "error", last.Error, s.err.Error())
-	equal(t, "counters", counters.String(), `{"handshakes":2,"failures":1,"post_quantum_key_exchange":1,"post_quantum_authentication":0,"resumed":0,"retried":0,`+
+	WantEqual(t, "error", last.Error, s.err.Error())
+	WantEqual(t, "counters", counters.String(), `{"handshakes":2,"failures":1,"post_quantum_key_exchange":1,"post_quantum_authentication":0,"resumed":0,"retried":0,`+
 		`"groups":{"X25519MLKEM768":1},"signatures":{"ecdsa_secp256r1_sha256":1},"why_classical_authentication":{"own_certificate":1},"failed_why_classical":{"peer_no_hybrid":1}}`)
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"io"
+	"net"
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/pki/format"
@@ -20,7 +21,7 @@ import (
 // Only building a path meets those settings, and crypto/tls builds none for a session.
 func distrusting(ca, root *tls.Certificate) *x509.CertPool {
 	rejected, strict := pkifixture.AsPEM("TRUSTED CERTIFICATE", ca.Leaf.Raw, pkifixture.TrustSettings("", format.OIDAnyUsage)), x509.NewCertPool()
-	Must(0, pki.AppendCertsFromPEM(strict, append(rejected, pki.EncodeCertificates(root.Leaf.Raw)...)))
+	Succeed(pki.AppendCertsFromPEM(strict, append(rejected, pki.EncodeCertificates(root.Leaf.Raw)...)))
 	return strict.Clone()
 }
 
@@ -31,13 +32,7 @@ func TestTLS12SessionThroughADistrustedCA(t *testing.T) {
 	listener := Must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
 		Certificates: []tls.Certificate{testpki.Leaf("localhost", sig.Ed25519(), ca)}, MaxVersion: tls.VersionTLS12,
 	}))
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			io.Copy(io.Discard, conn)
-			conn.Close()
-		}
-	}()
+	AcceptAll(t, listener, func(conn net.Conn) { io.Copy(io.Discard, conn) })
 	for _, newest := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 		cache := tls.NewLRUClientSessionCache(1)
 		dial := func(roots *x509.CertPool) (resumed bool, err error) {

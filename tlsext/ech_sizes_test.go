@@ -36,7 +36,7 @@ func watch(t *testing.T, client, server *side, resumed bool) string {
 	if c.err != nil || s.err != nil {
 		t.Fatal(c.err, s.err)
 	}
-	equal(t, "hidden, and resumed", [2]bool{s.report().ECHAccepted, s.report().Resumed}, [2]bool{true, resumed})
+	WantEqual(t, "hidden, and resumed", [2]bool{s.report().ECHAccepted, s.report().Resumed}, [2]bool{true, resumed})
 	return fmt.Sprint(up.writes, down.writes)
 }
 
@@ -68,7 +68,7 @@ func TestECHHidesSchemesAndAnchors(t *testing.T) {
 		}
 		wantAlike(t, seen)
 	}
-	wantError(t, tlsext.CheckClientConfig(new(tls.Config), tlsext.WithECHFlightSize(1<<16)), "outside the range")
+	WantError(t, tlsext.CheckClientConfig(new(tls.Config), tlsext.WithECHFlightSize(1<<16)), "outside the range")
 }
 
 // The sites differ in their chains, their protocols, whether they ask for a certificate, and under how many CAs.
@@ -115,13 +115,13 @@ func TestAStrangerCannotEnlargeEverybodysTickets(t *testing.T) {
 	}
 	before := visit()
 	visit(testpki.Leaf("stranger", mldsa.MLDSA44(), nil))
-	equal(t, "the sizes after a large chain", visit(), before)
+	WantEqual(t, "the sizes after a large chain", visit(), before)
 
 	name := client.ServerName
 	client.ServerName, client.InsecureSkipVerify = strings.Repeat("a", 10_000), true
 	visit()
 	client.ServerName = name
-	equal(t, "the sizes after a long name", visit(), before)
+	WantEqual(t, "the sizes after a long name", visit(), before)
 }
 
 func TestECHHidesWhatAClientSaysOfItsRoots(t *testing.T) {
@@ -157,7 +157,7 @@ func TestECHClientRemembersThePublicName(t *testing.T) {
 	for i, name := range []string{"a.example", "b.example"} {
 		client.ServerName = name
 		c, _ := connect(t, client, server)
-		equal(t, "retried", c.report().Retried, i == 0)
+		WantEqual(t, "retried", c.report().Retried, i == 0)
 	}
 }
 
@@ -177,7 +177,7 @@ func TestECHHidesWhichChainWasSent(t *testing.T) {
 			sizes[s.report().BytesSent] = true
 		}
 	}
-	equal(t, "different sizes of the flight", len(sizes), 1)
+	WantEqual(t, "different sizes of the flight", len(sizes), 1)
 }
 
 func TestECHHidesWhichChainTheClientKnows(t *testing.T) {
@@ -188,7 +188,7 @@ func TestECHHidesWhichChainTheClientKnows(t *testing.T) {
 	server.Certificates = []tls.Certificate{
 		testpki.Leaf("a.example", sig.Ed25519(), root), testpki.Leaf("b.example", sig.Ed25519(), root), testpki.Leaf("c.example", sig.Ed25519(), held),
 	}
-	Must(0, tlsext.SetTrustAnchor(&server.Certificates[1], tlsext.TrustAnchor{ID: "32473.1"}))
+	Succeed(tlsext.SetTrustAnchor(&server.Certificates[1], tlsext.TrustAnchor{ID: "32473.1"}))
 	client.with(tlsext.WithTrustAnchors("32473.1"))
 	client.with(tlsext.WithAnnouncedCAs(root.Leaf, held.Leaf))
 	sizes := make(map[int64]bool)
@@ -196,5 +196,5 @@ func TestECHHidesWhichChainTheClientKnows(t *testing.T) {
 		_, s := connect(t, client, server)
 		sizes[s.report().BytesSent] = true
 	}
-	equal(t, "different sizes of the flight", len(sizes), 1)
+	WantEqual(t, "different sizes of the flight", len(sizes), 1)
 }

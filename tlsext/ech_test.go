@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/report"
 	"github.com/hybridtls/hybridtls/sig"
@@ -28,13 +29,13 @@ func testECH(t *testing.T, _, _ *side) {
 		server.with(tlsext.WithPolicy(tlsext.RequireAll))
 		c, s := connect(t, client, server)
 		for _, r := range []tlsext.Report{c.report(), s.report()} {
-			equal(t, "report", [4]string{r.Engine, r.ECHKEM, r.Signature, r.ServerName}, [4]string{"hybridtls", name, "falcon512", "localhost"})
-			equal(t, "accepted, and post-quantum", [2]bool{r.ECHAccepted, r.PostQuantumECH}, [2]bool{true, name == "X-Wing"})
+			WantEqual(t, "report", [4]string{r.Engine, r.ECHKEM, r.Signature, r.ServerName}, [4]string{"hybridtls", name, "falcon512", "localhost"})
+			WantEqual(t, "accepted, and post-quantum", [2]bool{r.ECHAccepted, r.PostQuantumECH}, [2]bool{true, name == "X-Wing"})
 		}
 
 		client.CurvePreferences = []tls.CurveID{tls.X25519}
 		_, s = try(t, client, server)
-		equal(t, "outcome", [3]any{s.err == nil, s.report().WhyClassical, s.report().PostQuantumECH}, [3]any{false, report.PeerNoHybrid, false})
+		WantEqual(t, "outcome", [3]any{s.err == nil, s.report().WhyClassical, s.report().PostQuantumECH}, [3]any{false, report.PeerNoHybrid, false})
 	}
 }
 
@@ -60,7 +61,7 @@ func TestECHAccepted(t *testing.T) {
 		for _, resumed := range []bool{false, true} {
 			c, s := connect(t, client, server)
 			for _, state := range []tls.ConnectionState{c.ConnectionState(), s.ConnectionState()} {
-				equal(t, "state", [4]any{state.ECHAccepted, state.DidResume, state.ServerName, asked}, [4]any{true, resumed, "localhost", "localhost"})
+				WantEqual(t, "state", [4]any{state.ECHAccepted, state.DidResume, state.ServerName, asked}, [4]any{true, resumed, "localhost", "localhost"})
 			}
 		}
 	})
@@ -89,13 +90,13 @@ func TestECHHides(t *testing.T) {
 		rawClient, rawServer := socketPair(t)
 		seen := &memoryConn{Conn: rawClient}
 		c, _ := exchange(client.wrap(seen, true), server.wrap(rawServer, false))
-		equal(t, "error", c.err, nil)
+		WantEqual(t, "error", c.err, nil)
 		sizes[c.report().Messages[0].Bytes] = true
 		for text, want := range map[string]bool{"secret.example": false, h.Root.Leaf.Subject.CommonName: false, testpki.PublicName: true} {
-			equal(t, "sent "+text, strings.Contains(seen.written.String(), text), want)
+			WantEqual(t, "sent "+text, strings.Contains(seen.written.String(), text), want)
 		}
 	}
-	equal(t, "different sizes of the hello", len(sizes), 1)
+	WantEqual(t, "different sizes of the hello", len(sizes), 1)
 }
 
 // The outer hello's made-up ticket is as long as the true one, which holds the name.
@@ -110,7 +111,7 @@ func TestECHHidesTheNamesLengthOnResumption(t *testing.T) {
 		c, _ := wantResumed(t, client, server, true)
 		sizes[c.report().Messages[0].Bytes] = true
 	}
-	equal(t, "different sizes of the hello", len(sizes), 1)
+	WantEqual(t, "different sizes of the hello", len(sizes), 1)
 }
 
 func TestECHRejectionCallbackLiftsNoOption(t *testing.T) {
@@ -137,8 +138,8 @@ func TestECHRejectionCallbackLiftsNoOption(t *testing.T) {
 			asked := false
 			client.EncryptedClientHelloRejectionVerify = func(tls.ConnectionState) error { asked = true; return nil }
 			c, _ := try(t, client, server)
-			wantError(t, c.err, test.want)
-			equal(t, "asked", asked, test.want == "rejected ECH")
+			WantError(t, c.err, test.want)
+			WantEqual(t, "asked", asked, test.want == "rejected ECH")
 		})
 	}
 }
@@ -155,7 +156,7 @@ func TestECHRejected(t *testing.T) {
 		client.InsecureSkipVerify = true // which does not hold for the public name
 		client.VerifyConnection = func(tls.ConnectionState) error { return errCallback }
 		c, _ := try(t, client, server)
-		wantError(t, c.err, "not "+testpki.PublicName)
+		WantError(t, c.err, "not "+testpki.PublicName)
 
 		server.Certificates = append(server.Certificates, public)
 		c, s := try(t, client, server)
@@ -163,9 +164,9 @@ func TestECHRejected(t *testing.T) {
 		if !ok || !bytes.Equal(rejection.RetryConfigList, current.EncryptedClientHelloConfigList) {
 			t.Fatalf("error is %#v", c.err)
 		}
-		wantError(t, s.err, "encrypted client hello required")
+		WantError(t, s.err, "encrypted client hello required")
 		state := s.ConnectionState()
-		equal(t, "the server's state", [4]any{state.ECHAccepted, state.DidResume, state.ServerName, len(state.PeerCertificates)}, [4]any{false, false, testpki.PublicName, 0})
+		WantEqual(t, "the server's state", [4]any{state.ECHAccepted, state.DidResume, state.ServerName, len(state.PeerCertificates)}, [4]any{false, false, testpki.PublicName, 0})
 
 		client.EncryptedClientHelloConfigList, client.VerifyConnection = rejection.RetryConfigList, nil
 		connect(t, client, server)
@@ -187,11 +188,11 @@ func TestECHNeverFallsBack(t *testing.T) {
 	seen := make(chan string, 2)
 	server.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) { seen <- hello.ServerName; return nil, nil }
 	_, err := tlsext.Dial("tcp", serve(t, server), client.Config)
-	wantError(t, err, "protocol version")
+	WantError(t, err, "protocol version")
 	for range len(seen) {
 		names = append(names, <-seen)
 	}
-	equal(t, "names", fmt.Sprint(names), "["+testpki.PublicName+"]")
+	WantEqual(t, "names", fmt.Sprint(names), "["+testpki.PublicName+"]")
 }
 
 func TestECHServerTakesOtherClients(t *testing.T) {
@@ -199,6 +200,6 @@ func TestECHServerTakesOtherClients(t *testing.T) {
 		client, server := sides(ecdsaPKI())
 		server.EncryptedClientHelloKeys, client.MaxVersion, client.std = testpki.UseECH(new(tls.Config)), version, true
 		_, s := connect(t, client, server)
-		equal(t, "accepted", s.report().ECHAccepted, false)
+		WantEqual(t, "accepted", s.report().ECHAccepted, false)
 	}
 }

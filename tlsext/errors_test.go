@@ -328,16 +328,10 @@ func TestErrorsAnswerAsInCryptoTLS(t *testing.T) {
 func TestDialErrorsAnswerAsInCryptoTLS(t *testing.T) {
 	// answering returns the address of a server that says the same to every client.
 	answering := func(answer string) string {
-		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-		t.Cleanup(func() { listener.Close() })
-		go func() {
-			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-				io.WriteString(conn, answer)
-				io.Copy(io.Discard, conn)
-				conn.Close()
-			}
-		}()
-		return listener.Addr().String()
+		return AcceptAll(t, Loopback(t), func(conn net.Conn) {
+			io.WriteString(conn, answer)
+			io.Copy(io.Discard, conn)
+		})
 	}
 	client, server := sides(ecdsaPKI())
 	server.std = true
@@ -361,13 +355,13 @@ func TestDialErrorsAnswerAsInCryptoTLS(t *testing.T) {
 	} {
 		_, got := tlsext.DialWithDialer(&c.dialer, "tcp", c.addr, c.config)
 		_, want := tls.DialWithDialer(&c.dialer, "tcp", c.addr, c.config)
-		equal(t, name+" fails", want != nil, true)
-		equal(t, name, traits(got), traits(want))
+		WantEqual(t, name+" fails", want != nil, true)
+		WantEqual(t, name, traits(got), traits(want))
 	}
 
 	// The hint for a large hello wraps the error, so only == can tell the two apart.
 	dialer := &net.Dialer{Timeout: 500 * time.Millisecond}
 	_, err := tlsext.DialWithDialer(dialer, "tcp", silent, client.Config)
 	want := strings.Replace(traits(context.DeadlineExceeded), "equals "+context.DeadlineExceeded.Error()+"; ", "", 1)
-	equal(t, "silence after a large hello", traits(err), want)
+	WantEqual(t, "silence after a large hello", traits(err), want)
 }

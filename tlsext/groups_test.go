@@ -12,6 +12,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
@@ -31,14 +32,14 @@ func TestEveryGroup(t *testing.T) {
 			server.with(tlsext.WithGroups(append(kex.All(), frodo)...))
 			c, s := connect(t, client, server)
 			for _, r := range []tlsext.Report{c.report(), s.report()} {
-				equal(t, "group", r.Group, group.Name)
-				equal(t, "post-quantum", r.PostQuantumKeyExchange, group.Class == hybrid.PostQuantum)
-				equal(t, "has a reason", r.WhyClassical != "", group.Class != hybrid.PostQuantum)
-				equal(t, "retried", r.Retried, false)
+				WantEqual(t, "group", r.Group, group.Name)
+				WantEqual(t, "post-quantum", r.PostQuantumKeyExchange, group.Class == hybrid.PostQuantum)
+				WantEqual(t, "has a reason", r.WhyClassical != "", group.Class != hybrid.PostQuantum)
+				WantEqual(t, "retried", r.Retried, false)
 			}
-			equal(t, "CurveID", c.ConnectionState().CurveID, group.ID)
-			equal(t, "client's bytes", c.report().BytesSent, s.report().BytesReceived)
-			equal(t, "server's bytes", s.report().BytesSent, c.report().BytesReceived)
+			WantEqual(t, "CurveID", c.ConnectionState().CurveID, group.ID)
+			WantEqual(t, "client's bytes", c.report().BytesSent, s.report().BytesReceived)
+			WantEqual(t, "server's bytes", s.report().BytesSent, c.report().BytesReceived)
 		})
 	}
 }
@@ -48,7 +49,7 @@ func TestOtherGroupsRunOnlyWhereNamed(t *testing.T) {
 	client.with(tlsext.WithGroups(mlkem.MLKEM768()))
 	c, s := try(t, client, server)
 	wantIs(t, c.err, tls.AlertError(40))
-	wantError(t, s.err, "the client offers MLKEM768")
+	WantError(t, s.err, "the client offers MLKEM768")
 
 	server.CurvePreferences = []tls.CurveID{mlkem.MLKEM768().ID}
 	connect(t, client, server)
@@ -78,8 +79,8 @@ func TestRetry(t *testing.T) {
 			}
 			c, s := connect(t, client, server)
 			for _, r := range []tlsext.Report{c.report(), s.report()} {
-				equal(t, "group", r.Group, test.group)
-				equal(t, "retried", r.Retried, test.retried)
+				WantEqual(t, "group", r.Group, test.group)
+				WantEqual(t, "retried", r.Retried, test.retried)
 			}
 		})
 	}
@@ -94,8 +95,8 @@ func TestRetryIsPaidOnce(t *testing.T) {
 		_, server := sides(ecdsaPKI())
 		server.with(tlsext.WithGroups(groups...))
 		c, _ := connect(t, client, server)
-		equal(t, "group", c.report().Group, group)
-		equal(t, "retried", c.report().Retried, retried)
+		WantEqual(t, "group", c.report().Group, group)
+		WantEqual(t, "retried", c.report().Retried, retried)
 	}
 	meet("P-256", true, classical.P256())
 	meet("P-256", false, classical.P256())
@@ -195,7 +196,7 @@ func TestHelloInPieces(t *testing.T) {
 				client, server := sides(ecdsaPKI())
 				client.MaxVersion, server.Certificates = version, nil
 				server.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-					equal(t, "name", hello.ServerName, "localhost")
+					WantEqual(t, "name", hello.ServerName, "localhost")
 					return &ecdsaPKI().Server, nil
 				}
 				rawClient, rawServer := socketPair(t)
@@ -203,7 +204,7 @@ func TestHelloInPieces(t *testing.T) {
 				if c.err != nil || s.err != nil {
 					t.Fatal(c.err, s.err)
 				}
-				equal(t, "post-quantum", s.report().PostQuantumKeyExchange, version == tls.VersionTLS13)
+				WantEqual(t, "post-quantum", s.report().PostQuantumKeyExchange, version == tls.VersionTLS13)
 			})
 		}
 	}
@@ -228,9 +229,9 @@ func TestWhyClassical(t *testing.T) {
 			client, server := sides(ecdsaPKI())
 			test.set(client, server)
 			c, s := connect(t, client, server)
-			equal(t, "client's reason", c.report().WhyClassical, test.client)
-			equal(t, "server's reason", s.report().WhyClassical, test.server)
-			equal(t, "post-quantum", c.report().PostQuantumKeyExchange || s.report().PostQuantumKeyExchange, false)
+			WantEqual(t, "client's reason", c.report().WhyClassical, test.client)
+			WantEqual(t, "server's reason", s.report().WhyClassical, test.server)
+			WantEqual(t, "post-quantum", c.report().PostQuantumKeyExchange || s.report().PostQuantumKeyExchange, false)
 
 			for _, strict := range []string{"client", "server"} {
 				client, server := sides(ecdsaPKI())
@@ -251,5 +252,5 @@ func TestGODEBUGDoesNotTurnHybridsOff(t *testing.T) {
 	t.Setenv("GODEBUG", "tlsmlkem=0")
 	client, server := sides(ecdsaPKI())
 	c, _ := connect(t, client, server)
-	equal(t, "group", c.report().Group, "X25519MLKEM768")
+	WantEqual(t, "group", c.report().Group, "X25519MLKEM768")
 }

@@ -48,7 +48,7 @@ func TestNoOneCallbackTurnsRevocationOff(t *testing.T) {
 					current = lists(h, peer.Certificates[0].Leaf)
 					for _, kind := range []string{"with a session", "without"} {
 						c, s := try(t, client, server)
-						equal(t, "revoked "+kind, errors.As(errors.Join(c.err, s.err), new(pki.RevokedError)), true)
+						WantEqual(t, "revoked "+kind, errors.As(errors.Join(c.err, s.err), new(pki.RevokedError)), true)
 						client.SessionTicketsDisabled = true
 					}
 				})
@@ -116,7 +116,7 @@ func TestNoReportNamesAnImpostor(t *testing.T) {
 			peer := map[handover.Role]*side{handover.Client: server, handover.Server: client}[role]
 			peer.Certificates[0].PrivateKey = Must(sig.ECDSAP256().GenerateKey())
 			c, _ := try(t, client, server)
-			equal(t, "the impostor passes", c.err == nil, false)
+			WantEqual(t, "the impostor passes", c.err == nil, false)
 		})
 	}
 }
@@ -132,7 +132,7 @@ func TestACallbackChangesNoOtherConnection(t *testing.T) {
 	}
 	connect(t, client, lenient)
 	_, s := try(t, client, strict)
-	wantError(t, s.err, "expired")
+	WantError(t, s.err, "expired")
 }
 
 func TestNoPageUnderACME(t *testing.T) {
@@ -146,7 +146,7 @@ func TestNoPageUnderACME(t *testing.T) {
 			conn := Must(tls.DialWithDialer(&net.Dialer{Timeout: patience}, "tcp", listener.Addr().String(), client.Config))
 			io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")
 			answer, _ := io.ReadAll(conn)
-			equal(t, "a page under "+protocol, strings.HasSuffix(string(answer), "page"), protocol == "http/1.1")
+			WantEqual(t, "a page under "+protocol, strings.HasSuffix(string(answer), "page"), protocol == "http/1.1")
 			conn.Close()
 		}
 	})
@@ -159,7 +159,7 @@ func TestRootsWhoseNamesDoNotFitARequest(t *testing.T) {
 	connect(t, client, server)
 	client.MaxVersion = tls.VersionTLS12
 	_, s := try(t, client, server)
-	wantError(t, s.err, "names of all ClientCAs")
+	WantError(t, s.err, "names of all ClientCAs")
 	_, err := tlsext.ServerConfig(server.Config)
-	wantError(t, err, "names of all ClientCAs")
+	WantError(t, err, "names of all ClientCAs")
 }

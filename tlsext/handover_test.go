@@ -30,9 +30,9 @@ func TestTLS12Client(t *testing.T) {
 	server.Certificates = []tls.Certificate{falconPKI().Server, ecdsaPKI().Server}
 	c, s := connect(t, client, server)
 	r := s.report()
-	equal(t, "report", [4]string{r.Version, r.Group, r.Signature, r.Engine}, [4]string{"TLS 1.2", "x25519", "ecdsa", "crypto/tls"})
-	equal(t, "reason", r.WhyClassical, report.PeerTLS12)
-	equal(t, "counts bytes", r.BytesSent > 1000 && r.BytesReceived > 1000, true)
+	WantEqual(t, "report", [4]string{r.Version, r.Group, r.Signature, r.Engine}, [4]string{"TLS 1.2", "x25519", "ecdsa", "crypto/tls"})
+	WantEqual(t, "reason", r.WhyClassical, report.PeerTLS12)
+	WantEqual(t, "counts bytes", r.BytesSent > 1000 && r.BytesReceived > 1000, true)
 	ours, theirs := s.ConnectionState(), c.ConnectionState()
 	if !bytes.Equal(Must(ours.ExportKeyingMaterial("x", nil, 9)), Must(theirs.ExportKeyingMaterial("x", nil, 9))) {
 		t.Error("the exporters differ")
@@ -49,7 +49,7 @@ func TestTLS12ClientIsHeldToTheOptions(t *testing.T) {
 	client.std, client.MaxVersion = true, tls.VersionTLS12
 	server.with(onlyHybrid)
 	c, _ := try(t, client, server)
-	wantError(t, c.err, "remote error: tls: handshake failure")
+	WantError(t, c.err, "remote error: tls: handshake failure")
 
 	client, server = sides(hierarchy(sig.ECDSAP256(), sig.RSAPSS256()))
 	client.std, client.MaxVersion = true, tls.VersionTLS12
@@ -58,14 +58,14 @@ func TestTLS12ClientIsHeldToTheOptions(t *testing.T) {
 	connect(t, client, server)
 	server.with(onlyHybrid)
 	_, s := try(t, client, server)
-	wantError(t, s.err, "not one of the named groups")
+	WantError(t, s.err, "not one of the named groups")
 
 	client, server = mutualSides(ecdsaPKI())
 	client.std, client.MaxVersion = true, tls.VersionTLS12
 	server.Certificates = []tls.Certificate{Must(issueLeaf(ecdsaPKI(), sig.Ed25519(), nil))}
 	server.with(tlsext.WithSchemes(sig.Ed25519()))
 	_, s = try(t, client, server)
-	wantError(t, s.err, "none of the named signature schemes")
+	WantError(t, s.err, "none of the named signature schemes")
 }
 
 func TestDowngradeSentinelIsSent(t *testing.T) {
@@ -74,7 +74,7 @@ func TestDowngradeSentinelIsSent(t *testing.T) {
 	rawClient, rawServer := socketPair(t)
 	answered := &tap{Conn: rawServer}
 	exchange(client.wrap(rawClient, true), server.wrap(answered, false))
-	equal(t, "end of the random", string(answered.firstMessage()[6+24:6+32]), "DOWNGRD\x01")
+	WantEqual(t, "end of the random", string(answered.firstMessage()[6+24:6+32]), "DOWNGRD\x01")
 }
 
 func TestTLS12Server(t *testing.T) {
@@ -88,7 +88,7 @@ func TestTLS12Server(t *testing.T) {
 	var reports []tlsext.Report
 	conn := Must(tlsext.Dial("tcp", addr, client.Config, tlsext.WithObserver(func(r tlsext.Report) { reports = append(reports, r) })))
 	defer conn.Close()
-	equal(t, "ping", ping(conn), nil)
+	WantEqual(t, "ping", ping(conn), nil)
 	if len(reports) != 1 || !reports[0].Redialed || reports[0].WhyClassical != report.PeerTLS12 {
 		t.Errorf("reports are %+v", reports)
 	}
@@ -104,15 +104,15 @@ func TestTLS12Server(t *testing.T) {
 		dials.Store(0)
 		_, err := tlsext.Dial("tcp", addr, client.Config, client.options...)
 		wantIs(t, err, tls.AlertError(70))
-		equal(t, "dials with "+name, dials.Load(), 1)
+		WantEqual(t, "dials with "+name, dials.Load(), 1)
 	}
 
 	client.RootCAs = falconPKI().Roots
 	_, err := tlsext.Dial("tcp", addr, client.Config)
-	wantError(t, err, "unknown authority") // the second dial's error is the useful one
+	WantError(t, err, "unknown authority") // the second dial's error is the useful one
 
 	c, _ := try(t, client, server)
-	wantError(t, c.err, "use tlsext.Dial or set MaxVersion")
+	WantError(t, c.err, "use tlsext.Dial or set MaxVersion")
 }
 
 // A server from before supported_versions answers with a whole flight in one record.
@@ -132,8 +132,8 @@ func TestOldServersFlight(t *testing.T) {
 	rawClient, rawServer := socketPair(t)
 	Must(rawServer.Write(record.Buf))
 	conn := tlsext.Client(rawClient, client.Config)
-	wantError(t, conn.Handshake(), "unsupported protocol version 303")
-	equal(t, "reason", conn.Report().WhyClassical, report.PeerTLS12)
+	WantError(t, conn.Handshake(), "unsupported protocol version 303")
+	WantEqual(t, "reason", conn.Report().WhyClassical, report.PeerTLS12)
 }
 
 func TestForgedRefusal(t *testing.T) {
@@ -157,23 +157,18 @@ func TestForgedRefusal(t *testing.T) {
 }
 
 func TestDroppedHelloGivesAHintAndNoFallback(t *testing.T) {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
 	var dials atomic.Int32
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			dials.Add(1)
-			io.Copy(io.Discard, conn)
-			conn.Close()
-		}
-	}()
+	addr := AcceptAll(t, Loopback(t), func(conn net.Conn) {
+		dials.Add(1)
+		io.Copy(io.Discard, conn)
+	})
 	client, _ := sides(ecdsaPKI())
-	_, err := tlsext.DialWithDialer(&net.Dialer{Timeout: time.Second}, "tcp", listener.Addr().String(), client.Config)
-	wantError(t, err, "middlebox")
+	_, err := tlsext.DialWithDialer(&net.Dialer{Timeout: time.Second}, "tcp", addr, client.Config)
+	WantError(t, err, "middlebox")
 	if timeout, ok := errors.AsType[net.Error](err); !ok || !timeout.Timeout() {
 		t.Errorf("%v is not a timeout", err)
 	}
-	equal(t, "dials", dials.Load(), 1)
+	WantEqual(t, "dials", dials.Load(), 1)
 }
 
 // An old go line in go.mod sets this by default. In Go 1.26 it gives callbacks an exporter that panics.

@@ -27,7 +27,7 @@ func helloOf(t testing.TB, client *side) (hello wire.ClientHello) {
 	rawServer.Close()
 	sent := &tap{Conn: rawClient}
 	client.wrap(sent, true).Handshake()
-	Must(0, hello.Parse(sent.firstMessage()))
+	Succeed(hello.Parse(sent.firstMessage()))
 	return hello
 }
 
@@ -51,10 +51,10 @@ func TestDefaultHello(t *testing.T) {
 		for group := range hello.KeyShares.All() {
 			shares = append(shares, uint16(group))
 		}
-		equal(t, "signature schemes", fmt.Sprintf("%x", hello.Schemes), schemes)
-		equal(t, "groups", fmt.Sprintf("%x", hello.Groups), "11ec11eb11ed6399001d001700180019")
-		equal(t, "key shares", fmt.Sprintf("%x", shares), "[11ec 1d]")
-		equal(t, "extensions", fmt.Sprint(extensions), "[0 43 13 5 18 10 51]")
+		WantEqual(t, "signature schemes", fmt.Sprintf("%x", hello.Schemes), schemes)
+		WantEqual(t, "groups", fmt.Sprintf("%x", hello.Groups), "11ec11eb11ed6399001d001700180019")
+		WantEqual(t, "key shares", fmt.Sprintf("%x", shares), "[11ec 1d]")
+		WantEqual(t, "extensions", fmt.Sprint(extensions), "[0 43 13 5 18 10 51]")
 	}
 }
 
@@ -74,29 +74,29 @@ func TestListForChainsIsSentOnlyWhereItMatters(t *testing.T) {
 	} {
 		client := &side{Config: &tls.Config{ServerName: "localhost", RootCAs: testpki.Pool(ca, latticeCA)}}
 		client.with(tlsext.WithSchemes(test.schemes...))
-		equal(t, name+": sent", helloOf(t, client).CertSchemes != nil, test.sent)
+		WantEqual(t, name+": sent", helloOf(t, client).CertSchemes != nil, test.sent)
 		c, _ := connect(t, client, server)
-		equal(t, name+": post-quantum", c.report().PostQuantumAuthentication, test.isLattice)
+		WantEqual(t, name+": post-quantum", c.report().PostQuantumAuthentication, test.isLattice)
 	}
 }
 
 func TestPolicyAsText(t *testing.T) {
 	for policy, name := range map[tlsext.Policy]string{tlsext.Prefer: "prefer", tlsext.RequireKeyExchange: "require-kex", tlsext.RequireAll: "require-all", tlsext.RequireCNSA2: "require-cnsa2"} {
-		equal(t, "name", policy.String(), name)
+		WantEqual(t, "name", policy.String(), name)
 		got := [2]tlsext.Policy{9, 9}
 		flags := flag.NewFlagSet("", flag.ContinueOnError)
 		flags.TextVar(&got[0], "policy", tlsext.Prefer, "")
-		Must(0, flags.Parse([]string{"-policy", name}))
-		Must(0, json.Unmarshal(fmt.Appendf(nil, "%q", name), &got[1]))
-		equal(t, "read", got, [2]tlsext.Policy{policy, policy})
-		equal(t, "JSON", string(Must(json.Marshal(policy))), fmt.Sprintf("%q", name))
+		Succeed(flags.Parse([]string{"-policy", name}))
+		Succeed(json.Unmarshal(fmt.Appendf(nil, "%q", name), &got[1]))
+		WantEqual(t, "read", got, [2]tlsext.Policy{policy, policy})
+		WantEqual(t, "JSON", string(Must(json.Marshal(policy))), fmt.Sprintf("%q", name))
 	}
-	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
-	wantError(t, new(tlsext.Policy).UnmarshalText([]byte("2")), "unknown policy")
+	WantError(t, new(tlsext.Policy).UnmarshalText([]byte("all")), "prefer, require-kex, require-all")
+	WantError(t, new(tlsext.Policy).UnmarshalText([]byte("2")), "unknown policy")
 }
 
 func TestCheckClientConfig(t *testing.T) {
-	equal(t, "a nil config", tlsext.CheckClientConfig(nil), nil)
+	WantEqual(t, "a nil config", tlsext.CheckClientConfig(nil), nil)
 	wantIs(t, tlsext.CheckClientConfig(&tls.Config{MaxVersion: tls.VersionTLS12}, tlsext.WithPolicy(tlsext.RequireKeyExchange)), tlsext.ErrPolicy)
 }
 
@@ -111,7 +111,7 @@ func TestNamedSchemeKeepsThePostQuantumChain(t *testing.T) {
 	roots := testpki.Pool(latticeCA)
 	roots.AddCert(rsaCA)
 	client := &side{Config: &tls.Config{RootCAs: roots, ServerName: "localhost"}, options: []tlsext.Option{tlsext.WithSchemes(mldsa.MLDSA65())}}
-	equal(t, "the list for chains is sent", helloOf(t, client).CertSchemes != nil, false)
+	WantEqual(t, "the list for chains is sent", helloOf(t, client).CertSchemes != nil, false)
 	config := &tls.Config{Certificates: []tls.Certificate{mixed, best}}
 	servers := []*side{{Config: config}}
 	if handover.HasScheme(mldsa.MLDSA65().CodePoint()) {
@@ -119,8 +119,8 @@ func TestNamedSchemeKeepsThePostQuantumChain(t *testing.T) {
 	}
 	for _, server := range servers {
 		c, _ := connect(t, client, server)
-		equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
+		WantEqual(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
 	}
 	c, _ := connect(t, client, &side{Config: &tls.Config{Certificates: []tls.Certificate{mixed}}})
-	equal(t, "the other chain serves by itself", c.ConnectionState().PeerCertificates[0].Equal(mixed.Leaf), true)
+	WantEqual(t, "the other chain serves by itself", c.ConnectionState().PeerCertificates[0].Equal(mixed.Leaf), true)
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -157,36 +156,10 @@ func connect(t testing.TB, client, server *side) (c, s end) {
 
 // serve echoes on every connection of a new listener, and returns its address.
 func serve(t testing.TB, server *side) string {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			raw, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer raw.Close()
-				conn := server.wrap(raw, false)
-				io.Copy(conn, conn)
-			}()
-		}
-	}()
-	return listener.Addr().String()
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("error is %v, want one with %q", err, text)
-	}
+	return AcceptAll(t, Loopback(t), func(raw net.Conn) {
+		conn := server.wrap(raw, false)
+		io.Copy(conn, conn)
+	})
 }
 
 func wantIs(t testing.TB, err, target error) {

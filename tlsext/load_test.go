@@ -228,7 +228,7 @@ func TestLimitsAreRefusedFromTheLength(t *testing.T) {
 	} {
 		rawClient, rawServer := socketPair(t)
 		Must(io.WriteString(rawClient, opening))
-		if size := allocated(func() { wantError(t, tlsext.Server(rawServer, server.Config).Handshake(), want) }); size > 64<<10 {
+		if size := allocated(func() { WantError(t, tlsext.Server(rawServer, server.Config).Handshake(), want) }); size > 64<<10 {
 			t.Errorf("refusing allocated %d bytes", size)
 		}
 	}

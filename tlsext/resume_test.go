@@ -24,8 +24,8 @@ import (
 func wantResumed(t *testing.T, client, server *side, want bool) (c, s end) {
 	t.Helper()
 	c, s = connect(t, client, server)
-	equal(t, "client resumed", c.ConnectionState().DidResume, want)
-	equal(t, "server resumed", s.ConnectionState().DidResume, want)
+	WantEqual(t, "client resumed", c.ConnectionState().DidResume, want)
+	WantEqual(t, "server resumed", s.ConnectionState().DidResume, want)
 	return c, s
 }
 
@@ -53,7 +53,7 @@ func testSessionCallbacks(t *testing.T, client, server *side) {
 		return []byte("handle"), nil
 	}
 	server.UnwrapSession = func(ticket []byte, _ tls.ConnectionState) (*tls.SessionState, error) {
-		equal(t, "ticket", string(ticket), "handle")
+		WantEqual(t, "ticket", string(ticket), "handle")
 		return tls.ParseSessionState(stored)
 	}
 	client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
@@ -73,11 +73,11 @@ func TestRefusedClientGetsNoTicket(t *testing.T) {
 	}
 	_, s := try(t, client, server)
 	wantIs(t, s.err, refusal)
-	equal(t, "tickets for a refused client", tickets, 0)
+	WantEqual(t, "tickets for a refused client", tickets, 0)
 
 	refusal = nil
 	connect(t, client, server)
-	equal(t, "tickets for one that has passed", tickets, 1)
+	WantEqual(t, "tickets for one that has passed", tickets, 1)
 }
 
 func TestResumptionKeepsTheIdentity(t *testing.T) {
@@ -99,13 +99,13 @@ func TestResumptionKeepsTheIdentity(t *testing.T) {
 					t.Error("the peer's chains have changed")
 				}
 				r := ends[1].report()
-				equal(t, "group", r.Group, "X25519MLKEM768")
-				equal(t, "retried", r.Retried, round == 1)
-				equal(t, "signature", r.Signature, ends[0].report().Signature)
-				equal(t, "post-quantum authentication", r.PostQuantumAuthentication, h == falconPKI())
+				WantEqual(t, "group", r.Group, "X25519MLKEM768")
+				WantEqual(t, "retried", r.Retried, round == 1)
+				WantEqual(t, "signature", r.Signature, ends[0].report().Signature)
+				WantEqual(t, "post-quantum authentication", r.PostQuantumAuthentication, h == falconPKI())
 			}
-			equal(t, "staple", string(c.OCSPResponse()), "staple")
-			equal(t, "SCTs", len(c.ConnectionState().SignedCertificateTimestamps), 2)
+			WantEqual(t, "staple", string(c.OCSPResponse()), "staple")
+			WantEqual(t, "SCTs", len(c.ConnectionState().SignedCertificateTimestamps), 2)
 		}
 	}
 }
@@ -209,10 +209,10 @@ func TestResumptionIsRechecked(t *testing.T) {
 				return
 			}
 			c, s := try(t, client, server)
-			if equal(t, "resumed", s.report().Resumed, false); c.report().Error == "" {
+			if WantEqual(t, "resumed", s.report().Resumed, false); c.report().Error == "" {
 				c = s
 			}
-			wantError(t, c.err, test.fails)
+			WantError(t, c.err, test.fails)
 		})
 	}
 }
@@ -235,11 +235,11 @@ func TestTicketFromBeforeAChangeIsNamed(t *testing.T) {
 	connect(t, client, server)
 	server.Certificates = []tls.Certificate{falconPKI().Server}
 	c, s := wantResumed(t, client, server, true)
-	equal(t, "client's reason", c.report().WhyClassicalAuthentication, report.ClassicalSession)
-	equal(t, "server's reason", s.report().WhyClassicalAuthentication, report.ClassicalSession)
+	WantEqual(t, "client's reason", c.report().WhyClassicalAuthentication, report.ClassicalSession)
+	WantEqual(t, "server's reason", s.report().WhyClassicalAuthentication, report.ClassicalSession)
 	server.with(tlsext.WithPolicy(tlsext.RequireAll))
 	c, _ = wantResumed(t, client, server, false)
-	equal(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
+	WantEqual(t, "post-quantum authentication", c.report().PostQuantumAuthentication, true)
 }
 
 func TestTicketThatFailsIsForgotten(t *testing.T) {
@@ -250,7 +250,7 @@ func TestTicketThatFailsIsForgotten(t *testing.T) {
 		return nil, errors.New("the session store is down")
 	}
 	c, _ := try(t, client, server)
-	wantError(t, c.err, "remote error")
+	WantError(t, c.err, "remote error")
 	wantResumed(t, client, server, false)
 }
 
@@ -260,7 +260,7 @@ func TestNoTicketThatWouldNotFit(t *testing.T) {
 	cache := new(diskCache)
 	client.ClientSessionCache = cache
 	connect(t, client, server)
-	equal(t, "size of the ticket", len(cache.ticket), 0)
+	WantEqual(t, "size of the ticket", len(cache.ticket), 0)
 }
 
 // quic-go, among others, serves each connection with a clone of a config that has its keys.
@@ -273,7 +273,7 @@ func TestClonesShareAutomaticKeys(t *testing.T) {
 			client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 			for i := range 3 {
 				c, _ := connect(t, client, &side{Config: server.Clone(), std: std})
-				equal(t, fmt.Sprintf("version %x, crypto/tls %v: resumed", version, std), c.ConnectionState().DidResume, i > 0)
+				WantEqual(t, fmt.Sprintf("version %x, crypto/tls %v: resumed", version, std), c.ConnectionState().DidResume, i > 0)
 			}
 		}
 	}

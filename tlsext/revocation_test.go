@@ -38,42 +38,42 @@ func TestListsCanBeReplaced(t *testing.T) {
 		server.with(tlsext.WithCRLSource(func() []*x509.RevocationList { return current.Load().([]*x509.RevocationList) }))
 
 		set(testpki.CRL(h.Issuer(), -time.Minute))
-		wantError(t, tlsext.CheckServerConfig(server.Config, server.options...), "not current")
-		wantError(t, tlsext.CheckClientConfig(client.Config, server.options...), "not current")
+		WantError(t, tlsext.CheckServerConfig(server.Config, server.options...), "not current")
+		WantError(t, tlsext.CheckClientConfig(client.Config, server.options...), "not current")
 		_, s := try(t, client, server)
-		wantError(t, s.err, "not current")
+		WantError(t, s.err, "not current")
 
 		set(lists(h)...)
-		equal(t, "check", tlsext.CheckServerConfig(server.Config, server.options...), nil)
+		WantEqual(t, "check", tlsext.CheckServerConfig(server.Config, server.options...), nil)
 		connect(t, client, server)
 		wantResumed(t, client, server, true)
 
 		set(lists(h, h.Client.Leaf)...)
 		_, s = try(t, client, server)
-		equal(t, "revoked", errors.As(s.report().Err, new(pki.RevokedError)), true)
-		equal(t, "serial number of the refused client", s.report().PeerSerial, fmt.Sprintf("%X", h.Client.Leaf.SerialNumber))
+		WantEqual(t, "revoked", errors.As(s.report().Err, new(pki.RevokedError)), true)
+		WantEqual(t, "serial number of the refused client", s.report().PeerSerial, fmt.Sprintf("%X", h.Client.Leaf.SerialNumber))
 
 		set()
 		_, s = try(t, client, server)
-		wantError(t, s.err, "gave none")
+		WantError(t, s.err, "gave none")
 	})
 }
 
 func TestRequiredLists(t *testing.T) {
 	h := ecdsaPKI()
 	eachEngine(t, h, func(t *testing.T, client, server *side) {
-		wantError(t, tlsext.CheckServerConfig(server.Config, tlsext.WithRequiredCRLs()), "none was given")
+		WantError(t, tlsext.CheckServerConfig(server.Config, tlsext.WithRequiredCRLs()), "none was given")
 		server.with(tlsext.WithCRLs(testpki.CRL(h.Issuer(), time.Hour)))
 		_, s := try(t, client, server)
-		wantError(t, s.err, "WithPartialCRLs")
+		WantError(t, s.err, "WithPartialCRLs")
 		partial := &side{Config: server.Config, options: append(slices.Clone(server.options), tlsext.WithPartialCRLs())}
 		connect(t, client, partial)
-		wantError(t, tlsext.CheckServerConfig(server.Config, append(partial.options, tlsext.WithRequiredCRLs())...), "both")
+		WantError(t, tlsext.CheckServerConfig(server.Config, append(partial.options, tlsext.WithRequiredCRLs())...), "both")
 		server.with(tlsext.WithCRLs(testpki.CRL(&h.Root, time.Hour)), tlsext.WithRequiredCRLs())
 		connect(t, client, server)
 
 		server.ClientAuth = tls.RequireAnyClientCert
-		wantError(t, tlsext.CheckServerConfig(server.Config, server.options...), "revocation cannot be checked")
+		WantError(t, tlsext.CheckServerConfig(server.Config, server.options...), "revocation cannot be checked")
 	})
 }
 
@@ -88,7 +88,7 @@ func TestRevokedPathIsHidden(t *testing.T) {
 		var calls atomic.Int32
 		check := func(chains [][]*x509.Certificate) error {
 			calls.Add(1)
-			equal(t, "only the good path is shown", fork.OnlyGood(chains), true)
+			WantEqual(t, "only the good path is shown", fork.OnlyGood(chains), true)
 			return nil
 		}
 		for _, s := range []*side{client, server} {
@@ -102,7 +102,7 @@ func TestRevokedPathIsHidden(t *testing.T) {
 			check(s.ConnectionState().VerifiedChains)
 			client.ClientSessionCache = nil
 		}
-		equal(t, "calls", calls.Load(), 4+6)
+		WantEqual(t, "calls", calls.Load(), 4+6)
 	})
 }
 
@@ -118,8 +118,8 @@ func TestRevokedPathIsNotPostQuantum(t *testing.T) {
 		"in a config within another": {Config: forQUIC(handover.Client, forQUIC(handover.Client, base, lists), tlsext.WithCRLs(testpki.CRL(fork.Good, time.Hour), testpki.CRL(fork.Bad, time.Hour), fork.CRLs[2]))},
 	} {
 		c, _ := connect(t, client, server)
-		equal(t, name+": a post-quantum path is left", slices.ContainsFunc(c.ConnectionState().VerifiedChains, pki.Builtin().PostQuantumPath), false)
-		equal(t, name+": post-quantum authentication", c.report().PostQuantumAuthentication, false)
+		WantEqual(t, name+": a post-quantum path is left", slices.ContainsFunc(c.ConnectionState().VerifiedChains, pki.Builtin().PostQuantumPath), false)
+		WantEqual(t, name+": post-quantum authentication", c.report().PostQuantumAuthentication, false)
 	}
 }
 
@@ -185,10 +185,10 @@ func TestPinIsAskedOnAStricterClone(t *testing.T) {
 		server.Config = server.Clone()
 		server.ClientAuth = tls.VerifyClientCertIfGiven
 		_, s := try(t, client, server)
-		equal(t, "a client with a certificate passes", s.err == nil, false)
+		WantEqual(t, "a client with a certificate passes", s.err == nil, false)
 		client.Certificates = nil
 		_, s = try(t, client, server)
-		wantError(t, s.err, "not the pinned key")
+		WantError(t, s.err, "not the pinned key")
 	})
 	client, server := mutualSides(falconPKI())
 	server.ClientAuth = tls.NoClientCert
@@ -196,5 +196,5 @@ func TestPinIsAskedOnAStricterClone(t *testing.T) {
 	server.Config = forQUIC(handover.Server, server.Config, tlsext.WithPolicy(tlsext.RequireAll)).Clone()
 	server.ClientAuth = tls.RequireAndVerifyClientCert
 	_, s := try(t, client, server)
-	wantError(t, s.err, "not the pinned key")
+	WantError(t, s.err, "not the pinned key")
 }

@@ -57,9 +57,7 @@ func withRules(t testing.TB, text string) *folder {
 }
 
 func (f *folder) write(name, text string) {
-	if err := os.WriteFile(filepath.Join(f.dir, name), []byte(text), 0o600); err != nil {
-		panic(err)
-	}
+	PutFile(filepath.Join(f.dir, name), text)
 }
 
 func (f *folder) read(name string) string {
@@ -116,9 +114,9 @@ func TestDialMatchesTheAddress(t *testing.T) {
 	for address, passes := range map[string]bool{"127.0.0.1": true, "127.0.0.2": false} {
 		f := withRules(t, `policy = "require-all";[[rule]];name = "near";policy = "prefer";addresses = ["`+address+`"]`)
 		conn, err := tlsext.Dial("tcp", addr, client.Config, f.option)
-		if equal(t, "passes", err == nil, passes); err == nil {
+		if WantEqual(t, "passes", err == nil, passes); err == nil {
 			r := conn.Report()
-			equal(t, "report", fmt.Sprint(r.Policy, r.Rule, r.RuleUncertain, r.LocalAddr, r.DialedName), fmt.Sprint("prefer", "near", false, conn.LocalAddr().String(), "localhost"))
+			WantEqual(t, "report", fmt.Sprint(r.Policy, r.Rule, r.RuleUncertain, r.LocalAddr, r.DialedName), fmt.Sprint("prefer", "near", false, conn.LocalAddr().String(), "localhost"))
 			conn.Close()
 		}
 	}
@@ -134,7 +132,7 @@ func TestUnknownAddressGetsTheStrictestRule(t *testing.T) {
 	conn.Handshake()
 	r := conn.Report()
 	near.Close()
-	equal(t, "report", [3]any{r.Policy, r.Rule, r.RuleUncertain}, [3]any{"require-kex", "a, b", true})
+	WantEqual(t, "report", [3]any{r.Policy, r.Rule, r.RuleUncertain}, [3]any{"require-kex", "a, b", true})
 }
 
 func TestRootsOfARuleAddToTheProgramsCheck(t *testing.T) {
@@ -176,12 +174,12 @@ func TestRootsOfARuleAddToTheProgramsCheck(t *testing.T) {
 			test.edit(client, server)
 			c, s := try(t, client, server)
 			if test.want != "" {
-				wantError(t, errors.Join(c.err, s.err), test.want)
+				WantError(t, errors.Join(c.err, s.err), test.want)
 				return
 			}
 			for _, e := range []end{c, s} {
-				equal(t, "post-quantum authentication", e.report().PostQuantumAuthentication, true)
-				equal(t, "chains that the program sees", len(e.ConnectionState().VerifiedChains), 0)
+				WantEqual(t, "post-quantum authentication", e.report().PostQuantumAuthentication, true)
+				WantEqual(t, "chains that the program sees", len(e.ConnectionState().VerifiedChains), 0)
 			}
 			wantResumed(t, client, server, true)
 		})
@@ -193,7 +191,7 @@ func TestCertificateThatNobodyVerifies(t *testing.T) {
 	server.ClientAuth = tls.RequestClientCert
 	server.with(tlsext.WithPolicy(tlsext.RequireAll))
 	_, s := try(t, client, server)
-	equal(t, "reason", s.report().WhyClassicalAuthentication, report.PeerUnverified)
+	WantEqual(t, "reason", s.report().WhyClassicalAuthentication, report.PeerUnverified)
 	client.Certificates = nil
 	connect(t, client, server)
 }
@@ -210,7 +208,7 @@ func TestListsOfARule(t *testing.T) {
 				f.writeLists("old.crl", revoking)
 				f.book.Reload()
 				c, s := try(t, client, server)
-				equal(t, "revoked", errors.As(errors.Join(c.err, s.err), new(pki.RevokedError)), true)
+				WantEqual(t, "revoked", errors.As(errors.Join(c.err, s.err), new(pki.RevokedError)), true)
 			})
 		}
 	}
@@ -252,7 +250,7 @@ func TestFurtherChain(t *testing.T) {
 		test.edit(client, server)
 		_, s := try(t, client, server)
 		r := s.report()
-		equal(t, name, [3]any{r.Signature, r.ClientSignature, r.Err}, [3]any{test.server, test.client, nil})
+		WantEqual(t, name, [3]any{r.Signature, r.ClientSignature, r.Err}, [3]any{test.server, test.client, nil})
 	}
 }
 
@@ -264,8 +262,8 @@ func TestFurtherChainOnCryptoTLS(t *testing.T) {
 			held.Certificates[0] = testpki.Leaf("localhost", sig.ECDSAP256(), ecdsaPKI().Issuer())
 			hold(f.option)
 			c, s := connect(t, client, server)
-			equal(t, "the client's is the rule's", s.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Client.Leaf), true)
-			equal(t, "the server's is the rule's", c.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Server.Leaf), true)
+			WantEqual(t, "the client's is the rule's", s.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Client.Leaf), true)
+			WantEqual(t, "the server's is the rule's", c.ConnectionState().PeerCertificates[0].Equal(ecdsaPKI().Server.Leaf), true)
 		})
 	}
 }
@@ -283,7 +281,7 @@ func TestRulesAreReplacedAndRecorded(t *testing.T) {
 		f.write("rules.toml", outputs+step.text)
 		f.book.Reload()
 		_, s := try(t, client, server)
-		equal(t, "passes after "+step.text, s.err == nil, step.passes)
+		WantEqual(t, "passes after "+step.text, s.err == nil, step.passes)
 	}
 	journal.Flush()
 	log := strings.SplitAfter(f.read("log"), "\n")
@@ -338,22 +336,22 @@ func TestReplacedListIsRecorded(t *testing.T) {
 	f.writeLists("old.crl", lists(ecdsaPKI(), ecdsaPKI().Client.Leaf))
 	f.book.Reload()
 	journal.Flush()
-	equal(t, "records of it", len(regexp.MustCompile(`"event":"reload".*"files":\[".*old.crl"\]`).FindAllString(f.read("log"), -1)), 1)
+	WantEqual(t, "records of it", len(regexp.MustCompile(`"event":"reload".*"files":\[".*old.crl"\]`).FindAllString(f.read("log"), -1)), 1)
 }
 
 func TestChainForTheOtherRoleIsRefused(t *testing.T) {
 	f := withRules(t, `[[rule]];role = "server";cert = "new-server.pem"`)
 	f.writePair("new-server.pem", falconPKI().Client)
-	wantError(t, f.book.Reload(), "not for a server")
+	WantError(t, f.book.Reload(), "not for a server")
 	f.write("rules.toml", "[[rule]]\nhosts = ['a']\ncert = 'old-server.pem'")
-	wantError(t, f.book.Reload(), "rules.toml:3: ")
+	WantError(t, f.book.Reload(), "rules.toml:3: ")
 }
 
 func TestClassicalServerBlamesItself(t *testing.T) {
 	client, server := sides(ecdsaPKI())
 	client.with(tlsext.WithPolicy(tlsext.RequireAll))
 	_, s := try(t, client, server)
-	wantError(t, s.err, "our own certificate chain is classical")
+	WantError(t, s.err, "our own certificate chain is classical")
 }
 
 // BenchmarkRules gives the time of both sides with 1,000 rules, of which the last matches, over their time with none.

@@ -138,7 +138,7 @@ func BenchmarkLargeHello(b *testing.B) {
 				var sent bytes.Buffer
 				w := record.Writer{Sink: &sent}
 				w.Add(record.Handshake, hello.Append(new(wire.Builder)), record.MaxPlaintext)
-				Must(0, w.Flush())
+				Succeed(w.Flush())
 				for b.Loop() {
 					conn := tlsext.Server(replay{Reader: bytes.NewReader(sent.Bytes())}, server.Config, server.options...)
 					conn.Handshake()
@@ -157,7 +157,7 @@ func TestLimitOnAHelloThatIsHandedOver(t *testing.T) {
 	connect(t, client, server)
 	client.NextProtos = append(client.NextProtos, "b")
 	_, s := try(t, client, server)
-	wantError(t, s.err, "1025 entries, over the limit of 1024")
+	WantError(t, s.err, "1025 entries, over the limit of 1024")
 }
 
 func TestChosenConfigCostsLittle(t *testing.T) {

@@ -41,7 +41,7 @@ func TestPolicyOnStockCryptoTLS(t *testing.T) {
 			strict.with(tlsext.WithPolicy(tlsext.RequireKeyExchange))
 			c, s = onStock(client, server)
 			clientEnd, serverEnd := try(t, c, s)
-			equal(t, name+": connected", [2]bool{clientEnd.err == nil, serverEnd.err == nil}, [2]bool{})
+			WantEqual(t, name+": connected", [2]bool{clientEnd.err == nil, serverEnd.err == nil}, [2]bool{})
 		}
 	}
 }
@@ -52,7 +52,7 @@ func TestRevocationOnStockCryptoTLS(t *testing.T) {
 	server.with(tlsext.WithCRLs(lists(h, h.Client.Leaf)...))
 	client, server = onStock(client, server)
 	_, s := try(t, client, server)
-	wantError(t, s.err, "revoked")
+	WantError(t, s.err, "revoked")
 }
 
 // The library is httptest, which takes nothing but a *tls.Config.
@@ -82,9 +82,9 @@ func TestReportsOnStockCryptoTLS(t *testing.T) {
 
 	for _, key := range []string{"client", "request"} {
 		r := reports[key]
-		equal(t, key, [4]any{r.Transport, r.Engine, r.PostQuantumKeyExchange, r.PostQuantumAuthentication}, [4]any{"tcp", "crypto/tls", true, policy == tlsext.RequireAll})
+		WantEqual(t, key, [4]any{r.Transport, r.Engine, r.PostQuantumKeyExchange, r.PostQuantumAuthentication}, [4]any{"tcp", "crypto/tls", true, policy == tlsext.RequireAll})
 	}
-	equal(t, "the server's reason", reports["server"].WhyClassical, report.Unconfirmed)
+	WantEqual(t, "the server's reason", reports["server"].WhyClassical, report.Unconfirmed)
 }
 
 func TestStockCryptoTLSLacks(t *testing.T) {

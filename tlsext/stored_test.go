@@ -15,7 +15,7 @@ import (
 // rewritten. Its keys, certificates and session must go on working.
 func TestStoredFiles(t *testing.T) {
 	folders := Must(filepath.Glob("../testdata/stored/*/*"))
-	equal(t, "there are folders", len(folders) > 0, true)
+	WantEqual(t, "there are folders", len(folders) > 0, true)
 	for _, dir := range folders {
 		t.Run(filepath.Base(filepath.Dir(dir))+"/"+filepath.Base(dir), func(t *testing.T) {
 			in := func(name string) string { return filepath.Join(dir, name) }
@@ -40,7 +40,7 @@ func TestStoredFiles(t *testing.T) {
 				}
 				*cache = diskCache{Must(os.ReadFile(ticket)), Must(os.ReadFile(session))}
 				_, s := wantResumed(t, client, server, true)
-				equal(t, "client", s.ConnectionState().VerifiedChains[0][0].Equal(h.Client.Leaf), true)
+				WantEqual(t, "client", s.ConnectionState().VerifiedChains[0][0].Equal(h.Client.Leaf), true)
 			}
 			resumeStored(in("ticket"), in("session"))
 			if filepath.Base(filepath.Dir(dir)) == "1" && filepath.Base(dir) == "falcon512" {

@@ -41,13 +41,13 @@ func TestOwnSuite(t *testing.T) {
 	for _, resumed := range []bool{false, true} {
 		c, s := wantResumed(t, client, server, resumed)
 		ours, theirs := c.ConnectionState(), s.ConnectionState()
-		equal(t, "code point", ours.CipherSuite, ownSuite.ID)
-		equal(t, "name", s.report().CipherSuite, ownSuite.Name)
-		equal(t, "exporter", string(Must(ours.ExportKeyingMaterial("x", nil, 16))), string(Must(theirs.ExportKeyingMaterial("x", nil, 16))))
+		WantEqual(t, "code point", ours.CipherSuite, ownSuite.ID)
+		WantEqual(t, "name", s.report().CipherSuite, ownSuite.Name)
+		WantEqual(t, "exporter", string(Must(ours.ExportKeyingMaterial("x", nil, 16))), string(Must(theirs.ExportKeyingMaterial("x", nil, 16))))
 	}
 	server.options = nil
 	c, _ := connect(t, client, server)
-	equal(t, "a default server's choice", c.ConnectionState().CipherSuite, tls.TLS_AES_128_GCM_SHA256)
+	WantEqual(t, "a default server's choice", c.ConnectionState().CipherSuite, tls.TLS_AES_128_GCM_SHA256)
 }
 
 // Each pair has one hash, so that the protocol itself would allow the session.
@@ -124,8 +124,8 @@ func TestOwnSuiteKeepsToTheReadersBuffer(t *testing.T) {
 	for _, size := range []int{room, 64} {
 		memory := []byte(strings.Repeat(".", size))
 		Must(io.WriteString(c, text))
-		equal(t, "text", string(memory[:Must(s.Read(memory[:room]))]), text)
-		equal(t, "what follows the buffer", string(memory[room:]), strings.Repeat(".", size-room))
+		WantEqual(t, "text", string(memory[:Must(s.Read(memory[:room]))]), text)
+		WantEqual(t, "what follows the buffer", string(memory[room:]), strings.Repeat(".", size-room))
 	}
 }
 
@@ -142,7 +142,7 @@ func TestOwnSuiteThatStopsMakingAEADs(t *testing.T) {
 	server.with(client.options...)
 	broken = true
 	_, s := try(t, client, server)
-	wantError(t, s.err, "needs an AEAD")
+	WantError(t, s.err, "needs an AEAD")
 }
 
 func TestOwnSuiteIsNotCNSA2(t *testing.T) {
@@ -150,7 +150,7 @@ func TestOwnSuiteIsNotCNSA2(t *testing.T) {
 	client.with(tlsext.WithGroups(mlkem.MLKEM1024()), tlsext.WithSuites(ownSuite))
 	server.with(client.options...)
 	c, _ := connect(t, client, server)
-	equal(t, "rating", c.report().Ratings.KeyExchange, "post-quantum")
+	WantEqual(t, "rating", c.report().Ratings.KeyExchange, "post-quantum")
 	wantIs(t, tlsext.CheckClientConfig(client.Config, cnsa2, tlsext.WithSuites(ownSuite)), tlsext.ErrPolicy)
 
 	server.with(cnsa2, tlsext.WithSuites(ownSuite, ciphers.AES256GCM()))
@@ -188,6 +188,6 @@ func TestInvalidSuites(t *testing.T) {
 		s := ownSuite
 		s.ID, s.Name = 0xFF81, "TLS_OTHER"
 		change(&s)
-		wantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithSuites(ownSuite, s)), want)
+		WantError(t, tlsext.CheckClientConfig(client.Config, tlsext.WithSuites(ownSuite, s)), want)
 	}
 }

@@ -39,11 +39,11 @@ func TestTrace(t *testing.T) {
 			up, down := new(bytes.Buffer), new(bytes.Buffer)
 			serve, _ := iter.Pull(func(yield func(struct{}) bool) {
 				conn := c.server.wrap(&coroutineConn{in: up, out: down, other: func() { yield(struct{}{}) }}, false)
-				Must(0, conn.Handshake())
+				Succeed(conn.Handshake())
 				server = conn
 			})
 			conn := c.client.wrap(&coroutineConn{in: down, out: up, other: func() { serve() }}, true)
-			Must(0, conn.Handshake())
+			Succeed(conn.Handshake())
 			serve()
 			client = conn
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -18,9 +17,7 @@ import (
 func TestWatcherOnALiveListener(t *testing.T) {
 	dir, set := t.TempDir(), pki.Builtin()
 	write := func(name string, content []byte) {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		PutFile(filepath.Join(dir, name), content)
 	}
 	install := func(h *pki.Hierarchy, revoked ...*x509.Certificate) {
 		for name, pair := range map[string]tls.Certificate{"server": h.Server, "client": h.Client} {
@@ -63,18 +60,18 @@ func TestWatcherOnALiveListener(t *testing.T) {
 	}
 
 	install(first, first.Client.Leaf)
-	equal(t, "the reload's error", server.Reload(), nil)
+	WantEqual(t, "the reload's error", server.Reload(), nil)
 	_, _, err := try(client.ClientConfig(template))
-	wantError(t, err, "was revoked")
+	WantError(t, err, "was revoked")
 
 	older := client.ClientConfig(nil)
 	install(first, first.Server.Leaf)
-	equal(t, "the reload's error", client.Reload(), nil)
+	WantEqual(t, "the reload's error", client.Reload(), nil)
 	_, err, _ = try(older)
-	wantError(t, err, "was revoked")
+	WantError(t, err, "was revoked")
 
 	install(second)
-	equal(t, "the reloads' errors", [2]error{server.Reload(), client.Reload()}, [2]error{})
+	WantEqual(t, "the reloads' errors", [2]error{server.Reload(), client.Reload()}, [2]error{})
 	if _, clientErr, serverErr := try(client.ClientConfig(template)); clientErr != nil || serverErr != nil {
 		t.Error(clientErr, serverErr)
 	}

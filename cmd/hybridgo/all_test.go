@@ -34,9 +34,7 @@ func newApp(t *testing.T) string {
 		t.Skip("builds programs")
 	}
 	dir := filepath.Join(t.TempDir(), "my app")
-	if err := txtar.Write(Must(txtar.ParseFile("testdata/app.txt")), dir); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(txtar.Write(Must(txtar.ParseFile("testdata/app.txt")), dir))
 	t.Setenv("APP_PAIR", newPair(t, falcon.Falcon512()))
 	return dir
 }
@@ -154,9 +152,7 @@ func TestAllInOtherBuildModes(t *testing.T) {
 	expect(t, dir, 0, "hybridtls.engine=", "go", "version", "-m", "app.exe")
 
 	var profile bytes.Buffer
-	if err := pprof.StartCPUProfile(&profile); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(pprof.StartCPUProfile(&profile))
 	for range 10 {
 		newPair(t, falcon.Falcon512())
 	}

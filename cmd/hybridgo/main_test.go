@@ -17,9 +17,7 @@ import (
 )
 
 func write(t *testing.T, name, content string) string {
-	if err := os.WriteFile(name, []byte(content), 0o777); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(os.WriteFile(name, []byte(content), 0o777))
 	return name
 }
 

@@ -27,7 +27,7 @@ func TestShimsDoNotRecurse(t *testing.T) {
 		t.Skip("runs the go command")
 	}
 	script, link := shim(t), t.TempDir()
-	Must(0, os.Symlink(builtTool(), filepath.Join(link, "go")))
+	Succeed(os.Symlink(builtTool(), filepath.Join(link, "go")))
 	shims := "PATH=" + script + ":" + link
 	for _, dir := range []string{script, link} {
 		expect(t, ".", 0, " hybridtls ", shims+":"+os.Getenv("PATH"), filepath.Join(dir, "go"), "version")
@@ -52,7 +52,7 @@ func TestBuildSystemMake(t *testing.T) {
 	dir, bin := newApp(t), t.TempDir()
 	manual := Must(os.ReadFile(filepath.Join(testenv.Root(), "docs", "rebuild.md")))
 	write(t, filepath.Join(dir, "Makefile"), string(regexp.MustCompile("(?s)```make\n(.*?)```").FindSubmatch(manual)[1]))
-	Must(0, os.Symlink(builtTool(), filepath.Join(bin, "hybridgo")))
+	Succeed(os.Symlink(builtTool(), filepath.Join(bin, "hybridgo")))
 	for _, way := range []struct{ first, arg, want string }{
 		{bin, "GO=hybridgo -all", onEngine},
 		{bin, "app", "tls: "}, // crypto/tls cannot load the pair
@@ -66,7 +66,7 @@ func TestBuildSystemMake(t *testing.T) {
 func TestBuildSystemVendoredAndOffline(t *testing.T) {
 	testenv.NeedAllBuilds(t)
 	dir := newApp(t)
-	Must(0, os.RemoveAll(filepath.Join(dir, "vendor")))
+	Succeed(os.RemoveAll(filepath.Join(dir, "vendor")))
 	write(t, filepath.Join(dir, "main.go"), "package main\nimport \"example.com/app/a\"\nfunc main() { println(a.Result, `vendored`) }\n")
 	getTool(t, dir)
 	testenv.Go(t, dir, "mod", "vendor")
@@ -104,10 +104,8 @@ func TestLinkRefuses(t *testing.T) {
 			modinfo:  fmt.Sprintf("%q", mark+"build\tGOEXPERIMENT="+test.experiment+"\n"+mark),
 		}
 		name := filepath.Join(dir, "importcfg")
-		Must(0, imports.write(name))
+		Succeed(imports.write(name))
 		err := options{true, test.policy}.link(&toolCall{"link", []string{"-importcfg", name, "main.a"}})
-		if err == nil || !strings.Contains(err.Error(), test.want) {
-			t.Errorf("error is %v, want %q", err, test.want)
-		}
+		WantError(t, err, test.want)
 	}
 }

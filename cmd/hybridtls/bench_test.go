@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 	"github.com/hybridtls/hybridtls/tlsext"
@@ -31,9 +32,7 @@ func TestBenchOwnChainAndServer(t *testing.T) {
 		}
 	}
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		PutFile(filepath.Join(dir, name), content)
 	}
 	listener, err := tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{h.Server}})
 	if err != nil {

@@ -26,7 +26,7 @@ func TestNewFilesFollowTheUmask(t *testing.T) {
 		Must(after("umask "+umask, ca.command("new", "--scheme", "ed25519")).Output())
 		Must(after("umask "+umask, ca.revoke("client.pem")).Output())
 		for name, want := range map[string]fs.FileMode{"root.pem": public, "root.crl": public, "root.key": 0o600, "root.key.record": 0o600} {
-			expect(t, name+" under "+umask, Must(os.Stat(ca.file(name))).Mode(), want)
+			WantEqual(t, name+" under "+umask, Must(os.Stat(ca.file(name))).Mode(), want)
 		}
 	}
 }
@@ -39,15 +39,15 @@ func TestReplacedFilesKeepTheirOwner(t *testing.T) {
 	Must(ca.revoke("--serial", "1").Output())
 	names := []string{"root.crl", "server.pem", "server.key"}
 	for _, name := range names {
-		Must(0, os.Chown(ca.file(name), 1001, 1002))
-		Must(0, os.Chmod(ca.file(name), 0o640))
+		Succeed(os.Chown(ca.file(name), 1001, 1002))
+		Succeed(os.Chmod(ca.file(name), 0o640))
 	}
 	Must(ca.revoke("--serial", "2").Output())
 	Must(ca.command("new", "--scheme", "ed25519", "--force").Output())
 	for _, name := range names {
 		info := Must(os.Stat(ca.file(name)))
 		owner := info.Sys().(*syscall.Stat_t)
-		expect(t, name, [3]uint32{owner.Uid, owner.Gid, uint32(info.Mode())}, [3]uint32{1001, 1002, 0o640})
+		WantEqual(t, name, [3]uint32{owner.Uid, owner.Gid, uint32(info.Mode())}, [3]uint32{1001, 1002, 0o640})
 	}
 }
 

@@ -49,9 +49,7 @@ func TestRevokeAtOnceAndKilled(t *testing.T) {
 	running := make([]*exec.Cmd, commands)
 	for i := range running {
 		running[i] = ca.revoke("--serial", fmt.Sprintf("%x", i+1))
-		if err := running[i].Start(); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(running[i].Start())
 		if i%3 == 0 {
 			defer time.AfterFunc(time.Duration(i)*4*time.Millisecond, func() { running[i].Process.Kill() }).Stop()
 		}
@@ -87,7 +85,7 @@ func (ca testCA) withRecord(b *testing.B, revoked int) {
 		}
 		lines = append(append(lines, Must(json.Marshal(entry))...), '\n')
 	}
-	writeFile(b, ca.file("root.key.record"), lines)
+	PutFile(ca.file("root.key.record"), lines)
 	Must(ca.revoke("--serial", "1").Output())
 }
 
@@ -98,8 +96,8 @@ func (ca testCA) measure(b *testing.B, args ...string) {
 	var cpu time.Duration
 	for b.Loop() {
 		b.StopTimer()
-		writeFile(b, ca.file("root.key.record"), entries)
-		writeFile(b, ca.file("root.crl"), list)
+		PutFile(ca.file("root.key.record"), entries)
+		PutFile(ca.file("root.crl"), list)
 		b.StartTimer()
 		cmd := ca.command(append(args, "--ca", "root.pem", "--ca-key", "root.key")...)
 		cmd.Env = append(os.Environ(), peakVariable+"="+ca.file("peak"))
@@ -135,7 +133,7 @@ func BenchmarkRevokeMany(b *testing.B) {
 	for i := range 2000 {
 		pair := Must(pki.Builtin().Issue(&x509.Certificate{NotAfter: root.Leaf.NotAfter, DNSNames: []string{"a.test"}}, sig.Ed25519(), &root))
 		args = append(args, fmt.Sprint(i, ".pem"))
-		writeFile(b, ca.file(args[len(args)-1]), pki.EncodeCertificates(pair.Certificate...))
+		PutFile(ca.file(args[len(args)-1]), pki.EncodeCertificates(pair.Certificate...))
 	}
 	ca.measure(b, args...)
 }

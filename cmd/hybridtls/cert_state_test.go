@@ -83,9 +83,7 @@ func TestStatefulKeyAtOnceAndKilled(t *testing.T) {
 	running := make([]*exec.Cmd, 30)
 	for i := range running {
 		running[i] = ca.signing(signingCommands[i%len(signingCommands)])
-		if err := running[i].Start(); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(running[i].Start())
 		if i%3 == 0 {
 			defer time.AfterFunc(time.Duration(i)*4*time.Millisecond, func() { running[i].Process.Kill() }).Stop()
 		}

@@ -24,15 +24,6 @@ func execute(t *testing.T, args ...string) (int, string) {
 	return status, out.String()
 }
 
-func tempFile(t *testing.T, content []byte) string {
-	t.Helper()
-	name := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(name, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return name
-}
-
 func TestCertEscapesNames(t *testing.T) {
 	const hostile = "a\x1b[2J\nforged\u009b"
 	pair, err := pki.Builtin().Issue(&x509.Certificate{
@@ -43,7 +34,7 @@ func TestCertEscapesNames(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file := tempFile(t, pair.Leaf.Raw)
+	file := TempFile(t, "file", pair.Leaf.Raw)
 	for _, args := range [][]string{
 		{"cert", "show", file},
 		{"cert", "verify", file, "--ca", file},
@@ -61,8 +52,8 @@ func TestCertVerifyTakesAKeyForListsAsNoLeaf(t *testing.T) {
 	signer := Must(pki.Builtin().Issue(&x509.Certificate{
 		RawSubject: h.Root.Leaf.RawSubject, KeyUsage: x509.KeyUsageCRLSign, NotAfter: h.Root.Leaf.NotAfter,
 	}, sig.Ed25519(), &h.Root))
-	chain := tempFile(t, pki.EncodeCertificates(h.Server.Leaf.Raw, signer.Leaf.Raw))
-	if status, out := execute(t, "cert", "verify", chain, "--ca", tempFile(t, h.Intermediate.Leaf.Raw)); status != 0 {
+	chain := TempFile(t, "file", pki.EncodeCertificates(h.Server.Leaf.Raw, signer.Leaf.Raw))
+	if status, out := execute(t, "cert", "verify", chain, "--ca", TempFile(t, "file", h.Intermediate.Leaf.Raw)); status != 0 {
 		t.Error(out)
 	}
 }
@@ -76,7 +67,7 @@ func TestCertVerifyChecksRootSignature(t *testing.T) {
 		}
 		der := roots[0].Raw
 		der[len(der)-20] ^= 1
-		status, out := execute(t, "cert", "verify", filepath.Join(dir, "server-chain.pem"), "--ca", tempFile(t, der))
+		status, out := execute(t, "cert", "verify", filepath.Join(dir, "server-chain.pem"), "--ca", TempFile(t, "file", der))
 		if status != 1 || !strings.Contains(out, "bad signature on itself") {
 			t.Errorf("%s: status %d, %s", folder, status, out)
 		}
@@ -102,7 +93,7 @@ func TestCertVerifyThirdParty(t *testing.T) {
 			}
 			chain = append(chain, content...)
 		}
-		if status, out := execute(t, "cert", "verify", tempFile(t, chain), "--ca", member("root"), "--at", at); (status == 0) != valid {
+		if status, out := execute(t, "cert", "verify", TempFile(t, "file", chain), "--ca", member("root"), "--at", at); (status == 0) != valid {
 			t.Errorf("%s: status %d, %s", name, status, out)
 		}
 	}
@@ -117,7 +108,7 @@ func TestPasswordFile(t *testing.T) {
 		"\npass":                            "",
 		strings.Repeat("a", 5000):           "",
 	} {
-		got, err := (&passwordFile{name: tempFile(t, []byte(content))}).read()
+		got, err := (&passwordFile{name: TempFile(t, "file", []byte(content))}).read()
 		if string(got) != want || (err != nil) != (want == "") {
 			t.Errorf("%.20q: got %q, %v; want %q", content, got, err, want)
 		}
@@ -128,7 +119,7 @@ func TestVerifyWantsATLSPurpose(t *testing.T) {
 	ca := newTestCA(t)
 	root := Must(pki.LoadKeyPair(ca.file("root.pem"), ca.file("root.key")))
 	template := &x509.Certificate{NotAfter: root.Leaf.NotAfter, DNSNames: []string{"code"}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageCodeSigning}}
-	writeFile(t, ca.file("code.pem"), pki.EncodeCertificates(Must(pki.Builtin().Issue(template, sig.Ed25519(), &root)).Certificate...))
+	PutFile(ca.file("code.pem"), pki.EncodeCertificates(Must(pki.Builtin().Issue(template, sig.Ed25519(), &root)).Certificate...))
 	if out, err := ca.command("verify", "code.pem", "--ca", "root.pem").CombinedOutput(); err == nil || !strings.Contains(string(out), "key usage") {
 		t.Errorf("by default: %v, %s", err, out)
 	}

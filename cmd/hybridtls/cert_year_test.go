@@ -18,7 +18,7 @@ func TestYearOfACA(t *testing.T) {
 	}
 	page := strings.ReplaceAll(string(Must(os.ReadFile("../../docs/running-a-ca.md"))), "\r\n", "\n")
 	t.Chdir(t.TempDir())
-	writeFile(t, "password", []byte("correct horse\n"))
+	PutFile("password", "correct horse\n")
 	steps := regexp.MustCompile("(?m)^\\$ (.*)\n((?:[^$`\n].*\n)*)").FindAllStringSubmatch(page, -1)
 	if len(steps) == 0 || len(steps) != strings.Count(page, "\n$") {
 		t.Fatalf("found %d commands", len(steps))
@@ -33,7 +33,7 @@ func TestYearOfACA(t *testing.T) {
 			for _, name := range args[1:slices.Index(args, ">")] {
 				joined = append(joined, Must(os.ReadFile(name))...)
 			}
-			writeFile(t, args[len(args)-1], joined)
+			PutFile(args[len(args)-1], joined)
 			continue
 		}
 		status, out := execute(t, args[1:]...)
@@ -44,12 +44,5 @@ func TestYearOfACA(t *testing.T) {
 	}
 	if status, out := execute(t, "cert", "export", "--cert", "db-4.pem", "--key", "db.key", "--out", "db.p12", "--password-file", "password"); status != 0 {
 		t.Errorf("the first key does not fit the last certificate: %s", out)
-	}
-}
-
-func writeFile(t testing.TB, name string, content []byte) {
-	t.Helper()
-	if err := os.WriteFile(name, content, 0o600); err != nil {
-		t.Fatal(err)
 	}
 }

@@ -56,13 +56,13 @@ func TestManualsUnit(t *testing.T) {
 	hears("READY=1")
 	_, near := listen(t, append(client, socket.Addr().String())...)
 	finishTalking(t, Must(greeted(near)))
-	expect(t, "the unit's way to reload", setting("Type"), "notify-reload")
+	WantEqual(t, "the unit's way to reload", setting("Type"), "notify-reload")
 	far.Process.Signal(syscall.SIGHUP)
 	hears("RELOADING=1\nMONOTONIC_USEC=")
 	hears("READY=1")
 	far.Process.Signal(syscall.SIGTERM)
 	hears("STOPPING=1")
-	expect(t, "status", far.Status(), 0)
+	WantEqual(t, "status", far.Status(), 0)
 }
 
 // TestSoak runs for as long as HYBRIDTLS_SOAK says. An hour of its certificates and lists takes 20 seconds.
@@ -77,7 +77,7 @@ func TestSoak(t *testing.T) {
 	ca := testpki.CA("root", scheme, nil)
 	replace := func(name string, content []byte) {
 		os.WriteFile(filepath.Join(dir, "new"), content, 0o600)
-		Must(0, os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, name)))
+		Succeed(os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, name)))
 	}
 	renew := func() {
 		for _, name := range []string{"server", "client"} {
@@ -92,7 +92,7 @@ func TestSoak(t *testing.T) {
 		cmd := exec.Command("hybridtls", append(args, "--listen", "127.0.0.1:0", "--status", "127.0.0.1:0", "--require", "all")...)
 		log := bufio.NewScanner(Must(cmd.StderrPipe()))
 		cmd.Dir = dir
-		Must(0, cmd.Start())
+		Succeed(cmd.Start())
 		t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
 		await := func(prefix string) string {
 			for log.Scan() && !strings.HasPrefix(log.Text(), prefix) {
@@ -167,5 +167,5 @@ func TestSoak(t *testing.T) {
 			t.Errorf("descriptors and memory went from %v to %v", before, after)
 		}
 	}
-	expect(t, "files were reloaded", farMeasure(`hybridtls_reloads_total\{result="done"\}`) > 0, true)
+	WantEqual(t, "files were reloaded", farMeasure(`hybridtls_reloads_total\{result="done"\}`) > 0, true)
 }

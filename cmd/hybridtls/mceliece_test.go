@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/mceliece"
 	"github.com/hybridtls/hybridtls/quicext"
 )
@@ -13,7 +14,7 @@ func TestConnectWithMcEliece(t *testing.T) {
 	const stored = "../../testdata/stored/mceliece1"
 	fresh := filepath.Join(t.TempDir(), "fresh")
 	_, _, status := command(t, "", "mceliece", "new", "--set", "mceliece348864", "--key-out", fresh+".key", "--out", fresh+".pem")
-	expect(t, "status of mceliece new", status, 0)
+	WantEqual(t, "status of mceliece new", status, 0)
 
 	transports(t, func(t *testing.T, transport, _ string) {
 		if transport == "--quic" && !quicext.Hooked() {
@@ -21,25 +22,25 @@ func TestConnectWithMcEliece(t *testing.T) {
 		}
 		server, addr := listen(t, "serve", transport, "--mceliece-key", stored+".key")
 		client := []string{"connect", addr, transport, "--insecure", "--require", "kex"}
-		expect(t, "group", connectJSON(t, client, "--mceliece-key", stored+".pem", "--reconnect").Group, mceliece.GroupName)
+		WantEqual(t, "group", connectJSON(t, client, "--mceliece-key", stored+".pem", "--reconnect").Group, mceliece.GroupName)
 
 		_, stderr, status := command(t, "", append(client, "--mceliece-key", fresh+".pem")...)
-		expect(t, "status with the wrong key", status, 1)
-		expect(t, "cause in "+stderr, strings.Contains(stderr, "does not have the McEliece key"), true)
+		WantEqual(t, "status with the wrong key", status, 1)
+		WantEqual(t, "cause in "+stderr, strings.Contains(stderr, "does not have the McEliece key"), true)
 		server.Await(`(the client has the wrong key)`)
 		_, _, status = command(t, "", append(client, "--mceliece-key", stored+".pem", "--mceliece-key", fresh+".pem")...)
-		expect(t, "status with two keys", status, 2)
+		WantEqual(t, "status with two keys", status, 2)
 
 		_, _, status = command(t, "", "bench", "--connect", addr, "--mceliece-key", stored+".pem", "--groups", "x25519")
-		expect(t, "status of a benchmark that leaves the group out", status, 2)
+		WantEqual(t, "status of a benchmark that leaves the group out", status, 2)
 
 		name := map[string]string{"--quic=false": "tcp", "--quic": "quic"}[transport]
 		table, _, status := command(t, "", "bench", "--connect", addr, "--mceliece-key", fresh+".pem", "--transport", name, "-n", "1", "--no-baseline")
-		expect(t, "status of a benchmark with the wrong key", status, 1)
-		expect(t, "cause in "+table, strings.Contains(table, "does not have the McEliece key"), true)
+		WantEqual(t, "status of a benchmark with the wrong key", status, 1)
+		WantEqual(t, "cause in "+table, strings.Contains(table, "does not have the McEliece key"), true)
 
 		_, addr = listen(t, "serve", transport, "--mceliece-key", stored+".key", "--mceliece-key", fresh+".key", "--groups", mceliece.GroupName+",x25519")
 		client[1] = addr
-		expect(t, "group with an older key", connectJSON(t, client, "--mceliece-key", fresh+".pem").Group, mceliece.GroupName)
+		WantEqual(t, "group with an older key", connectJSON(t, client, "--mceliece-key", fresh+".pem").Group, mceliece.GroupName)
 	})
 }

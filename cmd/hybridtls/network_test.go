@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -22,13 +21,6 @@ import (
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
-
-func expect[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
 
 // command runs a command line in this process.
 func command(t *testing.T, stdin string, args ...string) (stdout, stderr string, status int) {
@@ -79,18 +71,18 @@ func TestHookedCommand(t *testing.T) {
 		t.Skip("is already hooked")
 	}
 	out := testenv.Go(t, ".", "tool", "hybridgo", "test", "-vet=off", "-count=1", "-v", "-run", "TestConnect|TestTunnel|TestDemo|TestProbeOverQUIC", ".")
-	expect(t, "Falcon ran over QUIC", strings.Contains(out, "demo over QUIC with Falcon: true"), true)
+	WantEqual(t, "Falcon ran over QUIC", strings.Contains(out, "demo over QUIC with Falcon: true"), true)
 }
 
 func TestDemo(t *testing.T) {
 	stdout, stderr, status := command(t, "", "demo")
 	rows := strings.Join(strings.Fields(stdout), " ")
-	expect(t, "status", status, 0)
-	expect(t, "SIKE row", strings.Contains(rows, "tcp x448_sikep434_compressed falcon512 no (broken) yes"), true)
-	expect(t, "warnings", strings.Count(stderr, "SIKE is broken"), 1)
+	WantEqual(t, "status", status, 0)
+	WantEqual(t, "SIKE row", strings.Contains(rows, "tcp x448_sikep434_compressed falcon512 no (broken) yes"), true)
+	WantEqual(t, "warnings", strings.Count(stderr, "SIKE is broken"), 1)
 	falconOverQUIC := strings.Contains(rows, "quic X25519MLKEM768 falcon512 yes yes")
-	expect(t, "Falcon over QUIC", falconOverQUIC, quicext.Hooked())
-	expect(t, "names the hook", strings.Contains(stderr, "go tool hybridgo"), !quicext.Hooked())
+	WantEqual(t, "Falcon over QUIC", falconOverQUIC, quicext.Hooked())
+	WantEqual(t, "names the hook", strings.Contains(stderr, "go tool hybridgo"), !quicext.Hooked())
 	t.Log("demo over QUIC with Falcon:", falconOverQUIC)
 }
 
@@ -110,23 +102,23 @@ func TestConnect(t *testing.T) {
 			{[]string{"--groups", "SecP256r1MLKEM768", "--reconnect", "--require", "kex"}, "SecP256r1MLKEM768", false, true},
 		} {
 			r := connectJSON(t, client, test.flags...)
-			expect(t, "report", fmt.Sprint(r.Group, r.Signature, r.Retried, r.Resumed), fmt.Sprint(test.group, scheme, test.retried, test.resumed))
-			expect(t, "post-quantum", r.PostQuantumKeyExchange, test.group != "x25519")
-			expect(t, "counts", r.BytesSent > 0 && r.BytesReceived > 0 && r.DurationMS > 0, true)
+			WantEqual(t, "report", fmt.Sprint(r.Group, r.Signature, r.Retried, r.Resumed), fmt.Sprint(test.group, scheme, test.retried, test.resumed))
+			WantEqual(t, "post-quantum", r.PostQuantumKeyExchange, test.group != "x25519")
+			WantEqual(t, "counts", r.BytesSent > 0 && r.BytesReceived > 0 && r.DurationMS > 0, true)
 			server.Await(fmt.Sprintf(`transport=%s .* group=%s .* resumed=%v retried=%v`, r.Transport, test.group, test.resumed, test.retried))
 		}
 
 		stdout, stderr, status := command(t, "GET / HTTP/1.0\r\n\r\n", client...)
 		if transport == "--quic" {
-			expect(t, "input for HTTP/3 is an error", status == 1 && strings.Contains(stderr, "was not sent"), true)
+			WantEqual(t, "input for HTTP/3 is an error", status == 1 && strings.Contains(stderr, "was not sent"), true)
 			stdout, stderr, status = command(t, "", client...)
 		}
-		expect(t, "status", status, 0)
-		expect(t, "page has the group", strings.Contains(stdout, `"group":"SecP256r1MLKEM768"`), true)
-		expect(t, "summary has the group", strings.Contains(stderr, "SecP256r1MLKEM768, post-quantum"), true)
+		WantEqual(t, "status", status, 0)
+		WantEqual(t, "page has the group", strings.Contains(stdout, `"group":"SecP256r1MLKEM768"`), true)
+		WantEqual(t, "summary has the group", strings.Contains(stderr, "SecP256r1MLKEM768, post-quantum"), true)
 
 		stdout, stderr, _ = command(t, "", append(client[:len(client):len(client)], "--json", "--groups", "X25519MLKEM768", "--require", "kex")...)
-		expect(t, "a refusal has a report and a cause", strings.Contains(stdout, `"error":`) && strings.Contains(stderr, "turned down our"), true)
+		WantEqual(t, "a refusal has a report and a cause", strings.Contains(stdout, `"error":`) && strings.Contains(stderr, "turned down our"), true)
 
 		_, _, stranger := newPKI(t, scheme)
 		trusting := []string{"connect", addr, transport, "--json", "--ca", filepath.Join(dir, "root.pem")}
@@ -146,10 +138,10 @@ func TestConnect(t *testing.T) {
 func TestConnectWithSIKE(t *testing.T) {
 	server, addr := listen(t, "serve", "--groups", "x448_sikep434_compressed,x448_sikep610")
 	stdout, stderr, _ := command(t, "", "connect", addr, "--insecure", "--json", "--groups", "X448_SIKEP610,x448_sikep434")
-	expect(t, "report", strings.Contains(stdout, `"post_quantum_key_exchange":false,"why_classical":"broken_group"`), true)
-	expect(t, "warnings", strings.Count(stderr+server.Output(), "SIKE is broken"), 2)
+	WantEqual(t, "report", strings.Contains(stdout, `"post_quantum_key_exchange":false,"why_classical":"broken_group"`), true)
+	WantEqual(t, "warnings", strings.Count(stderr+server.Output(), "SIKE is broken"), 2)
 	_, _, status := command(t, "", "connect", addr, "--insecure", "--json")
-	expect(t, "status of a default client", status, 1)
+	WantEqual(t, "status of a default client", status, 1)
 }
 
 func TestPeerTextStaysText(t *testing.T) {
@@ -161,32 +153,22 @@ func TestPeerTextStaysText(t *testing.T) {
 		request.Header.Set("Accept", accept)
 		response := Must(client.Do(request))
 		page := string(Must(io.ReadAll(response.Body)))
-		expect(t, "Alt-Svc", strings.HasPrefix(response.Header.Get("Alt-Svc"), `h3=":`), true)
-		expect(t, "page has the name", strings.Contains(page, "forged") && strings.Contains(page, "X25519MLKEM768"), true)
-		expect(t, "page has it raw", strings.ContainsAny(page, "\x1b\u202e") || strings.Contains(page, "<b>"), false)
+		WantEqual(t, "Alt-Svc", strings.HasPrefix(response.Header.Get("Alt-Svc"), `h3=":`), true)
+		WantEqual(t, "page has the name", strings.Contains(page, "forged") && strings.Contains(page, "X25519MLKEM768"), true)
+		WantEqual(t, "page has it raw", strings.ContainsAny(page, "\x1b\u202e") || strings.Contains(page, "<b>"), false)
 	}
 	server.Await("forged")
-	expect(t, "log has it raw", strings.ContainsAny(server.Output(), "\x1b\u202e") || strings.Contains(server.Output(), "\nforged"), false)
+	WantEqual(t, "log has it raw", strings.ContainsAny(server.Output(), "\x1b\u202e") || strings.Contains(server.Output(), "\nforged"), false)
 }
 
 // startBackend speaks first, and answers only once the client has closed its side.
 func startBackend(t *testing.T) net.Listener {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				io.WriteString(conn, "hi ")
-				request, _ := io.ReadAll(conn)
-				conn.Write(bytes.ToUpper(request))
-			}()
-		}
-	}()
+	listener := Loopback(t)
+	AcceptAll(t, listener, func(conn net.Conn) {
+		io.WriteString(conn, "hi ")
+		request, _ := io.ReadAll(conn)
+		conn.Write(bytes.ToUpper(request))
+	})
 	return listener
 }
 
@@ -211,7 +193,7 @@ func finishTalking(t *testing.T, conn *net.TCPConn) {
 	io.WriteString(conn, request)
 	conn.CloseWrite()
 	reply, err := io.ReadAll(conn)
-	expect(t, "whole reply", err == nil && string(reply) == strings.ToUpper(request), true)
+	WantEqual(t, "whole reply", err == nil && string(reply) == strings.ToUpper(request), true)
 }
 
 func TestTunnel(t *testing.T) {
@@ -225,12 +207,12 @@ func TestTunnel(t *testing.T) {
 		near, nearAddr := listen(t, append(clientFlags, transport, farAddr)...)
 		finishTalking(t, Must(greeted(nearAddr)))
 		stdout, _, _ := command(t, "pipe", append(clientFlags, transport, farAddr)...)
-		expect(t, "output of connect", stdout, "hi PIPE")
+		WantEqual(t, "output of connect", stdout, "hi PIPE")
 
 		open := Must(greeted(nearAddr))
 		backend.Close()
 		_, err := greeted(nearAddr)
-		expect(t, "a dead backend is an error, not an end", err != nil && err != io.EOF, true)
+		WantEqual(t, "a dead backend is an error, not an end", err != nil && err != io.EOF, true)
 		far.Await("forwarding failed.*refused")
 
 		for _, p := range []*testenv.Process{far, near} {
@@ -238,8 +220,8 @@ func TestTunnel(t *testing.T) {
 			p.Await("draining")
 		}
 		finishTalking(t, open)
-		expect(t, "statuses", far.Status()+near.Status(), 0)
-		expect(t, "connections in the log", strings.Count(far.Output(), "msg=connection"), 4)
+		WantEqual(t, "statuses", far.Status()+near.Status(), 0)
+		WantEqual(t, "connections in the log", strings.Count(far.Output(), "msg=connection"), 4)
 	})
 }
 
@@ -249,15 +231,15 @@ func TestReload(t *testing.T) {
 	}
 	dir, serverFlags, client := newPKI(t, "falcon512")
 	server, addr := listen(t, serverFlags...)
-	os.WriteFile(filepath.Join(dir, "server.key"), []byte("half a key"), 0o600)
+	PutFile(filepath.Join(dir, "server.key"), "half a key")
 	server.Process.Signal(syscall.SIGHUP)
 	server.Await(`old certificates stay.*server\.key`)
-	expect(t, "signature", connectJSON(t, client, addr).Signature, "falcon512")
+	WantEqual(t, "signature", connectJSON(t, client, addr).Signature, "falcon512")
 
 	command(t, "", "cert", "new", "--dir", dir, "--scheme", "mldsa44", "--force")
 	server.Process.Signal(syscall.SIGHUP)
 	server.Await("reloaded")
-	expect(t, "signature", connectJSON(t, client, addr).Signature, "mldsa44")
+	WantEqual(t, "signature", connectJSON(t, client, addr).Signature, "mldsa44")
 }
 
 func TestSlowClientsLeaveDescriptorsForAReload(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func TestConfigFlag(t *testing.T) {
@@ -15,14 +17,14 @@ func TestConfigFlag(t *testing.T) {
 			t.Fatal(err)
 		}
 		file.Close()
-		writeFile(t, file.Name(), []byte(strings.ReplaceAll(text, ";", "\n")))
+		PutFile(file.Name(), strings.ReplaceAll(text, ";", "\n"))
 		return "--config=" + file.Name()
 	}
 	server, addr := listen(t, append(serve, config(`[[rule]];name = "near";addresses = ["127.0.0.1"];policy = "require-kex"`))...)
 	connect = append(connect, addr)
 
 	r := connectJSON(t, connect, config(`policy = "require-all";[[rule]];name = "exception";hosts = ["127.0.0.1"];policy = "prefer"`))
-	expect(t, "the client's rule", r.Rule+" "+r.Policy, "exception prefer")
+	WantEqual(t, "the client's rule", r.Rule+" "+r.Policy, "exception prefer")
 	server.Await(`policy=require-kex rule=near`)
 
 	for _, test := range []struct {

@@ -11,7 +11,7 @@ import (
 
 func TestSummaryCommand(t *testing.T) {
 	t.Chdir(t.TempDir())
-	os.WriteFile("rules.toml", []byte("[[rule]]\nname = 'inside'\nrole = 'server'\naddresses = ['192.0.2.0/30']\npolicy = 'require-all'\n"), 0o600)
+	PutFile("rules.toml", "[[rule]]\nname = 'inside'\nrole = 'server'\naddresses = ['192.0.2.0/30']\npolicy = 'require-all'\n")
 	command(t, "", "cert", "new", "--scheme", "mldsa44")
 	const log = `{"time":"2020-01-02T00:00:00Z","role":"server","remote_addr":"192.0.2.1:9","local_addr":"192.0.2.9:443","post_quantum_key_exchange":true,` +
 		`"why_classical_authentication":"peer_no_signature","offered_signatures":["ed25519"]}
@@ -49,12 +49,12 @@ func TestSummaryCommand(t *testing.T) {
 func TestInventoryCommand(t *testing.T) {
 	dir := t.TempDir()
 	_, _, status := command(t, "", "inventory", dir, "--require", "kex")
-	expect(t, "status with nothing found", status, 1)
-	Must(0, os.Symlink(Must(os.Executable()), filepath.Join(dir, "a;=b")))
+	WantEqual(t, "status with nothing found", status, 1)
+	Succeed(os.Symlink(Must(os.Executable()), filepath.Join(dir, "a;=b")))
 	stdout, _, status := command(t, "", "inventory", dir, "--csv", "-")
-	expect(t, "status", status, 0)
-	expect(t, "no formula", strings.Contains(stdout, "a;'=b,,go1."), true)
+	WantEqual(t, "status", status, 0)
+	WantEqual(t, "no formula", strings.Contains(stdout, "a;'=b,,go1."), true)
 	stdout, _, status = command(t, "", "inventory", dir, "--json", "--require", "kex")
-	expect(t, "status for a program that is not rebuilt", status, 1)
-	expect(t, "verdict", strings.Contains(stdout, `"other_tls":[],"required":"require-kex","met":false`), true)
+	WantEqual(t, "status for a program that is not rebuilt", status, 1)
+	WantEqual(t, "verdict", strings.Contains(stdout, `"other_tls":[],"required":"require-kex","met":false`), true)
 }

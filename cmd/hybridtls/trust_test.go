@@ -40,9 +40,7 @@ func rootWithList(t *testing.T, dir string, until time.Time, leaves ...string) s
 	}
 	crl := Must(pki.Builtin().CreateCRL(template, root.Leaf, root.PrivateKey.(crypto.Signer)))
 	bundle := append(pki.EncodeCertificates(root.Leaf.Raw), pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
-	if err := os.WriteFile(in("bundle.pem"), bundle, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	PutFile(in("bundle.pem"), bundle)
 	return in("bundle.pem")
 }
 
@@ -74,10 +72,10 @@ func TestListsInOtherCommands(t *testing.T) {
 	in := func(name string) string { return filepath.Join(dir, name) }
 	bundle := rootWithList(t, dir, time.Now().Add(time.Hour), "client.pem")
 	_, stderr, status := command(t, "", "cert", "verify", in("server.pem"), "--ca", bundle, "--crl-all")
-	expect(t, "status after "+stderr, status, 0)
+	WantEqual(t, "status after "+stderr, status, 0)
 	expectFailure(t, "was revoked", "cert", "verify", in("client.pem"), "--ca", bundle)
 
-	chain := tempFile(t, append(Must(os.ReadFile(in("client.pem"))), Must(os.ReadFile(bundle))...))
+	chain := TempFile(t, "file", append(Must(os.ReadFile(in("client.pem"))), Must(os.ReadFile(bundle))...))
 	expectFailure(t, "was revoked", "cert", "verify", chain, "--ca", in("root.pem"))
 	expectFailure(t, "was revoked", "serve", "--listen", "127.0.0.1:0", "--cert", chain, "--key", in("client.key"))
 
@@ -172,13 +170,13 @@ func TestPartialLists(t *testing.T) {
 		}
 	}
 	_, _, status := command(t, "", append(client, addr, "--crl-partial", "--crl-all")...)
-	expect(t, "status with both flags", status, 2)
+	WantEqual(t, "status with both flags", status, 2)
 }
 
 // pairFile writes a chain and its key to one file.
 func pairFile(t *testing.T, cert tls.Certificate) string {
 	key := Must(pki.Builtin().EncodePrivateKey(cert.PrivateKey.(crypto.Signer), nil))
-	return tempFile(t, append(pki.EncodeCertificates(cert.Certificate...), key...))
+	return TempFile(t, "file", append(pki.EncodeCertificates(cert.Certificate...), key...))
 }
 
 func TestExpiredChainAtTheStart(t *testing.T) {
@@ -189,8 +187,8 @@ func TestExpiredChainAtTheStart(t *testing.T) {
 
 	server, addr := listen(t, "serve", "--cert", valid, "--cert", expired)
 	server.Await(`WARN msg="has expired".*` + regexp.QuoteMeta(expired) + `(?s:.*)listening on`)
-	r := connectJSON(t, []string{"connect", addr, "--servername", "localhost", "--ca", tempFile(t, pki.EncodeCertificates(ca.Leaf.Raw))})
-	expect(t, "signature", r.Signature, "ecdsa_secp256r1_sha256")
+	r := connectJSON(t, []string{"connect", addr, "--servername", "localhost", "--ca", TempFile(t, "file", pki.EncodeCertificates(ca.Leaf.Raw))})
+	WantEqual(t, "signature", r.Signature, "ecdsa_secp256r1_sha256")
 	hangUp(t, server, "reloaded")
 }
 
@@ -201,9 +199,9 @@ func TestRootsTooManyToName(t *testing.T) {
 	}
 	transports(t, func(t *testing.T, transport, scheme string) {
 		_, serverFlags, client := newPKI(t, scheme)
-		more := tempFile(t, pki.EncodeCertificates(roots[0]))
+		more := TempFile(t, "file", pki.EncodeCertificates(roots[0]))
 		server, addr := listen(t, append(serverFlags, transport, "--client-ca", more)...)
-		os.WriteFile(more, pki.EncodeCertificates(roots...), 0o600)
+		PutFile(more, pki.EncodeCertificates(roots...))
 		if strings.HasSuffix(t.Name(), "quic") && !quicext.Hooked() { // crypto/tls cannot leave the names out
 			hangUp(t, server, "reload failed.*over the limit")
 		} else {

@@ -78,9 +78,9 @@ func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 				Must(conn.Read(make([]byte, 1)))
 				p.Process.Signal(syscall.SIGTERM)
 				_, err := io.ReadAll(conn)
-				expect(t, "the backend was reset", err != nil, true)
+				WantEqual(t, "the backend was reset", err != nil, true)
 			}
-			expect(t, "status", p.Status(), 1)
+			WantEqual(t, "status", p.Status(), 1)
 		}
 	})
 }
@@ -94,15 +94,15 @@ func TestConnectResetsIfStdoutIsClosed(t *testing.T) {
 	cmd := exec.Command("hybridtls", append(client, addr, "--quic")...)
 	Must(cmd.StdinPipe())
 	output := Must(cmd.StdoutPipe())
-	expect(t, "the start's error", cmd.Start(), nil)
+	WantEqual(t, "the start's error", cmd.Start(), nil)
 	output.Close()
 	conn := Must(backend.Accept())
 	defer conn.Close()
 	io.WriteString(conn, "x")
 	cmd.Wait()
-	expect(t, "status", cmd.ProcessState.ExitCode(), 1)
+	WantEqual(t, "status", cmd.ProcessState.ExitCode(), 1)
 	_, err := io.ReadAll(conn)
-	expect(t, "the backend was reset", err != nil, true)
+	WantEqual(t, "the backend was reset", err != nil, true)
 }
 
 func TestReloadDoesNotWaitForAFIFO(t *testing.T) {
@@ -114,7 +114,7 @@ func TestReloadDoesNotWaitForAFIFO(t *testing.T) {
 	Must(exec.Command("mkfifo", key).Output())
 	hangUp(t, server, "not a regular file")
 	server.Process.Signal(syscall.SIGTERM)
-	expect(t, "status", server.Status(), 0)
+	WantEqual(t, "status", server.Status(), 0)
 }
 
 func TestOperatorsFlags(t *testing.T) {
@@ -130,7 +130,7 @@ func TestOperatorsFlags(t *testing.T) {
 	conn, header := Must(backend.Accept()), make([]byte, 12)
 	defer conn.Close()
 	io.ReadFull(conn, header)
-	expect(t, "the backend's first bytes", string(header), "\r\n\r\n\x00\r\nQUIT\n")
+	WantEqual(t, "the backend's first bytes", string(header), "\r\n\r\n\x00\r\nQUIT\n")
 	if second, err := net.Dial("tcp", nearAddr); err == nil {
 		defer second.Close()
 	}
@@ -138,9 +138,9 @@ func TestOperatorsFlags(t *testing.T) {
 
 	response := Must(http.Get("http://" + far.Await(`status on ([^"]+)"`) + "/metrics"))
 	defer response.Body.Close()
-	expect(t, "open connections", strings.Contains(string(Must(io.ReadAll(response.Body))), "\nhybridtls_connections_open 1\n"), true)
+	WantEqual(t, "open connections", strings.Contains(string(Must(io.ReadAll(response.Body))), "\nhybridtls_connections_open 1\n"), true)
 	for line := range strings.Lines(far.Output()) {
-		expect(t, line+" is JSON", json.Valid([]byte(line)), true)
+		WantEqual(t, line+" is JSON", json.Valid([]byte(line)), true)
 	}
 
 	server, addr := listen(t, append(serverFlags, "--allow", "*.example")...)
@@ -160,7 +160,7 @@ func TestNearEndKeepsAPostQuantumRetryConfig(t *testing.T) {
 		finishTalking(t, Must(greeted(near)))
 	}
 	far.Await(`(?s)(ech_kem=X-Wing.*){3}()`)
-	expect(t, "handshakes under the public name", strings.Count(far.Output(), "server_name=public.example"), 1)
+	WantEqual(t, "handshakes under the public name", strings.Count(far.Output(), "server_name=public.example"), 1)
 }
 
 func TestAnotherTrustAnchorAfterAChangeOfECHKeys(t *testing.T) {
@@ -177,7 +177,7 @@ func TestAnotherTrustAnchorAfterAChangeOfECHKeys(t *testing.T) {
 		"--cert", in(public, "server.pem"), "--key", in(public, "server.key"), "--cert", in(fresh, "marked.pem"), "--key", in(fresh, "server.key"))...)
 	r := connectJSON(t, []string{"connect", addr, transport, "--servername", "hidden.example", "--ech-config", in(old, "ech.pem"),
 		"--ca", in(public, "root.pem"), "--ca", in(fresh, "root.pem"), "--spare-trust-anchor", "32473.1"})
-	expect(t, "hidden, and matched", fmt.Sprint(r.ECHAccepted, " ", r.TrustAnchor), "true 32473.1")
+	WantEqual(t, "hidden, and matched", fmt.Sprint(r.ECHAccepted, " ", r.TrustAnchor), "true 32473.1")
 }
 
 func TestTrustAnchorsInTheCommand(t *testing.T) {
@@ -190,8 +190,8 @@ func TestTrustAnchorsInTheCommand(t *testing.T) {
 	trusting := func(dir string) []string {
 		return []string{"connect", addr, transport, "--ca", filepath.Join(dir, "root.pem")}
 	}
-	expect(t, "unasked", connectJSON(t, trusting(old)).Signature, "ed25519")
-	expect(t, "on a second dial", connectJSON(t, trusting(fresh), "--spare-trust-anchor", "32473.1").TrustAnchor, "32473.1")
+	WantEqual(t, "unasked", connectJSON(t, trusting(old)).Signature, "ed25519")
+	WantEqual(t, "on a second dial", connectJSON(t, trusting(fresh), "--spare-trust-anchor", "32473.1").TrustAnchor, "32473.1")
 	stdout, _, _ := command(t, "", "probe", addr)
-	expect(t, "the probe has the chain", strings.Contains(stdout, "32473.1, for SHA-256") && strings.Contains(stdout, "mldsa44 key"), true)
+	WantEqual(t, "the probe has the chain", strings.Contains(stdout, "32473.1, for SHA-256") && strings.Contains(stdout, "mldsa44 key"), true)
 }

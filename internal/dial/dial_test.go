@@ -34,20 +34,13 @@ func TestProxies(t *testing.T) {
 			io.WriteString(conn, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00hello "+string(buffer[5:n-2])+":25")
 		},
 	} {
-		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer listener.Close()
-		go func() {
-			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-				serve(conn)
-				conn.Close()
-			}
-		}()
-		conn := Must(TCP(t.Context(), Must(ParseProxy(scheme+"://a:secret@"+listener.Addr().String())), "mail.invalid:25"))
+		addr := AcceptAll(t, Loopback(t), serve)
+		conn := Must(TCP(t.Context(), Must(ParseProxy(scheme+"://a:secret@"+addr)), "mail.invalid:25"))
 		if said := string(Must(io.ReadAll(conn.(*net.TCPConn)))); said != "hello mail.invalid:25" {
 			t.Errorf("%s: the server said %q", scheme, said)
 		}
 		conn.Close()
-		_, err := TCP(t.Context(), Must(ParseProxy(scheme+"://b:secret@"+listener.Addr().String())), "mail.invalid:25")
+		_, err := TCP(t.Context(), Must(ParseProxy(scheme+"://b:secret@"+addr)), "mail.invalid:25")
 		if !errors.As(err, new(ProxyError)) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: %v", scheme, err)
 		}

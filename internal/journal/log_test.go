@@ -35,7 +35,7 @@ func tally(t *testing.T, text string) (reports, lost int) {
 
 func TestBurstLosesNothing(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "log")
-	os.WriteFile(name, []byte("torn"), 0o600)
+	PutFile(name, "torn")
 	var all sync.WaitGroup
 	for range 5000 {
 		all.Go(func() { Open(name).Add(report.Report{ServerName: "a\nb"}) })

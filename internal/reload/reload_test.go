@@ -14,20 +14,6 @@ import (
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
-func write(t *testing.T, name string, content []byte) {
-	t.Helper()
-	if err := os.WriteFile(name, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-		t.Errorf("got error %v, want %q", err, want)
-	}
-}
-
 // A text is a watched file that can be made to fail.
 type text struct {
 	t    *testing.T
@@ -53,7 +39,7 @@ func watchText(t *testing.T, content string) (*text, *Reloader) {
 			return nil
 		}, errors.Join(err, x.fault)
 	}}}}
-	wantError(t, r.Now(), "")
+	WantVerdict(t, r.Now(), "")
 	go r.Watch(t.Context(), time.Second, func(err error) {
 		x.mu.Lock()
 		defer x.mu.Unlock()
@@ -65,7 +51,7 @@ func watchText(t *testing.T, content string) (*text, *Reloader) {
 	return x, r
 }
 
-func (x *text) write(content string) { write(x.t, x.name, []byte(content)) }
+func (x *text) write(content string) { PutFile(x.name, content) }
 
 func (x *text) fail(err error) {
 	x.mu.Lock()
@@ -93,7 +79,7 @@ func TestFilesAreTakenAfterTwoEqualLooks(t *testing.T) {
 		x.after(1, "one", 0)
 		x.after(1, "two", 0)
 		x.write("three")
-		wantError(t, r.Now(), "")
+		WantVerdict(t, r.Now(), "")
 		x.after(0, "three", 0)
 	})
 }
@@ -103,7 +89,7 @@ func TestFailuresAreTriedAgainAndReportedOnce(t *testing.T) {
 		x, r := watchText(t, "one")
 		x.fail(&fs.PathError{Op: "open", Path: x.name, Err: errors.New("too many open files")})
 		x.write("two")
-		wantError(t, r.Now(), "too many")
+		WantVerdict(t, r.Now(), "too many")
 		x.after(5, "one", 0)
 		x.fail(nil)
 		x.after(1, "two", 0)
@@ -111,7 +97,7 @@ func TestFailuresAreTriedAgainAndReportedOnce(t *testing.T) {
 		x.fail(errors.New("early"))
 		x.write("three")
 		x.after(200, "two", 1)
-		wantError(t, r.Now(), "early")
+		WantVerdict(t, r.Now(), "early")
 		x.fail(nil)
 		x.after(61, "three", 1)
 
@@ -133,7 +119,7 @@ func TestLargeFilesAreSeldomRead(t *testing.T) {
 		x.after(50, "1", 0)
 		x.after(12, "2", 0)
 		sneak("3")
-		wantError(t, r.Now(), "")
+		WantVerdict(t, r.Now(), "")
 		x.after(0, "3", 0)
 		x.write(bulk + "44")
 		x.after(2, "44", 0)

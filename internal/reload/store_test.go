@@ -20,6 +20,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig"
 )
@@ -29,18 +30,10 @@ var set = certpath.Builtin()
 type edit = func(*x509.RevocationList)
 
 func listOf(ca *tls.Certificate, number int64, edits ...edit) []byte {
-	list := &x509.RevocationList{Number: big.NewInt(number), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(time.Hour)}
-	for _, edit := range edits {
-		edit(list)
-	}
-	return Must(set.CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer))).Raw
+	return pkifixture.ListBy(ca, append([]edit{func(l *x509.RevocationList) { l.Number.SetInt64(number) }}, edits...)...).Raw
 }
 
-func naming(leaf tls.Certificate) edit {
-	return func(l *x509.RevocationList) {
-		l.RevokedCertificateEntries = append(l.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: leaf.Leaf.SerialNumber, RevocationTime: l.ThisUpdate})
-	}
-}
+func naming(leaf tls.Certificate) edit { return pkifixture.Naming(leaf.Leaf) }
 
 func stale(l *x509.RevocationList) { l.NextUpdate = time.Now().Add(-time.Minute) }
 
@@ -98,11 +91,11 @@ func armor(lists ...[]byte) (text []byte) {
 // offer starts or reloads the store, and checks the fault.
 func (s *site) offer(fault string, lists ...[]byte) {
 	s.t.Helper()
-	write(s.t, s.file, slices.Concat(s.others, armor(lists...)))
+	PutFile(s.file, slices.Concat(s.others, armor(lists...)))
 	if s.Store == nil {
 		s.Store = Must(Open(Sources{Set: set, Roots: []string{s.file}, Warn: func(error) {}}))
 	}
-	wantError(s.t, s.Reload(), fault)
+	WantVerdict(s.t, s.Reload(), fault)
 }
 
 // expect checks the verdicts on the two leaves, under the rule that lets the most pass.
@@ -111,7 +104,7 @@ func (s *site) expect(onA, onB string) {
 	roots, crls := s.Trust()
 	for leaf, want := range map[*x509.Certificate]string{s.a.Leaf: onA, s.b.Leaf: onB} {
 		_, err := set.Verify(leaf, certpath.VerifyOptions{Roots: roots, Intermediates: []*x509.Certificate{s.ca.Leaf}, CRLs: crls, PartialCRLs: true})
-		wantError(s.t, err, want)
+		WantVerdict(s.t, err, want)
 	}
 }
 
@@ -162,7 +155,7 @@ func TestListsWithoutNumbersGoByDate(t *testing.T) {
 		{dated(1, big.NewInt(7), false), dated(1, big.NewInt(7), true), ""},
 	} {
 		lists, fault := rank([]*list{c.old, c.next}, now)
-		if wantError(t, fault, c.fault); (lists[0] == c.next) != (c.fault == "") {
+		if WantVerdict(t, fault, c.fault); (lists[0] == c.next) != (c.fault == "") {
 			t.Errorf("the wrong list is first, with the fault %q", c.fault)
 		}
 	}
@@ -266,8 +259,8 @@ func TestListIsSalvagedFromUTF16(t *testing.T) {
 	for _, b := range slices.Concat(s.others[:99], armor(listOf(s.ca, 2, naming(s.a)))) {
 		wide = append(wide, b, 0)
 	}
-	write(t, s.file, wide)
-	wantError(t, s.Reload(), "cut off")
+	PutFile(s.file, wide)
+	WantVerdict(t, s.Reload(), "cut off")
 	s.expect(revoked, "")
 }
 
@@ -276,7 +269,7 @@ func TestCAWithoutItsIssuerGetsAWarning(t *testing.T) {
 	lower := testpki.CA("lower", sig.Ed25519(), s.ca)
 	var warnings []error
 	warn := func(err error) { warnings = append(warnings, err) }
-	write(t, s.file, slices.Concat(s.others, format.EncodeCertificates(lower.Leaf.Raw, s.ca.Leaf.Raw)))
+	PutFile(s.file, slices.Concat(s.others, format.EncodeCertificates(lower.Leaf.Raw, s.ca.Leaf.Raw)))
 	s.Store = Must(Open(Sources{Set: set, Roots: []string{s.file}, Warn: warn}))
 	s.others = append(s.others, format.EncodeCertificates(lower.Leaf.Raw)...)
 	s.offer("", listOf(lower, 1))
@@ -286,7 +279,7 @@ func TestCAWithoutItsIssuerGetsAWarning(t *testing.T) {
 		t.Fatalf("got %q, want one warning from the store and one from ReadTrust", warnings)
 	}
 	for _, warning := range warnings {
-		wantError(t, warning, `"CN=lower" is trusted without its issuer "CN=ca"`)
+		WantVerdict(t, warning, `"CN=lower" is trusted without its issuer "CN=ca"`)
 	}
 }
 
@@ -306,9 +299,9 @@ func TestLastRootCanBeDistrusted(t *testing.T) {
 func TestUnreadableFileKeepsItsLists(t *testing.T) {
 	eachCA(t, func(s *site) {
 		s.offer("", listOf(s.ca, 1, naming(s.a)))
-		for _, spoil := range []func(){func() { write(s.t, s.file, []byte("-----BEGIN X509 CRL-----\n")) }, func() { write(s.t, s.file, nil) }, func() { os.Remove(s.file) }} {
+		for _, spoil := range []func(){func() { PutFile(s.file, "-----BEGIN X509 CRL-----\n") }, func() { PutFile(s.file, "") }, func() { os.Remove(s.file) }} {
 			spoil()
-			wantError(s.t, s.Reload(), "trust.pem")
+			WantVerdict(s.t, s.Reload(), "trust.pem")
 			s.expect(revoked, "")
 		}
 	})
@@ -337,13 +330,13 @@ func TestPipesAreReadOnlyOnce(t *testing.T) {
 		t.Skip("needs /dev/fd")
 	}
 	r, w, err := os.Pipe()
-	wantError(t, err, "")
+	WantVerdict(t, err, "")
 	defer r.Close()
 	s := newSite(t, false)
 	w.Write(s.others)
 	w.Close()
 	s.Store = Must(Open(Sources{Set: set, Roots: []string{fmt.Sprint("/dev/fd/", r.Fd())}}))
-	wantError(t, s.Reload(), "")
+	WantVerdict(t, s.Reload(), "")
 	s.expect("", "")
 }
 
@@ -351,7 +344,7 @@ func TestPairsAndRootsReloadApart(t *testing.T) {
 	s := newSite(t, false)
 	sources := Sources{Set: set, Roots: []string{s.file, s.file + "2"}}
 	put := func(name string, pair tls.Certificate) {
-		write(t, s.file+name, append(format.EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
+		PutFile(s.file+name, append(format.EncodeCertificates(pair.Certificate...), Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))...))
 	}
 	for _, name := range []string{"a", "b"} {
 		put(name, s.a)
@@ -359,16 +352,16 @@ func TestPairsAndRootsReloadApart(t *testing.T) {
 		sources.Pairs = append(sources.Pairs, Pair{file, []string{file}, func() (tls.Certificate, error) { return set.LoadKeyPair(file, file, nil) }})
 	}
 	other := func(name string) []byte { return testpki.CA(name, sig.Ed25519(), nil).Leaf.Raw }
-	write(t, s.file, other("first"))
-	write(t, s.file+"2", s.others)
+	PutFile(s.file, other("first"))
+	PutFile(s.file+"2", s.others)
 	s.Store = Must(Open(sources))
 	s.expect("", "")
 
 	put("a", testpki.Leaf("a", sig.Ed25519(), s.ca, testpki.Expired))
 	put("b", s.b)
-	write(t, s.file, []byte("damaged"))
-	write(t, s.file+"2", other("second"))
-	wantError(t, s.Reload(), "expired on")
+	PutFile(s.file, "damaged")
+	PutFile(s.file+"2", other("second"))
+	WantVerdict(t, s.Reload(), "expired on")
 	s.expect("unknown authority", "unknown authority")
 	if now := s.Current(); !now.Chains[0].Certs[0].Equal(s.a.Leaf) || !now.Chains[1].Certs[0].Equal(s.b.Leaf) || now.Roots[0][0].Subject.CommonName != "first" {
 		t.Error("the wrong chains or roots are in force")

@@ -44,20 +44,7 @@ func (r *rendering) certVerify(t *testing.T, command string) trial.Outcome {
 }
 
 func echo(t *testing.T, listener net.Listener) string {
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				io.Copy(conn, conn)
-			}()
-		}
-	}()
-	return listener.Addr().String()
+	return AcceptAll(t, listener, func(conn net.Conn) { io.Copy(conn, conn) })
 }
 
 // tunnel opens one under the laxer roots, and then has the plan's files loaded. It returns what
@@ -89,7 +76,7 @@ func (r *rendering) tunnel(t *testing.T, command string) (open *trial.Outcome, n
 		if errors.Is(err, syscall.ECONNRESET) { // the near end can refuse that quickly
 			return nil
 		}
-		Must(0, err)
+		Succeed(err)
 		t.Cleanup(func() { conn.Close() })
 		if conn.SetDeadline(time.Now().Add(time.Minute)); r.IsClient {
 			return conn
@@ -112,8 +99,8 @@ func (r *rendering) tunnel(t *testing.T, command string) (open *trial.Outcome, n
 
 	first := dial()
 	wasOpen := ping(first).Admitted
-	Must(0, os.Rename(r.write("tunnel.new", r.read(trial.Roots), r.read(trial.Lists)), trust))
-	Must(0, process.Process.Signal(syscall.SIGHUP))
+	Succeed(os.Rename(r.write("tunnel.new", r.read(trial.Roots), r.read(trial.Lists)), trust))
+	Succeed(process.Process.Signal(syscall.SIGHUP))
 	if process.Await(`reloaded the|reload failed`) == "reload failed" {
 		t.Fatal(process.Output())
 	}

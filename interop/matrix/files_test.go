@@ -203,7 +203,7 @@ func (p *plan) render(dir string, v variant) *rendering {
 func (r *rendering) file(name string) string { return filepath.Join(r.dir, name) }
 
 func (r *rendering) write(name string, parts ...[]byte) string {
-	Must(0, os.WriteFile(r.file(name), slices.Concat(parts...), 0o600))
+	PutFile(r.file(name), slices.Concat(parts...))
 	return r.file(name)
 }
 

@@ -73,7 +73,7 @@ func (b *build) endpoints(t *testing.T, program string, env ...string) func(*tes
 	cmd := exec.Command(program)
 	cmd.Env, cmd.Stderr = env, t.Output()
 	stdin, stdout := Must(cmd.StdinPipe()), json.NewDecoder(Must(cmd.StdoutPipe()))
-	Must(0, cmd.Start())
+	Succeed(cmd.Start())
 	t.Cleanup(func() {
 		stdin.Close()
 		cmd.Wait()

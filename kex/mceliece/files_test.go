@@ -53,9 +53,7 @@ func TestFiles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "key")
-			if err := os.WriteFile(file, []byte(c.text), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			PutFile(file, c.text)
 			check := func(err error, want string) bool {
 				if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 					t.Errorf("the error is %v, want %q", err, want)

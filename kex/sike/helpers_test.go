@@ -1,7 +1,6 @@
 package sike
 
 import (
-	"encoding/hex"
 	"sync/atomic"
 	"testing"
 
@@ -30,8 +29,6 @@ func each(t *testing.T, schemes []*Scheme, test func(*testing.T, *Scheme)) {
 		})
 	}
 }
-
-func unhex(s string) []byte { return Must(hex.DecodeString(s)) }
 
 // firstKey returns the key of the first known answer.
 func firstKey(s *Scheme) *PrivateKey {

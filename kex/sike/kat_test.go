@@ -114,21 +114,19 @@ func TestRareCases(t *testing.T) {
 	var trace struct {
 		Cases map[string]struct{ M, PK, CT, SS string } `json:"sikep434_compressed_rare"`
 	}
-	if err := json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "sike", "trace.json"))), &trace); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "sike", "trace.json"))), &trace))
 	s := P434Compressed()
 	for _, name := range []string{"index_17", "late_rho", "late_candidate"} {
 		t.Run(name, func(t *testing.T) {
 			c, key := trace.Cases[name], firstKey(s)
-			public, wantText, wantSecret := key.PublicKey(), unhex(c.CT), unhex(c.SS)
+			public, wantText, wantSecret := key.PublicKey(), Unhex(c.CT), Unhex(c.SS)
 			if c.PK != "" {
-				public = unhex(c.PK)
+				public = Unhex(c.PK)
 			} else if got := Must(key.Decapsulate(wantText)); !bytes.Equal(got, wantSecret) {
 				t.Errorf("decapsulated %x, want %x", got, wantSecret)
 			}
 			if c.M != "" {
-				secret, text, err := s.encapsulate(public, unhex(c.M))
+				secret, text, err := s.encapsulate(public, Unhex(c.M))
 				if err != nil || !bytes.Equal(text, wantText) || !bytes.Equal(secret, wantSecret) {
 					t.Errorf("encapsulated %x in %x: %v", secret, text, err)
 				}

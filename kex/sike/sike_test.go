@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,12 +30,6 @@ func seal(s *Scheme, key *PrivateKey) (secret, ciphertext []byte) {
 func rejectionSecret(key *PrivateKey, ciphertext []byte) []byte {
 	n := key.scheme.secretSize
 	return hash(n, key.Bytes()[:n], ciphertext)
-}
-
-func flipped(b []byte, bit int) []byte {
-	b = slices.Clone(b)
-	b[bit/8] ^= 1 << (bit % 8)
-	return b
 }
 
 func TestFreshKeys(t *testing.T) {
@@ -128,25 +121,25 @@ func TestFlippedBits(t *testing.T) {
 			pick := func(n int) int { return min((i*n+random.IntN(n))/max(count-1, 1), n-1) }
 
 			bit := pick(8 * len(ciphertext))
-			bad := flipped(ciphertext, bit)
+			bad := Flipped(ciphertext, bit)
 			if got := Must(unspent(key).Decapsulate(bad)); !bytes.Equal(got, rejectionSecret(key, bad)) {
 				t.Errorf("bit %d of the ciphertext: did not get the rejection secret", bit)
 			}
 
 			bit = pick(8 * len(public))
-			if sent, text, err := s.encapsulate(flipped(public, bit), make([]byte, s.secretSize)); err == nil {
+			if sent, text, err := s.encapsulate(Flipped(public, bit), make([]byte, s.secretSize)); err == nil {
 				if bytes.Equal(sent, secret) || bytes.Equal(sent, Must(unspent(key).Decapsulate(text))) {
 					t.Errorf("bit %d of the public key changes nothing", bit)
 				}
 			}
 
 			bit = 8*s.secretSize + pick(8*(len(private)-s.secretSize))
-			_, err := s.NewPrivateKey(flipped(private, bit))
+			_, err := s.NewPrivateKey(Flipped(private, bit))
 			wantError(t, fmt.Sprintf("bit %d of the private key", bit), err, "invalid")
 		}
 
 		// The first part of a private key shows only in rejections.
-		other, bad := Must(s.NewPrivateKey(flipped(private, 0))), make([]byte, len(ciphertext))
+		other, bad := Must(s.NewPrivateKey(Flipped(private, 0))), make([]byte, len(ciphertext))
 		if bytes.Equal(Must(other.Decapsulate(bad)), Must(key.Decapsulate(bad))) {
 			t.Error("the rejection secret does not depend on the key")
 		}

@@ -24,7 +24,7 @@ func TestTimingDecapsulate(t *testing.T) {
 	for _, s := range []*Scheme{P434(), P434Compressed()} {
 		sparse := Must(s.generateKey(func(n int) []byte { return append([]byte{2}, make([]byte, n-1)...) }))
 		_, ciphertext := seal(s, sparse)
-		altered := flipped(ciphertext, 8*len(ciphertext)-1)
+		altered := Flipped(ciphertext, 8*len(ciphertext)-1)
 		var keys []*PrivateKey
 		for range 64 {
 			keys = append(keys, Must(s.generateKey(randomBytes)))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/xeipuuv/gojsonschema"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/probe"
 	"github.com/hybridtls/hybridtls/probe/render"
 )
@@ -118,9 +119,7 @@ func TestCBOMValidates(t *testing.T) {
 		return gojsonschema.NewBytesLoader(schema)
 	}
 	schemas := gojsonschema.NewSchemaLoader()
-	if err := schemas.AddSchemas(load("spdx.schema.json"), load("jsf-0.82.schemax.json")); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(schemas.AddSchemas(load("spdx.schema.json"), load("jsf-0.82.schemax.json")))
 	schema, err := schemas.Compile(load("bom-1.6.schema.json"))
 	if err != nil {
 		t.Fatal(err)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -35,17 +34,6 @@ func eachScheme(t *testing.T, test func(*testing.T, *Scheme, *PrivateKey)) {
 	}
 }
 
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("error is %v, want one with %q", err, part)
-		}
-	}
-}
-
-func errorOf[T any](_ T, err error) error { return err }
-
 func TestIdentifiers(t *testing.T) {
 	for s, want := range map[*Scheme]string{
 		Falcon512():        "falcon512 fed7 [1.3.9999.3.11 1.3.9999.3.6 1.3.9999.3.1]",
@@ -68,10 +56,10 @@ func TestKeysKnowTheirScheme(t *testing.T) {
 				"Accepts":           other.Accepts(key.Public()),
 				"PublicKey.Equal":   twin.public.Equal(key.Public()),
 				"PrivateKey.Equal":  twin.Equal(key),
-				"Sign":              errorOf(other.Sign(key, testMessage)) == nil,
+				"Sign":              ErrorOf(other.Sign(key, testMessage)) == nil,
 				"Verify":            other.Verify(key.Public(), testMessage, signature) == nil,
-				"MarshalPublicKey":  errorOf(other.MarshalPublicKey(key.Public())) == nil,
-				"MarshalPrivateKey": errorOf(other.MarshalPrivateKey(key)) == nil,
+				"MarshalPublicKey":  ErrorOf(other.MarshalPublicKey(key.Public())) == nil,
+				"MarshalPrivateKey": ErrorOf(other.MarshalPrivateKey(key)) == nil,
 			} {
 				if got != (other == s) {
 					t.Errorf("%s under %s: %v", what, other.name, got)
@@ -87,17 +75,17 @@ func TestKeysKnowTheirScheme(t *testing.T) {
 
 func TestMisuse(t *testing.T) {
 	s, key := falcon512, testKey(falcon512)
-	wantError(t, errorOf(key.Sign(nil, testMessage, crypto.SHA256)), "SHA-256", "whole message")
+	WantError(t, ErrorOf(key.Sign(nil, testMessage, crypto.SHA256)), "SHA-256", "whole message")
 	for _, k := range []crypto.Signer{nil, (*PrivateKey)(nil), new(PrivateKey), ed25519.NewKeyFromSeed(make([]byte, 32))} {
-		wantError(t, errorOf(s.Sign(k, testMessage)), "falcon: ")
-		wantError(t, errorOf(s.MarshalPrivateKey(k)), "falcon: ")
+		WantError(t, ErrorOf(s.Sign(k, testMessage)), "falcon: ")
+		WantError(t, ErrorOf(s.MarshalPrivateKey(k)), "falcon: ")
 		if key.Equal(k) {
 			t.Errorf("key equals a %T", k)
 		}
 	}
-	wantError(t, errorOf(new(PrivateKey).Sign(nil, testMessage, nil)), "not made by a Scheme")
+	WantError(t, ErrorOf(new(PrivateKey).Sign(nil, testMessage, nil)), "not made by a Scheme")
 	for _, k := range []crypto.PublicKey{nil, (*PublicKey)(nil), new(PublicKey), key} {
-		wantError(t, s.Verify(k, testMessage, signWith(key, 0)), "falcon: ")
+		WantError(t, s.Verify(k, testMessage, signWith(key, 0)), "falcon: ")
 		if s.Accepts(k) || key.public.Equal(k) {
 			t.Errorf("accepted a %T", k)
 		}
@@ -196,7 +184,7 @@ func TestOneFlippedBit(t *testing.T) {
 			public, err := s.NewPublicKey(b)
 			return err == nil && s.Verify(public, testMessage, signature) == nil
 		})
-		eachFlip(t, "private key", key.Bytes(), 7, func(b []byte) bool { return errorOf(s.NewPrivateKey(b)) == nil })
+		eachFlip(t, "private key", key.Bytes(), 7, func(b []byte) bool { return ErrorOf(s.NewPrivateKey(b)) == nil })
 	})
 }
 
@@ -216,7 +204,7 @@ func TestNormBound(t *testing.T) {
 		t.Errorf("at the bound: %v", err)
 	}
 	s.normBound--
-	wantError(t, key.verify(testMessage, signature), "does not match")
+	WantError(t, key.verify(testMessage, signature), "does not match")
 }
 
 func TestFaultsReleaseNoSignature(t *testing.T) {

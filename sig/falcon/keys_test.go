@@ -87,17 +87,17 @@ func TestRefusedKeys(t *testing.T) {
 		"Bouncy Castle with another h": {bouncyCastle(s, 0, private, stranger), "does not match"},
 		"Bouncy Castle, version 1":     {bouncyCastle(s, 1, private, public), "Bouncy Castle"},
 	} {
-		t.Run(name, func(t *testing.T) { wantError(t, errorOf(s.ParsePrivateKey(c.b)), c.want) })
+		t.Run(name, func(t *testing.T) { WantError(t, ErrorOf(s.ParsePrivateKey(c.b)), c.want) })
 	}
 
-	wantError(t, errorOf(s.ParsePublicKey(public[1:])), "896 bytes, want 897")
-	wantError(t, errorOf(s.ParsePublicKey(with(public, 0, 0x0A))), "0x09")
+	WantError(t, ErrorOf(s.ParsePublicKey(public[1:])), "896 bytes, want 897")
+	WantError(t, ErrorOf(s.ParsePublicKey(with(public, 0, 0x0A))), "0x09")
 	for i := range 4 {
 		h := make([]uint16, 512)
 		h[508+i] = 12288
 		Must(s.ParsePublicKey(pack([]byte{0x09}, h, hBits)))
 		h[508+i]++
-		wantError(t, errorOf(s.ParsePublicKey(pack([]byte{0x09}, h, hBits))), "not below 12289")
+		WantError(t, ErrorOf(s.ParsePublicKey(pack([]byte{0x09}, h, hBits))), "not below 12289")
 	}
 }
 
@@ -113,7 +113,7 @@ func TestWeakKey(t *testing.T) {
 		}
 	}
 	encoded := pack(pack(pack([]byte{0x59}, key.f, 6), key.g, 6), key.F, 8)
-	wantError(t, errorOf(s.NewPrivateKey(encoded)), "would reveal")
+	WantError(t, ErrorOf(s.NewPrivateKey(encoded)), "would reveal")
 }
 
 // TestKeysOfOthers loads each key, and verifies the self-signed certificate beside it.
@@ -147,7 +147,7 @@ func TestKeysOfOthers(t *testing.T) {
 			key, cert := Must(c.s.ParsePrivateKey(pkcs8.PrivateKey)), Must(x509.ParseCertificate(der(c.certificate)))
 			err := c.s.Verify(key.Public(), cert.RawTBSCertificate, cert.Signature)
 			if strings.Contains(c.key, "kris") { // padded to 688 bytes, which is no Falcon format
-				wantError(t, err, "trailing bytes")
+				WantError(t, err, "trailing bytes")
 				err = c.s.Verify(key.Public(), cert.RawTBSCertificate, cert.Signature[:666])
 			}
 			if err != nil {

@@ -18,15 +18,6 @@ import (
 
 const quick = "xmssmt_sha2_20_4_256"
 
-func wantError[T any](_ T, err error) func(*testing.T, string) {
-	return func(t *testing.T, part string) {
-		t.Helper()
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got error %v, want one with %q", err, part)
-		}
-	}
-}
-
 func paramsOf(name string) *params { return Named(name).(*scheme).sets[0] }
 
 func testKey(name string) *privateKey {
@@ -110,31 +101,31 @@ func TestOnlyTheHolderOfTheStateSigns(t *testing.T) {
 		}
 		return parsed
 	}
-	wantError(s.Sign(parse(nil), nil))(t, "no record")
-	wantError(parse(nil).SignaturesLeft())(t, "no record")
-	wantError(0, k.UseStore(new(memoryStore)))(t, "already has a state")
-	wantError(k.Sign(nil, make([]byte, 32), crypto.SHA256))(t, "digest")
+	WantError(t, ErrorOf(s.Sign(parse(nil), nil)), "no record")
+	WantError(t, ErrorOf(parse(nil).SignaturesLeft()), "no record")
+	WantError(t, k.UseStore(new(memoryStore)), "already has a state")
+	WantError(t, ErrorOf(k.Sign(nil, make([]byte, 32), crypto.SHA256)), "digest")
 
 	first := Must(k.TakeState())
-	wantError(k.TakeState())(t, "only once")
-	wantError(s.Sign(k, nil))(t, "no record")
+	WantError(t, ErrorOf(k.TakeState()), "only once")
+	WantError(t, ErrorOf(s.Sign(k, nil)), "no record")
 
 	failing := parse(&failingStore{memoryStore{first}})
-	wantError(s.Sign(failing, nil))(t, "disk full")
-	wantError(failing.TakeState())(t, "only a new key")
+	WantError(t, ErrorOf(s.Sign(failing, nil)), "disk full")
+	WantError(t, ErrorOf(failing.TakeState()), "only a new key")
 
 	for _, i := range []int{0, 7, 8, len(first) / 2, len(first) - 1} {
 		altered := bytes.Clone(first)
 		altered[i] ^= 1
-		wantError(s.Sign(parse(&memoryStore{altered}), nil))(t, "altered")
+		WantError(t, ErrorOf(s.Sign(parse(&memoryStore{altered}), nil)), "altered")
 	}
-	wantError(s.Sign(parse(&memoryStore{Must(Must(s.GenerateKey()).(sig.StatefulKey).TakeState())}), nil))(t, "another key's")
+	WantError(t, ErrorOf(s.Sign(parse(&memoryStore{Must(Must(s.GenerateKey()).(sig.StatefulKey).TakeState())}), nil)), "another key's")
 
 	store := &memoryStore{first}
 	loaded := parse(store)
 	Must(s.Sign(loaded, nil))
 	store.state = first
-	wantError(s.Sign(loaded, nil))(t, "gone back")
+	WantError(t, ErrorOf(s.Sign(loaded, nil)), "gone back")
 }
 
 func TestFaultySignatureIsWithheld(t *testing.T) {
@@ -142,7 +133,7 @@ func TestFaultySignatureIsWithheld(t *testing.T) {
 	s := Must(k.decodeState(Must(k.store.Load())))
 	s.trees[0].leaves[0][0] ^= 1
 	k.store = &memoryStore{k.encodeState(state{1, s.trees})}
-	wantError(k.Sign(nil, nil, nil))(t, "withheld")
+	WantError(t, ErrorOf(k.Sign(nil, nil, nil)), "withheld")
 }
 
 func TestRejections(t *testing.T) {
@@ -151,28 +142,28 @@ func TestRejections(t *testing.T) {
 	for i := 0; i < len(signature); i += 97 {
 		damaged := bytes.Clone(signature)
 		damaged[i] ^= 1
-		wantError(0, s.Verify(k.public, nil, damaged))(t, "invalid")
+		WantError(t, s.Verify(k.public, nil, damaged), "invalid")
 	}
-	wantError(0, s.Verify(k.public, nil, signature[1:]))(t, "9250 bytes, want 9251")
-	wantError(0, s.Verify(k.public, nil, append(signature, 0)))(t, "9252 bytes")
+	WantError(t, s.Verify(k.public, nil, signature[1:]), "9250 bytes, want 9251")
+	WantError(t, s.Verify(k.public, nil, append(signature, 0)), "9252 bytes")
 	signature[0] |= 0x10
-	wantError(0, s.Verify(k.public, nil, signature))(t, "the last is 1048575")
+	WantError(t, s.Verify(k.public, nil, signature), "the last is 1048575")
 
 	other := Named("xmssmt_sha2_20_2_256")
-	wantError(0, other.Verify(k.public, nil, signature))(t, "not a key for")
-	wantError(other.Sign(k, nil))(t, "not a key for")
-	wantError(other.ParsePublicKey(k.public.bytes()))(t, "set 0x2 is not supported")
-	wantError(s.ParsePublicKey(make([]byte, 132)))(t, "132 bytes, want 68")
-	wantError(s.ParsePrivateKey(make([]byte, 136)))(t, "not in our format")
+	WantError(t, other.Verify(k.public, nil, signature), "not a key for")
+	WantError(t, ErrorOf(other.Sign(k, nil)), "not a key for")
+	WantError(t, ErrorOf(other.ParsePublicKey(k.public.bytes())), "set 0x2 is not supported")
+	WantError(t, ErrorOf(s.ParsePublicKey(make([]byte, 132))), "132 bytes, want 68")
+	WantError(t, ErrorOf(s.ParsePrivateKey(make([]byte, 136))), "not in our format")
 	for i := range privateKeySize {
 		damaged := k.bytes()
 		damaged[i] ^= 1
-		wantError(sig.Family(s).ParsePrivateKey(damaged))(t, "xmss: ")
+		WantError(t, ErrorOf(sig.Family(s).ParsePrivateKey(damaged)), "xmss: ")
 	}
 	if !sig.Family(other).Accepts(k.public) || sig.Family(Named("xmss_sha2_16_256")).Accepts(k.public) {
 		t.Error("the key is of the wrong family")
 	}
-	wantError(sig.Family(s).GenerateKey())(t, "needs a parameter set")
+	WantError(t, ErrorOf(sig.Family(s).GenerateKey()), "needs a parameter set")
 	if text := fmt.Sprintf("%v %+v", k, k); strings.Contains(text, "1 2 3 4 5") {
 		t.Errorf("printing shows the seed: %s", text)
 	}

@@ -3,19 +3,13 @@ package gcm
 import (
 	"bytes"
 	"crypto/cipher"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
-
-func random(size int) []byte {
-	b := make([]byte, size)
-	rand.Read(b)
-	return b
-}
 
 func both(t testing.TB, key []byte) (ours, standard cipher.AEAD) {
 	ours, err := New(key)
@@ -62,31 +56,31 @@ func compare(t testing.TB, key, nonce, plaintext, additional []byte, offset int)
 }
 
 func TestEveryLengthAndAlignment(t *testing.T) {
-	text := random(17 << 10)
+	text := RandomBytes(17 << 10)
 	for _, keySize := range []int{16, 32} {
 		for size := range 1<<14 + 257 { // the longest record
 			if size < 1100 || keySize == 16 && !testing.Short() {
-				compare(t, random(keySize), random(12), text[size%61:][:size], text[:size%601], size%67)
+				compare(t, RandomBytes(keySize), RandomBytes(12), text[size%61:][:size], text[:size%601], size%67)
 			}
 		}
 		for _, size := range []int{0, 1, 255, 256, 257, 800} {
 			for offsets := range 32 * 32 {
-				compare(t, random(keySize), random(12), text[offsets/32:][:size], text[:5], offsets%32)
+				compare(t, RandomBytes(keySize), RandomBytes(12), text[offsets/32:][:size], text[:5], offsets%32)
 			}
 		}
-		compare(t, random(keySize), random(12), random(1<<20+1), nil, 0) // the counter carries twice
+		compare(t, RandomBytes(keySize), RandomBytes(12), RandomBytes(1<<20+1), nil, 0) // the counter carries twice
 	}
 }
 
 func TestForgeryLeavesNoPlaintext(t *testing.T) {
-	ours, _ := both(t, random(16))
+	ours, _ := both(t, RandomBytes(16))
 	for _, size := range []int{0, 1, 256, 700} {
-		nonce, additional := random(12), random(5)
-		sealed := ours.Seal(nil, nonce, random(size), additional)
+		nonce, additional := RandomBytes(12), RandomBytes(5)
+		sealed := ours.Seal(nil, nonce, RandomBytes(size), additional)
 		for _, part := range [][]byte{nonce, additional, sealed} {
 			for bit := range 8 * len(part) {
 				part[bit/8] ^= 1 << (bit % 8)
-				buffer := random(size)
+				buffer := RandomBytes(size)
 				if out, err := ours.Open(buffer[:0], nonce, sealed, additional); err == nil || out != nil || !bytes.Equal(buffer, make([]byte, size)) {
 					t.Fatalf("a changed message of %d bytes gives %v, and leaves %x", size, err, buffer)
 				}
@@ -115,14 +109,14 @@ func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
 
 func TestTiming(t *testing.T) {
 	timing.ByHand(t)
-	both(t, random(16))
+	both(t, RandomBytes(16))
 	out := make([]byte, 1024)
 	seal := func(in []byte) {
 		aead, _ := New(in[:16])
 		aead.Seal(out[:0], in[16:28], in[28:], nil)
 	}
 	experiment := timing.Experiment[[]byte]{Samples: 100000, Run: seal, Prepare: func(fixed bool) []byte {
-		in := random(700)
+		in := RandomBytes(700)
 		if fixed {
 			clear(in)
 		}
@@ -139,7 +133,7 @@ func TestTiming(t *testing.T) {
 
 func BenchmarkGCM(b *testing.B) {
 	for name, newAEAD := range map[string]func([]byte) (cipher.AEAD, error){"ours": New, "std": newStandard} {
-		key, nonce := random(16), random(12)
+		key, nonce := RandomBytes(16), RandomBytes(12)
 		b.Run(name+"/new", func(b *testing.B) {
 			for b.Loop() {
 				newAEAD(key)

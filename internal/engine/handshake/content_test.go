@@ -73,7 +73,7 @@ func TestSizeLimits(t *testing.T) {
 // retryWith returns a HelloRetryRequest that answers hello.
 func retryWith(hello wire.Message, group tls.CurveID, cookie string) wire.Message {
 	var first wire.ClientHello
-	Must(0, first.Parse(hello))
+	Succeed(first.Parse(hello))
 	retry := wire.ServerHello{
 		LegacyVersion: tls.VersionTLS12, Retry: true, SessionID: first.SessionID, CipherSuite: keysched.Suites(false)[0].ID,
 		Version: tls.VersionTLS13, HasGroup: group != 0, Group: group,
@@ -157,7 +157,7 @@ func TestAlertsForHellosWithoutKeyExchange(t *testing.T) {
 	for resumed, want := range map[bool]error{false: alert.MissingExtension, true: alert.HandshakeFailure} {
 		tested := flow{resumed: resumed}.disturb(false, 0, func(m wire.Message) [][]byte {
 			var hello wire.ClientHello
-			Must(0, hello.Parse(m))
+			Succeed(hello.Parse(m))
 			return [][]byte{withoutExtensions(m, len(m)-len(hello.Extensions)-2, wire.ExtGroups, wire.ExtKeyShare)}
 		})
 		wantRefused(t, resumed, tested, want)

@@ -79,7 +79,7 @@ func start(e settings.Endpoint) *party {
 		p.Machine = Must(NewServer(e, e.Origin, p))
 	}
 	_, p.Handshake = p.Progress()
-	Must(0, p.Start(context.Background()))
+	Succeed(p.Start(context.Background()))
 	p.feed(nil)
 	return p
 }
@@ -130,7 +130,7 @@ func (f flow) settings() (client, server settings.Endpoint) {
 		c, s := start(client), start(server)
 		talk(c, s, nil)
 		if f.quic {
-			Must(0, s.Machine.(*Server).SendTicket(true, nil))
+			Succeed(s.Machine.(*Server).SendTicket(true, nil))
 			c.feed(s.sent[len(s.sent)-1])
 		}
 	}

@@ -46,8 +46,8 @@ func TestClientFollowsTraces(t *testing.T) {
 				switch {
 				case m.Type == "ClientHello":
 					var theirs, ours wire.ClientHello
-					Must(0, theirs.Parse(wire.Message(m.Bytes)))
-					Must(0, ours.Parse(c.hello))
+					Succeed(theirs.Parse(wire.Message(m.Bytes)))
+					Succeed(ours.Parse(c.hello))
 					if !bytes.Equal(ours.Cookie, theirs.Cookie) {
 						t.Errorf("cookie is %x, want %x", ours.Cookie, theirs.Cookie)
 					}

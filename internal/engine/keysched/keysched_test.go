@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"crypto/hkdf"
 	"crypto/hmac"
-	"crypto/rand"
 	"strings"
 	"testing"
 
 	"golang.org/x/crypto/cryptobyte"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 )
 
@@ -18,12 +18,6 @@ func same(t *testing.T, what string, got Value, want []byte) {
 	if !bytes.Equal(got.Bytes(), want) {
 		t.Errorf("%s is %x, want %x", what, got.Bytes(), want)
 	}
-}
-
-func random(size int) []byte {
-	b := make([]byte, size)
-	rand.Read(b)
-	return b
 }
 
 // expandLabel is HKDF-Expand-Label on the standard library.
@@ -42,9 +36,9 @@ func expandLabel(t *testing.T, s *Suite, secret []byte, label string, context []
 
 func TestAgainstStandardLibrary(t *testing.T) {
 	for _, s := range aesFirst {
-		secret, digest := random(s.HashSize), random(s.HashSize)
+		secret, digest := RandomBytes(s.HashSize), RandomBytes(s.HashSize)
 		for size := 1; size < 400; size++ { // across each block boundary, and the end of mac's buffer
-			input := random(size)
+			input := RandomBytes(size)
 			want, err := hkdf.Extract(s.NewHash, input, secret)
 			if err != nil {
 				t.Fatal(err)
@@ -65,7 +59,7 @@ func TestAgainstStandardLibrary(t *testing.T) {
 
 func TestExport(t *testing.T) {
 	for _, s := range aesFirst {
-		secret, longest, most := random(s.HashSize), strings.Repeat("x", 249), 255*s.HashSize
+		secret, longest, most := RandomBytes(s.HashSize), strings.Repeat("x", 249), 255*s.HashSize
 		context := s.NewHash()
 		empty := context.Sum(nil)
 		context.Write([]byte("context"))
@@ -114,7 +108,7 @@ func TestTraces(t *testing.T) {
 
 func TestDerivingAllocatesNothing(t *testing.T) {
 	for _, s := range aesFirst {
-		shared := random(64)
+		shared := RandomBytes(64)
 		if n := testing.AllocsPerRun(10, func() { s.TrafficKey(s.Start(nil).Next(shared).Derive(ClientHandshake, s.Digest(shared))) }); n > 0 {
 			t.Errorf("suite %#x allocates %v times", s.ID, n)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/engine/sealed"
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 )
 
@@ -39,9 +40,7 @@ func TestChoosePassesOverWhatItCannotUse(t *testing.T) {
 		configs[0].Append(&spoilt)
 		alone.Bytes(2, spoilt.Buf)
 		both.Bytes(2, append(spoilt.Buf, usable...))
-		if _, err := sealed.Choose(alone.Buf); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error is %v, want %q", err, want)
-		}
+		WantError(t, ErrorOf(sealed.Choose(alone.Buf)), want)
 		if target, err := sealed.Choose(both.Buf); err != nil || string(target.Raw) != string(usable) {
 			t.Errorf("%s: the second config was not chosen: %v", want, err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/hybrid"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/classical"
 	"github.com/hybridtls/hybridtls/kex/x25519kyber"
 	"github.com/hybridtls/hybridtls/report"
@@ -79,9 +80,7 @@ func TestWhatCannotBeHonoured(t *testing.T) {
 		"revocation cannot be checked":    {&Options{RequireCRLs: true}, unverified},
 	} {
 		_, err := Endpoint{Options: test.options, IsClient: true}.Resolve(test.config)
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error is %v, want one with %q", err, want)
-		}
+		WantError(t, err, want)
 	}
 }
 

@@ -44,19 +44,19 @@ func TestEveryScheme(t *testing.T) {
 			list := Must(Algorithms.CreateCRL(CRLTemplate(h.Client.Leaf), h.Root.Leaf, SignerOf(&h.Root)))
 			opts := certpath.VerifyOptions{Roots: h.Roots, CRLs: []*x509.RevocationList{list}, KeyUsages: EveryUsage}
 			Must(Algorithms.Verify(h.Server.Leaf, opts))
-			if e, ok := errors.AsType[crl.RevokedError](Second(Algorithms.Verify(h.Client.Leaf, opts))); !ok || e.Cert != h.Client.Leaf {
+			if e, ok := errors.AsType[crl.RevokedError](ErrorOf(Algorithms.Verify(h.Client.Leaf, opts))); !ok || e.Cert != h.Client.Leaf {
 				t.Error("the client is not revoked")
 			}
 			request := Must(Algorithms.CreateRequest(Must(ParseNames("example.com")), SignerOf(&h.Root)))
 			if sig.CAOnly(scheme) {
-				WantError(t, Second(Algorithms.SignRequest(request, &h.Root, SignOptions{})), "for CAs only")
+				WantError(t, ErrorOf(Algorithms.SignRequest(request, &h.Root, SignOptions{})), "for CAs only")
 			} else {
 				opts.DNSName = "example.com"
 			}
 			Must(Algorithms.Verify(Must(Algorithms.SignRequest(request, &h.Root, SignOptions{CA: sig.CAOnly(scheme)}))[0], opts))
 
 			damaged := bytes.Replace(request.Raw, []byte("example.com"), []byte("example.net"), 1)
-			WantError(t, Second(Algorithms.ParseRequest(damaged)), "the request's signature")
+			WantError(t, ErrorOf(Algorithms.ParseRequest(damaged)), "the request's signature")
 		})
 	}
 }
@@ -71,8 +71,8 @@ func TestCreateCertificateBesideX509(t *testing.T) {
 	if got := Must(Algorithms.CreateCertificate(&template, h.Root.Leaf, key, signer)); !bytes.Equal(got.Raw, want) {
 		t.Error("the certificates differ")
 	}
-	WantError(t, Second(Algorithms.CreateCertificate(&template, h.Root.Leaf, key, SignerOf(&h.Server))), "does not match")
-	WantError(t, Second(Algorithms.CreateCertificate(&template, h.Root.Leaf, key, faulty{signer})), "faulty")
+	WantError(t, ErrorOf(Algorithms.CreateCertificate(&template, h.Root.Leaf, key, SignerOf(&h.Server))), "does not match")
+	WantError(t, ErrorOf(Algorithms.CreateCertificate(&template, h.Root.Leaf, key, faulty{signer})), "faulty")
 }
 
 type faulty struct{ crypto.Signer }
@@ -95,10 +95,10 @@ func TestSignRequest(t *testing.T) {
 	constrained := CATemplate("constrained", time.Hour)
 	constrained.PermittedDNSDomains = []string{"example.net"}
 	for want, ca := range map[string]*x509.Certificate{"not permitted": constrained, "expired": CATemplate("expired", -time.Minute)} {
-		WantError(t, Second(Algorithms.SignRequest(request, new(Must(Algorithms.Issue(ca, falcon.Falcon512(), nil))), SignOptions{})), want)
+		WantError(t, ErrorOf(Algorithms.SignRequest(request, new(Must(Algorithms.Issue(ca, falcon.Falcon512(), nil))), SignOptions{})), want)
 	}
 	nameless := Must(Algorithms.CreateRequest(&x509.CertificateRequest{Subject: pkix.Name{CommonName: "not a host"}}, SignerOf(&h.Client)))
-	WantError(t, Second(Algorithms.SignRequest(nameless, h.Issuer(), SignOptions{})), "no alternative names")
+	WantError(t, ErrorOf(Algorithms.SignRequest(nameless, h.Issuer(), SignOptions{})), "no alternative names")
 }
 
 func TestOpenSSLRequestsAndCRLs(t *testing.T) {
@@ -109,7 +109,7 @@ func TestOpenSSLRequestsAndCRLs(t *testing.T) {
 		}
 		opts := certpath.VerifyOptions{Roots: Must(Algorithms.LoadPool(Fixture(folder + "root.pem"))), Intermediates: server[1:], CRLs: Must(Open(folder + "intermediate.crl").CRLs()), PartialCRLs: true}
 		Must(Algorithms.Verify(server[0], opts))
-		WantError(t, Second(Algorithms.Verify(CertsIn(folder + "revoked.pem")[0], opts)), "was revoked")
+		WantError(t, ErrorOf(Algorithms.Verify(CertsIn(folder + "revoked.pem")[0], opts)), "was revoked")
 	}
 }
 
@@ -119,7 +119,7 @@ func TestParseNames(t *testing.T) {
 		t.Errorf("got %v %v %v %v", r.DNSNames, r.IPAddresses, r.EmailAddresses, r.URIs)
 	}
 	for _, name := range []string{"", "*", "a..b", "a b", "-a", "a.*.b", "example.com:443", "[::1]:443", "fe80::1%eth0", "bücher.example", "@a", "10.0.0.256"} {
-		WantError(t, Second(ParseNames(name)), "is not a DNS name")
+		WantError(t, ErrorOf(ParseNames(name)), "is not a DNS name")
 	}
 }
 

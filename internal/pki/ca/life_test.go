@@ -54,20 +54,20 @@ func TestIntermediatesAndConstraints(t *testing.T) {
 		}
 	}
 	Must(signNew(narrow, "third", SignOptions{CA: true}))
-	WantError(t, Second(signNew(narrow, "third", SignOptions{CA: true, PathLength: 1})), "path length of 1")
-	WantError(t, Second(signNew(heir, "third", SignOptions{CA: true})), "path length of 0")
-	WantError(t, Second(signNew(&h.Root, "wide", SignOptions{CA: true, Permit: []string{"com"}})), "cannot permit")
-	WantError(t, Second(signNew(&h.Root, "wide", SignOptions{CA: true, Permit: []string{"10.0.0.0/7"}})), "cannot permit")
-	WantError(t, Second(signNew(&h.Root, "a  ROOT", SignOptions{CA: true})), "self-signed")
-	WantError(t, Second(signNew(&h.Root, "", SignOptions{CA: true})), "no subject")
-	WantError(t, Second(signNew(&h.Root, "", SignOptions{KeyUsages: format.TLSUsages[1:]})), "neither a subject")
+	WantError(t, ErrorOf(signNew(narrow, "third", SignOptions{CA: true, PathLength: 1})), "path length of 1")
+	WantError(t, ErrorOf(signNew(heir, "third", SignOptions{CA: true})), "path length of 0")
+	WantError(t, ErrorOf(signNew(&h.Root, "wide", SignOptions{CA: true, Permit: []string{"com"}})), "cannot permit")
+	WantError(t, ErrorOf(signNew(&h.Root, "wide", SignOptions{CA: true, Permit: []string{"10.0.0.0/7"}})), "cannot permit")
+	WantError(t, ErrorOf(signNew(&h.Root, "a  ROOT", SignOptions{CA: true})), "self-signed")
+	WantError(t, ErrorOf(signNew(&h.Root, "", SignOptions{CA: true})), "no subject")
+	WantError(t, ErrorOf(signNew(&h.Root, "", SignOptions{KeyUsages: format.TLSUsages[1:]})), "neither a subject")
 	if cert := Must(signNew(&h.Root, "example.org", SignOptions{Names: []string{"10.0.0.1"}})).Leaf; cert.Subject.CommonName == "example.org" {
 		t.Error("the request's common name has outlived its names")
 	}
 	misnamed := Must(ParseNames("10.0.0.1"))
 	misnamed.Subject.CommonName = "example.org"
-	WantError(t, Second(Algorithms.SignRequest(Must(Algorithms.CreateRequest(misnamed, SignerOf(heir))), &h.Root, SignOptions{})), "counts as a DNS name")
-	WantError(t, Second(NewHierarchy(HierarchyOptions{Scheme: sig.Ed25519(), LeafScheme: slhdsa.Named("slhdsa_sha2_128f")})), "for CAs only")
+	WantError(t, ErrorOf(Algorithms.SignRequest(Must(Algorithms.CreateRequest(misnamed, SignerOf(heir))), &h.Root, SignOptions{})), "counts as a DNS name")
+	WantError(t, ErrorOf(NewHierarchy(HierarchyOptions{Scheme: sig.Ed25519(), LeafScheme: slhdsa.Named("slhdsa_sha2_128f")})), "for CAs only")
 }
 
 func TestLeftOut(t *testing.T) {
@@ -107,11 +107,11 @@ func TestRenew(t *testing.T) {
 	if left := time.Until(Must(Algorithms.Renew(ended, &h.Root, RenewOptions{}))[0].NotAfter); left.Round(time.Hour) != 7*time.Hour {
 		t.Errorf("another tool's certificate of seven hours was renewed for %v", left)
 	}
-	if err := Second(Algorithms.Renew(ended, h.Intermediate, RenewOptions{})); !errors.Is(err, ErrOtherIssuer) {
+	if err := ErrorOf(Algorithms.Renew(ended, h.Intermediate, RenewOptions{})); !errors.Is(err, ErrOtherIssuer) {
 		t.Error(err)
 	}
-	WantError(t, Second(Algorithms.Renew(ended, &h.Root, RenewOptions{CRLs: Lists{ListBy(&h.Root, Naming(ended))}})), "was revoked")
-	WantError(t, Second(Algorithms.Renew(ended, &h.Root, RenewOptions{CRLs: Lists{ListBy(h.Intermediate)}})), "no revocation list given")
+	WantError(t, ErrorOf(Algorithms.Renew(ended, &h.Root, RenewOptions{CRLs: Lists{ListBy(&h.Root, Naming(ended))}})), "was revoked")
+	WantError(t, ErrorOf(Algorithms.Renew(ended, &h.Root, RenewOptions{CRLs: Lists{ListBy(h.Intermediate)}})), "no revocation list given")
 }
 
 func TestUpdateCRL(t *testing.T) {
@@ -131,12 +131,12 @@ func TestUpdateCRL(t *testing.T) {
 		t.Error("the list is not what its bytes say")
 	}
 	edited := bytes.Replace(next.Raw, h.Client.Leaf.SerialNumber.Bytes()[1:], make([]byte, len(h.Client.Leaf.SerialNumber.Bytes())-1), 1)
-	WantError(t, Second(Algorithms.UpdateCRL(ListIn(edited), ca, CRLUpdate{})), "cannot be continued")
+	WantError(t, ErrorOf(Algorithms.UpdateCRL(ListIn(edited), ca, CRLUpdate{})), "cannot be continued")
 	last.RevokedCertificateEntries = append(last.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: big.NewInt(7)})
-	WantError(t, Second(Algorithms.UpdateCRL(last, ca, CRLUpdate{})), "by hand")
-	WantError(t, Second(Algorithms.UpdateCRL(next, &h.Root, CRLUpdate{})), "and not of")
-	WantError(t, Second(Algorithms.UpdateCRL(next, ca, CRLUpdate{Reason: 8})), "removeFromCRL")
-	WantError(t, Second(Must(Algorithms.ParseFile("f", slices.Concat(next.Raw, ca.Leaf.Raw))).OnlyCRL()), "nothing else")
+	WantError(t, ErrorOf(Algorithms.UpdateCRL(last, ca, CRLUpdate{})), "by hand")
+	WantError(t, ErrorOf(Algorithms.UpdateCRL(next, &h.Root, CRLUpdate{})), "and not of")
+	WantError(t, ErrorOf(Algorithms.UpdateCRL(next, ca, CRLUpdate{Reason: 8})), "removeFromCRL")
+	WantError(t, ErrorOf(Must(Algorithms.ParseFile("f", slices.Concat(next.Raw, ca.Leaf.Raw))).OnlyCRL()), "nothing else")
 }
 
 // OpenSSL uses the list that was issued last, and dates its own lists from the present.
@@ -164,7 +164,7 @@ func TestRevokingOutsideAListsScope(t *testing.T) {
 	h := NewChains(sig.Ed25519())
 	onlyLeaves := ListBy(&h.Root, LimitedTo(asn.Encode(asn1.Tag(1).ContextSpecific(), asn.Element{0xff})))
 	Must(Algorithms.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{Must(signNew(&h.Root, "a.test", SignOptions{})).Leaf}}))
-	WantError(t, Second(Algorithms.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{h.Intermediate.Leaf}})), "does not cover")
+	WantError(t, ErrorOf(Algorithms.UpdateCRL(onlyLeaves, &h.Root, CRLUpdate{Revoke: []*x509.Certificate{h.Intermediate.Leaf}})), "does not cover")
 }
 
 func TestIssuerInABundle(t *testing.T) {

@@ -32,7 +32,7 @@ func TestStoredCA(t *testing.T) {
 	Must(Algorithms.Verify(client.Leaf, opts))
 	opts.PartialCRLs = true
 	opts.CRLs = Must(Must(Algorithms.ReadFile(stored + "issuing.crl")).CRLs())
-	WantError(t, Second(Algorithms.Verify(client.Leaf, opts)), "was revoked")
+	WantError(t, ErrorOf(Algorithms.Verify(client.Leaf, opts)), "was revoked")
 	next := Must(Algorithms.UpdateCRL(opts.CRLs[0], &issuing, CRLUpdate{}))
 	if entry := crl.Find(next, client.Leaf.SerialNumber); next.Number.Int64() != 2 || entry == nil || crl.Reason(entry.ReasonCode) != crl.KeyCompromise {
 		t.Errorf("list number %v has the entry %v", next.Number, entry)
@@ -44,10 +44,10 @@ func TestStoredStatefulKeys(t *testing.T) {
 	for name, left := range map[string]uint64{"xmss1-single": 1<<10 - 3, "xmss1-multi": 1<<20 - 3, "xmss1-last": 1} {
 		base := filepath.Join(t.TempDir(), name)
 		for _, suffix := range []string{".pem", ".key", ".key.state"} {
-			Check(os.WriteFile(base+suffix, Must(os.ReadFile("../../../testdata/stored/"+name+suffix)), 0o600))
+			PutFile(base+suffix, Must(os.ReadFile("../../../testdata/stored/"+name+suffix)))
 		}
 		ca := Must(Algorithms.LoadKeyPair(base+".pem", base+".key", nil))
-		Check(Algorithms.CheckSignature(ca.Leaf, ca.Leaf))
+		Succeed(Algorithms.CheckSignature(ca.Leaf, ca.Leaf))
 		Must(Algorithms.UpdateCRL(nil, &ca, CRLUpdate{}))
 		if got := Must(ca.PrivateKey.(sig.StatefulKey).SignaturesLeft()); got != left-1 {
 			t.Errorf("%s has %d signatures left, want %d", name, got, left-1)

@@ -96,7 +96,7 @@ func (s slowScheme) Verify(key crypto.PublicKey, message, signature []byte) erro
 func TestStrangerCostsFewSlowSignatures(t *testing.T) {
 	scheme := slowScheme{NewCountingScheme().X509Scheme, new(atomic.Int64)}
 	leaf, opts := strangersChain(scheme.X509Scheme, 5)
-	WantError(t, Second(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
+	WantError(t, ErrorOf(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
 	if n := scheme.checks.Swap(0); n != 1 {
 		t.Errorf("a long chain costs %d signatures", n)
 	}
@@ -104,7 +104,7 @@ func TestStrangerCostsFewSlowSignatures(t *testing.T) {
 	for range 2 * certpath.MaxForgeries {
 		opts.Intermediates = append(opts.Intermediates, NewCA("4", scheme.X509Scheme, impostor).Leaf)
 	}
-	WantError(t, Second(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
+	WantError(t, ErrorOf(With(scheme).Verify(leaf, opts)), "was not signed by the trusted")
 	if n := scheme.checks.Load(); n != certpath.MaxForgeries {
 		t.Errorf("a wide chain costs %d signatures", n)
 	}

@@ -78,5 +78,5 @@ func verifyPKITS(dir string, certNames, crlNames []string, strict bool) error {
 		opts.CRLs = append(opts.CRLs, parsed...)
 	}
 	opts.Roots, opts.Intermediates = PoolOf(certs[0]), certs[1:len(certs)-1]
-	return Second(Algorithms.Verify(certs[len(certs)-1], opts))
+	return ErrorOf(Algorithms.Verify(certs[len(certs)-1], opts))
 }

@@ -24,10 +24,10 @@ type certs = []*x509.Certificate
 // wantOneVerdict requires it of Verify, Recheck and Reverify.
 func wantOneVerdict(t *testing.T, leaf *x509.Certificate, opts certpath.VerifyOptions, want string) {
 	t.Helper()
-	WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), want)
+	WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), want)
 	paths := Must(Algorithms.Verify(leaf, certpath.VerifyOptions{Roots: opts.Roots, Intermediates: opts.Intermediates, KeyUsages: opts.KeyUsages}))
-	WantVerdict(t, Second(Algorithms.Recheck(paths, opts)), want)
-	WantVerdict(t, Second(Algorithms.Reverify(paths, opts)), want)
+	WantVerdict(t, ErrorOf(Algorithms.Recheck(paths, opts)), want)
+	WantVerdict(t, ErrorOf(Algorithms.Reverify(paths, opts)), want)
 }
 
 func TestAnchorBesideItsRoot(t *testing.T) {
@@ -86,7 +86,7 @@ func TestSearchAmongTheRootsIsBounded(t *testing.T) {
 	opts := certpath.VerifyOptions{Roots: mesh, CRLs: Lists{ListBy(cas[0], Naming(bad))}, PartialCRLs: true}
 	Must(Algorithms.Verify(good, opts))
 	links = 0
-	WantError(t, Second(Algorithms.Verify(bad, opts)), "was revoked")
+	WantError(t, ErrorOf(Algorithms.Verify(bad, opts)), "was revoked")
 	if links > 250 {
 		t.Errorf("a revoked peer has %d links checked", links)
 	}
@@ -155,7 +155,7 @@ func TestSince(t *testing.T) {
 					CRLs: Lists{ListBy(root, dates), ListBy(ca, dates)}}
 				paths, err := Algorithms.Verify(path[0], opts)
 				WantVerdict(t, err, c.want)
-				WantVerdict(t, Second(Algorithms.Reverify([]certs{path}, opts)), c.want)
+				WantVerdict(t, ErrorOf(Algorithms.Reverify([]certs{path}, opts)), c.want)
 				if c.want != "" {
 					return
 				}
@@ -163,9 +163,9 @@ func TestSince(t *testing.T) {
 					t.Errorf("got the paths%s", serials(paths))
 				}
 				opts.CRLs[0] = ListBy(root, dates, Naming(ca.Leaf))
-				WantError(t, Second(Algorithms.Reverify(paths, opts)), "was revoked")
+				WantError(t, ErrorOf(Algorithms.Reverify(paths, opts)), "was revoked")
 				opts.Since, opts.CRLs = time.Time{}, nil
-				WantError(t, Second(Algorithms.Reverify(paths, opts)), "expired")
+				WantError(t, ErrorOf(Algorithms.Reverify(paths, opts)), "expired")
 			})
 		}
 	}
@@ -179,7 +179,7 @@ func TestReverifyChecksThePurpose(t *testing.T) {
 		t.Errorf("Recheck allocates %v times", n)
 	}
 	opts.KeyUsages = format.TLSUsages[1:]
-	WantError(t, Second(Algorithms.Reverify(paths, opts)), "incompatible key usage")
+	WantError(t, ErrorOf(Algorithms.Reverify(paths, opts)), "incompatible key usage")
 }
 
 func TestSearchForOtherKeysIsBounded(t *testing.T) {

@@ -72,7 +72,7 @@ func TestTrustSettings(t *testing.T) {
 			}
 		}
 		forClients := Must(Algorithms.LoadPool(TempFile(t, "roots", trusted(root, format.OIDClientAuth, ""))))
-		WantError(t, Second(Algorithms.Verify(h.Root.Leaf, certpath.VerifyOptions{Roots: forClients})), "trust settings")
+		WantError(t, ErrorOf(Algorithms.Verify(h.Root.Leaf, certpath.VerifyOptions{Roots: forClients})), "trust settings")
 		WantError(t, Algorithms.AppendCertsFromPEM(x509.NewCertPool(), trusted(root, email, "")), "no root that is trusted for TLS")
 		WantError(t, Algorithms.AppendCertsFromPEM(x509.NewCertPool(), AsPEM("TRUSTED CERTIFICATE", root, asn.Encode(asn1.SEQUENCE, asn.Encode(asn.Field0, Null)))), "damaged")
 	}
@@ -85,7 +85,7 @@ func TestSettingsThatAPoolCannotCarry(t *testing.T) {
 		return AsPEM("TRUSTED CERTIFICATE", cert.Raw, TrustSettings("", oid))
 	}
 	asLeaf := func(cert *x509.Certificate, pool *x509.CertPool, usage x509.ExtKeyUsage) error {
-		return Second(cert.Verify(x509.VerifyOptions{Roots: pool.Clone(), KeyUsages: []x509.ExtKeyUsage{usage}}))
+		return ErrorOf(cert.Verify(x509.VerifyOptions{Roots: pool.Clone(), KeyUsages: []x509.ExtKeyUsage{usage}}))
 	}
 	pool := PoolOf(h.Root.Leaf)
 	WantError(t, Algorithms.AppendCertsFromPEM(pool, rejected(h.Intermediate.Leaf, format.OIDServerAuth)), "already has")
@@ -94,7 +94,7 @@ func TestSettingsThatAPoolCannotCarry(t *testing.T) {
 	pool = Must(Algorithms.LoadPool(TempFile(t, "roots", slices.Concat(rejected(h.Intermediate.Leaf, format.OIDAnyUsage), Read("mldsa65/root.pem")))))
 	certpath.AddCert(pool, h.Root.Leaf)
 	certpath.AddCert(pool, h.Intermediate.Leaf)
-	WantError(t, Second(h.Server.Leaf.Verify(x509.VerifyOptions{Roots: pool.Clone(), Intermediates: PoolOf(h.Intermediate.Leaf)})), "trust settings")
+	WantError(t, ErrorOf(h.Server.Leaf.Verify(x509.VerifyOptions{Roots: pool.Clone(), Intermediates: PoolOf(h.Intermediate.Leaf)})), "trust settings")
 
 	pool = Must(Algorithms.LoadPool(TempFile(t, "roots", rejected(h.Root.Leaf, format.OIDClientAuth))))
 	if asLeaf(h.Root.Leaf, pool, x509.ExtKeyUsageClientAuth) == nil {
@@ -106,7 +106,7 @@ func TestSettingsThatAPoolCannotCarry(t *testing.T) {
 
 	self := Must(Algorithms.Issue(LeafTemplate(Must(ParseNames("self.test")), h.Root.Leaf, 0, format.TLSUsages...), sig.Ed25519(), nil)).Leaf
 	name := TempFile(t, "roots", slices.Concat(plain, rejected(self, format.OIDServerAuth)))
-	WantError(t, Second(Algorithms.LoadPool(name)), "self.test", "pki.TrustFiles")
+	WantError(t, ErrorOf(Algorithms.LoadPool(name)), "self.test", "pki.TrustFiles")
 	for _, usage := range format.TLSUsages {
 		pool := Must(Algorithms.ReadTrust(certpath.TrustFiles{Roots: []string{name}, Purpose: usage})).Pool
 		if err := asLeaf(self, pool, usage); (err == nil) != (usage == x509.ExtKeyUsageClientAuth) {
@@ -142,11 +142,11 @@ func TestOddRootsAreSkipped(t *testing.T) {
 	}
 	WantError(t, warnings[0], "bundle.pem", "CN=brainpool", "curve")
 	chain := CertsIn("falcon512/server-chain.pem")
-	WantError(t, Second(Algorithms.Verify(chain[0], certpath.VerifyOptions{Roots: trust.Pool, Intermediates: chain[1:]})), "bundle.pem", format.IssuerOf(chain[1]), "skipped", "1.3.9999.3.99")
+	WantError(t, ErrorOf(Algorithms.Verify(chain[0], certpath.VerifyOptions{Roots: trust.Pool, Intermediates: chain[1:]})), "bundle.pem", format.IssuerOf(chain[1]), "skipped", "1.3.9999.3.99")
 
 	unknown[5]++ // the length of its signed part
 	files.Roots[0] = TempFile(t, "bundle.pem", slices.Concat(bundle, format.EncodeCertificates(unknown)))
-	WantError(t, Second(Algorithms.ReadTrust(files)), "certificate 5")
+	WantError(t, ErrorOf(Algorithms.ReadTrust(files)), "certificate 5")
 }
 
 func TestEntriesDescribeWhatIsUnusable(t *testing.T) {

@@ -51,7 +51,7 @@ func TestVerifyFixtures(t *testing.T) {
 			with := func(change func(*certpath.VerifyOptions)) error {
 				opts := good
 				change(&opts)
-				return Second(Algorithms.Verify(certs[0], opts))
+				return ErrorOf(Algorithms.Verify(certs[0], opts))
 			}
 			// The impostor has the root's name and key identifier.
 			template := *root
@@ -201,7 +201,7 @@ func TestCryptoTLSAcceptsNothingUnderFalconRoot(t *testing.T) {
 	}
 
 	// A copy that gets past crypto/x509 is still caught from its Raw bytes.
-	WantError(t, Second(Algorithms.Verify(certpath.WithStandInSignature(Must(Algorithms.ParseCertificate(forged.Certificate[0]))), certpath.VerifyOptions{Roots: pool})),
+	WantError(t, ErrorOf(Algorithms.Verify(certpath.WithStandInSignature(Must(Algorithms.ParseCertificate(forged.Certificate[0]))), certpath.VerifyOptions{Roots: pool})),
 		"was not signed by the trusted")
 }
 
@@ -214,7 +214,7 @@ func TestPlainRootNamesRemedy(t *testing.T) {
 		if err := Algorithms.AppendCertsFromPEM(pool, Read("falcon512/root.pem")); err != nil {
 			t.Fatal(err)
 		}
-		WantError(t, Second(Algorithms.Verify(certs[0], certpath.VerifyOptions{Roots: pool, Intermediates: certs[1:]})), "unknown authority", "pki.AppendCertsFromPEM")
+		WantError(t, ErrorOf(Algorithms.Verify(certs[0], certpath.VerifyOptions{Roots: pool, Intermediates: certs[1:]})), "unknown authority", "pki.AppendCertsFromPEM")
 	}
 }
 
@@ -270,7 +270,7 @@ func TestWhatConstraintCallbacksSee(t *testing.T) {
 		t.Error("Raw does not give the true certificates")
 	}
 	veto = errors.New("vetoed")
-	WantError(t, Second(Algorithms.Verify(want[0], opts)), "vetoed")
+	WantError(t, ErrorOf(Algorithms.Verify(want[0], opts)), "vetoed")
 }
 
 func TestPermittedHosts(t *testing.T) {
@@ -291,6 +291,6 @@ func TestPermittedHosts(t *testing.T) {
 		}
 		root := Must(Algorithms.Issue(template, sig.Ed25519(), nil))
 		leaf := Must(Algorithms.Issue(LeafTemplate(names, root.Leaf, 0, x509.ExtKeyUsageServerAuth), sig.Ed25519(), &root))
-		WantVerdict(t, Second(Algorithms.Verify(leaf.Leaf, certpath.VerifyOptions{Roots: PoolOf(root.Leaf)})), c.want)
+		WantVerdict(t, ErrorOf(Algorithms.Verify(leaf.Leaf, certpath.VerifyOptions{Roots: PoolOf(root.Leaf)})), c.want)
 	}
 }

@@ -90,17 +90,17 @@ func TestCRLScope(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: append(c.crls, ListBy(root))}
-			WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), c.strict)
+			WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), c.strict)
 			opts.PartialCRLs = true
-			WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), c.partial)
+			WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), c.partial)
 		})
 	}
 
 	opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: Lists{scoped(onlyCAs)}}
-	WantError(t, Second(Algorithms.Verify(leaf, opts)), "is required", "--crl-partial", "tlsext.WithPartialCRLs", "VerifyOptions.PartialCRLs")
+	WantError(t, ErrorOf(Algorithms.Verify(leaf, opts)), "is required", "--crl-partial", "tlsext.WithPartialCRLs", "VerifyOptions.PartialCRLs")
 	opts.RequireCRLs = true
 	for _, opts.CRLs = range []Lists{nil, {ListBy(ca)}, {ListBy(ca), ListBy(root, LimitedTo(onlyLeaves))}} {
-		WantError(t, Second(Algorithms.Verify(leaf, opts)), "is required")
+		WantError(t, ErrorOf(Algorithms.Verify(leaf, opts)), "is required")
 	}
 }
 
@@ -132,9 +132,9 @@ func TestCRLsSignedWithOtherKeys(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf, otherRoot.Leaf), Intermediates: []*x509.Certificate{ca.Leaf, c.given}, CRLs: append(c.crls, ListBy(root))}
-			WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), c.strict)
+			WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), c.strict)
 			opts.PartialCRLs = true
-			WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), c.partial)
+			WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), c.partial)
 		})
 	}
 }
@@ -159,10 +159,10 @@ func TestCRLIssuerSpelledOtherwise(t *testing.T) {
 			respelled.RawSubject = asn.Encode(asn1.SEQUENCE, asn.Encode(asn1.SET, asn.Encode(asn1.SEQUENCE, commonName, c.value)))
 			crl := Must(Algorithms.CreateCRL(CRLTemplate(leaf), &respelled, SignerOf(ca)))
 			opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: Lists{ListBy(root), ListBy(ca), crl}}
-			WantVerdict(t, Second(Algorithms.Verify(leaf, opts)), c.want)
+			WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), c.want)
 
 			chain := append(format.EncodeCertificates(pair.Certificate...), pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
-			WantVerdict(t, Second(Algorithms.KeyPair(chain, Must(Algorithms.EncodePrivateKey(SignerOf(&pair), nil)), nil)), c.want)
+			WantVerdict(t, ErrorOf(Algorithms.KeyPair(chain, Must(Algorithms.EncodePrivateKey(SignerOf(&pair), nil)), nil)), c.want)
 		})
 	}
 }
@@ -194,14 +194,14 @@ func TestReusedCRL(t *testing.T) {
 	next := ListBy(root, Naming(leaf))
 	copy(crl.Raw, next.Raw)
 	copy(crl.RevokedCertificateEntries, next.RevokedCertificateEntries)
-	WantError(t, Second(Algorithms.Verify(leaf, opts)), "was revoked")
+	WantError(t, ErrorOf(Algorithms.Verify(leaf, opts)), "was revoked")
 
 	*crl = *ListBy(root)
 	Must(Algorithms.Verify(leaf, opts))
 
 	crl.Raw[bytes.Index(crl.Raw, crl.AuthorityKeyId)-1] ^= 1
 	crl.Raw = bytes.Clone(crl.Raw)
-	WantError(t, Second(Algorithms.Verify(leaf, opts)), "revocation list", "Ed25519")
+	WantError(t, ErrorOf(Algorithms.Verify(leaf, opts)), "revocation list", "Ed25519")
 }
 
 func TestIndexDiesWithItsCRL(t *testing.T) {
@@ -232,7 +232,7 @@ func TestCRLInsideOtherFiles(t *testing.T) {
 	list := pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: ListBy(h.Intermediate, Naming(h.Server.Leaf)).Raw})
 	bundle := slices.Concat(format.EncodeCertificates(h.Root.Leaf.Raw), list)
 	name, pool := TempFile(t, "bundle.pem", bundle), x509.NewCertPool()
-	WantError(t, Second(Algorithms.LoadPool(name)), "bundle.pem", "revocation list", "LoadTrust")
+	WantError(t, ErrorOf(Algorithms.LoadPool(name)), "bundle.pem", "revocation list", "LoadTrust")
 	WantError(t, Algorithms.AppendCertsFromPEM(pool, bundle), "revocation list")
 	if !pool.Equal(x509.NewCertPool()) {
 		t.Error("a refused file added to the pool")
@@ -240,11 +240,11 @@ func TestCRLInsideOtherFiles(t *testing.T) {
 	opts := OptionsOf(h)
 	trust := Must(Algorithms.ReadTrust(certpath.TrustFiles{Roots: []string{name}}))
 	opts.Roots, opts.CRLs = trust.Pool, trust.CRLs
-	WantError(t, Second(Algorithms.Verify(h.Server.Leaf, opts)), "was revoked")
+	WantError(t, ErrorOf(Algorithms.Verify(h.Server.Leaf, opts)), "was revoked")
 
 	for _, pair := range []*tls.Certificate{&h.Server, &h.Client} {
 		chain, key := format.EncodeCertificates(pair.Certificate...), Must(Algorithms.EncodePrivateKey(SignerOf(pair), nil))
-		for _, err := range []error{Second(Algorithms.KeyPair(slices.Concat(chain, list), key, nil)), Second(Algorithms.KeyPair(chain, slices.Concat(key, list), nil))} {
+		for _, err := range []error{ErrorOf(Algorithms.KeyPair(slices.Concat(chain, list), key, nil)), ErrorOf(Algorithms.KeyPair(chain, slices.Concat(key, list), nil))} {
 			if _, revoked := errors.AsType[crl.RevokedError](err); revoked != (pair == &h.Server) || !revoked && err != nil {
 				t.Errorf("%s: %v", pair.Leaf.Subject, err)
 			}
@@ -330,5 +330,5 @@ func TestOtherCertificateOfCADoesNotHideItsList(t *testing.T) {
 		Must(Algorithms.CreateCRL(CRLTemplate(), h.Root.Leaf, SignerOf(&h.Root))),
 		Must(Algorithms.CreateCRL(CRLTemplate(h.Server.Leaf), h.Intermediate.Leaf, SignerOf(h.Intermediate))),
 	}
-	WantError(t, Second(Algorithms.Verify(h.Server.Leaf, opts)), "revocation list", "key usage")
+	WantError(t, ErrorOf(Algorithms.Verify(h.Server.Leaf, opts)), "revocation list", "key usage")
 }

@@ -60,26 +60,26 @@ func TestPKCS7(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 		for end := 2; end < len(bytes.TrimSpace(data)); end += 97 {
-			if Second(Algorithms.ParseFile(name, data[:end])) == nil {
+			if ErrorOf(Algorithms.ParseFile(name, data[:end])) == nil {
 				t.Errorf("%s loads when cut at %d", name, end)
 			}
 		}
 	}
-	WantError(t, Second(Algorithms.ParseFile("f", AsPEM(format.LabelPKCS7, format.PlainData(nil)))), "not a bundle of certificates")
-	WantError(t, Second(Algorithms.ParseFile("f", pkcs7Of(nil, nil))), "holds no certificate")
+	WantError(t, ErrorOf(Algorithms.ParseFile("f", AsPEM(format.LabelPKCS7, format.PlainData(nil)))), "not a bundle of certificates")
+	WantError(t, ErrorOf(Algorithms.ParseFile("f", pkcs7Of(nil, nil))), "holds no certificate")
 }
 
 func TestContainerLimits(t *testing.T) {
-	WantError(t, Second(asn.ToDER(bytes.Repeat([]byte{0x30, 0x80}, 1000))), "32 levels")
-	WantError(t, Second(asn.ToDER(asn.Encode(asn1.SEQUENCE, bytes.Repeat(Null, 1<<20)))), "1048576 elements")
+	WantError(t, ErrorOf(asn.ToDER(bytes.Repeat([]byte{0x30, 0x80}, 1000))), "32 levels")
+	WantError(t, ErrorOf(asn.ToDER(asn.Encode(asn1.SEQUENCE, bytes.Repeat(Null, 1<<20)))), "1048576 elements")
 
 	f := asn.Fields(FromOpenSSL("ed448-aes.p12"))
 	costly := asn.Encode(asn1.SEQUENCE, asn.Fields(f[2])[0], asn.Fields(f[2])[1], asn.Encode(asn1.INTEGER, asn.Element{0x7f, 0, 0, 0}))
-	WantError(t, Second(format.OpenPKCS12(asn.Encode(asn1.SEQUENCE, f[0], f[1], costly), Password)), "2130706432 iterations")
+	WantError(t, ErrorOf(format.OpenPKCS12(asn.Encode(asn1.SEQUENCE, f[0], f[1], costly), Password)), "2130706432 iterations")
 	_, safe := format.TypedValue(f[1])
 	many := asn.Encode(asn1.SEQUENCE, bytes.Repeat(asn.Fields(safe.Content())[0], format.MaxEncryptedParts+1))
-	WantError(t, Second(format.OpenPKCS12(asn.Encode(asn1.SEQUENCE, f[0], format.PlainData(many)), Password)), "limit of 16 encrypted parts")
-	WantError(t, Second(Algorithms.KeyPair(bytes.Repeat(FromOpenSSL("ed448-empty.p12"), 2), nil, nil)), "the limit is one")
+	WantError(t, ErrorOf(format.OpenPKCS12(asn.Encode(asn1.SEQUENCE, f[0], format.PlainData(many)), Password)), "limit of 16 encrypted parts")
+	WantError(t, ErrorOf(Algorithms.KeyPair(bytes.Repeat(FromOpenSSL("ed448-empty.p12"), 2), nil, nil)), "the limit is one")
 }
 
 func TestReadsPKCS12(t *testing.T) {
@@ -106,7 +106,7 @@ func TestReadsPKCS12(t *testing.T) {
 			t.Errorf("%s: %v; %v", name, withoutPassword, withWrong)
 		}
 	}
-	WantError(t, Second(format.OpenPKCS12(FromOpenSSL("refused-rc2.p12"), Password)), "1.2.840.113549.1.12.1.6", format.PKCS12Advice)
+	WantError(t, ErrorOf(format.OpenPKCS12(FromOpenSSL("refused-rc2.p12"), Password)), "1.2.840.113549.1.12.1.6", format.PKCS12Advice)
 }
 
 func TestDamagedPKCS12IsNotAWrongPassword(t *testing.T) {
@@ -138,9 +138,9 @@ func TestWritesPKCS12(t *testing.T) {
 	if key := asn.Element(asn.Fields(file.Objects()[2])[2].Content()); key.Tag() != asn1.OCTET_STRING || len(key.Content()) != 2560 {
 		t.Error("the key is not in the expanded form")
 	}
-	WantError(t, Second(Algorithms.EncodePKCS12(h.Server, "", nil)), "needs a password")
+	WantError(t, ErrorOf(Algorithms.EncodePKCS12(h.Server, "", nil)), "needs a password")
 	h.Server.PrivateKey = h.Client.PrivateKey
-	WantError(t, Second(Algorithms.EncodePKCS12(h.Server, "", Password)), "does not match")
+	WantError(t, ErrorOf(Algorithms.EncodePKCS12(h.Server, "", Password)), "does not match")
 }
 
 func TestVersion1CRL(t *testing.T) {
@@ -154,13 +154,13 @@ func TestVersion1CRL(t *testing.T) {
 	opts.PartialCRLs = true
 	Must(Algorithms.Verify(h.Server.Leaf, opts))
 	opts.DNSName, opts.KeyUsages = "", EveryUsage
-	WantError(t, Second(Algorithms.Verify(h.Client.Leaf, opts)), "was revoked")
+	WantError(t, ErrorOf(Algorithms.Verify(h.Client.Leaf, opts)), "was revoked")
 	if next := Must(Algorithms.UpdateCRL(opts.CRLs[0], ca, CRLUpdate{})); crl.Find(next, h.Client.Leaf.SerialNumber) == nil {
 		t.Error("the next list lost the entry")
 	}
 	der[len(der)-100] ^= 1
 	opts.CRLs = Must(Must(Algorithms.ParseFile("v1", der)).CRLs())
-	WantError(t, Second(Algorithms.Verify(h.Server.Leaf, opts)), "invalid mldsa44 signature")
+	WantError(t, ErrorOf(Algorithms.Verify(h.Server.Leaf, opts)), "invalid mldsa44 signature")
 }
 
 func FuzzContainers(f *testing.F) {

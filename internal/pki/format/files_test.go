@@ -117,17 +117,15 @@ func TestReadPassword(t *testing.T) {
 		t.Errorf("bytes that are not UTF-8 became %q", got)
 	}
 	for _, text := range []string{"", "\nsecret", strings.Repeat("x", 4096)} {
-		WantError(t, Second(format.ReadPassword(TempFile(t, "password", []byte(text)))), "the first line must be a password")
+		WantError(t, ErrorOf(format.ReadPassword(TempFile(t, "password", []byte(text)))), "the first line must be a password")
 	}
 }
 
 func TestWrongFiles(t *testing.T) {
 	cert, key, encrypted := Fixture("falcon512/server-chain.pem"), Fixture("falcon512/server.key"), Fixture("falcon512/server.enc.key")
 	oddCert := TempFile(t, "odd.pem", WithOID(Read("falcon512/server.der"), 99))
-	huge := TempFile(t, "huge", nil)
-	if err := os.Truncate(huge, format.MaxFileSize+1); err != nil {
-		t.Fatal(err)
-	}
+	huge := TempFile(t, "huge", "")
+	Succeed(os.Truncate(huge, format.MaxFileSize+1))
 	for _, c := range []struct{ cert, key, want string }{
 		{cert, Fixture("falcon512/client.key"), "client.key does not match|server-chain.pem"},
 		{cert, Fixture("mldsa65/server.key"), "the mldsa65 key|the falcon512 certificate"},
@@ -136,7 +134,7 @@ func TestWrongFiles(t *testing.T) {
 		{cert, encrypted, "server.enc.key|no password"},
 		{cert, Fixture("falcon512/server.pub"), "server.pub|it holds a public key"},
 		{Fixture("falcon512/server.csr"), key, "server.csr|it holds a certificate request"},
-		{TempFile(t, "empty", nil), key, "empty|neither PEM nor DER"},
+		{TempFile(t, "empty", ""), key, "empty|neither PEM nor DER"},
 		{oddCert, key, "odd.pem|OID 1.3.9999.3.99"},
 		{cert, TempFile(t, "odd.key", WithOID(Read("falcon512/server.key.der"), 99)), "odd.key|OID 1.3.9999.3.99"},
 		{cert, "testdata/openssl/refused-legacy.key", "refused-legacy.key|openssl pkcs8 -topk8"},
@@ -145,9 +143,9 @@ func TestWrongFiles(t *testing.T) {
 		{huge, key, "huge|67108865|67108864"},
 		{cert, "absent.key", "absent.key"},
 	} {
-		WantError(t, Second(Algorithms.LoadKeyPair(c.cert, c.key, nil)), strings.Split(c.want, "|")...)
+		WantError(t, ErrorOf(Algorithms.LoadKeyPair(c.cert, c.key, nil)), strings.Split(c.want, "|")...)
 	}
-	WantError(t, Second(Algorithms.LoadPool(oddCert)), "odd.pem", "1.3.9999.3.99")
+	WantError(t, ErrorOf(Algorithms.LoadPool(oddCert)), "odd.pem", "1.3.9999.3.99")
 	if parsed, err := Algorithms.ParseCertificate(Must(os.ReadFile(oddCert))); err != nil || parsed.PublicKey != nil {
 		t.Errorf("certificate with an unknown OID: %v", err)
 	}
@@ -202,9 +200,9 @@ func TestOpenSSLKeyForms(t *testing.T) {
 
 func TestEncryptedKey(t *testing.T) {
 	costly := bytes.Replace(DERIn("falcon512/server.enc.key"), []byte{2, 2, 8, 0}, []byte{2, 2, 0xff, 0}, 1)
-	WantError(t, Second(format.DecryptKey(costly, Password)), "malformed")
+	WantError(t, ErrorOf(format.DecryptKey(costly, Password)), "malformed")
 	kdf := func(oid []int, params any) error {
-		return Second(format.DeriveKey(pkix.AlgorithmIdentifier{Algorithm: oid, Parameters: stdasn1.RawValue{FullBytes: Must(stdasn1.Marshal(params))}}, Password, 32))
+		return ErrorOf(format.DeriveKey(pkix.AlgorithmIdentifier{Algorithm: oid, Parameters: stdasn1.RawValue{FullBytes: Must(stdasn1.Marshal(params))}}, Password, 32))
 	}
 	WantError(t, kdf(format.OIDPBKDF2, format.PBKDF2Params{Iterations: 1 << 30}), "limit")
 	WantError(t, kdf(format.OIDScrypt, format.ScryptParams{N: 1 << 30, R: 1 << 30, P: 1 << 30}), "limit")
@@ -225,9 +223,9 @@ func TestFalconKeysWithoutFirstByte(t *testing.T) {
 	private, public := both[1:1281], both[1282:]
 	for _, content := range [][]byte{private, slices.Concat(private, public)} {
 		der := asn.Encode(asn1.SEQUENCE, f[0], f[1], asn.Encode(asn1.OCTET_STRING, asn.Encode(asn1.OCTET_STRING, content)))
-		WantError(t, Second(Algorithms.ParsePKCS8PrivateKey(der)), fmt.Sprint(len(content)), "1281", "2178")
+		WantError(t, ErrorOf(Algorithms.ParsePKCS8PrivateKey(der)), fmt.Sprint(len(content)), "1281", "2178")
 	}
-	WantError(t, Second(Algorithms.ParsePKIXPublicKey(asn.Encode(asn1.SEQUENCE, f[1], asn.BitString(public)))), "896", "897")
+	WantError(t, ErrorOf(Algorithms.ParsePKIXPublicKey(asn.Encode(asn1.SEQUENCE, f[1], asn.BitString(public)))), "896", "897")
 }
 
 func TestThirdPartyKeys(t *testing.T) {

@@ -79,7 +79,7 @@ func TestRSALimit(t *testing.T) {
 		plain := Must(x509.ParseCertificate(der))
 		opts := OptionsOf(h)
 		opts.Intermediates = append(opts.Intermediates, plain)
-		for _, err := range []error{Second(Algorithms.ParseCertificate(der)), Second(Algorithms.Verify(plain, opts)), Second(Algorithms.Verify(h.Server.Leaf, opts))} {
+		for _, err := range []error{ErrorOf(Algorithms.ParseCertificate(der)), ErrorOf(Algorithms.Verify(plain, opts)), ErrorOf(Algorithms.Verify(h.Server.Leaf, opts))} {
 			if !allowed {
 				WantError(t, err, "8193", "8192")
 			} else if err != nil {
@@ -88,5 +88,5 @@ func TestRSALimit(t *testing.T) {
 		}
 	}
 	huge := asn.Encode(asn1.INTEGER, bytes.Repeat([]byte{0x7f}, 2000))
-	WantError(t, Second(Must(Algorithms.ParseFile("key", asn.Encode(asn1.SEQUENCE, asn.Element{2, 1, 0}, huge, huge))).PrivateKey(nil)), "15999", "8192")
+	WantError(t, ErrorOf(Must(Algorithms.ParseFile("key", asn.Encode(asn1.SEQUENCE, asn.Element{2, 1, 0}, huge, huge))).PrivateKey(nil)), "15999", "8192")
 }

@@ -27,9 +27,7 @@ func TestCompositeVectors(t *testing.T) {
 			PKCS8                    []byte `json:"sk_pkcs8"`
 		}
 	}
-	if err := json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "composite", "testvectors.json"))), &vectors); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "composite", "testvectors.json"))), &vectors))
 	tested := 0
 	for _, v := range vectors.Tests {
 		if strings.HasPrefix(v.TcID, "id-ML-DSA") || strings.Contains(v.TcID, "brainpool") {

@@ -27,11 +27,11 @@ func statefulCA(t *testing.T, password []byte) {
 	t.Chdir(t.TempDir())
 	ca := Must(Algorithms.Issue(CATemplate("ca", time.Hour), xmss.Named("xmssmt_sha2_20_4_256"), nil))
 	key, state, err := Algorithms.EncodeStatefulKey(ca.PrivateKey.(sig.StatefulKey), password)
-	Check(err)
-	Check(os.WriteFile("ca.pem", format.EncodeCertificates(ca.Certificate...), 0o600))
-	Check(os.WriteFile("ca.key", key, 0o600))
-	Check(os.WriteFile("ca.key.state", state, 0o600))
-	WantError(t, Second(spend(SignerOf(&ca))), "cannot sign")
+	Succeed(err)
+	PutFile("ca.pem", format.EncodeCertificates(ca.Certificate...))
+	PutFile("ca.key", key)
+	PutFile("ca.key.state", state)
+	WantError(t, ErrorOf(spend(SignerOf(&ca))), "cannot sign")
 }
 
 // spend signs, and returns the index that was used.
@@ -47,19 +47,19 @@ func keyIn(name string) crypto.Signer { return Must(Must(Algorithms.ReadFile(nam
 
 func TestEveryLoaderSharesOneState(t *testing.T) {
 	statefulCA(t, nil)
-	Check(os.Mkdir("linked", 0o700))
-	Check(os.Link("ca.key", "linked/ca.key"))
-	Check(os.Link("ca.key.state", "linked/ca.key.state"))
+	Succeed(os.Mkdir("linked", 0o700))
+	Succeed(os.Link("ca.key", "linked/ca.key"))
+	Succeed(os.Link("ca.key.state", "linked/ca.key.state"))
 	keys := []crypto.Signer{
 		keyIn("ca.key"), keyIn("linked/ca.key"),
 		SignerOf(new(Must(Algorithms.LoadKeyPair("ca.pem", "ca.key", nil)))),
 	}
 	if runtime.GOOS != "windows" {
-		Check(os.Symlink("../ca.key", "linked/symbolic.key"))
-		Check(os.WriteFile("linked/symbolic.key.state", Must(os.ReadFile("ca.key.state")), 0o600)) // must be passed over
+		Succeed(os.Symlink("../ca.key", "linked/symbolic.key"))
+		PutFile("linked/symbolic.key.state", Must(os.ReadFile("ca.key.state"))) // must be passed over
 		keys = append(keys, keyIn("linked/symbolic.key"))
 		elsewhere := filepath.Join(t.TempDir(), "link")
-		Check(os.Symlink(Must(filepath.Abs("linked")), elsewhere))
+		Succeed(os.Symlink(Must(filepath.Abs("linked")), elsewhere))
 		t.Chdir(elsewhere)
 		keys = append(keys, keyIn("../ca.key"))
 	}
@@ -84,31 +84,31 @@ func TestEveryLoaderSharesOneState(t *testing.T) {
 func TestKeyAwayFromItsStateRefuses(t *testing.T) {
 	statefulCA(t, nil)
 	cert, key := Must(os.ReadFile("ca.pem")), Must(os.ReadFile("ca.key"))
-	Check(os.Link("ca.key", "hard.key"))
-	Check(os.WriteFile("copy.key", key, 0o600))
-	WantError(t, Second(spend(keyIn("hard.key"))), "cannot sign without", "hard.key.state")
-	WantError(t, Second(spend(keyIn("copy.key"))), "cannot sign without", "copy.key.state")
+	Succeed(os.Link("ca.key", "hard.key"))
+	PutFile("copy.key", key)
+	WantError(t, ErrorOf(spend(keyIn("hard.key"))), "cannot sign without", "hard.key.state")
+	WantError(t, ErrorOf(spend(keyIn("copy.key"))), "cannot sign without", "copy.key.state")
 	for _, inMemory := range []crypto.Signer{
 		SignerOf(new(Must(Algorithms.KeyPair(cert, key, nil)))),
 		Must(Must(Algorithms.ParseFile("ca.key", key)).PrivateKey(nil)),
 		Must(Algorithms.ParsePKCS8PrivateKey(Must(Algorithms.ReadFile("ca.key")).Objects()[0])),
 	} {
-		WantError(t, Second(spend(inMemory)), "no record")
+		WantError(t, ErrorOf(spend(inMemory)), "no record")
 	}
 
 	pair := Must(Algorithms.LoadKeyPair("ca.pem", "ca.key", nil))
-	WantError(t, Second(Algorithms.EncodePKCS12(pair, "", Password)), "cannot be exported")
-	WantError(t, Second(Algorithms.EncodePrivateKey(SignerOf(&pair), nil)), "cannot be exported")
+	WantError(t, ErrorOf(Algorithms.EncodePKCS12(pair, "", Password)), "cannot be exported")
+	WantError(t, ErrorOf(Algorithms.EncodePrivateKey(SignerOf(&pair), nil)), "cannot be exported")
 	_, _, err := Algorithms.EncodeStatefulKey(pair.PrivateKey.(sig.StatefulKey), nil)
 	WantError(t, err, "only a new key")
 
 	state := Must(os.ReadFile("ca.key.state"))
 	for _, damaged := range [][]byte{nil, state[:len(state)/2], state[:len(state)-1], make([]byte, len(state)), key} {
-		Check(os.WriteFile("ca.key.state", damaged, 0o600))
-		WantError(t, Second(spend(SignerOf(&pair))), "ca.key.state", "damaged")
+		PutFile("ca.key.state", damaged)
+		WantError(t, ErrorOf(spend(SignerOf(&pair))), "ca.key.state", "damaged")
 	}
-	Check(os.Mkdir("copy.key.state", 0o700))
-	WantError(t, Second(spend(keyIn("copy.key"))), "regular file")
+	Succeed(os.Mkdir("copy.key.state", 0o700))
+	WantError(t, ErrorOf(spend(keyIn("copy.key"))), "regular file")
 }
 
 func TestStateReplacedWhileInUse(t *testing.T) {
@@ -116,7 +116,7 @@ func TestStateReplacedWhileInUse(t *testing.T) {
 		t.Skip("an open file cannot be replaced")
 	}
 	statefulCA(t, nil)
-	Check(os.WriteFile("copy", Must(os.ReadFile("ca.key.state")), 0o600))
+	PutFile("copy", Must(os.ReadFile("ca.key.state")))
 	err := format.StateFile("ca.key.state").Update(func(state []byte) ([]byte, error) { return state, os.Rename("copy", "ca.key.state") })
 	WantError(t, err, "moved or replaced")
 }

@@ -40,15 +40,15 @@ func revoking(serial int64) record.Update {
 func TestStoredRecord(t *testing.T) {
 	base := filepath.Join(t.TempDir(), "ca")
 	for _, suffix := range []string{".pem", ".key", ".key.state", ".key.record"} {
-		Check(os.WriteFile(base+suffix, Must(os.ReadFile("../../../testdata/stored/record1"+suffix)), 0o600))
+		PutFile(base+suffix, Must(os.ReadFile("../../../testdata/stored/record1"+suffix)))
 	}
 	pair := Must(Algorithms.LoadKeyPair(base+".pem", base+".key", nil))
 	r := Must(record.Read(base+".key.record", pair.Leaf))
 	if certs := r.Certificates(); !r.Whole() || len(certs) != 4 || certs[1].Names[0] != "localhost" || certs[1].Status != "valid" || certs[2].Reason != "keyCompromise" {
 		t.Errorf("the record has %+v", certs)
 	}
-	WantError(t, Second(list(r.Path, &pair, record.Update{})), "it is a copy")
-	Check(format.BindState(base+".key", true))
+	WantError(t, ErrorOf(list(r.Path, &pair, record.Update{})), "it is a copy")
+	Succeed(format.BindState(base+".key", true))
 	if next := Must(list(r.Path, &pair, record.Update{})); next.Number.Int64() != 2 || len(next.RevokedCertificateEntries) != 2 {
 		t.Errorf("list %v has %d entries", next.Number, len(next.RevokedCertificateEntries))
 	}
@@ -62,7 +62,7 @@ func TestTornAndDamagedLines(t *testing.T) {
 	whole := Must(os.ReadFile(path))
 	second := confirmed + bytes.IndexByte(whole[confirmed:], '\n')
 	for size, want := range map[int]int{5: 1, confirmed - 1: 2, confirmed + 1: 2, second - 1: 2, second: 3, len(whole) - 9: 3} {
-		Check(os.WriteFile(path, whole[:size], 0o600))
+		PutFile(path, whole[:size])
 		Must(list(path, root, revoking(3)))
 		next := Must(list(path, root, record.Update{}))
 		if len(next.RevokedCertificateEntries) != want {
@@ -75,8 +75,8 @@ func TestTornAndDamagedLines(t *testing.T) {
 		}
 	}
 	for _, damaged := range [][]byte{bytes.Replace(whole, []byte(`"revoked"`), []byte(`"revoked`), 1), whole[confirmed:], []byte("a password")} {
-		Check(os.WriteFile(path, damaged, 0o600))
-		WantError(t, Second(list(path, root, revoking(3))), "not the record of a CA")
+		PutFile(path, damaged)
+		WantError(t, ErrorOf(list(path, root, revoking(3))), "not the record of a CA")
 	}
 }
 
@@ -100,7 +100,7 @@ func TestRefusedNames(t *testing.T) {
 	defer c.Close()
 	for _, name := range []string{"192.0.2.7", "a.test:443", "a.test b.test", "a.test.", "*", "@"} {
 		for _, template := range []*x509.CertificateRequest{{DNSNames: []string{name}}, {DNSNames: []string{"a.test"}, EmailAddresses: []string{name}}} {
-			WantError(t, Second(c.Sign(Must(Algorithms.CreateRequest(template, SignerOf(&h.Client))), ca.SignOptions{})), "is not a valid")
+			WantError(t, ErrorOf(c.Sign(Must(Algorithms.CreateRequest(template, SignerOf(&h.Client))), ca.SignOptions{})), "is not a valid")
 		}
 	}
 }

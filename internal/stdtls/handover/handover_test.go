@@ -196,7 +196,7 @@ func TestSessionThroughADistrustedCA(t *testing.T) {
 	ca := testpki.CA("ca", sig.Ed25519(), root)
 	own, roots := []tls.Certificate{testpki.Leaf("localhost", sig.Ed25519(), ca)}, x509.NewCertPool()
 	rejected := pkifixture.AsPEM("TRUSTED CERTIFICATE", ca.Leaf.Raw, pkifixture.TrustSettings("", format.OIDAnyUsage))
-	Must(0, certpath.Builtin().AppendCertsFromPEM(roots, append(rejected, format.EncodeCertificates(root.Leaf.Raw)...)))
+	Succeed(certpath.Builtin().AppendCertsFromPEM(roots, append(rejected, format.EncodeCertificates(root.Leaf.Raw)...)))
 	for _, role := range []Role{Client, Server} {
 		client := &tls.Config{RootCAs: testpki.Pool(root), ServerName: "localhost", Certificates: own, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 		server := &tls.Config{ClientCAs: testpki.Pool(root), ClientAuth: tls.RequireAndVerifyClientCert, Certificates: own}

@@ -25,7 +25,7 @@ func goRoot(t *testing.T) string {
 func TestPatchOnlyAdds(t *testing.T) {
 	root := goRoot(t)
 	var printed bytes.Buffer
-	Must(0, Print(&printed, root))
+	Succeed(Print(&printed, root))
 	for path := range recipes {
 		for _, e := range Must(planFolder(root, path)) {
 			_, patched, _ := strings.Cut(string(e.apply()), "\n")
@@ -78,10 +78,8 @@ func TestUnknownReleaseIsRefused(t *testing.T) {
 		"func Client() {}":                "lacks Config, Config.Clone, Conn,",
 	} {
 		file := filepath.Join(t.TempDir(), "new.go")
-		Must(0, os.WriteFile(file, []byte("package tls\n"+source), 0o666))
-		if _, err := Apply("crypto/tls", []string{file}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("error is %v, want %q", err, want)
-		}
+		Succeed(os.WriteFile(file, []byte("package tls\n"+source), 0o666))
+		WantError(t, ErrorOf(Apply("crypto/tls", []string{file})), want)
 	}
 }
 

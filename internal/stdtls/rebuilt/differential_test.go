@@ -144,7 +144,7 @@ func TestSameTraceNoticesAChange(t *testing.T) {
 		for seed := 0; seed < 100 && !noticed; seed++ {
 			noticed = differ(seed, tamper, make(map[string]int)) != ""
 		}
-		equal(t, name+" is noticed", noticed, true)
+		WantEqual(t, name+" is noticed", noticed, true)
 	}
 }
 
@@ -158,5 +158,5 @@ func TestExcusesAreTheManualsRows(t *testing.T) {
 	for _, x := range excuses {
 		names = append(names, x.row)
 	}
-	equal(t, "the table", strings.Join(rows, ", "), "Subject, "+strings.Join(names, ", "))
+	WantEqual(t, "the table", strings.Join(rows, ", "), "Subject, "+strings.Join(names, ", "))
 }

@@ -56,20 +56,6 @@ func inProcessWith(t *testing.T, variables ...string) bool {
 	return false
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("error is %v, want one with %q", err, text)
-	}
-}
-
 func hierarchy(scheme sig.Scheme) *ca.Hierarchy {
 	return Must(ca.NewHierarchy(ca.HierarchyOptions{Scheme: scheme, Intermediate: true}))
 }

@@ -46,10 +46,10 @@ func TestListsAmongRootsBindTheirOwnChains(t *testing.T) {
 		check := func(err error) {
 			t.Helper()
 			if test.want == "" {
-				equal(t, name, err, nil)
+				WantEqual(t, name, err, nil)
 			} else {
-				wantError(t, err, test.want)
-				equal(t, name+" is revoked", errors.As(err, new(crl.RevokedError)), name == "revoked")
+				WantError(t, err, test.want)
+				WantEqual(t, name+" is revoked", errors.As(err, new(crl.RevokedError)), name == "revoked")
 			}
 		}
 		for _, version := range []uint16{tls.VersionTLS13, tls.VersionTLS12} {
@@ -61,7 +61,7 @@ func TestListsAmongRootsBindTheirOwnChains(t *testing.T) {
 			for _, resumed := range []bool{true, false} {
 				_, s := try(tls.Client, client, tls.Server, server)
 				check(s.err)
-				equal(t, name+" resumes", s.DidResume, resumed && test.want == "")
+				WantEqual(t, name+" resumes", s.DidResume, resumed && test.want == "")
 				client.ClientSessionCache = nil
 			}
 		}
@@ -71,7 +71,7 @@ func TestListsAmongRootsBindTheirOwnChains(t *testing.T) {
 		}
 	}
 	damaged := list[:len(list)/2] + list[len(list)/2+8:]
-	equal(t, "roots beside a damaged list are taken", x509.NewCertPool().AppendCertsFromPEM([]byte(roots+damaged)), false)
+	WantEqual(t, "roots beside a damaged list are taken", x509.NewCertPool().AppendCertsFromPEM([]byte(roots+damaged)), false)
 }
 
 func TestPoolsDifferByTheirLists(t *testing.T) {
@@ -84,15 +84,15 @@ func TestPoolsDifferByTheirLists(t *testing.T) {
 		return pool
 	}
 	newer := with(leaf)
-	equal(t, "equal to its clone, to an older one and to one without a list",
+	WantEqual(t, "equal to its clone, to an older one and to one without a list",
 		[3]bool{newer.Equal(newer.Clone()), newer.Equal(with()), newer.Equal(testpki.Pool(ca))}, [3]bool{true, false, false})
 	_, err := pki.Verify(leaf, pki.VerifyOptions{Roots: newer})
-	wantError(t, err, "was revoked")
+	WantError(t, err, "was revoked")
 }
 
 func TestMetricsAreFinishedAtExit(t *testing.T) {
 	dir := t.TempDir()
-	os.WriteFile(filepath.Join(dir, "rules.toml"), []byte(`metrics = "prom"`), 0o600)
+	PutFile(filepath.Join(dir, "rules.toml"), `metrics = "prom"`)
 	if inProcessWith(t, "HYBRIDTLS_CONFIG="+filepath.Join(dir, "rules.toml")) {
 		client, server := configs(ecdsaPKI())
 		connect(t, tls.Client, client, tls.Server, server)
@@ -110,7 +110,7 @@ func TestClosedStderrEndsNothing(t *testing.T) {
 	defer writer.Close()
 	cmd := exec.Command(os.Args[0], "-test.run", "^TestFalconWithUnmodifiedLibraries$")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "HYBRIDTLS_REPORT=stderr"), writer
-	equal(t, "error", cmd.Run(), nil)
+	WantEqual(t, "error", cmd.Run(), nil)
 }
 
 func TestBadRulesStopTheProgram(t *testing.T) {
@@ -123,7 +123,7 @@ func TestBadRulesStopTheProgram(t *testing.T) {
 		{"policy = 'prefer'", "HYBRIDTLS_POLICE=require-all", "rename it to HYBRIDTLS_POLICY"},
 		{"policy = 'prefer'", "HYBRIDTLS_CONFIG=" + name + ".absent", "no such file"},
 	} {
-		os.WriteFile(name, []byte(test.text), 0o600)
+		PutFile(name, test.text)
 		cmd := exec.Command(os.Args[0], "-test.run", "^$")
 		cmd.Env = append(os.Environ(), "HYBRIDTLS_CONFIG="+name, test.variable)
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), test.want) {

@@ -19,11 +19,11 @@ func TestOlderServerOnTheSameConnection(t *testing.T) {
 		server.MinVersion, server.MaxVersion = version, version
 		for _, resumed := range []bool{false, true} {
 			c, s := connect(t, tls.Client, client, stockServer, server)
-			equal(t, "state", [4]any{c.Version, c.DidResume, c.NegotiatedProtocol, len(s.VerifiedChains)}, [4]any{version, resumed, "test", 1})
-			equal(t, "tls-unique", string(c.TLSUnique), string(s.TLSUnique))
-			equal(t, "exporter", string(Must(c.ExportKeyingMaterial("x", nil, 9))), string(Must(s.ExportKeyingMaterial("x", nil, 9))))
+			WantEqual(t, "state", [4]any{c.Version, c.DidResume, c.NegotiatedProtocol, len(s.VerifiedChains)}, [4]any{version, resumed, "test", 1})
+			WantEqual(t, "tls-unique", string(c.TLSUnique), string(s.TLSUnique))
+			WantEqual(t, "exporter", string(Must(c.ExportKeyingMaterial("x", nil, 9))), string(Must(s.ExportKeyingMaterial("x", nil, 9))))
 			r := c.report()
-			equal(t, "report", [3]any{r.Engine, r.WhyClassical, r.Redialed}, [3]any{"crypto/tls", report.PeerTLS12, false})
+			WantEqual(t, "report", [3]any{r.Engine, r.WhyClassical, r.Redialed}, [3]any{"crypto/tls", report.PeerTLS12, false})
 		}
 	}
 }
@@ -54,8 +54,8 @@ func TestChangedHelloIsNoticed(t *testing.T) {
 		c, s := try(func(conn net.Conn, config *tls.Config) *tls.Conn {
 			return tls.Client(&tamperer{conn, test.from, test.to}, config)
 		}, client, stockServer, server)
-		wantError(t, c.err, test.want)
-		equal(t, "a side has finished", c.HandshakeComplete || s.HandshakeComplete, false)
+		WantError(t, c.err, test.want)
+		WantEqual(t, "a side has finished", c.HandshakeComplete || s.HandshakeComplete, false)
 	}
 }
 
@@ -79,7 +79,7 @@ func TestOlderSessionIsPinned(t *testing.T) {
 	}
 	connect(t, tls.Client, client, stockServer, server)
 	c, _ := connect(t, tls.Client, client, interrupted, server)
-	equal(t, "resumed", c.DidResume, true)
+	WantEqual(t, "resumed", c.DidResume, true)
 }
 
 type writeOnly struct{ tls.ClientSessionCache }

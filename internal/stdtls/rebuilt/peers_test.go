@@ -69,7 +69,7 @@ func TestOddFirstBytes(t *testing.T) {
 		"a hello of SSL 2": []byte("\x80\x2e\x01\x00\x02"),
 		"JSON":             []byte(`{"id":1}`),
 	} {
-		equal(t, "the answer to "+name, string(answerTo(tls.Server, server, sent)), string(answerTo(stockServer, server, sent)))
+		WantEqual(t, "the answer to "+name, string(answerTo(tls.Server, server, sent)), string(answerTo(stockServer, server, sent)))
 	}
 }
 
@@ -83,16 +83,16 @@ func TestHelloThatOnlyCryptoTLSParses(t *testing.T) {
 	fatal := func(code tls.AlertError) string { return string([]byte{2, byte(code)}) }
 	t.Run("no variable", func(t *testing.T) {
 		needAll(t)
-		equal(t, "the answer", answer(firstRecord(3, twoShares)), "a hello")
+		WantEqual(t, "the answer", answer(firstRecord(3, twoShares)), "a hello")
 	})
 	t.Run("a policy", func(t *testing.T) {
 		if inProcessWith(t, "HYBRIDTLS_POLICY=require-kex") {
-			equal(t, "the answer", answer(firstRecord(3, twoShares)), fatal(alert.HandshakeFailure))
+			WantEqual(t, "the answer", answer(firstRecord(3, twoShares)), fatal(alert.HandshakeFailure))
 		}
 	})
 	t.Run("a rule", func(t *testing.T) {
 		if inProcessWith(t, rulesIn(t, "[[rule]]\npolicy = 'require-kex'")) {
-			equal(t, "the answer", answer(firstRecord(3, twoShares)), fatal(alert.HandshakeFailure))
+			WantEqual(t, "the answer", answer(firstRecord(3, twoShares)), fatal(alert.HandshakeFailure))
 		}
 	})
 	t.Run("a long list behind the fault", func(t *testing.T) {
@@ -102,7 +102,7 @@ func TestHelloThatOnlyCryptoTLSParses(t *testing.T) {
 			twoShares(h)
 			h.Groups = groups
 		})
-		equal(t, "the answer", answer(lastExtension(sent, enginewire.ExtGroups)), fatal(alert.IllegalParameter))
+		WantEqual(t, "the answer", answer(lastExtension(sent, enginewire.ExtGroups)), fatal(alert.IllegalParameter))
 	})
 }
 
@@ -127,8 +127,8 @@ func TestRefusedHelloIsStillShown(t *testing.T) {
 		return nil, nil
 	}
 	_, s := try(stockClient, client, tls.Server, server)
-	wantError(t, s.err, "policy")
-	equal(t, "the hello", seen, "localhost{771,}")
+	WantError(t, s.err, "policy")
+	WantEqual(t, "the hello", seen, "localhost{771,}")
 }
 
 func TestClientThatVerifiesInACallback(t *testing.T) {
@@ -148,9 +148,9 @@ func TestSpareWithAKeyThatWeCannotRead(t *testing.T) {
 	key := bytes.Clone(spare.RawSubjectPublicKeyInfo)
 	key[len(key)-897] = 8 // the degree, which Falcon-512 has as 9
 	der := bytes.Replace(spare.Raw, spare.RawSubjectPublicKeyInfo, key, 1)
-	equal(t, "the certificate's key", Must(x509.ParseCertificate(der)).PublicKey, nil)
+	WantEqual(t, "the certificate's key", Must(x509.ParseCertificate(der)).PublicKey, nil)
 	_, err := x509.ParsePKIXPublicKey(key)
-	wantError(t, err, "not supported")
+	WantError(t, err, "not supported")
 
 	client, server := configs(ecdsaPKI())
 	chain := &server.Certificates[0].Certificate
@@ -180,5 +180,5 @@ func TestKeyLogHasOneLockForAllVersions(t *testing.T) {
 		all.Go(func() { try(tls.Client, client, tls.Server, server) })
 	}
 	all.Wait()
-	equal(t, "clashes", log.clashes.Load(), 0)
+	WantEqual(t, "clashes", log.clashes.Load(), 0)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
@@ -21,12 +22,12 @@ func TestQUICServerThatAsksForECHKeys(t *testing.T) {
 	needAll(t)
 	client, server := configs(falconPKI())
 	c := tryQUIC(t, client, askingForKeys(server, nil, nil))
-	equal(t, "without keys", [2]any{c.err, c.report().PostQuantumAuthentication}, [2]any{nil, true})
+	WantEqual(t, "without keys", [2]any{c.err, c.report().PostQuantumAuthentication}, [2]any{nil, true})
 
 	keys := testpki.UseECH(client)
 	c = tryQUIC(t, client, askingForKeys(server, keys, nil))
-	equal(t, "with keys", [3]any{c.err, c.ECHAccepted, c.report().PostQuantumAuthentication}, [3]any{nil, true, true})
-	wantError(t, tryQUIC(t, client, askingForKeys(server, keys, errors.New("no keys today"))).err, "internal error")
+	WantEqual(t, "with keys", [3]any{c.err, c.ECHAccepted, c.report().PostQuantumAuthentication}, [3]any{nil, true, true})
+	WantError(t, tryQUIC(t, client, askingForKeys(server, keys, errors.New("no keys today"))).err, "internal error")
 }
 
 func TestRoundTripsAreSavedFromTheEnvironment(t *testing.T) {
@@ -38,16 +39,16 @@ func TestRoundTripsAreSavedFromTheEnvironment(t *testing.T) {
 	client.RootCAs = testpki.Pool(&h.Root, h.Intermediate)
 	server.ClientCAs = client.RootCAs
 	onTCP, _ := connect(t, tls.Client, client, tls.Server, server)
-	equal(t, "TCP is padded", onTCP.report().Messages[0].Bytes > 2000, false)
+	WantEqual(t, "TCP is padded", onTCP.report().Messages[0].Bytes > 2000, false)
 	for _, m := range tryQUIC(t, client, server).report().Messages {
 		switch m.Name {
 		case "ClientHello":
-			equal(t, "the hello's size", m.Bytes, 4000)
+			WantEqual(t, "the hello's size", m.Bytes, 4000)
 		case "Certificate":
-			equal(t, "the "+m.From+" has sent only its leaf", m.Bytes < len(h.Server.Leaf.Raw)+200, true)
+			WantEqual(t, "the "+m.From+" has sent only its leaf", m.Bytes < len(h.Server.Leaf.Raw)+200, true)
 		}
 	}
-	equal(t, "certificates", len(onTCP.PeerCertificates), 2)
+	WantEqual(t, "certificates", len(onTCP.PeerCertificates), 2)
 }
 
 func TestCNSA2FromTheEnvironment(t *testing.T) {
@@ -56,7 +57,7 @@ func TestCNSA2FromTheEnvironment(t *testing.T) {
 	}
 	client, server := configs(hierarchy(mldsa.MLDSA87()))
 	c := tryQUIC(t, client, server)
-	equal(t, "outcome", [3]any{c.err, c.report().Group, c.CipherSuite}, [3]any{nil, "MLKEM1024", tls.TLS_AES_256_GCM_SHA384})
+	WantEqual(t, "outcome", [3]any{c.err, c.report().Group, c.CipherSuite}, [3]any{nil, "MLKEM1024", tls.TLS_AES_256_GCM_SHA384})
 	client, server = configs(falconPKI())
-	equal(t, "Falcon passes", tryQUIC(t, client, server).err == nil, false)
+	WantEqual(t, "Falcon passes", tryQUIC(t, client, server).err == nil, false)
 }

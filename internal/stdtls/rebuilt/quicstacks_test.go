@@ -28,14 +28,14 @@ func TestQUICLibraries(t *testing.T) {
 	for _, version := range []string{oldestThatBuilds, "v0.54.0", newest} {
 		t.Run(version, func(t *testing.T) {
 			dir := t.TempDir()
-			Must(0, os.CopyFS(dir, os.DirFS("testdata/quicstacks")))
-			Must(0, os.WriteFile(filepath.Join(dir, "pair.pem"), text, 0o600))
+			Succeed(os.CopyFS(dir, os.DirFS("testdata/quicstacks")))
+			PutFile(filepath.Join(dir, "pair.pem"), text)
 			testenv.Go(t, dir, "mod", "init", "quicstacks")
 			testenv.Go(t, dir, "mod", "edit", "-require", "github.com/quic-go/quic-go@"+version, "-require", xNet)
 			run := exec.Command(tool, "run", "-all", "-mod=mod", ".", "pair.pem")
 			run.Dir, run.Stderr = dir, t.Output()
 			out, _ := run.Output()
-			equal(t, "the clients' lot", string(out), strings.Repeat("served served served refused ", 2))
+			WantEqual(t, "the clients' lot", string(out), strings.Repeat("served served served refused ", 2))
 		})
 	}
 }

@@ -32,7 +32,7 @@ func TestFalconWithUnmodifiedLibraries(t *testing.T) {
 	needAll(t)
 	client, server := configs(falconPKI())
 	r := tryQUIC(t, client, server).report()
-	equal(t, "QUIC", [4]any{r.Transport, r.Engine, r.ClientSignature, r.PostQuantumAuthentication}, [4]any{"quic", "hybridtls", "falcon512", true})
+	WantEqual(t, "QUIC", [4]any{r.Transport, r.Engine, r.ClientSignature, r.PostQuantumAuthentication}, [4]any{"quic", "hybridtls", "falcon512", true})
 
 	client.NextProtos, server.NextProtos = nil, nil
 	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -43,7 +43,7 @@ func TestFalconWithUnmodifiedLibraries(t *testing.T) {
 	web.StartTLS()
 	defer web.Close()
 	response := Must((&http.Client{Transport: &http.Transport{TLSClientConfig: client, ForceAttemptHTTP2: true}}).Get(web.URL))
-	equal(t, "answer", string(Must(io.ReadAll(response.Body))), "HTTP/2.0 falcon512 true")
+	WantEqual(t, "answer", string(Must(io.ReadAll(response.Body))), "HTTP/2.0 falcon512 true")
 }
 
 // With no variable set, each config does on either side what it does without the patch.
@@ -94,9 +94,9 @@ func TestWhatWorkedStillWorks(t *testing.T) {
 				return fmt.Sprint(c.Version, c.CipherSuite, c.CurveID, c.ECHAccepted, s.NegotiatedProtocol, s.ServerName, len(c.VerifiedChains), len(s.VerifiedChains))
 			}
 			want := outcome(stockClient, stockServer)
-			equal(t, "our client's outcome", outcome(tls.Client, stockServer), want)
-			equal(t, "our server's outcome", outcome(stockClient, tls.Server), want)
-			equal(t, "the outcome of both", outcome(tls.Client, tls.Server), want)
+			WantEqual(t, "our client's outcome", outcome(tls.Client, stockServer), want)
+			WantEqual(t, "our server's outcome", outcome(stockClient, tls.Server), want)
+			WantEqual(t, "the outcome of both", outcome(tls.Client, tls.Server), want)
 		})
 	}
 }
@@ -134,13 +134,13 @@ func TestNothingGoesRoundThePolicy(t *testing.T) {
 					}
 					connect(t, tls.Client, client, tls.Server, server)
 					c := tryQUIC(t, client, server)
-					equal(t, "QUIC", [3]any{c.err, c.ECHAccepted, c.report().PostQuantumKeyExchange}, [3]any{nil, ech, true})
+					WantEqual(t, "QUIC", [3]any{c.err, c.ECHAccepted, c.report().PostQuantumKeyExchange}, [3]any{nil, ech, true})
 
 					weaken(map[bool]*tls.Config{true: client, false: server}[weakClient])
 					connect(t, stockClient, client, stockServer, server)
 					c, _ = try(tls.Client, client, stockServer, server)
 					_, s := try(stockClient, client, tls.Server, server)
-					equal(t, "connections made", [3]bool{c.err == nil, s.err == nil, tryQUIC(t, client, server).err == nil}, [3]bool{})
+					WantEqual(t, "connections made", [3]bool{c.err == nil, s.err == nil, tryQUIC(t, client, server).err == nil}, [3]bool{})
 				})
 			}
 		}
@@ -151,7 +151,7 @@ func TestNothingGoesRoundThePolicy(t *testing.T) {
 		onlyCurve(chosen)
 		server := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return chosen, nil }}
 		_, s := try(stockClient, client, tls.Server, server)
-		equal(t, "refused by the policy", errors.Is(s.err, tlsext.ErrPolicy), true)
+		WantEqual(t, "refused by the policy", errors.Is(s.err, tlsext.ErrPolicy), true)
 	})
 	t.Run("the program's own options", func(t *testing.T) {
 		client, _ := configs(ecdsaPKI())
@@ -159,7 +159,7 @@ func TestNothingGoesRoundThePolicy(t *testing.T) {
 		_, quicErr := quicext.ClientConfig(client, lax...)
 		_, tcpErr := tlsext.ClientConfig(client, lax...)
 		for _, err := range []error{quicErr, tcpErr, tlsext.CheckClientConfig(client, lax...)} {
-			equal(t, "refused by the policy", errors.Is(err, tlsext.ErrPolicy), true)
+			WantEqual(t, "refused by the policy", errors.Is(err, tlsext.ErrPolicy), true)
 		}
 	})
 }
@@ -172,11 +172,11 @@ func TestRequireAll(t *testing.T) {
 	client.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	for _, resumed := range []bool{false, true} {
 		_, s := connect(t, tls.Client, client, tls.Server, server)
-		equal(t, "post-quantum, and resumed", [2]bool{s.report().PostQuantumAuthentication, s.DidResume}, [2]bool{true, resumed})
+		WantEqual(t, "post-quantum, and resumed", [2]bool{s.report().PostQuantumAuthentication, s.DidResume}, [2]bool{true, resumed})
 	}
 	client.InsecureSkipVerify = true
 	c, _ := try(tls.Client, client, tls.Server, server)
-	wantError(t, c.err, "InsecureSkipVerify leaves it so")
+	WantError(t, c.err, "InsecureSkipVerify leaves it so")
 
 	for _, ech := range []bool{false, true} {
 		client, server := configs(ecdsaPKI())
@@ -185,7 +185,7 @@ func TestRequireAll(t *testing.T) {
 		}
 		c, _ := try(tls.Client, client, stockServer, server)
 		_, s := try(stockClient, client, tls.Server, server)
-		equal(t, "connections made", [3]bool{c.err == nil, s.err == nil, tryQUIC(t, client, server).err == nil}, [3]bool{})
+		WantEqual(t, "connections made", [3]bool{c.err == nil, s.err == nil, tryQUIC(t, client, server).err == nil}, [3]bool{})
 	}
 }
 
@@ -195,22 +195,22 @@ func TestListsAndReportsFromTheEnvironment(t *testing.T) {
 		client, server := configs(falconPKI())
 		client.CurvePreferences = []tls.CurveID{tls.CurveP256}
 		connect(t, tls.Client, client, tls.Server, server)
-		equal(t, "QUIC's error", tryQUIC(t, client, server).err, nil)
+		WantEqual(t, "QUIC's error", tryQUIC(t, client, server).err, nil)
 		client, server = configs(ecdsaPKI())
 		c, _ := try(tls.Client, client, stockServer, server)
-		equal(t, "an unnamed scheme passes", c.err == nil, false)
+		WantEqual(t, "an unnamed scheme passes", c.err == nil, false)
 		return
 	}
 	counts := make(map[string]int)
 	lines := bufio.NewScanner(Must(os.Open(log)))
 	lines.Scan()
-	equal(t, "the first line has what is in force", strings.Contains(lines.Text(), `"rebuilt":true,"floor":"prefer","groups":["SecP384r1MLKEM1024","x25519"]`), true)
+	WantEqual(t, "the first line has what is in force", strings.Contains(lines.Text(), `"rebuilt":true,"floor":"prefer","groups":["SecP384r1MLKEM1024","x25519"]`), true)
 	for lines.Scan() {
 		var r report.Report
-		equal(t, "error", json.Unmarshal(lines.Bytes(), &r), nil)
+		WantEqual(t, "error", json.Unmarshal(lines.Bytes(), &r), nil)
 		counts[fmt.Sprint(r.Transport, " ", r.Group, " ", r.Error == "")]++
 	}
-	equal(t, "reports", fmt.Sprint(counts), "map[quic SecP384r1MLKEM1024 true:2 tcp  false:1 tcp SecP384r1MLKEM1024 true:2]")
+	WantEqual(t, "reports", fmt.Sprint(counts), "map[quic SecP384r1MLKEM1024 true:2 tcp  false:1 tcp SecP384r1MLKEM1024 true:2]")
 }
 
 func TestGODEBUGTurnsGroupsOff(t *testing.T) {
@@ -218,13 +218,13 @@ func TestGODEBUGTurnsGroupsOff(t *testing.T) {
 	t.Setenv("GODEBUG", "tlsmlkem=0")
 	client, server := configs(ecdsaPKI())
 	c, _ := connect(t, tls.Client, client, tls.Server, server)
-	equal(t, "outcome", [2]any{c.CurveID, c.report().WhyClassical}, [2]any{tls.X25519, report.DisabledByGODEBUG})
+	WantEqual(t, "outcome", [2]any{c.CurveID, c.report().WhyClassical}, [2]any{tls.X25519, report.DisabledByGODEBUG})
 
 	client.CurvePreferences = []tls.CurveID{tls.X25519MLKEM768, tls.X25519}
 	server.CurvePreferences = client.CurvePreferences
 	c, _ = connect(t, tls.Client, client, tls.Server, server)
 	want, _ := connect(t, stockClient, client, stockServer, server)
-	equal(t, "the group, if it is named", c.CurveID, want.CurveID)
+	WantEqual(t, "the group, if it is named", c.CurveID, want.CurveID)
 }
 
 func TestLeftToCryptoTLS(t *testing.T) {
@@ -234,7 +234,7 @@ func TestLeftToCryptoTLS(t *testing.T) {
 				client, server := configs(ecdsaPKI())
 				c, s := connect(t, tls.Client, client, tls.Server, server)
 				q := tryQUIC(t, client, server)
-				equal(t, "outcome", [4]any{c.report().Engine, s.report().Engine, q.report().Engine, q.err}, [4]any{"", "", "", nil})
+				WantEqual(t, "outcome", [4]any{c.report().Engine, s.report().Engine, q.report().Engine, q.err}, [4]any{"", "", "", nil})
 			}
 		})
 	}
@@ -245,20 +245,20 @@ func TestSystemRoots(t *testing.T) {
 	needAll(t)
 	dir, h := t.TempDir(), falconPKI()
 	key := Must(certpath.Builtin().EncodePrivateKey(h.Server.PrivateKey.(crypto.Signer), nil))
-	os.WriteFile(filepath.Join(dir, "root.pem"), format.EncodeCertificates(h.Root.Certificate...), 0o600)
-	os.WriteFile(filepath.Join(dir, "server"), append(format.EncodeCertificates(h.Server.Certificate...), key...), 0o600)
+	PutFile(filepath.Join(dir, "root.pem"), format.EncodeCertificates(h.Root.Certificate...))
+	PutFile(filepath.Join(dir, "server"), append(format.EncodeCertificates(h.Server.Certificate...), key...))
 	offersFalcon := func(c end) bool { return slices.Contains(c.report().OfferedSignatures, "falcon512") }
 	if !inProcessWith(t, "SSL_CERT_FILE="+filepath.Join(dir, "root.pem"), "SSL_CERT_DIR="+t.TempDir()) {
 		client, server := configs(ecdsaPKI())
 		client.RootCAs = nil
 		c, _ := try(tls.Client, client, tls.Server, server)
-		equal(t, "offers Falcon to public servers", offersFalcon(c), false)
+		WantEqual(t, "offers Falcon to public servers", offersFalcon(c), false)
 		return
 	}
 	name := filepath.Join(filepath.Dir(os.Getenv("SSL_CERT_FILE")), "server")
 	server := &tls.Config{Certificates: []tls.Certificate{Must(tls.LoadX509KeyPair(name, name))}}
 	c, _ := connect(t, tls.Client, &tls.Config{ServerName: "localhost"}, tls.Server, server)
-	equal(t, "offers Falcon, and post-quantum", [2]bool{offersFalcon(c), c.report().PostQuantumAuthentication}, [2]bool{true, true})
+	WantEqual(t, "offers Falcon, and post-quantum", [2]bool{offersFalcon(c), c.report().PostQuantumAuthentication}, [2]bool{true, true})
 }
 
 func TestOptionsOfAConfig(t *testing.T) {

@@ -35,21 +35,21 @@ func openFiles() (names []string) {
 
 func rulesIn(t *testing.T, text string) string {
 	name := filepath.Join(t.TempDir(), "rules.toml")
-	os.WriteFile(name, []byte(text), 0o600)
+	PutFile(name, text)
 	return "HYBRIDTLS_CONFIG=" + name
 }
 
 func TestNothingRunsUnlessAsked(t *testing.T) {
 	t.Run("no variable", func(t *testing.T) {
 		if inProcessWith(t) {
-			equal(t, "goroutines", goroutinesAtStart, 0)
-			equal(t, "files", strings.Join(filesAtStart, " "), "")
+			WantEqual(t, "goroutines", goroutinesAtStart, 0)
+			WantEqual(t, "files", strings.Join(filesAtStart, " "), "")
 		}
 	})
 	t.Run("rules", func(t *testing.T) { // which shows that both would be seen
 		if inProcessWith(t, rulesIn(t, `report = "log"`)) {
-			equal(t, "any goroutine", goroutinesAtStart > 0, true)
-			equal(t, "any file", filesAtStart != nil, runtime.GOOS == "linux")
+			WantEqual(t, "any goroutine", goroutinesAtStart > 0, true)
+			WantEqual(t, "any file", filesAtStart != nil, runtime.GOOS == "linux")
 		}
 	})
 }
@@ -58,7 +58,7 @@ func TestGODEBUGYieldsToARule(t *testing.T) {
 	if inProcessWith(t, rulesIn(t, `policy = "require-kex"`), "GODEBUG=tlsmlkem=0") {
 		client, server := configs(ecdsaPKI())
 		c, _ := connect(t, tls.Client, client, tls.Server, server)
-		equal(t, "group", c.CurveID, tls.X25519MLKEM768)
+		WantEqual(t, "group", c.CurveID, tls.X25519MLKEM768)
 	}
 }
 
@@ -66,15 +66,15 @@ func TestGODEBUGYieldsToARule(t *testing.T) {
 func TestFilesOfTheRulesAtTheStart(t *testing.T) {
 	h := falconPKI()
 	file := filepath.Join(t.TempDir(), "root.pem")
-	os.WriteFile(file, pki.EncodeCertificates(h.Root.Leaf.Raw), 0o600)
+	PutFile(file, pki.EncodeCertificates(h.Root.Leaf.Raw))
 	pair := filepath.Join(t.TempDir(), "pair.pem")
 	leaf := testpki.Leaf("localhost", falcon.Falcon512(), h.Issuer())
-	os.WriteFile(pair, append(pki.EncodeCertificates(leaf.Certificate...), Must(pki.Builtin().EncodePrivateKey(leaf.PrivateKey.(crypto.Signer), nil))...), 0o600)
+	PutFile(pair, append(pki.EncodeCertificates(leaf.Certificate...), Must(pki.Builtin().EncodePrivateKey(leaf.PrivateKey.(crypto.Signer), nil))...))
 	if inProcessWith(t, rulesIn(t, fmt.Sprintf("policy = 'require-all'\n[[rule]]\nroots = [%q]\ncert = %q", file, pair))) {
 		client, server := configs(ecdsaPKI())
 		client.InsecureSkipVerify, server.ClientAuth, server.ClientCAs = true, tls.RequireAnyClientCert, nil
 		_, s := connect(t, tls.Client, client, tls.Server, server)
 		r := s.report()
-		equal(t, "report", [3]any{r.Signature, r.ClientSignature, r.PostQuantumAuthentication}, [3]any{"falcon512", "falcon512", true})
+		WantEqual(t, "report", [3]any{r.Signature, r.ClientSignature, r.PostQuantumAuthentication}, [3]any{"falcon512", "falcon512", true})
 	}
 }

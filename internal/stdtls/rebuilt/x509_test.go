@@ -42,10 +42,10 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	Must(certpath.Builtin().ParsePKCS8PrivateKey(keyDER))
 	key := Must(x509.ParsePKCS8PrivateKey(keyDER)).(crypto.Signer)
 	public := Must(x509.ParsePKIXPublicKey(Must(x509.MarshalPKIXPublicKey(key.Public()))))
-	equal(t, "accepted", scheme.Accepts(public), true)
+	WantEqual(t, "accepted", scheme.Accepts(public), true)
 
 	request := Must(x509.ParseCertificateRequest(Must(x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: []string{"a"}}, key))))
-	equal(t, "the request's error", request.CheckSignature(), nil)
+	WantEqual(t, "the request's error", request.CheckSignature(), nil)
 	Must(certpath.Builtin().ParseRequest(request.Raw))
 
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
@@ -59,7 +59,7 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 	options := x509.VerifyOptions{DNSName: "a", Roots: x509.NewCertPool()}
 	options.Roots.AppendCertsFromPEM(format.EncodeCertificates(root.Raw))
 	Must(leaf.Verify(options))
-	equal(t, "pki's error", certpath.Builtin().CheckSignature(leaf, root), nil)
+	WantEqual(t, "pki's error", certpath.Builtin().CheckSignature(leaf, root), nil)
 
 	damaged := *leaf
 	damaged.RawTBSCertificate = append(slices.Clone(leaf.RawTBSCertificate), 0)
@@ -70,14 +70,14 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 		t.Error("the signature passes under a key of another kind")
 	}
 	_, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{SignatureAlgorithm: x509.ECDSAWithSHA256}, root, public, key)
-	equal(t, "signs with another algorithm", err == nil, false)
+	WantEqual(t, "signs with another algorithm", err == nil, false)
 
 	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: from, NextUpdate: until}
 	list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: leaf.SerialNumber, RevocationTime: from}}
 	list = Must(x509.ParseRevocationList(Must(x509.CreateRevocationList(rand.Reader, list, root, key))))
-	equal(t, "the list's error", list.CheckSignatureFrom(root), nil)
+	WantEqual(t, "the list's error", list.CheckSignatureFrom(root), nil)
 	_, err = certpath.Builtin().Verify(leaf, certpath.VerifyOptions{Roots: options.Roots, CRLs: []*x509.RevocationList{list}})
-	wantError(t, err, "revoked")
+	WantError(t, err, "revoked")
 
 	keyPEM := func(der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}) }
 	pair := Must(tls.X509KeyPair(format.EncodeCertificates(leaf.Raw), keyPEM(keyDER)))
@@ -85,11 +85,11 @@ func testX509(t *testing.T, scheme sig.Scheme) {
 		return
 	}
 	hello := &tls.ClientHelloInfo{SupportedVersions: []uint16{tls.VersionTLS13}, SignatureSchemes: []tls.SignatureScheme{scheme.CodePoint()}}
-	equal(t, "SupportsCertificate", hello.SupportsCertificate(&pair), nil)
+	WantEqual(t, "SupportsCertificate", hello.SupportsCertificate(&pair), nil)
 	hello.SignatureSchemes = []tls.SignatureScheme{tls.Ed25519}
-	equal(t, "suits another scheme", hello.SupportsCertificate(&pair) == nil, false)
+	WantEqual(t, "suits another scheme", hello.SupportsCertificate(&pair) == nil, false)
 	_, err = tls.X509KeyPair(format.EncodeCertificates(leaf.Raw), keyPEM(Must(x509.MarshalPKCS8PrivateKey(Must(scheme.GenerateKey())))))
-	wantError(t, err, "match")
+	WantError(t, err, "match")
 }
 
 // OpenSSL writes an ML-DSA key with both its seed and its expanded form, which Go 1.27 refuses.
@@ -98,10 +98,10 @@ func TestKeyPairsFromOpenSSL(t *testing.T) {
 	const dir = "../../../testdata/pki/mldsa65/"
 	for _, key := range []string{"server.key", "server.seed.key"} {
 		_, err := tls.LoadX509KeyPair(dir+"server.pem", dir+key)
-		equal(t, "the error for "+key, err, nil)
+		WantEqual(t, "the error for "+key, err, nil)
 	}
 	_, err := tls.LoadX509KeyPair(dir+"server.pem", dir+"client.key")
-	wantError(t, err, "match")
+	WantError(t, err, "match")
 }
 
 // Anybody can encode a signed object anew, and so change its hash. pki refuses the results.
@@ -120,7 +120,7 @@ func TestX509TakesOneEncoding(t *testing.T) {
 		_, listErr := x509.ParseRevocationList(reencode(listDER, test.unusedBits, test.trailer))
 		_, requestErr := x509.ParseCertificateRequest(reencode(requestDER, test.unusedBits, test.trailer))
 		want := name == "unchanged"
-		equal(t, name+" passes", [3]bool{certErr == nil, listErr == nil, requestErr == nil}, [3]bool{want, want, want})
+		WantEqual(t, name+" passes", [3]bool{certErr == nil, listErr == nil, requestErr == nil}, [3]bool{want, want, want})
 	}
 }
 
@@ -150,7 +150,7 @@ func TestSetsThatShareAnOID(t *testing.T) {
 	options.Roots.AppendCertsFromPEM(format.EncodeCertificates(h.Root.Leaf.Raw))
 	leaf := Must(x509.ParseCertificate(h.Server.Leaf.Raw))
 	Must(leaf.Verify(options))
-	equal(t, "the signature's algorithm", leaf.SignatureAlgorithm.String(), "xmssmt")
+	WantEqual(t, "the signature's algorithm", leaf.SignatureAlgorithm.String(), "xmssmt")
 	_, err := x509.MarshalPKCS8PrivateKey(h.Root.PrivateKey)
-	wantError(t, err, "cannot be exported")
+	WantError(t, err, "cannot be exported")
 }

@@ -1,4 +1,4 @@
-// Package pkifixture has what the tests of the packages under internal/pki share.
+// Package pkifixture has what the tests of certificates and revocation lists share.
 package pkifixture
 
 import (
@@ -12,9 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"golang.org/x/crypto/cryptobyte/asn1"
@@ -50,9 +48,9 @@ func ListBy(ca *tls.Certificate, changes ...func(*x509.RevocationList)) *x509.Re
 
 func Expired(crl *x509.RevocationList) { crl.NextUpdate = time.Now().Add(-time.Minute) }
 
-func Naming(cert *x509.Certificate) func(*x509.RevocationList) {
+func Naming(certs ...*x509.Certificate) func(*x509.RevocationList) {
 	return func(crl *x509.RevocationList) {
-		crl.RevokedCertificateEntries = CRLTemplate(cert).RevokedCertificateEntries
+		crl.RevokedCertificateEntries = append(crl.RevokedCertificateEntries, CRLTemplate(certs...).RevokedCertificateEntries...)
 	}
 }
 
@@ -61,16 +59,6 @@ func Early(crl *x509.RevocationList) { crl.ThisUpdate = time.Now().Add(time.Minu
 func LimitedTo(fields ...asn.Element) func(*x509.RevocationList) {
 	return func(crl *x509.RevocationList) {
 		crl.ExtraExtensions = []pkix.Extension{{Id: []int{2, 5, 29, 28}, Critical: true, Value: asn.Encode(asn1.SEQUENCE, fields...)}}
-	}
-}
-
-// WantVerdict checks for an error with that text, or for none if it is empty.
-func WantVerdict(t *testing.T, err error, want string) {
-	t.Helper()
-	if want != "" {
-		WantError(t, err, want)
-	} else if err != nil {
-		t.Error(err)
 	}
 }
 
@@ -91,14 +79,6 @@ func (s CountingScheme) Verify(key crypto.PublicKey, message, signature []byte) 
 		s.CRLs.Add(1)
 	}
 	return s.X509Scheme.Verify(key, message, signature)
-}
-
-func TempFile(t *testing.T, name string, content []byte) string {
-	name = filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(name, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return name
 }
 
 // WithOID changes falcon512's OID to another under 1.3.9999.3.
@@ -152,18 +132,6 @@ func OptionsOf(h *ca.Hierarchy) certpath.VerifyOptions {
 	return certpath.VerifyOptions{Roots: h.Roots, Intermediates: []*x509.Certificate{h.Intermediate.Leaf}, DNSName: "localhost"}
 }
 
-// WantError checks that err's message has all the parts.
-func WantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got error %v, want one with %q", err, part)
-		}
-	}
-}
-
-func Second[T any](_ T, err error) error { return err }
-
 var Null = asn.Element{5, 0}
 
 func SamePublicKey(a, b crypto.PublicKey) bool {
@@ -196,8 +164,6 @@ func NewLeaf(scheme sig.Scheme, issuer *tls.Certificate) *x509.Certificate {
 	template := ca.LeafTemplate(must.Must(ca.ParseNames("localhost")), issuer.Leaf, 0, x509.ExtKeyUsageServerAuth)
 	return must.Must(Algorithms.Issue(template, scheme, issuer)).Leaf
 }
-
-func Check(err error) { must.Must(0, err) }
 
 // TrustSettings takes at most one OID for each list.
 func TrustSettings(trusted, rejected string) asn.Element {

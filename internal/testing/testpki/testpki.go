@@ -13,6 +13,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	"github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
 )
 
@@ -58,11 +59,7 @@ func Pool(cas ...*tls.Certificate) *x509.CertPool {
 
 // CRL returns a list of ca's that ends after the given time.
 func CRL(ca *tls.Certificate, validFor time.Duration, revoked ...*x509.Certificate) *x509.RevocationList {
-	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now().Add(-time.Hour), NextUpdate: time.Now().Add(validFor)}
-	for _, cert := range revoked {
-		list.RevokedCertificateEntries = append(list.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: cert.SerialNumber, RevocationTime: list.ThisUpdate})
-	}
-	return must.Must(certpath.Builtin().CreateCRL(list, ca.Leaf, ca.PrivateKey.(crypto.Signer)))
+	return pkifixture.ListBy(ca, pkifixture.Naming(revoked...), func(list *x509.RevocationList) { list.NextUpdate = time.Now().Add(validFor) })
 }
 
 // A Fork is a leaf for localhost whose CA has been certified by two roots.

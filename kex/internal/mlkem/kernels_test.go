@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func randomPoly(low, high int16) (f poly) {
@@ -102,7 +104,7 @@ func TestPacking(t *testing.T) {
 			var got, want packed
 			pack(&got, &f, d)
 			packGeneric(&want, &f, d)
-			copy(got[32*d:], random(16))
+			copy(got[32*d:], RandomBytes(16))
 			var back, twin poly
 			unpack(&back, &got, d)
 			unpackGeneric(&twin, &got, d)
@@ -115,7 +117,7 @@ func TestPacking(t *testing.T) {
 
 func TestSamplingKernels(t *testing.T) {
 	for range 1000 {
-		in := block(random(len(block{})))
+		in := block(RandomBytes(len(block{})))
 		var got, want [perBlock]int16
 		if !slices.Equal(got[:rejectVarTime(&got, &in)], want[:rejectGenericVarTime(&want, &in)]) {
 			t.Fatalf("rejection differs from its twin on %x", in)
@@ -158,7 +160,7 @@ func TestSponges(t *testing.T) {
 	var tasks []task
 	var got, want [][]byte
 	for size := range 2*rate256 + 2 {
-		in, h, out := random(size), new([32]byte), make([]byte, size+1)
+		in, h, out := RandomBytes(size), new([32]byte), make([]byte, size+1)
 		sum := sha3.Sum256(in)
 		tasks = append(tasks, hashH(h, in), shake256(out, in))
 		got, want = append(got, h[:], out), append(want, sum[:], sha3.SumSHAKE256(in, len(out)))

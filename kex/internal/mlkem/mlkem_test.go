@@ -3,7 +3,6 @@ package mlkem
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/rand"
 	"crypto/sha3"
 	"encoding/hex"
 	"encoding/json"
@@ -24,12 +23,6 @@ import (
 )
 
 var oracles = map[*Scheme]kem.Scheme{MLKEM512: mlkem512.Scheme(), MLKEM768: mlkem768.Scheme(), MLKEM1024: mlkem1024.Scheme()}
-
-func random(size int) []byte {
-	b := make([]byte, size)
-	rand.Read(b)
-	return b
-}
 
 // expanded returns the decapsulation key as Algorithm 16 encodes it.
 func (k *privateKey) expanded() (dk []byte) {
@@ -59,7 +52,7 @@ func TestAgreesWithCircl(t *testing.T) {
 	}
 	for s, oracle := range oracles {
 		for i := range rounds {
-			seed, m := random(64), random(32)
+			seed, m := RandomBytes(64), RandomBytes(32)
 			key := s.deriveKey(seed[:32], seed[32:])
 			public, private := oracle.DeriveKeyPair(seed)
 			if !bytes.Equal(key.expanded(), Must(private.MarshalBinary())) {
@@ -71,7 +64,7 @@ func TestAgreesWithCircl(t *testing.T) {
 				t.Fatalf("%s: seed %x and message %x give another result (%v)", s.name, seed, m, err)
 			}
 			c[i*len(c)/rounds] ^= 1 << (i % 8)
-			for _, c := range [][]byte{c, random(len(c))} {
+			for _, c := range [][]byte{c, RandomBytes(len(c))} {
 				got := Must(key.Decapsulate(c))
 				if !bytes.Equal(got, Must(oracle.Decapsulate(private, c))) || !bytes.Equal(got, sha3.SumSHAKE256(slices.Concat(seed[32:], c), 32)) {
 					t.Fatalf("%s: seed %x does not reject %x implicitly", s.name, seed, c)
@@ -83,7 +76,7 @@ func TestAgreesWithCircl(t *testing.T) {
 
 func TestModulusCheck(t *testing.T) {
 	for s := range oracles {
-		w, good := new(workspace), s.deriveKey(random(32), random(32))
+		w, good := new(workspace), s.deriveKey(RandomBytes(32), RandomBytes(32))
 		for i := range n * s.k {
 			for _, value := range []int16{q - 1, q, 4095} {
 				f, ek := good.t[i/n], slices.Clone(good.ek)
@@ -127,9 +120,7 @@ func TestACVP(t *testing.T) {
 		}
 		for name, into := range map[string]any{"prompt": &prompt, "expectedResults": &answers} {
 			file := Must(os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "kem/mlkem/testdata", "ML-KEM-"+mode+"-FIPS203", name+".json.gz")))
-			if err := json.NewDecoder(Must(gzip.NewReader(bytes.NewReader(file)))).Decode(into); err != nil {
-				t.Fatal(err)
-			}
+			Succeed(json.NewDecoder(Must(gzip.NewReader(bytes.NewReader(file)))).Decode(into))
 		}
 		for i, group := range prompt.TestGroups {
 			s := schemes[group.ParameterSet]
@@ -164,20 +155,20 @@ func TestTiming(t *testing.T) {
 		m, c []byte
 	}
 	s := MLKEM768
-	key := s.deriveKey(random(32), random(32))
+	key := s.deriveKey(RandomBytes(32), RandomBytes(32))
 	_, valid, _ := s.Encapsulate(key.ek)
 	experiment := func(run func(input), vary func(in *input, fixed bool)) timing.Experiment[input] {
 		return timing.Experiment[input]{Samples: 20000, Run: run, Prepare: func(fixed bool) input {
 			own := *key
 			own.secret = slices.Clone(key.secret)
-			in := input{&own, random(32), slices.Clone(valid)}
+			in := input{&own, RandomBytes(32), slices.Clone(valid)}
 			vary(&in, fixed)
 			return in
 		}}
 	}
 	decapsulate := func(in input) { Must(in.key.Decapsulate(in.c)) }
 	rejection := func(in *input, fixed bool) {
-		if other := random(len(in.c)); !fixed {
+		if other := RandomBytes(len(in.c)); !fixed {
 			copy(in.c, other)
 		}
 	}

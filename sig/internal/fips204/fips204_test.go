@@ -47,9 +47,7 @@ func TestNIST(t *testing.T) {
 				}
 			}
 		}
-		if err := json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "ml-dsa", name+".json"))), &file); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "ml-dsa", name+".json"))), &file))
 		for _, group := range file.TestGroups {
 			s := sets[group.ParameterSet]
 			for _, c := range group.Tests {

@@ -12,7 +12,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/asn1"
-	"encoding/hex"
 	"encoding/json"
 	"flag"
 	"math/big"
@@ -35,7 +34,6 @@ func needSigning(t testing.TB) {
 	}
 }
 
-func unhex(s string) []byte            { return Must(hex.DecodeString(s)) }
 func hashOf(message []byte) []byte     { return new(sha256.Sum256(message))[:] }
 func (x scalar) number() *big.Int      { return new(big.Int).SetBytes(x.bytes()) }
 func shifted(x int64, by int) *big.Int { return new(big.Int).Lsh(big.NewInt(x), uint(by)) }
@@ -54,7 +52,7 @@ func TestSignKnownAnswers(t *testing.T) {
 	type answer struct{ Hash, Text, Message, R, S string }
 	check := func(d string, message []byte, c answer) {
 		t.Helper()
-		if !bytes.Equal(sign(unhex(d), hashOf(message), nil), encode(scalarOf(unhex(c.R)).number(), scalarOf(unhex(c.S)).number())) {
+		if !bytes.Equal(sign(Unhex(d), hashOf(message), nil), encode(scalarOf(Unhex(c.R)).number(), scalarOf(Unhex(c.S)).number())) {
 			t.Errorf("wrong signature of %x", message)
 		}
 	}
@@ -67,9 +65,7 @@ func TestSignKnownAnswers(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"rfc6979.json", "acvp-deterministic.json"} {
-		if err := json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "p256", name))), &file); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(json.Unmarshal(Must(os.ReadFile(testenv.Vectors(t, "p256", name))), &file))
 	}
 	count := 0
 	for _, c := range file.Tests {
@@ -80,14 +76,14 @@ func TestSignKnownAnswers(t *testing.T) {
 	}
 	for _, group := range file.TestGroups {
 		for _, c := range group.Tests {
-			check(group.D, unhex(c.Message), c)
+			check(group.D, Unhex(c.Message), c)
 			count++
 		}
 	}
 	record := regexp.MustCompile(`(?s)Msg = (\w+)\s+d = (\w+).*?k = (\w+)\s+R = (\w+)\s+S = (\w+)`)
 	for _, c := range record.FindAllStringSubmatch(string(Must(os.ReadFile(testenv.Vectors(t, "p256", "cavp-siggen.rsp")))), -1) {
-		field := func(i int) scalar { return scalarOf(unhex(c[i])) }
-		if r, s, ok := signWith(field(2), scalarOf(hashOf(unhex(c[1]))), field(3)); !ok || r != field(4) || s != field(5) {
+		field := func(i int) scalar { return scalarOf(Unhex(c[i])) }
+		if r, s, ok := signWith(field(2), scalarOf(hashOf(Unhex(c[1]))), field(3)); !ok || r != field(4) || s != field(5) {
 			t.Errorf("wrong signature with the nonce %s", c[3])
 		}
 		count++
@@ -124,7 +120,7 @@ func TestSignAsCryptoECDSA(t *testing.T) {
 // With the key of RFC 6979, A.2.5, the first candidate for this message is above n.
 func TestSecondCandidate(t *testing.T) {
 	needSigning(t)
-	secret, digest := unhex("C9AFA9D845BA75166B5C215767B1D6934E50C3DB36E89B127B8A622B120F6721"), hashOf([]byte("wv[vnX"))
+	secret, digest := Unhex("C9AFA9D845BA75166B5C215767B1D6934E50C3DB36E89B127B8A622B120F6721"), hashOf([]byte("wv[vnX"))
 	var source nonces
 	if source.seed(slices.Concat(secret, digest)); source.candidate().number().Cmp(order) < 0 {
 		t.Fatal("the first candidate is in range")

@@ -22,8 +22,8 @@ var room = "build\t-tags=" + strings.Repeat("x", 300)
 // sleeper builds a program that waits for the end of its input, under some go line.
 func sleeper(t testing.TB, goLine string) []byte {
 	dir := t.TempDir()
-	os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module sleeper\ngo "+goLine), 0o600)
-	os.WriteFile(filepath.Join(dir, "main.go"), []byte(`package main; import "os"; func main() { os.Stdin.Read([]byte{0}) }`), 0o600)
+	PutFile(filepath.Join(dir, "go.mod"), "module sleeper\ngo "+goLine)
+	PutFile(filepath.Join(dir, "main.go"), `package main; import "os"; func main() { os.Stdin.Read([]byte{0}) }`)
 	testenv.Go(t, dir, "build", "-o", "sleeper", "-tags", strings.Repeat("x", 300))
 	return Must(os.ReadFile(filepath.Join(dir, "sleeper")))
 }
@@ -55,7 +55,7 @@ func TestFolders(t *testing.T) {
 	}
 	os.Mkdir(filepath.Join(dir, "sub"), 0o700)
 	for name, file := range files {
-		os.WriteFile(filepath.Join(dir, name), file.content, 0o600)
+		PutFile(filepath.Join(dir, name), file.content)
 	}
 	os.Symlink("absent", filepath.Join(dir, "dangling"))
 	os.Symlink(".", filepath.Join(dir, "loop"))
@@ -109,7 +109,7 @@ func TestProcesses(t *testing.T) {
 		cmd := exec.Command(filepath.Join(dir, words[0]))
 		cmd.Dir, cmd.Env = dir, append(words[1:], "TOKEN=secret")
 		stdin := Must(cmd.StdinPipe())
-		Must(0, cmd.Start())
+		Succeed(cmd.Start())
 		t.Cleanup(func() { stdin.Close(); cmd.Wait() })
 		wants[cmd.Process.Pid] = want
 	}
@@ -130,7 +130,7 @@ func TestProcesses(t *testing.T) {
 func BenchmarkThousandBinaries(b *testing.B) {
 	dir := b.TempDir()
 	for i := range 1000 {
-		Must(0, os.Symlink(Must(os.Executable()), filepath.Join(dir, fmt.Sprint(i))))
+		Succeed(os.Symlink(Must(os.Executable()), filepath.Join(dir, fmt.Sprint(i))))
 	}
 	for b.Loop() {
 		if found := len(slices.Collect(Walk(dir))); found != 1000 {

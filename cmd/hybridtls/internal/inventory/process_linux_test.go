@@ -17,9 +17,9 @@ func TestVariablesCountForNothingInSecureMode(t *testing.T) {
 		if strconv.IntSize == 32 {
 			vector = []uint32{6, 4096, 23, uint32(secure), 0, 0}
 		}
-		Must(0, os.WriteFile(filepath.Join(dir, "auxv"), Must(binary.Append(nil, binary.NativeEndian, vector)), 0o600))
-		Must(0, os.WriteFile(filepath.Join(dir, "environ"), []byte("HYBRIDTLS_POLICY=require-all\x00"), 0o600))
-		Must(0, os.Symlink(Must(os.Executable()), filepath.Join(dir, "exe")))
+		PutFile(filepath.Join(dir, "auxv"), Must(binary.Append(nil, binary.NativeEndian, vector)))
+		PutFile(filepath.Join(dir, "environ"), "HYBRIDTLS_POLICY=require-all\x00")
+		Succeed(os.Symlink(Must(os.Executable()), filepath.Join(dir, "exe")))
 		p := Program{Rebuilt: true, MinimumPolicy: "require-kex"}
 		if err := p.addVariables(dir); err != nil || p.Policy != want {
 			t.Errorf("with AT_SECURE=%d the policy is %q, and the error %v", secure, p.Policy, err)

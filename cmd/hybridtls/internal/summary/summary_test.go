@@ -201,7 +201,7 @@ func TestTalliesAreBounded(t *testing.T) {
 func BenchmarkMillionReports(b *testing.B) {
 	stored := Must(os.ReadFile(filepath.Join(testenv.Root(), "testdata", "stored", "reports2.jsonl")))
 	var r report.Report
-	Must(0, json.Unmarshal(slices.Collect(bytes.Lines(stored))[1], &r))
+	Succeed(json.Unmarshal(slices.Collect(bytes.Lines(stored))[1], &r))
 	r.Role, r.RemoteAddr, r.WhyClassical, r.PostQuantumKeyExchange, r.Ratings.KeyExchange = "server", "PEER", report.PeerNoHybrid, false, "classical"
 	r.Ratings.Own = r.Ratings.Peer // a server always has a chain
 	for _, format := range []string{"reports", "serve"} {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,7 +117,7 @@ func (w *world) meet(ours, theirs side, weDial bool, more ...tlsext.Option) (m m
 
 func TestDryRunAgreesWithEnforcement(t *testing.T) {
 	w, dir := newWorld(t), t.TempDir()
-	os.WriteFile(filepath.Join(dir, "root.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.cas[1].Leaf.Raw}), 0o600)
+	PutFile(filepath.Join(dir, "root.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.cas[1].Leaf.Raw}))
 	type change struct {
 		trial  func() *Trial
 		option tlsext.Option
@@ -132,7 +131,7 @@ func TestDryRunAgreesWithEnforcement(t *testing.T) {
 		"[[rule]]\naddresses = ['127.0.0.0/8']\npolicy = 'require-all'\nroots = ['root.pem']",
 	} {
 		name := filepath.Join(dir, fmt.Sprint(i))
-		os.WriteFile(name, []byte(text), 0o600)
+		PutFile(name, text)
 		file := Must(rules.Read(name))
 		changes = append(changes, change{func() *Trial { return Enforce("", judge.Prefer, file, time.Now()) }, tlsext.WithRules(Must(tlsext.LoadRules(t.Context(), name)))})
 	}

@@ -124,7 +124,7 @@ func testManyRoots(t *testing.T, count int) {
 		revoked := r.leaf("revoked")
 		for _, r.crls = range [][]*x509.RevocationList{nil, {testpki.CRL(r.ca, time.Hour, revoked.Leaf)}} {
 			r.start()
-			os.WriteFile(r.far.trust, append(Must(os.ReadFile(r.far.trust)), bundle...), 0o600)
+			PutFile(r.far.trust, append(Must(os.ReadFile(r.far.trust)), bundle...))
 			r.far.Reload()
 			good := as(r.leaf("good"))
 			// crypto/tls cannot leave the names out, as the engine does.

@@ -301,7 +301,7 @@ func TestProbeFitsANarrowPath(t *testing.T) {
 // The reset often comes before the dial has returned.
 func TestBackendThatAnswersAndResetsAtOnce(t *testing.T) {
 	needLinux(t)
-	backend := loopback(t)
+	backend := Loopback(t)
 	go func() {
 		for conn, err := backend.Accept(); err == nil; conn, err = backend.Accept() {
 			io.WriteString(conn, "busy")

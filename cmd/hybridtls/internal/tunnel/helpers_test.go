@@ -101,34 +101,24 @@ func (n *node) writeTrust(ca *tls.Certificate, crls ...*x509.RevocationList) {
 	for _, crl := range crls {
 		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
 	}
-	if err := os.WriteFile(n.trust, bundle, 0o600); err != nil {
-		n.t.Fatal(err)
-	}
+	PutFile(n.trust, bundle)
 }
 
 // setChain bypasses the loader, which would tidy up some of the chains that tests need.
 func (n *node) setChain(chain tls.Certificate) {
 	n.chain = chain
-	if err := os.WriteFile(n.trust+".own", chain.Certificate[0], 0o600); err != nil {
-		n.t.Fatal(err)
-	}
+	PutFile(n.trust+".own", chain.Certificate[0])
 }
 
 // status starts the status server, and returns a function that fetches its pages.
 func (n *node) status() func(path string) (int, string) {
-	listener := loopback(n.t)
+	listener := Loopback(n.t)
 	n.ServeStatus(listener)
 	return func(path string) (int, string) {
 		response := Must(http.Get("http://" + listener.Addr().String() + path))
 		defer response.Body.Close()
 		return response.StatusCode, string(Must(io.ReadAll(response.Body)))
 	}
-}
-
-func loopback(t *testing.T) net.Listener {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	return listener
 }
 
 // A rig is a backend behind the far end of a tunnel. Its fields may be set before start.
@@ -149,7 +139,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, overQUIC bool) *rig {
-	r := &rig{t: t, quic: overQUIC, ca: testpki.CA("root", sig.ECDSAP256(), nil), backend: loopback(t), limits: daemon.Limits{Handshake: patience}}
+	r := &rig{t: t, quic: overQUIC, ca: testpki.CA("root", sig.ECDSAP256(), nil), backend: Loopback(t), limits: daemon.Limits{Handshake: patience}}
 	r.server = r.leaf("localhost", func(c *x509.Certificate) { c.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)} })
 	return r
 }
@@ -205,7 +195,7 @@ func (r *rig) clientConfig(chain tls.Certificate) *tls.Config {
 }
 
 // near starts a near end with the given certificate.
-func (r *rig) near(chain tls.Certificate) *node { return r.nearOn(loopback(r.t), chain) }
+func (r *rig) near(chain tls.Certificate) *node { return r.nearOn(Loopback(r.t), chain) }
 
 func (r *rig) nearOn(listener net.Listener, chain tls.Certificate) *node {
 	n := r.newNode(chain, &daemon.Source{IsClient: true, Host: "127.0.0.1", Template: &tls.Config{NextProtos: []string{Protocol}}}, daemon.Limits{Handshake: patience})

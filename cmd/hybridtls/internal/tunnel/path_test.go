@@ -34,7 +34,7 @@ type pathFault struct {
 
 // through makes the rig's near ends dial a relay, which gives each connection the fault of the moment.
 func (r *rig) through(faults *atomic.Pointer[pathFault]) {
-	relay, far := loopback(r.t), r.far.addr.String()
+	relay, far := Loopback(r.t), r.far.addr.String()
 	r.far.addr = relay.Addr()
 	go func() {
 		for conn, err := relay.Accept(); err == nil; conn, err = relay.Accept() {
@@ -205,7 +205,7 @@ func TestHeaderTellsWhatWasPostQuantum(t *testing.T) {
 func TestHealthTellsOfStaleTrust(t *testing.T) {
 	r := newRig(t, false).start()
 	get := r.far.status()
-	os.WriteFile(r.far.trust, []byte("not a root"), 0o600)
+	PutFile(r.far.trust, "not a root")
 	r.far.Reload()
 	if code, page := get("/healthz"); code != http.StatusServiceUnavailable || !strings.Contains(page, "could not be reloaded") {
 		t.Errorf("%d %s", code, page)

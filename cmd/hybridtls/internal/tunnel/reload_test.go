@@ -93,7 +93,7 @@ func TestNearEndSendsNothingToAServerRevokedInMidHandshake(t *testing.T) {
 	server := Must(tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{r.server}}))
 	defer server.Close()
 	r.far = &node{addr: server.Addr()}
-	listener := loopback(t)
+	listener := Loopback(t)
 	// This runs when the judge has passed the server.
 	template := &tls.Config{VerifyConnection: func(tls.ConnectionState) error {
 		near.Load().writeTrust(r.ca, testpki.CRL(r.ca, time.Hour, r.server.Leaf))
@@ -158,7 +158,7 @@ func (l *stumbling) Accept() (net.Conn, error) {
 
 func TestListenerOutlastsAFullFileTable(t *testing.T) {
 	r := newRig(t, false).start()
-	near := r.nearOn(&stumbling{Listener: loopback(t)}, r.leaf("client"))
+	near := r.nearOn(&stumbling{Listener: Loopback(t)}, r.leaf("client"))
 	client, backend := r.pair(near.addr)
 	ping(t, client, backend)
 	near.await("accept failed")

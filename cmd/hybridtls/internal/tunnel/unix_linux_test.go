@@ -15,7 +15,7 @@ import (
 // One packet from sendfile takes more than a quarter of the usual buffer.
 func TestHeldByteDoesNotBlockSendfile(t *testing.T) {
 	dir, want := t.TempDir(), stream()[:1<<20]
-	Must(0, os.WriteFile(filepath.Join(dir, "file"), want, 0o600))
+	PutFile(filepath.Join(dir, "file"), want)
 	file, listener := Must(os.Open(filepath.Join(dir, "file"))), Must(net.Listen("unix", filepath.Join(dir, "s")))
 	defer file.Close()
 	defer listener.Close()
