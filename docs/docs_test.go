@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func read(t *testing.T, patterns ...string) map[string]string {
@@ -19,10 +21,7 @@ func read(t *testing.T, patterns ...string) map[string]string {
 			t.Fatalf("nothing matches %s", pattern)
 		}
 		for _, name := range names {
-			text, err := os.ReadFile(name)
-			if err != nil {
-				t.Fatal(err)
-			}
+			text := Must(os.ReadFile(name))
 			files[name] = string(text)
 		}
 	}
@@ -99,10 +98,7 @@ func TestImportsFollowTheMap(t *testing.T) {
 		t.Fatalf("the map lacks %s", name)
 		return 0
 	}
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	out := Must(exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output())
 	for line := range strings.Lines(string(out)) {
 		names := strings.Fields(line)
 		if strings.Contains(names[0], "test") { // a helper of tests, which may use anything

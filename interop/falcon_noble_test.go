@@ -2,12 +2,12 @@ package interop
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig/falcon"
 )
 
@@ -30,20 +30,11 @@ func TestFalconWithNoble(t *testing.T) {
 		"falcon1024padded": falcon.FalconPadded1024(),
 	} {
 		t.Run(scheme.Name(), func(t *testing.T) {
-			check := func(what string, err error) {
-				t.Helper()
-				if err != nil {
-					t.Fatalf("%s: %v", what, err)
-				}
-			}
-			key, err := scheme.GenerateKey()
-			check("generating a key", err)
+			key := Must(scheme.GenerateKey())
 			var requests, replies []nobleMessage
 			for _, size := range []int{0, 1, 96, 5000} { // 96 bytes and the nonce fill a block of SHAKE256
-				message := make([]byte, size)
-				rand.Read(message)
-				signature, err := scheme.Sign(key, message)
-				check("signing", err)
+				message := RandomBytes(size)
+				signature := Must(scheme.Sign(key, message))
 				requests = append(requests, nobleMessage{
 					Message:    message,
 					PublicKey:  key.Public().(*falcon.PublicKey).Bytes(),
@@ -52,13 +43,11 @@ func TestFalconWithNoble(t *testing.T) {
 				})
 			}
 
-			input, err := json.Marshal(requests)
-			check("encoding requests", err)
+			input := Must(json.Marshal(requests))
 			driver := exec.CommandContext(t.Context(), node, filepath.Join("noble", "driver.mjs"), noble, name)
 			driver.Stdin, driver.Stderr = bytes.NewReader(input), t.Output()
-			output, err := driver.Output()
-			check("running noble", err)
-			check("decoding replies", json.Unmarshal(output, &replies))
+			output := Must(driver.Output())
+			Succeed(json.Unmarshal(output, &replies))
 			if len(replies) != len(requests) {
 				t.Fatalf("%d replies to %d requests", len(replies), len(requests))
 			}
@@ -68,13 +57,11 @@ func TestFalconWithNoble(t *testing.T) {
 				if !reply.Accepted || reply.AcceptedAltered {
 					t.Errorf("noble accepts our signature: %v; of another message: %v", reply.Accepted, reply.AcceptedAltered)
 				}
-				check("noble's signature by our key", scheme.Verify(key.Public(), message, reply.SignatureByOurKey))
+				WantEqual(t, "the error of noble's signature by our key", scheme.Verify(key.Public(), message, reply.SignatureByOurKey), nil)
 
-				public, err := scheme.NewPublicKey(reply.PublicKey)
-				check("noble's public key", err)
-				check("noble's signature", scheme.Verify(public, message, reply.Signature))
-				private, err := scheme.NewPrivateKey(reply.PrivateKey)
-				check("noble's private key", err)
+				public := Must(scheme.NewPublicKey(reply.PublicKey))
+				WantEqual(t, "the error of noble's signature", scheme.Verify(public, message, reply.Signature), nil)
+				private := Must(scheme.NewPrivateKey(reply.PrivateKey))
 				if !public.Equal(private.Public()) {
 					t.Error("noble's private key yields another public key here")
 				}

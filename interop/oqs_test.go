@@ -58,10 +58,7 @@ func (o openSSL) newPKI(t *testing.T, algorithm string) filePKI {
 	os.WriteFile(p.file("empty.cnf"), nil, 0o600)
 	issue := func(name, extra string) tls.Certificate {
 		o.run(t, p, "req -config empty.cnf -x509 -noenc -newkey "+algorithm+" -subj /CN="+name+" -keyout "+name+".key -out "+name+".pem "+extra)
-		pair, err := pki.LoadKeyPair(p.file(name+".pem"), p.file(name+".key"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		pair := Must(pki.LoadKeyPair(p.file(name+".pem"), p.file(name+".key")))
 		return pair
 	}
 	const leaf = "-CA root.pem -CAkey root.key -addext subjectAltName=DNS:localhost -addext extendedKeyUsage="

@@ -26,10 +26,7 @@ type sikePeer struct {
 // agreeOnSIKE runs an exchange in each direction on fresh keys, and has each side
 // decapsulate with the other's private key too.
 func agreeOnSIKE(t *testing.T, scheme *sike.Scheme, peer sikePeer) {
-	ours, err := scheme.GenerateKey()
-	if err != nil {
-		t.Fatal(err)
-	}
+	ours := Must(scheme.GenerateKey())
 	public, private := peer.generate()
 	theirs, err := scheme.NewPrivateKey(private)
 	if err != nil {
@@ -68,14 +65,8 @@ func startJavaDriver(t *testing.T, program string) func(t *testing.T, format str
 	driver := exec.CommandContext(t.Context(), java, "-cp", jar, filepath.Join("bouncycastle", program))
 	var complaints bytes.Buffer
 	driver.Stderr = &complaints
-	requests, err := driver.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	output, err := driver.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	requests := Must(driver.StdinPipe())
+	output := Must(driver.StdoutPipe())
 	Succeed(driver.Start())
 	t.Cleanup(func() {
 		driver.Wait()

@@ -124,12 +124,8 @@ func TestMcElieceKeys(t *testing.T) {
 	theirs, ours := fmt.Sprintf("%x", otherKey().Public().Fingerprint()), fmt.Sprintf("%x", serverKey().Public().Fingerprint())
 
 	_, clientErr, serverErr := handshake(client, []hybrid.Group{mceliece.ServerGroup(serverKey()), x25519kyber.X25519MLKEM768()})
-	if text := fmt.Sprint(clientErr); !strings.Contains(text, "illegal parameter (the server probably does not have the McEliece key "+theirs) {
-		t.Errorf("with the wrong key, the client's error is %v", clientErr)
-	}
-	if text := fmt.Sprint(serverErr); !strings.Contains(text, "wrong key: its fingerprint is "+theirs+", and ours is "+ours) {
-		t.Errorf("with the wrong key, the server's error is %v", serverErr)
-	}
+	WantError(t, clientErr, "illegal parameter (the server probably does not have the McEliece key "+theirs)
+	WantError(t, serverErr, "wrong key: its fingerprint is "+theirs+", and ours is "+ours)
 	if _, clientErr, serverErr := handshake(client, []hybrid.Group{mceliece.ServerGroup(serverKey(), otherKey())}); clientErr != nil || serverErr != nil {
 		t.Errorf("with an older key: %v, and %v", clientErr, serverErr)
 	}

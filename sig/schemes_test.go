@@ -64,10 +64,7 @@ var all = sync.OnceValue(func() (list []keyed) {
 
 func (k keyed) sign(t testing.TB) []byte {
 	t.Helper()
-	signature, err := k.Sign(k.key, message)
-	if err != nil {
-		t.Fatal(err)
-	}
+	signature := Must(k.Sign(k.key, message))
 	return signature
 }
 
@@ -232,10 +229,7 @@ func TestMLDSAKeyThatCannotSign(t *testing.T) {
 		}
 	}
 	adapter := sig.FromCircl(mldsa44.Scheme(), sig.Identity{})
-	unchecked, err := adapter.ParsePrivateKey(expanded)
-	if err != nil {
-		t.Fatal(err)
-	}
+	unchecked := Must(adapter.ParsePrivateKey(expanded))
 	refused := 0
 	for i := range 8 {
 		if _, err := mldsa.MLDSA44().ParsePrivateKey(expanded); err == nil {

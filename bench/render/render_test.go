@@ -14,24 +14,19 @@ import (
 
 	"github.com/hybridtls/hybridtls/bench"
 	"github.com/hybridtls/hybridtls/bench/render"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 const hostile = "=1+</text></svg><script>alert(\"x\")</script>,\n\x1b[2J\u202e"
 
 func stored(t testing.TB) []byte {
-	text, err := os.ReadFile("../testdata/format1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := Must(os.ReadFile("../testdata/format1.json"))
 	return text
 }
 
 // output renders the stored results with hostile text wherever a user's can go.
 func output(t *testing.T, format func(io.Writer, *bench.Results) error) string {
-	results, err := bench.ReadResults(bytes.NewReader(stored(t)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	results := Must(bench.ReadResults(bytes.NewReader(stored(t))))
 	results.Environment.Command = []string{hostile}
 	results.Primitives[0].Algorithm = hostile
 	results.Bulk = []bench.Bulk{{Suite: hostile, Seal: 1, Error: hostile}}
@@ -78,10 +73,7 @@ func TestHTML(t *testing.T) {
 	if i := strings.IndexAny(text, "\x1b\u202e"); i >= 0 {
 		t.Errorf("the page has a control character after %q", text[i-80:i])
 	}
-	page, err := html.Parse(strings.NewReader(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	page := Must(html.Parse(strings.NewReader(text)))
 	plots, shown := make(map[string]int), make(map[string]bool)
 	chapter := ""
 	for node := range page.Descendants() {

@@ -19,25 +19,17 @@ import (
 
 func TestBenchOwnChainAndServer(t *testing.T) {
 	t.Parallel()
-	h, err := pki.NewHierarchy(pki.HierarchyOptions{Scheme: mldsa.MLDSA65(), Intermediate: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: mldsa.MLDSA65(), Intermediate: true}))
 	dir := t.TempDir()
 	files := map[string][]byte{"chain.pem": pki.EncodeCertificates(h.Server.Certificate...), "root.pem": pki.EncodeCertificates(h.Root.Certificate...)}
 	files["leaf.pem"], files["cas.pem"] = pki.EncodeCertificates(h.Server.Leaf.Raw), pki.EncodeCertificates(h.Root.Leaf.Raw, h.Intermediate.Leaf.Raw)
 	for name, key := range map[string]any{"server.key": h.Server.PrivateKey, "other.key": h.Client.PrivateKey} {
-		if files[name], err = pki.Builtin().EncodePrivateKey(key.(crypto.Signer), nil); err != nil {
-			t.Fatal(err)
-		}
+		files[name] = Must(pki.Builtin().EncodePrivateKey(key.(crypto.Signer), nil))
 	}
 	for name, content := range files {
 		PutFile(filepath.Join(dir, name), content)
 	}
-	listener, err := tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{h.Server}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	listener := Must(tlsext.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{h.Server}}))
 	defer listener.Close()
 	go http.Serve(listener, http.NotFoundHandler())
 

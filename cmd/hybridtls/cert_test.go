@@ -61,10 +61,7 @@ func TestCertVerifyTakesAKeyForListsAsNoLeaf(t *testing.T) {
 func TestCertVerifyChecksRootSignature(t *testing.T) {
 	for _, folder := range []string{"falcon512", "mldsa65", "ecdsa-root-falcon-leaf"} {
 		dir := filepath.Join(testenv.Root(), "testdata", "pki", folder)
-		roots, err := readFile(filepath.Join(dir, "root.pem"), (*format.File).Certificates)
-		if err != nil {
-			t.Fatal(err)
-		}
+		roots := Must(readFile(filepath.Join(dir, "root.pem"), (*format.File).Certificates))
 		der := roots[0].Raw
 		der[len(der)-20] ^= 1
 		status, out := execute(t, "cert", "verify", filepath.Join(dir, "server-chain.pem"), "--ca", TempFile(t, "file", der))
@@ -77,20 +74,14 @@ func TestCertVerifyChecksRootSignature(t *testing.T) {
 // The verdicts are OpenSSL's, with its Falcon OID set to the certificate's.
 func TestCertVerifyThirdParty(t *testing.T) {
 	dir := testenv.Vectors(t, "pki", "third-party")
-	index, err := os.ReadFile(filepath.Join(dir, "index.tsv"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	index := Must(os.ReadFile(filepath.Join(dir, "index.tsv")))
 	for _, row := range strings.Split(strings.TrimSpace(string(index)), "\n")[1:] {
 		columns := strings.Split(row, "\t")
 		name, at, valid := columns[0], columns[5], columns[7] == "OK"
 		member := func(part string) string { return filepath.Join(dir, strings.Replace(name, "{root,ca,leaf}", part, 1)) }
 		var chain []byte
 		for _, part := range []string{"ca", "leaf"} {
-			content, err := os.ReadFile(member(part))
-			if err != nil {
-				t.Fatal(err)
-			}
+			content := Must(os.ReadFile(member(part)))
 			chain = append(chain, content...)
 		}
 		if status, out := execute(t, "cert", "verify", TempFile(t, "file", chain), "--ca", member("root"), "--at", at); (status == 0) != valid {

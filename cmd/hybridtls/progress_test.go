@@ -4,14 +4,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 // The null device is a character device, as a terminal is.
 func TestNullDeviceIsNoTerminal(t *testing.T) {
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	null := Must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
 	defer null.Close()
 	if isTerminal(null) {
 		t.Errorf("%s passes for a terminal", os.DevNull)

@@ -12,10 +12,7 @@ import (
 func TestConfigFlag(t *testing.T) {
 	dir, serve, connect := newPKI(t, "ecdsa_secp256r1_sha256")
 	config := func(text string) string {
-		file, err := os.CreateTemp(dir, "*.toml")
-		if err != nil {
-			t.Fatal(err)
-		}
+		file := Must(os.CreateTemp(dir, "*.toml"))
 		file.Close()
 		PutFile(file.Name(), strings.ReplaceAll(text, ";", "\n"))
 		return "--config=" + file.Name()

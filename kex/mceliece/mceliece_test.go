@@ -3,7 +3,6 @@ package mceliece
 import (
 	"bytes"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 
@@ -75,9 +74,7 @@ func TestWrongSizes(t *testing.T) {
 		_, ciphertextErr := fixedKey().Decapsulate(make([]byte, size))
 		_, _, shareErr := ServerGroup(fixedKey()).KEM.Encapsulate(make([]byte, size))
 		for _, err := range []error{publicErr, privateErr, ciphertextErr, shareErr} {
-			if !strings.Contains(fmt.Sprint(err), fmt.Sprintf("is %d bytes, want", size)) {
-				t.Errorf("%d bytes give the error %v", size, err)
-			}
+			WantError(t, err, fmt.Sprintf("is %d bytes, want", size))
 		}
 	}
 }

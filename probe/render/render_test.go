@@ -107,23 +107,14 @@ func TestCBOMValidates(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
-	folder, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/CycloneDX/cyclonedx-go").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	folder := Must(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/CycloneDX/cyclonedx-go").Output())
 	load := func(name string) gojsonschema.JSONLoader {
-		schema, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(folder)), "schema", name))
-		if err != nil {
-			t.Fatal(err)
-		}
+		schema := Must(os.ReadFile(filepath.Join(strings.TrimSpace(string(folder)), "schema", name)))
 		return gojsonschema.NewBytesLoader(schema)
 	}
 	schemas := gojsonschema.NewSchemaLoader()
 	Succeed(schemas.AddSchemas(load("spdx.schema.json"), load("jsf-0.82.schemax.json")))
-	schema, err := schemas.Compile(load("bom-1.6.schema.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	schema := Must(schemas.Compile(load("bom-1.6.schema.json")))
 	bill := write(t, render.CBOM, audit())
 	for document, want := range map[string]bool{bill: true, write(t, render.CBOM, render.Audit{}): true, strings.ReplaceAll(bill, `"kem"`, `"other kem"`): false} {
 		if result, err := schema.Validate(gojsonschema.NewStringLoader(document)); err != nil || result.Valid() != want {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
@@ -17,18 +18,12 @@ func TestStandardKeys(t *testing.T) {
 	for s, parameters := range map[sig.X509Scheme]std.Parameters{
 		mldsa.MLDSA44(): std.MLDSA44(), mldsa.MLDSA65(): std.MLDSA65(), mldsa.MLDSA87(): std.MLDSA87(),
 	} {
-		theirs, err := std.GenerateKey(parameters)
-		if err != nil {
-			t.Fatal(err)
-		}
+		theirs := Must(std.GenerateKey(parameters))
 		message := []byte("a message")
 		if signature, err := s.Sign(theirs, message); err != nil || s.Verify(theirs.Public(), message, signature) != nil {
 			t.Errorf("%s cannot use crypto/mldsa's key: %v", s.Name(), err)
 		}
-		encoded, err := s.MarshalPrivateKey(theirs)
-		if err != nil {
-			t.Fatal(err)
-		}
+		encoded := Must(s.MarshalPrivateKey(theirs))
 		ours, err := s.ParsePrivateKey(encoded)
 		if err != nil || !theirs.PublicKey().Equal(ours.Public()) {
 			t.Fatalf("%s: the key changed on its way through PKCS #8: %v", s.Name(), err)
@@ -40,10 +35,7 @@ func TestStandardKeys(t *testing.T) {
 }
 
 func TestCryptoTLSUsesOurKeysAndPool(t *testing.T) {
-	h, err := pki.NewHierarchy(pki.HierarchyOptions{Scheme: mldsa.MLDSA65(), Intermediate: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	h := Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: mldsa.MLDSA65(), Intermediate: true}))
 	near, far := net.Pipe()
 	defer near.Close()
 	done := make(chan error)

@@ -12,10 +12,7 @@ import (
 )
 
 func both(t testing.TB, key []byte) (ours, standard cipher.AEAD) {
-	ours, err := New(key)
-	if err != nil {
-		t.Fatal(err)
-	}
+	ours = Must(New(key))
 	if _, ok := ours.(SuffixSealer); !ok {
 		t.Skip("this machine uses the standard library's AES-GCM")
 	}

@@ -27,10 +27,7 @@ func expandLabel(t *testing.T, s *Suite, secret []byte, label string, context []
 	for _, field := range []string{"tls13 " + label, string(context)} {
 		info.AddUint8LengthPrefixed(func(b *cryptobyte.Builder) { b.AddBytes([]byte(field)) })
 	}
-	out, err := hkdf.Expand(s.NewHash, secret, string(info.BytesOrPanic()), size)
-	if err != nil {
-		t.Fatal(err)
-	}
+	out := Must(hkdf.Expand(s.NewHash, secret, string(info.BytesOrPanic()), size))
 	return out
 }
 
@@ -39,10 +36,7 @@ func TestAgainstStandardLibrary(t *testing.T) {
 		secret, digest := RandomBytes(s.HashSize), RandomBytes(s.HashSize)
 		for size := 1; size < 400; size++ { // across each block boundary, and the end of mac's buffer
 			input := RandomBytes(size)
-			want, err := hkdf.Extract(s.NewHash, input, secret)
-			if err != nil {
-				t.Fatal(err)
-			}
+			want := Must(hkdf.Extract(s.NewHash, input, secret))
 			same(t, "extract", s.extract(NewValue(secret), input).secret, want)
 			nonce := input[:size%256]
 			same(t, "ticket key", s.TicketKey(NewValue(secret), nonce), expandLabel(t, s, secret, "resumption", nonce, s.HashSize))

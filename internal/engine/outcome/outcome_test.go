@@ -10,6 +10,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/engine/wire"
 	"github.com/hybridtls/hybridtls/internal/judge"
 	"github.com/hybridtls/hybridtls/internal/stdtls/tlsfield"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/report"
 )
 
@@ -18,10 +19,7 @@ func TestReportsCostNothingUnlessAskedFor(t *testing.T) {
 	message := wire.Message{byte(wire.TypeFinished), 0, 0, 0}
 	allocations := func(options *settings.Options) float64 {
 		e := settings.Endpoint{Options: options}
-		s, err := e.Resolve(new(tls.Config))
-		if err != nil {
-			t.Fatal(err)
-		}
+		s := Must(e.Resolve(new(tls.Config)))
 		o, record := new(Outcome), &Still{Settings: s}
 		return testing.AllocsPerRun(10, func() {
 			*o = Outcome{Endpoint: e, Runner: record}

@@ -53,10 +53,7 @@ func TestOffersFollowTheRoots(t *testing.T) {
 		"server on the system's roots": {false, &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, RootCAs: private}, true},
 		"server on its own":            {false, &tls.Config{ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: private}, false},
 	} {
-		s, err := Endpoint{Options: new(Options), IsClient: test.isClient}.Resolve(test.config)
-		if err != nil {
-			t.Fatal(err)
-		}
+		s := Must(Endpoint{Options: new(Options), IsClient: test.isClient}.Resolve(test.config))
 		const mldsa44 = 0x0904
 		offersFalcon, offersMLDSA := FindScheme(s.PeerSchemes, falcon.Falcon512().CodePoint()) != nil, FindScheme(s.PeerSchemes, mldsa44) != nil
 		if offersFalcon == test.system || offersMLDSA != (!test.system || x509HasMLDSA) {

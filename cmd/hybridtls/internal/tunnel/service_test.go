@@ -42,9 +42,7 @@ func spiffe(c *x509.Certificate) {
 func expectLines(t *testing.T, page string, lines ...string) {
 	t.Helper()
 	for _, line := range lines {
-		if !strings.Contains(page, "\n"+line) {
-			t.Errorf("no %q in:\n%s", line, page)
-		}
+		WantText(t, page, "\n"+line)
 	}
 }
 

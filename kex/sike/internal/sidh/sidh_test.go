@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/field"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/isogeny"
 	"github.com/hybridtls/hybridtls/kex/sike/internal/pairing"
@@ -83,10 +84,7 @@ func testWalkChecksItsKernel[F field.Fp](t *testing.T, p *Params) {
 // A malformed c0 must be refused before the private scalar meets it, which is
 // before there is a j-invariant to ask for coins with.
 func wantEarlyRejection(t *testing.T, s Exchange, alterations func(c0 []byte) map[string]func([]byte)) {
-	key, err := s.NewKey(seeded(s.Sizes().Scalar))
-	if err != nil {
-		t.Fatal(err)
-	}
+	key := Must(s.NewKey(seeded(s.Sizes().Scalar)))
 	coins := seeded(s.Sizes().Coins)
 	c0, _, err := s.Send(key.Public, coins)
 	if err != nil || s.Receive(key, c0, func([]byte) []byte { return coins }) != 1 {

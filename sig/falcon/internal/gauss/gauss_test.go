@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/crypto/chacha20"
 
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
@@ -52,10 +53,7 @@ func TestChaCha(t *testing.T) {
 		for lane := range lanes {
 			tail := binary.LittleEndian.Uint64(seed[40:]) ^ (counter + uint64(lane))
 			last[0][lane], last[1][lane] = uint32(tail), uint32(tail>>32)
-			stream, err := chacha20.NewUnauthenticatedCipher(seed[:32], binary.LittleEndian.AppendUint64(seed[36:40:40], tail))
-			if err != nil {
-				t.Fatal(err)
-			}
+			stream := Must(chacha20.NewUnauthenticatedCipher(seed[:32], binary.LittleEndian.AppendUint64(seed[36:40:40], tail)))
 			stream.SetCounter(binary.LittleEndian.Uint32(seed[32:]))
 			for word := range 16 {
 				out := want[4*(lanes*word+lane):][:4]
@@ -140,20 +138,14 @@ func (c samplerZCase) littleEndian(octets []byte) {
 
 func TestSamplerZKnownAnswers(t *testing.T) {
 	for file, count := range map[string]int{"samplerz-512.json": 1024, "samplerz-1024.json": 2048} {
-		text, err := os.ReadFile(testenv.Vectors(t, "falcon", file))
-		if err != nil {
-			t.Fatal(err)
-		}
+		text := Must(os.ReadFile(testenv.Vectors(t, "falcon", file)))
 		var cases []samplerZCase
 		if err := json.Unmarshal(text, &cases); err != nil || len(cases) != count {
 			t.Fatalf("%s: %d cases, error %v", file, len(cases), err)
 		}
 		for i, c := range cases {
 			var s Sampler
-			n, err := hex.Decode(s.buf[:], []byte(c.Octets))
-			if err != nil {
-				t.Fatal(err)
-			}
+			n := Must(hex.Decode(s.buf[:], []byte(c.Octets)))
 			c.littleEndian(s.buf[:n])
 			sigma := deviation(t, c.Sigma, c.Sigmin)
 			if z := s.SamplerZ(c.Mu, &sigma); z != c.Z || int(s.offset) != n {
