@@ -14,28 +14,28 @@ func fft() {
 	// Only the layout matters: the package declares these kernels with its own type.
 	const poly = "[]complex128"
 
-	Kernel("splitAVX2", "func(p, a, roots "+poly+")", func() {
+	Kernel("split2", "func(p, a, roots "+poly+")", func() {
 		half := YMM()
 		VBROADCASTSD(ConstData("half", F64(0.5)), half)
 		butterflies("a", func(u, v, root VecVirtual) (_, _ VecVirtual) {
 			return Apply(VMULPD, Apply(VADDPD, u, v), half), complexMul(Apply(VSUBPD, u, v), root)
 		})
 	})
-	Kernel("mergeAVX2", "func(p, roots "+poly+")", func() {
+	Kernel("merge2", "func(p, roots "+poly+")", func() {
 		butterflies("p", func(u, v, root VecVirtual) (_, _ VecVirtual) {
 			v = complexMul(v, root)
 			return Apply(VADDPD, u, v), Apply(VSUBPD, u, v)
 		})
 	})
-	Kernel("mulAVX2", "func(p, a, b "+poly+")", func() {
+	Kernel("mul2", "func(p, a, b "+poly+")", func() {
 		pointwise(func(x []VecVirtual) VecVirtual { return complexMul(x[0], x[1]) }, "a", "b")
 	})
-	Kernel("addMulAVX2", "func(p, a, b "+poly+")", func() {
+	Kernel("addMul2", "func(p, a, b "+poly+")", func() {
 		pointwise(func(x []VecVirtual) VecVirtual {
 			return Apply(VADDPD, x[0], complexMul(x[1], x[2]))
 		}, "p", "a", "b")
 	})
-	Kernel("addMulDiffAVX2", "func(p, a, b, c "+poly+")", func() {
+	Kernel("addMulDiff2", "func(p, a, b, c "+poly+")", func() {
 		pointwise(func(x []VecVirtual) VecVirtual {
 			return Apply(VADDPD, x[0], complexMul(Apply(VSUBPD, x[1], x[2]), x[3]))
 		}, "p", "a", "b", "c")

@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func splitAVX2(p []complex128, a []complex128, roots []complex128)
+// func split2(p []complex128, a []complex128, roots []complex128)
 // Requires: AVX
-TEXT ·splitAVX2(SB), NOSPLIT, $0-72
+TEXT ·split2(SB), NOSPLIT, $0-72
 	VBROADCASTSD half<>+0(SB), Y0
 	MOVQ         p_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
@@ -53,9 +53,9 @@ pair:
 DATA half<>+0(SB)/8, $(0.5)
 GLOBL half<>(SB), RODATA|NOPTR, $8
 
-// func mergeAVX2(p []complex128, roots []complex128)
+// func merge2(p []complex128, roots []complex128)
 // Requires: AVX
-TEXT ·mergeAVX2(SB), NOSPLIT, $0-48
+TEXT ·merge2(SB), NOSPLIT, $0-48
 	MOVQ p_base+0(FP), AX
 	MOVQ p_base+0(FP), CX
 	MOVQ roots_base+24(FP), DX
@@ -97,9 +97,9 @@ pair:
 	VZEROUPPER
 	RET
 
-// func mulAVX2(p []complex128, a []complex128, b []complex128)
+// func mul2(p []complex128, a []complex128, b []complex128)
 // Requires: AVX
-TEXT ·mulAVX2(SB), NOSPLIT, $0-72
+TEXT ·mul2(SB), NOSPLIT, $0-72
 	MOVQ p_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -123,9 +123,9 @@ pair:
 	VZEROUPPER
 	RET
 
-// func addMulAVX2(p []complex128, a []complex128, b []complex128)
+// func addMul2(p []complex128, a []complex128, b []complex128)
 // Requires: AVX
-TEXT ·addMulAVX2(SB), NOSPLIT, $0-72
+TEXT ·addMul2(SB), NOSPLIT, $0-72
 	MOVQ p_base+0(FP), AX
 	MOVQ p_base+0(FP), CX
 	MOVQ a_base+24(FP), DX
@@ -152,9 +152,9 @@ pair:
 	VZEROUPPER
 	RET
 
-// func addMulDiffAVX2(p []complex128, a []complex128, b []complex128, c []complex128)
+// func addMulDiff2(p []complex128, a []complex128, b []complex128, c []complex128)
 // Requires: AVX
-TEXT ·addMulDiffAVX2(SB), NOSPLIT, $0-96
+TEXT ·addMulDiff2(SB), NOSPLIT, $0-96
 	MOVQ p_base+0(FP), AX
 	MOVQ p_base+0(FP), CX
 	MOVQ a_base+24(FP), DX
