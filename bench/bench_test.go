@@ -220,9 +220,7 @@ func TestBadPlans(t *testing.T) {
 	c := ecdsaCert()
 	wrongKey := c.server
 	wrongKey.PrivateKey = c.client.PrivateKey
-	if _, err := UseCertificate("mine", wrongKey, c.roots); err == nil || !strings.Contains(err.Error(), "does not match") {
-		t.Errorf("with another key, got error %v", err)
-	}
+	WantError(t, ErrorOf(UseCertificate("mine", wrongKey, c.roots)), "does not match")
 }
 
 // The ranks are those of the binomial tables: 40 and 61 around the median of 100.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
-	"strings"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -85,7 +84,5 @@ func TestStockPeers(t *testing.T) {
 
 	server.CurvePreferences = []tls.CurveID{tls.X25519}
 	_, _, err = call(t, grpcext.NewTLS(client, tlsext.WithPolicy(tlsext.RequireKeyExchange)), credentials.NewTLS(server))
-	if err == nil || !strings.Contains(err.Error(), "policy requires") {
-		t.Errorf("with a classical server: %v", err)
-	}
+	WantError(t, err, "policy requires")
 }

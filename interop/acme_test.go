@@ -76,8 +76,7 @@ func TestACMEPage(t *testing.T) {
 	}
 	run(0)
 	run(1)
-	backend := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer backend.Close()
+	backend := Loopback(t)
 	serve := hybridtls(t, "serve", "--listen", "127.0.0.1:0", "--cert", "db.pem", "--key", "db.key", "--forward", backend.Addr().String())
 	serve.Dir = d.dir
 	d.write("rules.toml", blocks[2][1])

@@ -33,8 +33,7 @@ import (
 // talk echoes 100 kB from client through server, over loopback.
 func talk[C, S net.Conn](t *testing.T, client func(net.Conn) C, server func(net.Conn) S) (C, S) {
 	t.Helper()
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
+	listener := Loopback(t)
 	c, s := client(Must(net.Dial("tcp", listener.Addr().String()))), server(Must(listener.Accept()))
 	defer c.Close()
 	c.SetDeadline(time.Now().Add(time.Minute))

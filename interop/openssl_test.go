@@ -56,10 +56,9 @@ func (o openSSL) server(t *testing.T, p filePKI, args ...string) (peer *testenv.
 
 // accept has s_client connect to a server of ours.
 func (o openSSL) accept(t *testing.T, p filePKI, config *tls.Config, options []tlsext.Option, args ...string) (*tlsext.Conn, *testenv.Process, io.Writer) {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
+	listener := Loopback(t)
 	peer, stdin := o.start(t, p, "client", append(args, "-connect", listener.Addr().String())...)
-	listener.(*net.TCPListener).SetDeadline(time.Now().Add(20 * time.Second))
+	listener.SetDeadline(time.Now().Add(20 * time.Second))
 	conn, err := listener.Accept()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, peer.Output())
@@ -205,8 +204,7 @@ func TestConnectTakesNoEarlierTicketForAYes(t *testing.T) {
 	_, _, first := openSSL{path: findOpenSSL(t)}.server(t, p, "-num_tickets", "4")
 	_, second := p.configs()
 	second.ClientAuth, second.VerifyConnection = tls.RequireAnyClientCert, func(tls.ConnectionState) error { return os.ErrPermission }
-	front := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer front.Close()
+	front := Loopback(t)
 	go func() {
 		if conn, err := front.Accept(); err == nil {
 			back := Must(net.Dial("tcp", first))

@@ -233,8 +233,7 @@ func TestProbeIsNotBlockedByMariaDB(t *testing.T) {
 	p, addr := newSite(t, sig.RSAPSS256()), freeAddr()
 	config := strings.Replace(mariaDBConfig, "skip-name-resolve", "max-connect-errors = 2", 1)
 	startDaemon(t, addr, exec.Command(findPeer(t, "HYBRIDTLS_MARIADB", "mariadbd"), "--defaults-file="+p.configure("my.cnf", config, addr), "--user="+Must(user.Current()).Username))
-	relay := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer relay.Close()
+	relay := Loopback(t)
 	go func() {
 		for conn, err := relay.Accept(); err == nil; conn, err = relay.Accept() {
 			server := Must((&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}).Dial("tcp", addr))

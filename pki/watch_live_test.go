@@ -43,8 +43,7 @@ func eachStack(t *testing.T, test func(*testing.T, stack)) {
 // expect runs one connection, which must fail with the cause if there is one.
 func (s stack) expect(t *testing.T, client, server *tls.Config, cause string) {
 	t.Helper()
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
+	listener := Loopback(t)
 	far := make(chan error)
 	go func() {
 		conn := s.server(Must(listener.Accept()), server)

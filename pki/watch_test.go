@@ -27,7 +27,7 @@ func TestWatcher(t *testing.T) {
 		return Must(set.EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))
 	}
 	synctest.Test(t, func(t *testing.T) {
-		h, other := hierarchy(sig.Ed25519()), hierarchy(sig.Ed25519())
+		h, other := pkifixture.NewChains(sig.Ed25519()), pkifixture.NewChains(sig.Ed25519())
 		write("cert", chain(&h.Server))
 		write("key", key(&h.Server))
 		write("roots", chain(&h.Root))
@@ -96,7 +96,7 @@ func TestWatcher(t *testing.T) {
 }
 
 func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
-	h := hierarchy(sig.Ed25519())
+	h := pkifixture.NewChains(sig.Ed25519())
 	trust := filepath.Join(t.TempDir(), "trust")
 	PutFile(trust, slices.Concat(h.Root.Leaf.Raw, pkifixture.ListBy(&h.Root).Raw, pkifixture.ListBy(h.Intermediate, pkifixture.Naming(h.Client.Leaf)).Raw))
 	config := Must(Watch(t.Context(), WatchOptions{Roots: []string{trust}})).ServerConfig(&tls.Config{
@@ -122,7 +122,3 @@ func TestWatcherKeepsTheTemplatesChoiceOfConfig(t *testing.T) {
 }
 
 var set = Builtin()
-
-func hierarchy(scheme sig.Scheme) *Hierarchy {
-	return Must(NewHierarchy(HierarchyOptions{Scheme: scheme, Intermediate: true}))
-}

@@ -3,17 +3,19 @@ package quicext_test
 import (
 	"testing"
 
+	"github.com/quic-go/quic-go"
+
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 	"github.com/hybridtls/hybridtls/tlsext"
-	"github.com/quic-go/quic-go"
 )
 
 func TestCNSA2HasNoEarlyData(t *testing.T) {
 	needHook(t)
-	h := hierarchy(mldsa.MLDSA87())
+	h := pkifixture.NewChains(mldsa.MLDSA87())
 	const lax, strict = tlsext.RequireAll, tlsext.RequireCNSA2
 	for _, policies := range [][2]tlsext.Policy{{lax, lax}, {strict, lax}, {lax, strict}} {
 		client, server := configs(h)

@@ -8,12 +8,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/quic-go/quic-go"
+
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/sig"
 	"github.com/hybridtls/hybridtls/tlsext"
-	"github.com/quic-go/quic-go"
 )
 
 func TestECHWithCryptoTLS(t *testing.T) {
@@ -30,10 +31,7 @@ func TestECHWithCryptoTLS(t *testing.T) {
 			t.Fatalf("error is %v", err)
 		}
 		client.EncryptedClientHelloConfigList = rejection.RetryConfigList
-		c, s, err := try(t, wrap[0](client), wrap[1](server))
-		if err != nil {
-			t.Fatal(err)
-		}
+		c, s := connect(t, wrap[0](client), wrap[1](server))
 		WantEqual(t, "accepted", [2]bool{quicext.Report(c).ECHAccepted, quicext.Report(s).ECHAccepted}, [2]bool{true, true})
 	}
 }
@@ -94,10 +92,7 @@ func TestWhatSavesRoundTripsNeedsTheHook(t *testing.T) {
 
 // flight returns the bytes of the server's handshake.
 func flight(t *testing.T, client, server *tls.Config) (size int) {
-	_, s, err := try(t, client, server)
-	if err != nil {
-		t.Fatal(err)
-	}
+	_, s := connect(t, client, server)
 	WantEqual(t, "accepted", quicext.Report(s).ECHAccepted, true)
 	return int(quicext.Report(s).BytesSent)
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,10 +17,9 @@ import (
 	"github.com/quic-go/quic-go/http3"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
-	"github.com/hybridtls/hybridtls/sig"
-	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -50,14 +48,7 @@ func needHook(t testing.TB) {
 
 const patience = 30 * time.Second
 
-func hierarchy(scheme sig.Scheme) *pki.Hierarchy {
-	return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: scheme, Intermediate: true}))
-}
-
-var (
-	ecdsaPKI  = sync.OnceValue(func() *pki.Hierarchy { return hierarchy(sig.ECDSAP256()) })
-	falconPKI = sync.OnceValue(func() *pki.Hierarchy { return hierarchy(falcon.Falcon512()) })
-)
+var ecdsaPKI, falconPKI = testpki.ECDSA, testpki.Falcon
 
 // bestPKI is Falcon where the build can use it.
 func bestPKI() *pki.Hierarchy {
@@ -132,6 +123,15 @@ func try(t testing.TB, client, server *tls.Config) (c, s *quic.Conn, err error) 
 	s = <-accepted
 	<-s.HandshakeComplete()
 	return c, s, nil
+}
+
+func connect(t testing.TB, client, server *tls.Config) (c, s *quic.Conn) {
+	t.Helper()
+	c, s, err := try(t, client, server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c, s
 }
 
 // serveHTTP3 returns the URL of a server that passes each request to seen.

@@ -14,6 +14,7 @@ import (
 	"github.com/quic-go/quic-go/testutils/simnet"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/quicext"
@@ -110,7 +111,7 @@ func TestOneRoundTrip(t *testing.T) {
 		name  string
 		h     *pki.Hierarchy
 		trips int
-	}{{"falcon512", falconPKI(), 1}, {"mldsa65", hierarchy(mldsa.MLDSA65()), 2}} {
+	}{{"falcon512", falconPKI(), 1}, {"mldsa65", pkifixture.NewChains(mldsa.MLDSA65()), 2}} {
 		took := new(path).run(t, row.h)
 		t.Logf("X25519MLKEM768, %s leaf and intermediate, on a path of %v: %v", row.name, rtt, took)
 		WantEqual(t, "round trips with "+row.name, int(took/rtt), row.trips)
@@ -121,7 +122,7 @@ func TestOneRoundTrip(t *testing.T) {
 func TestEveryChainInOneRoundTrip(t *testing.T) {
 	needHook(t)
 	for _, scheme := range []sig.Scheme{falcon.Falcon512(), falcon.Falcon1024(), mldsa.MLDSA44(), mldsa.MLDSA65(), mldsa.MLDSA87()} {
-		h := hierarchy(scheme)
+		h := pkifixture.NewChains(scheme)
 		for _, datagram := range []uint16{1200, 1280} {
 			trips := func(client *tls.Config) int {
 				return int((&path{client: client, datagram: datagram}).run(t, h) / rtt)
@@ -141,7 +142,7 @@ func TestEveryChainInOneRoundTrip(t *testing.T) {
 
 func TestPaddingIsForgotten(t *testing.T) {
 	needHook(t)
-	large, small := hierarchy(mldsa.MLDSA65()), falconPKI()
+	large, small := pkifixture.NewChains(mldsa.MLDSA65()), falconPKI()
 	var hellos []bool
 	client, _ := configs(small)
 	now := time.Now()

@@ -17,6 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/ciphers"
 	"github.com/hybridtls/hybridtls/ciphers/lea"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/kex/mlkem"
 	"github.com/hybridtls/hybridtls/quicext"
 	"github.com/hybridtls/hybridtls/report"
@@ -48,10 +49,7 @@ func TestPlainBuildNamesTheCommand(t *testing.T) {
 func TestStockPeers(t *testing.T) {
 	client, server := configs(ecdsaPKI())
 	for _, pair := range [][2]*tls.Config{{ext(client), server}, {client, ext(server)}} {
-		c, s, err := try(t, pair[0], pair[1])
-		if err != nil {
-			t.Fatal(err)
-		}
+		c, s := connect(t, pair[0], pair[1])
 		ours, theirs := c.ConnectionState().TLS, s.ConnectionState().TLS
 		WantEqual(t, "exporter", string(Must(ours.ExportKeyingMaterial("x", nil, 16))), string(Must(theirs.ExportKeyingMaterial("x", nil, 16))))
 		WantEqual(t, "client's engine", quicext.Report(c).Engine == "hybridtls", quicext.Hooked() && pair[0] != client)
@@ -185,8 +183,7 @@ func TestReuseOnTCP(t *testing.T) {
 
 func testReuseOnTCP[C handshaker](t *testing.T, newClient, newServer func(net.Conn, *tls.Config) C) {
 	overTCP := func(client, server *tls.Config) error {
-		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer listener.Close()
+		listener := Loopback(t)
 		done := make(chan error)
 		go func() {
 			conn := newServer(Must(listener.Accept()), server)
@@ -243,10 +240,10 @@ func TestLargeChainIsWarnedAbout(t *testing.T) {
 	var log bytes.Buffer
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	_, server := configs(hierarchy(mldsa.MLDSA65()))
+	_, server := configs(pkifixture.NewChains(mldsa.MLDSA65()))
 	ext(server)
 	WantEqual(t, "log for ML-DSA-65", log.String(), "")
-	_, server = configs(hierarchy(mldsa.MLDSA87()))
+	_, server = configs(pkifixture.NewChains(mldsa.MLDSA87()))
 	ext(server)
 	WantEqual(t, "warning for ML-DSA-87", strings.Contains(log.String(), "too large for quic-go's buffer"), true)
 }

@@ -35,15 +35,12 @@ func TestGODEBUGIsPreventedOrNamed(t *testing.T) {
 	want := map[bool]report.Reason{false: report.DisabledByGODEBUG}[prevented]
 	watch, reports := observer()
 	client, server := configs(ecdsaPKI())
-	c, s, err := try(t, ext(client, watch), ext(server, watch))
-	if err != nil {
-		t.Fatal(err)
-	}
+	c, s := connect(t, ext(client, watch), ext(server, watch))
 	for _, r := range []tlsext.Report{<-reports, <-reports, quicext.Report(c), quicext.Report(s)} {
 		WantEqual(t, "post-quantum", r.PostQuantumKeyExchange, prevented)
 		WantEqual(t, "reason", r.WhyClassical, want)
 	}
-	_, err = quicext.Config(client, tlsext.WithPolicy(tlsext.RequireKeyExchange))
+	_, err := quicext.Config(client, tlsext.WithPolicy(tlsext.RequireKeyExchange))
 	WantEqual(t, "refused", errors.Is(err, tlsext.ErrPolicy), !prevented)
 }
 
@@ -98,10 +95,7 @@ func TestRoleWithACertificateForAnyPurpose(t *testing.T) {
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"device"}, NotAfter: time.Now().Add(time.Hour)}
 	client.Certificates = []tls.Certificate{Must(pki.Builtin().Issue(template, sig.Ed25519(), &ecdsaPKI().Root))}
 	server.ClientAuth = tls.RequireAndVerifyClientCert
-	c, s, err := try(t, ext(client), ext(server))
-	if err != nil {
-		t.Fatal(err)
-	}
+	c, s := connect(t, ext(client), ext(server))
 	WantEqual(t, "roles", quicext.Report(c).Role+quicext.Report(s).Role, "clientserver")
 	WantEqual(t, "client's signature", quicext.Report(s).ClientSignature, "ed25519")
 }

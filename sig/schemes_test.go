@@ -209,9 +209,7 @@ func TestMLDSARefusesInconsistentKey(t *testing.T) {
 	seed, expanded := make([]byte, 32), make([]byte, 2560)
 	both, _ := asn1.Marshal(struct{ Seed, Expanded []byte }{seed, expanded})
 	for _, b := range [][]byte{both, expanded} {
-		if _, err := mldsa.MLDSA44().ParsePrivateKey(b); err == nil || !strings.Contains(err.Error(), "do not belong together") {
-			t.Errorf("key of %d bytes: %v", len(b), err)
-		}
+		WantError(t, ErrorOf(mldsa.MLDSA44().ParsePrivateKey(b)), "do not belong together")
 	}
 }
 

@@ -138,8 +138,7 @@ func TestOldServersFlight(t *testing.T) {
 
 func TestForgedRefusal(t *testing.T) {
 	client, server := mutualSides(ecdsaPKI())
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
+	listener := Loopback(t)
 	second := make(chan end)
 	go func() {
 		first := Must(listener.Accept())

@@ -17,7 +17,6 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/pki"
 	"github.com/hybridtls/hybridtls/sig"
-	"github.com/hybridtls/hybridtls/sig/falcon"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -28,10 +27,7 @@ func hierarchy(ca, leaf sig.Scheme) *pki.Hierarchy {
 	return Must(pki.NewHierarchy(pki.HierarchyOptions{Scheme: ca, LeafScheme: leaf, Intermediate: true}))
 }
 
-var (
-	ecdsaPKI  = sync.OnceValue(func() *pki.Hierarchy { return hierarchy(sig.ECDSAP256(), nil) })
-	falconPKI = sync.OnceValue(func() *pki.Hierarchy { return hierarchy(falcon.Falcon512(), nil) })
-)
+var ecdsaPKI, falconPKI = testpki.ECDSA, testpki.Falcon
 
 // A side is one end of a connection in a test.
 type side struct {

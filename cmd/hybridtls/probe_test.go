@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,8 +81,7 @@ func TestAuditOfAList(t *testing.T) {
 
 func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 	_, addr := listen(t, "serve")
-	mute := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer mute.Close()
+	mute := Loopback(t)
 	file := filepath.Join(t.TempDir(), "audit.html")
 	probe := testenv.Start(t, exec.Command("hybridtls", "probe", mute.Addr().String(), addr, "--json", "--html", file, "--timeout", "1m"))
 	probe.Await("probed 1 of 2")

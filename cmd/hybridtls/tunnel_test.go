@@ -30,8 +30,7 @@ func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
 	needSignals(t)
 	_, serverFlags, clientFlags := newPKI(t, "falcon512")
 	for _, victim := range []string{"far", "near"} {
-		backend := Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer backend.Close()
+		backend := Loopback(t)
 		far, farAddr := listen(t, append(serverFlags, "--forward", backend.Addr().String(), "--drain", "1ms")...)
 		near, nearAddr := listen(t, append(clientFlags, farAddr)...)
 		local := Must(net.Dial("tcp", nearAddr))
@@ -48,9 +47,7 @@ func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
 			near.Process.Kill()
 		}
 		for _, end := range ends {
-			if _, err := io.ReadAll(end); err == nil || !strings.Contains(err.Error(), "reset") {
-				t.Errorf("without the %s end, a read gives %v", victim, err)
-			}
+			WantError(t, ErrorOf(io.ReadAll(end)), "reset")
 		}
 	}
 }
@@ -58,8 +55,7 @@ func TestTunnelThatIsCutShortDoesNotLookComplete(t *testing.T) {
 func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 	needSignals(t)
 	transports(t, func(t *testing.T, transport, scheme string) {
-		backend := Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer backend.Close()
+		backend := Loopback(t)
 		dir, serverFlags, client := newPKI(t, scheme)
 		_, addr := listen(t, append(serverFlags, transport, "--forward", backend.Addr().String())...)
 		endless, feed, _ := os.Pipe()
@@ -87,8 +83,7 @@ func TestConnectFailsUnlessItsInputWasSent(t *testing.T) {
 
 func TestConnectResetsIfStdoutIsClosed(t *testing.T) {
 	needSignals(t)
-	backend := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer backend.Close()
+	backend := Loopback(t)
 	_, serverFlags, client := newPKI(t, "ed25519")
 	_, addr := listen(t, append(serverFlags, "--quic", "--forward", backend.Addr().String())...)
 	cmd := exec.Command("hybridtls", append(client, addr, "--quic")...)

@@ -159,8 +159,7 @@ func TestSignatureForms(t *testing.T) {
 
 // stockHandshake returns the errors of crypto/tls's two sides.
 func stockHandshake(t *testing.T, client, server *tls.Config) (clientErr, serverErr error) {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
+	listener := Loopback(t)
 	near := Must(net.Dial("tcp", listener.Addr().String()))
 	defer near.Close()
 	far := Must(listener.Accept())

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,8 +17,7 @@ import (
 	"github.com/hybridtls/hybridtls/internal/stdtls/stock"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
-	"github.com/hybridtls/hybridtls/sig"
-	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/tlsext"
 )
 
@@ -56,14 +54,7 @@ func inProcessWith(t *testing.T, variables ...string) bool {
 	return false
 }
 
-func hierarchy(scheme sig.Scheme) *ca.Hierarchy {
-	return Must(ca.NewHierarchy(ca.HierarchyOptions{Scheme: scheme, Intermediate: true}))
-}
-
-var (
-	ecdsaPKI  = sync.OnceValue(func() *ca.Hierarchy { return hierarchy(sig.ECDSAP256()) })
-	falconPKI = sync.OnceValue(func() *ca.Hierarchy { return hierarchy(falcon.Falcon512()) })
-)
+var ecdsaPKI, falconPKI = testpki.ECDSA, testpki.Falcon
 
 // configs returns those of a client and a server that ask for each other's certificates.
 func configs(h *ca.Hierarchy) (client, server *tls.Config) {

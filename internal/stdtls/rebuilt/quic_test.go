@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
+	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
 	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
@@ -55,7 +56,7 @@ func TestCNSA2FromTheEnvironment(t *testing.T) {
 	if !inProcessWith(t, "HYBRIDTLS_POLICY=require-cnsa2") {
 		return
 	}
-	client, server := configs(hierarchy(mldsa.MLDSA87()))
+	client, server := configs(pkifixture.NewChains(mldsa.MLDSA87()))
 	c := tryQUIC(t, client, server)
 	WantEqual(t, "outcome", [3]any{c.err, c.report().Group, c.CipherSuite}, [3]any{nil, "MLKEM1024", tls.TLS_AES_256_GCM_SHA384})
 	client, server = configs(falconPKI())

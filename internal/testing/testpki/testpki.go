@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"math/big"
+	"sync"
 	"time"
 
 	"github.com/hybridtls/hybridtls/internal/pki/ca"
@@ -15,6 +16,13 @@ import (
 	"github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/pkifixture"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/falcon"
+)
+
+// These hierarchies have an intermediate, and each is made once.
+var (
+	ECDSA  = sync.OnceValue(func() *ca.Hierarchy { return pkifixture.NewChains(sig.ECDSAP256()) })
+	Falcon = sync.OnceValue(func() *ca.Hierarchy { return pkifixture.NewChains(falcon.Falcon512()) })
 )
 
 func template(name string) *x509.Certificate {

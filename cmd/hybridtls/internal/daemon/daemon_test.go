@@ -36,9 +36,7 @@ func TestExpiryIsToldDaily(t *testing.T) {
 			time.Sleep(day)
 		}
 		time.Sleep(30 * day)
-		if err := n.health(); err == nil || !strings.Contains(err.Error(), "own.pem") {
-			t.Errorf("the health of an expired certificate is %v", err)
-		}
+		WantError(t, n.health(), "own.pem")
 	})
 }
 
