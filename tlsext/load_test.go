@@ -169,6 +169,7 @@ func TestLoad(t *testing.T) {
 		t.Skip("starts processes")
 	}
 	counts, handshakes := loadSizes()
+	underLoad(t, false, "open", counts[0]) // pays for what a process makes once, which would count against whoever is first
 	for _, mode := range []string{"open", "stalled"} {
 		first := 0
 		for _, n := range counts {
