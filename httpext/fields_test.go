@@ -274,6 +274,10 @@ func countDials(x *trial) {
 
 // countFirstDials makes requests at once, before the transport knows what the server speaks.
 func countFirstDials(x *trial) {
+	x.transport.DialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		time.Sleep(time.Millisecond) // which passes only once every request has begun
+		return x.dial(ctx, network, addr)
+	}
 	x.start()
 	var requests sync.WaitGroup
 	for range 10 {
