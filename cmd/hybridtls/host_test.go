@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -107,7 +108,9 @@ func TestSoak(t *testing.T) {
 			}
 		}()
 		return addr, func(name string) float64 {
-			response := Must(http.Get("http://" + status + "/metrics"))
+			request := Must(http.NewRequest("GET", "http://"+status+"/metrics", nil))
+			request.Header.Set("Accept-Encoding", "identity") // a compressor is a megabyte in a pool
+			response := Must(http.DefaultClient.Do(request))
 			defer response.Body.Close()
 			return Must(strconv.ParseFloat(string(regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindSubmatch(Must(io.ReadAll(response.Body)))[1]), 64))
 		}
@@ -132,14 +135,22 @@ func TestSoak(t *testing.T) {
 		}
 		running.Wait()
 	}
-	// What is live shows in the collector's goal, once that has run under load.
+	// What is live shows in the collector's goal, once that has run at rest and emptied the pools.
+	// It is our requests that make it run. A look at the files takes a descriptor for a moment.
 	snapshot := func() (all []float64) {
 		load(time.Now().Add(time.Second))
 		for _, measure := range []func(string) float64{farMeasure, nearMeasure} {
 			for measure("hybridtls_connections_open") > 0 {
 				time.Sleep(10 * time.Millisecond)
 			}
-			all = append(all, measure("process_open_fds"), measure("go_memstats_next_gc_bytes"))
+			const collections = "go_gc_duration_seconds_count"
+			descriptors, goal := math.Inf(1), math.Inf(1)
+			for first, now := measure(collections), 0.0; now < first+4; now = measure(collections) {
+				if now >= first+2 {
+					descriptors, goal = min(descriptors, measure("process_open_fds")), min(goal, measure("go_memstats_next_gc_bytes"))
+				}
+			}
+			all = append(all, descriptors, goal)
 		}
 		return all
 	}
@@ -158,7 +169,6 @@ func TestSoak(t *testing.T) {
 	stalled.Unlock()
 	finishTalking(t, open)
 	renew()
-	snapshot()
 	after := snapshot()
 	t.Logf("%d connections; descriptors and memory went from %.0f to %.0f; %v lines dropped", carried.Load(), before, after, farMeasure("hybridtls_log_lines_dropped_total"))
 	const slack = 4 << 20
