@@ -14,8 +14,10 @@ import (
 // memory. The figure that a parent gets from wait4 includes the parent's own.
 const peakVariable = "HYBRIDTLS_TEST_PEAK"
 
+// strace counts the calls of the first thread, and only init is sure to run on that.
+func init() { runtime.LockOSThread() }
+
 func mainWithPeak() {
-	runtime.LockOSThread() // strace counts the calls of one thread
 	name := os.Getenv(peakVariable)
 	if name == "" {
 		main()
