@@ -19,11 +19,11 @@ import (
 
 var room = "build\t-tags=" + strings.Repeat("x", 300)
 
-// sleeper builds a program that waits for the end of its input, under some go line.
+// sleeper builds a program that prints a byte and waits for the end of its input, under some go line.
 func sleeper(t testing.TB, goLine string) []byte {
 	dir := t.TempDir()
 	PutFile(filepath.Join(dir, "go.mod"), "module sleeper\ngo "+goLine)
-	PutFile(filepath.Join(dir, "main.go"), `package main; import "os"; func main() { os.Stdin.Read([]byte{0}) }`)
+	PutFile(filepath.Join(dir, "main.go"), `package main; import "os"; func main() { os.Stdout.Write([]byte{0}); os.Stdin.Read([]byte{0}) }`)
 	testenv.Go(t, dir, "build", "-o", "sleeper", "-tags", strings.Repeat("x", 300))
 	return Must(os.ReadFile(filepath.Join(dir, "sleeper")))
 }
@@ -108,9 +108,10 @@ func TestProcesses(t *testing.T) {
 		words := strings.Fields(command)
 		cmd := exec.Command(filepath.Join(dir, words[0]))
 		cmd.Dir, cmd.Env = dir, append(words[1:], "TOKEN=secret")
-		stdin := Must(cmd.StdinPipe())
+		stdin, stdout := Must(cmd.StdinPipe()), Must(cmd.StdoutPipe())
 		Succeed(cmd.Start())
 		t.Cleanup(func() { stdin.Close(); cmd.Wait() })
+		Must(stdout.Read([]byte{0})) // Start can return before /proc shows the environment
 		wants[cmd.Process.Pid] = want
 	}
 	for p := range Processes() {
