@@ -59,6 +59,9 @@ func TestChromiumUnderAPrivateMLDSARoot(t *testing.T) {
 
 const hiddenName = "hidden.example"
 
+// Without this flag, Chromium goes on without an ECH config that comes a moment after the address.
+const awaitECHConfig = "--enable-features=UseDnsHttpsSvcb:UseDnsHttpsSvcbEnforceSecureResponse/true"
+
 // The DNS still has the config of a key that the server has lost.
 func TestChromiumHidesTheNameAfterAChangeOfECHKeys(t *testing.T) {
 	p := newPKI(t, sig.ECDSAP256())
@@ -78,7 +81,7 @@ func TestChromiumHidesTheNameAfterAChangeOfECHKeys(t *testing.T) {
 				"--cert", p.file(hiddenName+".pem"), "--key", p.file(hiddenName+".key"),
 				"--cert", p.file(testpki.PublicName+".pem"), "--key", p.file(testpki.PublicName+".key"))
 			port, seen := tap(t, addr)
-			page := output(t, withPolicy(t, chromium(t, fmt.Sprintf("https://%s:%d", hiddenName, port)), policy))
+			page := output(t, withPolicy(t, chromium(t, fmt.Sprintf("https://%s:%d", hiddenName, port), awaitECHConfig), policy))
 			WantText(t, page, "<td>"+hiddenName)
 			WantEqual(t, "ECH is accepted", strings.Contains(page, "<th>encrypted hello</th><td>x25519"), hides)
 			WantEqual(t, "the public name is shown", strings.Contains(seen(), testpki.PublicName), true)
