@@ -73,6 +73,14 @@ func (k *pairKey) Decapsulate(ciphertext []byte) ([]byte, error) {
 	return slices.Concat(key1, key2), nil
 }
 
+func (k *pairKey) Erase() {
+	for _, part := range []PrivateKey{k.first, k.second} {
+		if key, ok := part.(interface{ Erase() }); ok {
+			key.Erase()
+		}
+	}
+}
+
 func sizeError(what string, got []byte, want int) error {
 	return fmt.Errorf("hybrid: %s is %d bytes, want %d", what, len(got), want)
 }

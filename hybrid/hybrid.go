@@ -44,7 +44,8 @@ type RefusalExplainer interface {
 	ExplainRefusal() string
 }
 
-// A PrivateKey is one ephemeral key of a [KEM]. TLS decapsulates with it at most once.
+// A PrivateKey is one ephemeral key of a [KEM]. TLS decapsulates with it at most once,
+// and then calls its method Erase() if it has one.
 type PrivateKey interface {
 	// PublicKey returns the encoded public key, which the caller must not change.
 	PublicKey() []byte

@@ -153,6 +153,30 @@ func TestKeysAreFresh(t *testing.T) {
 	}
 }
 
+// An erasable is a KEM and its one key, which notes whether it has been erased.
+type erasable struct {
+	hybrid.KEM
+	hybrid.PrivateKey
+	erased bool
+}
+
+func (e *erasable) Erase() { e.erased = true }
+
+func (e *erasable) GenerateKey() (_ hybrid.PrivateKey, err error) {
+	e.PrivateKey, err = e.KEM.GenerateKey()
+	return e, err
+}
+
+func TestKeyIsErasedAfterItsUse(t *testing.T) {
+	part := &erasable{KEM: mlkem.MLKEM768().KEM}
+	groups := tlsext.WithGroups(hybrid.Group{ID: 0xFE05, Name: "erasable", KEM: hybrid.Combine(classical.X25519().KEM, part)})
+	client, server := sides(ecdsaPKI())
+	client.with(groups)
+	server.with(groups)
+	connect(t, client, server)
+	WantEqual(t, "erased", part.erased, true)
+}
+
 // A chopper sends the first record written through it in another shape.
 type chopper struct {
 	net.Conn

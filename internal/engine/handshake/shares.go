@@ -127,6 +127,9 @@ func (s *keyShare) decapsulate(ciphertext []byte) ([]byte, error) {
 	if want := s.group.KEM.CiphertextSize(); len(ciphertext) != want {
 		return nil, alert.Errorf(alert.IllegalParameter, "invalid server key share for %s: %d bytes, want %d", s.group.Name, len(ciphertext), want)
 	}
+	if key, ok := s.key.(interface{ Erase() }); ok {
+		defer key.Erase()
+	}
 	sharedKey, err := s.key.Decapsulate(ciphertext)
 	if err != nil {
 		return nil, alert.Errorf(alert.IllegalParameter, "invalid server key share for %s: %w", s.group.Name, err)

@@ -9,6 +9,7 @@ import (
 	"crypto/sha3"
 	"crypto/subtle"
 	"fmt"
+	"sync"
 
 	"github.com/hybridtls/hybridtls/hybrid"
 )
@@ -37,11 +38,28 @@ type privateKey struct {
 	encryptionKey
 	secret []poly
 	z      [32]byte
+	memory *[]poly // of all those polynomials, or nil once the key is erased
 }
 
+// spareMemory has what erased keys have left, by k. It is zero when idle.
+var spareMemory [maxK + 1]sync.Pool
+
 func (s *Scheme) newPrivateKey(z []byte) *privateKey {
-	polys := make([]poly, s.k*(s.k+2))
-	return &privateKey{scheme: s, secret: polys[:s.k], encryptionKey: encryptionKey{polys[2*s.k:], polys[s.k : 2*s.k]}, z: [32]byte(z)}
+	memory, ok := spareMemory[s.k].Get().(*[]poly)
+	if !ok {
+		memory = new(make([]poly, s.k*(s.k+2)))
+	}
+	polys := *memory
+	return &privateKey{scheme: s, secret: polys[:s.k], encryptionKey: encryptionKey{polys[2*s.k:], polys[s.k : 2*s.k]}, z: [32]byte(z), memory: memory}
+}
+
+// Erase ends the key's use, and leaves its memory to the next key.
+func (k *privateKey) Erase() {
+	if memory := k.memory; memory != nil {
+		*k = privateKey{scheme: k.scheme, ek: k.ek}
+		clear(*memory)
+		spareMemory[k.scheme.k].Put(memory)
+	}
 }
 
 // GenerateKey is ML-KEM.KeyGen (Algorithm 19).
@@ -102,6 +120,9 @@ func (k *privateKey) Decapsulate(c []byte) ([]byte, error) {
 	s := k.scheme
 	if len(c) != s.CiphertextSize() {
 		return nil, fmt.Errorf("mlkem: %s ciphertext is %d bytes, want %d", s.name, len(c), s.CiphertextSize())
+	}
+	if k.memory == nil {
+		return nil, fmt.Errorf("mlkem: this %s key has already served a handshake", s.name)
 	}
 	w := newWorkspace()
 	defer w.release()

@@ -18,6 +18,7 @@ import (
 	"github.com/cloudflare/circl/kem/mlkem/mlkem512"
 	"github.com/cloudflare/circl/kem/mlkem/mlkem768"
 
+	"github.com/hybridtls/hybridtls/hybrid"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/timing"
 )
@@ -42,6 +43,21 @@ func (s *Scheme) parseExpanded(dk []byte) *privateKey {
 	w.decodeVector(key.t, key.ek)
 	w.sponges.run(s.sampleMatrix(w, nil, key.transposed, key.ek[encodedSize*s.k:]))
 	return key
+}
+
+func TestErase(t *testing.T) {
+	for s := range oracles {
+		key := s.deriveKey(RandomBytes(32), RandomBytes(32))
+		memory := *key.memory
+		key.Erase()
+		key.Erase() // which must not hand the memory out twice
+		WantEqual(t, "a secret is left", key.z != [32]byte{} || slices.ContainsFunc(memory, func(f poly) bool { return f != poly{} }), false)
+		WantError(t, ErrorOf(key.Decapsulate(make([]byte, s.CiphertextSize()))), "already served")
+		for _, next := range []hybrid.PrivateKey{Must(s.GenerateKey()), Must(s.GenerateKey())} {
+			shared, c, _ := s.Encapsulate(next.PublicKey())
+			WantEqual(t, "a later key works", bytes.Equal(Must(next.Decapsulate(c)), shared), true)
+		}
+	}
 }
 
 // There are enough rounds to meet entries of Â that need a fourth block of SHAKE128.
