@@ -185,9 +185,7 @@ func TestCPUTimeGoesToItsSide(t *testing.T) {
 		}
 		return nil
 	})[0]
-	if err := s.configure(); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(s.configure())
 	if c := Must(s.measureCost(t.Context())); c.server < 100*ms || c.client >= c.server || c.perSecond > 10 {
 		t.Errorf("a server that computes for 100ms gives %+v", c)
 	}

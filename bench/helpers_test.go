@@ -60,8 +60,6 @@ func ownGroup(before func() error) []hybrid.Group {
 func localSetup(t *testing.T, transport Transport, c *Certificate) *setup {
 	t.Helper()
 	s := &setup{Case: Case{Transport: transport, Mode: Full}, group: mlkem, cert: c}
-	if err := s.configure(); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(s.configure())
 	return s
 }

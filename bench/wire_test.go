@@ -22,9 +22,7 @@ func TestTCPBytesMatchTheWire(t *testing.T) {
 	cert := Must(GenerateCertificate(sig.Ed25519())) // whose signatures have one size
 	for _, mode := range []Mode{Full, Mutual} {
 		s := &setup{Case: Case{Transport: TCP, Mode: mode}, group: mlkem, cert: padded(cert, 20_000)}
-		if err := s.configure(); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(s.configure())
 		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 		defer listener.Close()
 		near, far := net.Pipe()

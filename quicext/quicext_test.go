@@ -81,9 +81,7 @@ func TestCallbacksSeeTheSameAsUnderStock(t *testing.T) {
 			return &ecdsaPKI().Client, nil
 		}
 		server := &tls.Config{GetConfigForClient: func(h *tls.ClientHelloInfo) (*tls.Config, error) { hello(h); return inner, nil }}
-		if _, _, err := try(t, wrap(client), wrap(server)); err != nil {
-			t.Fatal(err)
-		}
+		connect(t, wrap(client), wrap(server))
 		return onClient.String() + onServer.String()
 	}
 	stock := observe(func(c *tls.Config) *tls.Config { return c })
@@ -119,9 +117,7 @@ func TestTicketThatFailsIsForgotten(t *testing.T) {
 	cache := newCache()
 	client.ClientSessionCache = cache
 	client = ext(client)
-	if _, _, err := try(t, client, ext(server)); err != nil {
-		t.Fatal(err)
-	}
+	connect(t, client, ext(server))
 	cache.wait(t)
 	server.UnwrapSession = func([]byte, tls.ConnectionState) (*tls.SessionState, error) {
 		return nil, errors.New("the session store is down")
@@ -136,18 +132,14 @@ func TestPolicyAndObserver(t *testing.T) {
 	reports := make(chan tlsext.Report, 4)
 	watch, require := tlsext.WithObserver(func(r tlsext.Report) { reports <- r }), tlsext.WithPolicy(tlsext.RequireKeyExchange)
 	client, server := configs(bestPKI())
-	if _, _, err := try(t, ext(client, require), ext(server, require, watch)); err != nil {
-		t.Fatal(err)
-	}
+	connect(t, ext(client, require), ext(server, require, watch))
 	r := <-reports
 	WantEqual(t, "report", [3]string{r.Transport, r.Role, r.Group}, [3]string{"quic", "server", "X25519MLKEM768"})
 	WantEqual(t, "post-quantum authentication", r.PostQuantumAuthentication, quicext.Hooked())
 	WantEqual(t, "has the address", r.RemoteAddr != "", quicext.Hooked())
 
 	client.CurvePreferences = []tls.CurveID{tls.X25519}
-	if _, _, err := try(t, ext(client, watch), ext(server)); err != nil {
-		t.Fatal(err)
-	}
+	connect(t, ext(client, watch), ext(server))
 	WantEqual(t, "reason", (<-reports).WhyClassical, report.ConfigNoHybrid)
 	_, err := quicext.Config(client, require)
 	WantEqual(t, "refused when configured", errors.Is(err, tlsext.ErrPolicy), true)

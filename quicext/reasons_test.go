@@ -127,9 +127,7 @@ func TestReportsNameTheTransport(t *testing.T) {
 	watch, reports := observer()
 	client, server := configs(ecdsaPKI())
 	client, server = Must(quicext.ClientConfig(client, watch)), Must(quicext.ServerConfig(server, watch))
-	if _, _, err := try(t, client, server); err != nil {
-		t.Fatal(err)
-	}
+	connect(t, client, server)
 	for _, r := range []tlsext.Report{<-reports, <-reports} {
 		WantEqual(t, "transport and verdict of the "+r.Role, r.Transport == "quic" && r.PostQuantumKeyExchange, true)
 	}

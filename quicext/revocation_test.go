@@ -57,9 +57,7 @@ func TestRenewedClientGetsIn(t *testing.T) {
 	server.ClientAuth = tls.RequireAndVerifyClientCert
 	server = Must(quicext.ServerConfig(server, lists))
 	client.ClientSessionCache, client.Certificates = cache, []tls.Certificate{h.Client}
-	if _, _, err := try(t, client, server); err != nil {
-		t.Fatal(err)
-	}
+	connect(t, client, server)
 	cache.wait(t)
 	revoke(h.Client.Leaf)
 	client = client.Clone()

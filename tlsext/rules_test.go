@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +17,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/internal/environment"
 	"github.com/hybridtls/hybridtls/internal/journal"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/rules"
 	"github.com/hybridtls/hybridtls/internal/stdtls/handover"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
@@ -43,7 +42,7 @@ func withRules(t testing.TB, text string) *folder {
 	t.Cleanup(func() { os.RemoveAll(f.dir) }) // which may meet the last write of the metrics, as t.TempDir must not
 	for name, h := range map[string]*pki.Hierarchy{"old": ecdsaPKI(), "new": falconPKI()} {
 		f.write(name+".pem", string(pki.EncodeCertificates(h.Root.Leaf.Raw)))
-		f.writeLists(name+".crl", lists(h))
+		f.write(name+".crl", string(format.EncodeCRLs(lists(h)...)))
 		f.writePair(name+"-server.pem", h.Server)
 		f.writePair(name+"-client.pem", h.Client)
 	}
@@ -66,14 +65,6 @@ func (f *folder) read(name string) string {
 
 func (f *folder) writePair(name string, pair tls.Certificate) {
 	f.write(name, string(pki.EncodeCertificates(pair.Certificate...))+string(Must(pki.Builtin().EncodePrivateKey(pair.PrivateKey.(crypto.Signer), nil))))
-}
-
-func (f *folder) writeLists(name string, lists []*x509.RevocationList) {
-	var text []byte
-	for _, list := range lists {
-		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list.Raw})...)
-	}
-	f.write(name, string(text))
 }
 
 func TestRulesChooseThePolicyOnEveryPath(t *testing.T) {
@@ -205,7 +196,7 @@ func TestListsOfARule(t *testing.T) {
 				connect(t, client, server)
 				wantResumed(t, client, server, true)
 				revoking := lists(ecdsaPKI(), client.Certificates[0].Leaf, server.Certificates[0].Leaf)
-				f.writeLists("old.crl", revoking)
+				f.write("old.crl", string(format.EncodeCRLs(revoking...)))
 				f.book.Reload()
 				c, s := try(t, client, server)
 				WantEqual(t, "revoked", errors.As(errors.Join(c.err, s.err), new(pki.RevokedError)), true)
@@ -312,7 +303,7 @@ func TestRetryConfigsAreHeldToTheRule(t *testing.T) {
 		`policy = "require-all";[[rule]];policy = "prefer";hosts = ["` + testpki.PublicName + `"]`: false,
 	} {
 		f := withRules(t, text)
-		f.writeLists("old.crl", lists(h, public.Leaf))
+		f.write("old.crl", string(format.EncodeCRLs(lists(h, public.Leaf)...)))
 		f.book.Reload()
 		for _, std := range []bool{false, true} {
 			client, server := sides(h)
@@ -333,7 +324,7 @@ func TestRetryConfigsAreHeldToTheRule(t *testing.T) {
 func TestReplacedListIsRecorded(t *testing.T) {
 	f := withRules(t, `report = "log";[[rule]];crls = ["old.crl"]`)
 	f.book.Reload()
-	f.writeLists("old.crl", lists(ecdsaPKI(), ecdsaPKI().Client.Leaf))
+	f.write("old.crl", string(format.EncodeCRLs(lists(ecdsaPKI(), ecdsaPKI().Client.Leaf)...)))
 	f.book.Reload()
 	journal.Flush()
 	WantEqual(t, "records of it", len(regexp.MustCompile(`"event":"reload".*"files":\[".*old.crl"\]`).FindAllString(f.read("log"), -1)), 1)

@@ -36,9 +36,7 @@ func output(t *testing.T, format func(io.Writer, *bench.Results) error) string {
 		r.Group, r.Certificate, r.Network.Name, r.FailureCauses = hostile+r.Group, hostile, hostile, map[string]int{hostile: 1}
 	}
 	var text strings.Builder
-	if err := format(&text, results); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(format(&text, results))
 	return text.String()
 }
 
@@ -101,9 +99,7 @@ func TestOneNetworkGivesLabelledBars(t *testing.T) {
 			results.Rows = append(results.Rows, bench.Row{Network: &bench.Network{RTT: rtt}, Latency: bench.Latency{P50: 41.7 + float64(i)}})
 		}
 		var text strings.Builder
-		if err := render.HTML(&text, &results); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(render.HTML(&text, &results))
 		return text.String()
 	}
 	const label, axis = ">41.7</text>", ">round-trip time (ms)</text>"

@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -167,7 +166,7 @@ func writeList(cmd *cobra.Command, path string, list *x509.RevocationList, der b
 	file := outfile.File{Path: path, Content: list.Raw, Kind: outfile.List,
 		About: fmt.Sprintf("revocation list number %v, %d revoked, until %s", list.Number, len(list.RevokedCertificateEntries), until(list.NextUpdate))}
 	if !der {
-		file.Content = pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: list.Raw})
+		file.Content = format.EncodeCRLs(list)
 	}
 	if len(file.Content) > format.MaxFileSize {
 		return fmt.Errorf("%s would take %d bytes, over the limit of %d", path, len(file.Content), format.MaxFileSize)

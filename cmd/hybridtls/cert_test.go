@@ -31,9 +31,7 @@ func TestCertEscapesNames(t *testing.T) {
 		DNSNames: []string{"a\x1b[2J\nforged"},
 		NotAfter: time.Now().Add(time.Hour),
 	}, sig.Ed25519(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	Succeed(err)
 	file := TempFile(t, "file", pair.Leaf.Raw)
 	for _, args := range [][]string{
 		{"cert", "show", file},

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"crypto"
 	"crypto/x509"
-	"encoding/pem"
 	"io"
 	"math"
 	"net"
@@ -24,6 +23,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testenv"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
@@ -85,7 +85,7 @@ func TestSoak(t *testing.T) {
 			leaf := testpki.Leaf("localhost", scheme, ca, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(hour) })
 			replace(name, append(pki.EncodeCertificates(leaf.Leaf.Raw), Must(pki.Builtin().EncodePrivateKey(leaf.PrivateKey.(crypto.Signer), nil))...))
 		}
-		replace("trust", append(pki.EncodeCertificates(ca.Leaf.Raw), pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: testpki.CRL(ca, hour).Raw})...))
+		replace("trust", append(pki.EncodeCertificates(ca.Leaf.Raw), format.EncodeCRLs(testpki.CRL(ca, hour))...))
 	}
 	renew()
 	var stalled sync.RWMutex

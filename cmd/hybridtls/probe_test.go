@@ -95,9 +95,7 @@ func TestInterruptKeepsTheFinishedHosts(t *testing.T) {
 func TestClosedPipeKeepsTheFiles(t *testing.T) {
 	_, addr := listen(t, "serve")
 	reader, writer, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	Succeed(err)
 	defer writer.Close()
 	reader.Close()
 	file := filepath.Join(t.TempDir(), "audit.csv")

@@ -4,7 +4,6 @@ import (
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"math/big"
 	"os"
@@ -39,7 +38,7 @@ func rootWithList(t *testing.T, dir string, until time.Time, leaves ...string) s
 			x509.RevocationListEntry{SerialNumber: leaf.SerialNumber, RevocationTime: template.ThisUpdate})
 	}
 	crl := Must(pki.Builtin().CreateCRL(template, root.Leaf, root.PrivateKey.(crypto.Signer)))
-	bundle := append(pki.EncodeCertificates(root.Leaf.Raw), pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
+	bundle := append(pki.EncodeCertificates(root.Leaf.Raw), format.EncodeCRLs(crl)...)
 	PutFile(in("bundle.pem"), bundle)
 	return in("bundle.pem")
 }

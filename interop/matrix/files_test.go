@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/interop/matrix/internal/trial"
 	"github.com/hybridtls/hybridtls/pki"
@@ -129,7 +130,7 @@ func (r *rendering) list(ca, signer *subject) []byte {
 			t.RevokedCertificateEntries = append(t.RevokedCertificateEntries, x509.RevocationListEntry{SerialNumber: r.encoded[c].SerialNumber, RevocationTime: t.ThisUpdate})
 		}
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: Must(pki.Builtin().CreateCRL(t, r.identity(signer), r.key(signer))).Raw})
+	return format.EncodeCRLs(Must(pki.Builtin().CreateCRL(t, r.identity(signer), r.key(signer))))
 }
 
 func (p *plan) isListed(c *certificate) bool {

@@ -68,9 +68,7 @@ func reproduce(t *testing.T, s *Scheme, seed []byte) [4][]byte {
 	random := testenv.NewDRBG(seed)
 	key := Must(s.generateKey(random.Bytes))
 	secret, ciphertext, err := s.encapsulate(key.PublicKey(), random.Bytes(s.secretSize))
-	if err != nil {
-		t.Fatal(err)
-	}
+	Succeed(err)
 	if got := Must(key.Decapsulate(ciphertext)); !bytes.Equal(got, secret) {
 		t.Errorf("seed %x: decapsulated %x, want %x", seed, got, secret)
 	}

@@ -12,13 +12,6 @@ import (
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
-func wantError(t *testing.T, what string, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Errorf("%s: got %v, want an error with %q", what, err, words)
-	}
-}
-
 func seal(s *Scheme, key *PrivateKey) (secret, ciphertext []byte) {
 	secret, ciphertext, err := s.encapsulate(key.PublicKey(), make([]byte, s.secretSize))
 	if err != nil {
@@ -56,11 +49,11 @@ func TestLengths(t *testing.T) {
 		key := firstKey(s)
 		for _, off := range []int{-1, 1} {
 			_, _, err := s.Encapsulate(make([]byte, s.PublicKeySize()+off))
-			wantError(t, "public key", err, fmt.Sprint("want ", s.PublicKeySize()))
+			WantError(t, err, fmt.Sprint("want ", s.PublicKeySize()))
 			_, err = key.Decapsulate(make([]byte, s.CiphertextSize()+off))
-			wantError(t, "ciphertext", err, fmt.Sprint("want ", s.CiphertextSize()))
+			WantError(t, err, fmt.Sprint("want ", s.CiphertextSize()))
 			_, err = s.NewPrivateKey(make([]byte, len(key.Bytes())+off))
-			wantError(t, "private key", err, fmt.Sprint("want ", len(key.Bytes())))
+			WantError(t, err, fmt.Sprint("want ", len(key.Bytes())))
 		}
 	})
 }
@@ -103,7 +96,7 @@ func TestMalformedPublicKeys(t *testing.T) {
 			public := key.PublicKey()
 			c.alter(public)
 			_, _, err := s.Encapsulate(public)
-			wantError(t, c.name, err, c.want)
+			WantError(t, err, c.want)
 		}
 	})
 }
@@ -135,7 +128,7 @@ func TestFlippedBits(t *testing.T) {
 
 			bit = 8*s.secretSize + pick(8*(len(private)-s.secretSize))
 			_, err := s.NewPrivateKey(Flipped(private, bit))
-			wantError(t, fmt.Sprintf("bit %d of the private key", bit), err, "invalid")
+			WantError(t, err, "invalid")
 		}
 
 		// The first part of a private key shows only in rejections.
@@ -151,7 +144,7 @@ func TestOnlyCompressedKeysAreSpent(t *testing.T) {
 		key := firstKey(s)
 		secret, ciphertext := seal(s, key)
 		_, err := key.Decapsulate(nil)
-		wantError(t, "no ciphertext", err, "0 bytes") // and it does not count
+		WantError(t, err, "0 bytes") // and it does not count
 		var successes atomic.Int32
 		var group sync.WaitGroup
 		for range 4 {
@@ -159,7 +152,7 @@ func TestOnlyCompressedKeysAreSpent(t *testing.T) {
 				if got, err := key.Decapsulate(ciphertext); bytes.Equal(got, secret) {
 					successes.Add(1)
 				} else {
-					wantError(t, "a later use", err, "only once")
+					WantError(t, err, "only once")
 				}
 			})
 		}

@@ -97,9 +97,7 @@ func TestGroups(t *testing.T) {
 func TestCurveComesFirst(t *testing.T) {
 	curve, kem := Must(classical.X448().KEM.GenerateKey()), Must(sike.P610().GenerateKey())
 	secret, ciphertext, err := x448sike.X448SIKEp610().KEM.Encapsulate(slices.Concat(curve.PublicKey(), kem.PublicKey()))
-	if err != nil {
-		t.Fatal(err)
-	}
+	Succeed(err)
 	if !slices.Equal(secret, slices.Concat(Must(curve.Decapsulate(ciphertext[:56])), Must(kem.Decapsulate(ciphertext[56:])))) {
 		t.Error("the secret is not that of X448 followed by that of SIKE")
 	}

@@ -48,9 +48,7 @@ func audit() render.Audit {
 func write(t *testing.T, format func(io.Writer, render.Audit) error, audit render.Audit) string {
 	t.Helper()
 	var out strings.Builder
-	if err := format(&out, audit); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(format(&out, audit))
 	if strings.Contains(out.String(), "\u202e") {
 		t.Error("a server can reverse the text")
 	}

@@ -17,9 +17,7 @@ func BenchmarkFalcon(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := op(); err != nil {
-					b.Fatal(err)
-				}
+				Succeed(op())
 			}
 		})
 	}

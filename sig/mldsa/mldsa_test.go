@@ -34,9 +34,7 @@ func TestVerifiesWithAnOverwrittenKey(t *testing.T) {
 	var earlier []byte
 	for range 2 {
 		key := Must(scheme44.GenerateKey())
-		if err := public.UnmarshalBinary(Must(scheme44.MarshalPublicKey(key.Public()))); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(public.UnmarshalBinary(Must(scheme44.MarshalPublicKey(key.Public()))))
 		if scheme44.Verify(&public, nil, earlier) == nil {
 			t.Error("took a signature of the key that was overwritten")
 		}

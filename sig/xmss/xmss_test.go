@@ -96,9 +96,7 @@ func TestOnlyTheHolderOfTheStateSigns(t *testing.T) {
 	s, k := Named(quick), testKey(quick)
 	parse := func(store sig.StateStore) sig.StatefulKey {
 		parsed := Must(s.ParsePrivateKey(Must(s.MarshalPrivateKey(k)))).(sig.StatefulKey)
-		if err := parsed.UseStore(store); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(parsed.UseStore(store))
 		return parsed
 	}
 	WantError(t, ErrorOf(s.Sign(parse(nil), nil)), "no record")

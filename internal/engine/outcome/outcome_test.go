@@ -25,9 +25,7 @@ func TestReportsCostNothingUnlessAskedFor(t *testing.T) {
 			*o = Outcome{Endpoint: e, Runner: record}
 			record.Facts = facts.Handshake{Version: tls.VersionTLS13, Group: tls.X25519MLKEM768, Offer: facts.NewOffer(groups, nil, options)}
 			record.Facts.Messages.Add(message, true)
-			if err := o.Finish(identity.Confirm(s, record.Facts.ForJudge(s)).Err); err != nil {
-				t.Fatal(err)
-			}
+			Succeed(o.Finish(identity.Confirm(s, record.Facts.ForJudge(s)).Err))
 		})
 	}
 	if n := allocations(&settings.Options{Policy: judge.RequireKeyExchange}); n != 0 {

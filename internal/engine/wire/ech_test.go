@@ -9,13 +9,12 @@ import (
 	"testing"
 
 	"github.com/hybridtls/hybridtls/internal/engine/alert"
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func parsedHello(t testing.TB, h ClientHello) (m Message, parsed *ClientHello) {
 	m, parsed = h.Append(new(Builder)), new(ClientHello)
-	if err := parsed.Parse(m); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(parsed.Parse(m))
 	return m, parsed
 }
 

@@ -52,9 +52,7 @@ func BenchmarkCostOfTrustSettings(b *testing.B) {
 			bundle = append(bundle, AsPEM("TRUSTED CERTIFICATE", NewCA(fmt.Sprint(i), sig.Ed25519(), nil).Leaf.Raw, TrustSettings(format.OIDServerAuth, ""))...)
 		}
 		return func() {
-			if err := Algorithms.AppendCertsFromPEM(x509.NewCertPool(), bundle); err != nil {
-				b.Fatal(err)
-			}
+			Succeed(Algorithms.AppendCertsFromPEM(x509.NewCertPool(), bundle))
 		}
 	})
 }

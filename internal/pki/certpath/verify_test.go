@@ -210,9 +210,7 @@ func TestPlainRootNamesRemedy(t *testing.T) {
 	fromPEM.AppendCertsFromPEM(Read("falcon512/root.pem"))
 	fromParsed.AddCert(CertsIn("falcon512/root.pem")[0])
 	for _, pool := range []*x509.CertPool{fromPEM, fromParsed} {
-		if err := Algorithms.AppendCertsFromPEM(pool, Read("falcon512/root.pem")); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(Algorithms.AppendCertsFromPEM(pool, Read("falcon512/root.pem")))
 		WantError(t, ErrorOf(Algorithms.Verify(certs[0], certpath.VerifyOptions{Roots: pool, Intermediates: certs[1:]})), "unknown authority", "pki.AppendCertsFromPEM")
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"math/big"
@@ -161,7 +160,7 @@ func TestCRLIssuerSpelledOtherwise(t *testing.T) {
 			opts := certpath.VerifyOptions{Roots: PoolOf(root.Leaf), Intermediates: []*x509.Certificate{ca.Leaf}, CRLs: Lists{ListBy(root), ListBy(ca), crl}}
 			WantVerdict(t, ErrorOf(Algorithms.Verify(leaf, opts)), c.want)
 
-			chain := append(format.EncodeCertificates(pair.Certificate...), pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
+			chain := append(format.EncodeCertificates(pair.Certificate...), format.EncodeCRLs(crl)...)
 			WantVerdict(t, ErrorOf(Algorithms.KeyPair(chain, Must(Algorithms.EncodePrivateKey(SignerOf(&pair), nil)), nil)), c.want)
 		})
 	}
@@ -229,7 +228,7 @@ func TestCheckCRLs(t *testing.T) {
 
 func TestCRLInsideOtherFiles(t *testing.T) {
 	h := NewChains(sig.Ed25519())
-	list := pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: ListBy(h.Intermediate, Naming(h.Server.Leaf)).Raw})
+	list := format.EncodeCRLs(ListBy(h.Intermediate, Naming(h.Server.Leaf)))
 	bundle := slices.Concat(format.EncodeCertificates(h.Root.Leaf.Raw), list)
 	name, pool := TempFile(t, "bundle.pem", bundle), x509.NewCertPool()
 	WantError(t, ErrorOf(Algorithms.LoadPool(name)), "bundle.pem", "revocation list", "LoadTrust")

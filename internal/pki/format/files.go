@@ -230,14 +230,20 @@ func (f *File) AnyCRLs() ([]*x509.RevocationList, error) {
 	return f.CRLs()
 }
 
-// EncodeCertificates returns DER certificates, such as the chain of a
-// tls.Certificate, as PEM.
-func EncodeCertificates(chain ...[]byte) []byte {
-	var out []byte
+// EncodeCertificates returns DER certificates, such as the chain of a tls.Certificate, as PEM.
+func EncodeCertificates(chain ...[]byte) (text []byte) {
 	for _, der := range chain {
-		out = append(out, pem.EncodeToMemory(&pem.Block{Type: labelCertificate, Bytes: der})...)
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: labelCertificate, Bytes: der})...)
 	}
-	return out
+	return text
+}
+
+// EncodeCRLs returns revocation lists as PEM.
+func EncodeCRLs(lists ...*x509.RevocationList) (text []byte) {
+	for _, list := range lists {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: labelCRL, Bytes: list.Raw})...)
+	}
+	return text
 }
 
 // OnlyCertificates returns the file without its other blocks, which may be large.

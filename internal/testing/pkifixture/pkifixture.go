@@ -153,11 +153,7 @@ func CRLTemplate(revoked ...*x509.Certificate) *x509.RevocationList {
 
 // NewCA returns a CA of that name, which is a root if parent is nil.
 func NewCA(name string, scheme sig.Scheme, parent *tls.Certificate) *tls.Certificate {
-	return new(must.Must(Algorithms.Issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true,
-		KeyUsage:  x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-	}, scheme, parent)))
+	return new(must.Must(Algorithms.Issue(ca.CATemplate(name, 24*time.Hour), scheme, parent)))
 }
 
 func NewLeaf(scheme sig.Scheme, issuer *tls.Certificate) *x509.Certificate {

@@ -25,28 +25,19 @@ var (
 	Falcon = sync.OnceValue(func() *ca.Hierarchy { return pkifixture.NewChains(falcon.Falcon512()) })
 )
 
-func template(name string) *x509.Certificate {
-	return &x509.Certificate{
-		SerialNumber: must.Must(rand.Int(rand.Reader, big.NewInt(1<<62))), Subject: pkix.Name{CommonName: name},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-	}
-}
 
-func caTemplate(name string) *x509.Certificate {
-	c := template(name)
-	c.IsCA, c.BasicConstraintsValid, c.KeyUsage = true, true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign
-	return c
-}
 
 // CA returns a CA under issuer, or a root if that is nil.
 func CA(name string, scheme sig.Scheme, issuer *tls.Certificate) *tls.Certificate {
-	return new(must.Must(ca.Builtin().Issue(caTemplate(name), scheme, issuer)))
+	return new(must.Must(ca.Builtin().Issue(ca.CATemplate(name, time.Hour), scheme, issuer)))
 }
 
 // Leaf returns a certificate for host that suits both roles, after the edits have had their way.
 func Leaf(host string, scheme sig.Scheme, issuer *tls.Certificate, edits ...func(*x509.Certificate)) tls.Certificate {
-	c := template(host)
-	c.DNSNames = []string{host}
+	c := &x509.Certificate{
+		SerialNumber: must.Must(rand.Int(rand.Reader, big.NewInt(1<<62))), Subject: pkix.Name{CommonName: host}, DNSNames: []string{host},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+	}
 	for _, edit := range edits {
 		edit(c)
 	}
@@ -82,7 +73,7 @@ type Fork struct {
 func NewFork(scheme, ofBad sig.Scheme) *Fork {
 	f := &Fork{Good: CA("good", scheme, nil), Bad: CA("bad", ofBad, nil)}
 	middle := CA("middle", scheme, f.Good)
-	crossed := must.Must(certpath.Builtin().CreateCertificate(caTemplate("middle"), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
+	crossed := must.Must(certpath.Builtin().CreateCertificate(ca.CATemplate("middle", time.Hour), f.Bad.Leaf, middle.Leaf.PublicKey, f.Bad.PrivateKey.(crypto.Signer)))
 	f.Leaf = Leaf("localhost", scheme, middle)
 	f.Leaf.Certificate = [][]byte{f.Leaf.Certificate[0], crossed.Raw, middle.Leaf.Raw}
 	f.Roots = Pool(f.Good, f.Bad)

@@ -5,14 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	. "github.com/hybridtls/hybridtls/internal/testing/must"
 )
 
 func TestPublishKeepsNewcomer(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	staged, err := stage(Public(path, "", []byte("ours")))
-	if err := cmp.Or(err, Replace(path, []byte("theirs"))); err != nil {
-		t.Fatal(err)
-	}
+	Succeed(cmp.Or(err, Replace(path, []byte("theirs"))))
 	defer staged.discard()
 	if err := staged.publish(false); err == nil {
 		t.Error("no error for a file that appeared after the check")

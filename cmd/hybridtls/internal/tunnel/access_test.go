@@ -197,9 +197,7 @@ func TestOddNamesCannotPassForOthers(t *testing.T) {
 	header := func(leaf *x509.Certificate, host string) *bytes.Buffer {
 		out, addr := new(bytes.Buffer), &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
 		state := &tls.ConnectionState{ServerName: host, PeerCertificates: []*x509.Certificate{leaf}}
-		if err := writeProxyHeader(out, addr, addr, state, report.Report{}, nil); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(writeProxyHeader(out, addr, addr, state, report.Report{}, nil))
 		return out
 	}
 	wildcard := Must(judge.ParseNames([]string{"*.prod.example"}))

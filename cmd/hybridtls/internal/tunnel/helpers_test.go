@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/hybridtls/hybridtls/cmd/hybridtls/internal/daemon"
 	"github.com/hybridtls/hybridtls/internal/judge"
+	"github.com/hybridtls/hybridtls/internal/pki/format"
 	"github.com/hybridtls/hybridtls/internal/reload"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/internal/testing/testpki"
@@ -97,11 +97,7 @@ func (n *node) awaitEmpty() {
 }
 
 func (n *node) writeTrust(ca *tls.Certificate, crls ...*x509.RevocationList) {
-	bundle := pki.EncodeCertificates(ca.Leaf.Raw)
-	for _, crl := range crls {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: crl.Raw})...)
-	}
-	PutFile(n.trust, bundle)
+	PutFile(n.trust, append(pki.EncodeCertificates(ca.Leaf.Raw), format.EncodeCRLs(crls...)...))
 }
 
 // setChain bypasses the loader, which would tidy up some of the chains that tests need.

@@ -121,9 +121,7 @@ func TestReloadResetsHTTPClients(t *testing.T) {
 	eachTransport(t, func(t *testing.T, overQUIC bool) {
 		r := newRig(t, overQUIC)
 		tcp := r.listen("127.0.0.1:0")
-		if err := r.far.ServeHTTP(tcp, r.udp, http.NotFoundHandler()); err != nil {
-			t.Fatal(err)
-		}
+		Succeed(r.far.ServeHTTP(tcp, r.udp, http.NotFoundHandler()))
 		client := r.leaf("client")
 		config := r.clientConfig(client)
 		config.NextProtos = []string{"h3", "http/1.1"}
