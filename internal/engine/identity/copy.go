@@ -6,6 +6,7 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
 	"math/big"
 	"net"
 	"net/url"
@@ -36,7 +37,8 @@ func cloneIn[S ~[]T, T any](room *[]T, list S) S {
 }
 
 // copyOf returns a certificate through which no field of cert can be changed. That
-// takes a tenth of the time of parsing it again. A key that has no exported field is shared.
+// takes a tenth of the time of parsing it again. A key that has no exported field
+// is shared, since what has been computed from it hangs on its address.
 func copyOf(cert *x509.Certificate) *x509.Certificate {
 	b := new(block)
 	c, extensions, attributes, texts, arcs, words := &b.cert, b.extensions[:], b.attributes[:], b.texts[:], b.arcs[:], b.words[:]
@@ -69,7 +71,7 @@ func copyOf(cert *x509.Certificate) *x509.Certificate {
 		}
 		name.Names = cloneIn(&attributes, name.Names)
 		for i, a := range name.Names {
-			name.Names[i].Type = cloneIn(&arcs, a.Type)
+			name.Names[i] = pkix.AttributeTypeAndValue{Type: cloneIn(&arcs, a.Type), Value: copyValue(a.Value)}
 		}
 	}
 	c.Extensions = cloneIn(&extensions, c.Extensions)
@@ -85,19 +87,38 @@ func copyOf(cert *x509.Certificate) *x509.Certificate {
 	case *rsa.PublicKey:
 		c.PublicKey = &rsa.PublicKey{N: number(&b.x, key.N), E: key.E}
 	default:
-		if v := reflect.ValueOf(key); v.Kind() == reflect.Slice { // as EdDSA's keys are
-			c.PublicKey = reflect.AppendSlice(reflect.Zero(v.Type()), v).Interface()
-		}
+		c.PublicKey = copyValue(key)
 	}
 	c.UnhandledCriticalExtensions = each(c.UnhandledCriticalExtensions, slices.Clone)
 	c.ExtKeyUsage, c.UnknownExtKeyUsage = slices.Clone(c.ExtKeyUsage), each(c.UnknownExtKeyUsage, slices.Clone)
 	c.PolicyIdentifiers = each(c.PolicyIdentifiers, slices.Clone)
 	c.Policies, c.PolicyMappings = slices.Clone(c.Policies), slices.Clone(c.PolicyMappings)
 	c.IPAddresses = each(c.IPAddresses, func(ip net.IP) net.IP { return inRaw(ip) })
-	c.URIs = each(c.URIs, func(uri *url.URL) *url.URL { return new(*uri) })
+	c.URIs = each(c.URIs, func(uri *url.URL) *url.URL {
+		if uri = new(*uri); uri.User != nil {
+			uri.User = new(*uri.User)
+		}
+		return uri
+	})
 	copyRange := func(r *net.IPNet) *net.IPNet { return &net.IPNet{IP: inRaw(r.IP), Mask: inRaw(r.Mask)} }
 	c.PermittedIPRanges, c.ExcludedIPRanges = each(c.PermittedIPRanges, copyRange), each(c.ExcludedIPRanges, copyRange)
 	return c
+}
+
+// copyValue takes a key, which for EdDSA is a slice, or an attribute, which from Go 1.27 need not be text.
+func copyValue(value any) any {
+	switch v := value.(type) {
+	case asn1.BitString:
+		v.Bytes = bytes.Clone(v.Bytes)
+		return v
+	case asn1.RawValue:
+		v.Bytes, v.FullBytes = bytes.Clone(v.Bytes), bytes.Clone(v.FullBytes)
+		return v
+	}
+	if v := reflect.ValueOf(value); v.Kind() == reflect.Slice && !v.IsNil() {
+		return reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v).Interface()
+	}
+	return value
 }
 
 func each[T any](list []T, copyOne func(T) T) []T {

@@ -5,10 +5,12 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"go/version"
 	"math/big"
 	"net"
 	"net/url"
 	"reflect"
+	"runtime"
 	"testing"
 	"time"
 
@@ -54,11 +56,16 @@ func TestNoChangeReachesTheCache(t *testing.T) {
 			},
 			NotBefore: time.Now(), NotAfter: time.Now().Add(time.Hour),
 			IsCA: true, BasicConstraintsValid: true, AuthorityKeyId: []byte{1}, OCSPServer: one, IssuingCertificateURL: one, CRLDistributionPoints: one,
-			DNSNames: one, EmailAddresses: []string{"a@a.test"}, IPAddresses: []net.IP{{10, 0, 0, 1}}, URIs: []*url.URL{{Scheme: "spiffe", Host: "a.test"}},
+			DNSNames: one, EmailAddresses: []string{"a@a.test"}, IPAddresses: []net.IP{{10, 0, 0, 1}}, URIs: []*url.URL{{Scheme: "spiffe", User: url.User("a"), Host: "a.test"}},
 			PermittedDNSDomains: one, ExcludedDNSDomains: one, PermittedEmailAddresses: one, ExcludedEmailAddresses: one,
 			PermittedURIDomains: one, ExcludedURIDomains: one, PermittedIPRanges: ranges, ExcludedIPRanges: ranges,
 			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}, UnknownExtKeyUsage: []asn1.ObjectIdentifier{oid},
 			Policies: []x509.OID{Must(x509.ParseOID("2.999.2"))}, ExtraExtensions: []pkix.Extension{{Id: oid, Critical: true, Value: asn1.NullBytes}},
+		}
+		if version.Compare(runtime.Version(), "go1.27") >= 0 {
+			for _, value := range []any{[]byte{1}, oid, asn1.BitString{Bytes: []byte{1}, BitLength: 8}, []int{1}} {
+				template.Subject.ExtraNames = append(template.Subject.ExtraNames, pkix.AttributeTypeAndValue{Type: oid, Value: value})
+			}
 		}
 		set := certpath.Builtin()
 		der := Must(set.CreateCertificate(template, template, key.Public(), key)).Raw

@@ -141,14 +141,11 @@ func (s *Session) setFlags(flags uint8) {
 }
 
 func (s *Session) marshal() ([]byte, error) {
-	size := 192 + len(s.OCSP) // a guess, which a peer's chain and one root seldom exceed
+	size, root := 192+len(s.OCSP), 0
 	for _, cert := range s.Peer {
-		size += len(cert.Raw)
+		size, root = size+len(cert.Raw), len(cert.Raw) // a root is about as long as what it signs
 	}
-	for _, path := range s.Chains {
-		size += len(path[len(path)-1].Raw)
-	}
-	b := wire.Builder{Buf: append(make([]byte, 0, size), magic...)}
+	b := wire.Builder{Buf: append(make([]byte, 0, size+root), magic...)}
 	b.Uint8(s.flags())
 	b.Uint16(s.Suite.ID)
 	if keysched.SuiteByID(s.Suite.ID) == nil {

@@ -67,6 +67,12 @@ func TestRoundTripThroughATicket(t *testing.T) {
 	}
 }
 
+func TestChainThatACallbackHasEmptiedDoesNotResume(t *testing.T) {
+	s := example()
+	s.Chains[0] = nil
+	WantEqual(t, "the session", From(defaults(), Must(s.State(false, nil))), nil)
+}
+
 // A WrapSession may store what a peer has sent, such as its server name.
 func TestPeersBytesInExtraAreNoSession(t *testing.T) {
 	forged := Must(example().marshal())
