@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"iter"
 	"time"
 )
@@ -86,7 +87,7 @@ func (p *prober) backOff() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for round := 0; yield(round) && round < pauses; round++ {
 			select {
-			case <-time.After(p.Timeout / 200 << round):
+			case <-time.After(cmp.Or(p.firstPause, p.Timeout/200) << round):
 			case <-p.ctx.Done():
 				return
 			}

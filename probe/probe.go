@@ -40,6 +40,8 @@ type Options struct {
 	// Thorough gives MySQL all the hellos that other servers get. It blocks an
 	// address after 100 that lead to no login, so by default it gets only one.
 	Thorough bool
+
+	firstPause time.Duration // set only by tests
 }
 
 // Probe examines each address of the server at addr, which is HOST:PORT or a URL whose scheme is

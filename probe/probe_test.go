@@ -222,7 +222,7 @@ func TestLimitsCauseNoWrongResult(t *testing.T) {
 	defer probes.Wait()
 	for name, admits := range limits {
 		probes.Go(func() {
-			r := probe.Probe(t.Context(), serve(t, limited(admits, server)), probe.Options{Timeout: 3 * time.Second})
+			r := probe.Probe(t.Context(), serve(t, limited(admits, server)), probe.Hurried)
 			passes := strings.HasPrefix(name, "a gap") // and so waiting settles everything
 			if r.Verdict == probe.Inconclusive && !passes {
 				return
