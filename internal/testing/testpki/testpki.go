@@ -25,8 +25,6 @@ var (
 	Falcon = sync.OnceValue(func() *ca.Hierarchy { return pkifixture.NewChains(falcon.Falcon512()) })
 )
 
-
-
 // CA returns a CA under issuer, or a root if that is nil.
 func CA(name string, scheme sig.Scheme, issuer *tls.Certificate) *tls.Certificate {
 	return new(must.Must(ca.Builtin().Issue(ca.CATemplate(name, time.Hour), scheme, issuer)))
