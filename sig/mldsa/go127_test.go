@@ -45,7 +45,7 @@ func TestCryptoTLSUsesOurKeysAndPool(t *testing.T) {
 		far.Close()
 		done <- err
 	}()
-	err = tls.Client(near, &tls.Config{Certificates: []tls.Certificate{h.Client}, RootCAs: h.Roots, ServerName: "localhost"}).Handshake()
+	err := tls.Client(near, &tls.Config{Certificates: []tls.Certificate{h.Client}, RootCAs: h.Roots, ServerName: "localhost"}).Handshake()
 	near.Close()
 	if serverErr := <-done; err != nil || serverErr != nil {
 		t.Fatalf("client: %v; server: %v", err, serverErr)
