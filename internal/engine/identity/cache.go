@@ -3,8 +3,11 @@ package identity
 
 import (
 	"bytes"
+	"crypto"
+	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/x509"
+	"reflect"
 	"sync"
 	"time"
 
@@ -21,6 +24,23 @@ const (
 type parsed struct {
 	set  *certpath.Set // which decided how the key was parsed
 	cert *x509.Certificate
+	key  comparableKey // a copy of an opaque key, which a program could overwrite through its pointer
+}
+
+type comparableKey interface{ Equal(crypto.PublicKey) bool }
+
+// witness returns a copy of a key that [copyOf] shares, or nil.
+func witness(key crypto.PublicKey) comparableKey {
+	switch key.(type) {
+	case *ecdsa.PublicKey, *rsa.PublicKey:
+	case comparableKey:
+		if v := reflect.ValueOf(key); v.Kind() == reflect.Pointer && !v.IsNil() {
+			copied := reflect.New(v.Type().Elem())
+			copied.Elem().Set(v.Elem())
+			return copied.Interface().(comparableKey)
+		}
+	}
+	return nil
 }
 
 var cache = struct {
@@ -42,7 +62,7 @@ func Peek(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 	cache.RLock()
 	hit := cache.byDER[string(der)]
 	cache.RUnlock()
-	if hit.set == set {
+	if hit.set == set && (hit.key == nil || hit.key.Equal(hit.cert.PublicKey)) {
 		return hit.cert, nil
 	}
 	cert, err := set.ParseCertificate(bytes.Clone(der))
@@ -55,7 +75,7 @@ func Peek(set *certpath.Set, der []byte) (*x509.Certificate, error) {
 	cache.Lock()
 	defer cache.Unlock()
 	makeRoom(time.Now())
-	cache.byDER[string(der)] = parsed{set, cert}
+	cache.byDER[string(der)] = parsed{set, cert, witness(cert.PublicKey)}
 	return cert, nil
 }
 

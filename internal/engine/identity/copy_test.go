@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"crypto"
 	"crypto/elliptic"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -17,7 +18,10 @@ import (
 	"github.com/hybridtls/hybridtls/internal/pki/certpath"
 	. "github.com/hybridtls/hybridtls/internal/testing/must"
 	"github.com/hybridtls/hybridtls/sig"
+	"github.com/hybridtls/hybridtls/sig/composite"
 	"github.com/hybridtls/hybridtls/sig/ed448"
+	"github.com/hybridtls/hybridtls/sig/falcon"
+	"github.com/hybridtls/hybridtls/sig/mldsa"
 )
 
 // scribble changes all that a program could reach from v.
@@ -80,5 +84,21 @@ func TestNoChangeReachesTheCache(t *testing.T) {
 				t.Errorf("%s: a change to %s has reached the cache", scheme.Name(), field.Name)
 			}
 		}
+	}
+}
+
+func TestOverwrittenKeyLeavesTheCache(t *testing.T) {
+	set := certpath.Builtin()
+	for _, scheme := range []sig.Scheme{falcon.Falcon512(), mldsa.MLDSA44(), composite.MLDSA44P256()} {
+		parse := func(key crypto.Signer) *x509.Certificate {
+			return Must(Parse(set, Must(set.CreateCertificate(new(x509.Certificate), new(x509.Certificate), key.Public(), key)).Raw))
+		}
+		key, other := Must(scheme.GenerateKey()), Must(scheme.GenerateKey())
+		cert := parse(key)
+		WantEqual(t, "an untouched key stays cached", Must(Peek(set, cert.Raw)).PublicKey, cert.PublicKey)
+		reflect.ValueOf(cert.PublicKey).Elem().Set(reflect.ValueOf(parse(other).PublicKey).Elem())
+		later := Must(Parse(set, cert.Raw)).PublicKey
+		WantError(t, scheme.Verify(later, nil, Must(scheme.Sign(other, nil))))
+		WantVerdict(t, scheme.Verify(later, nil, Must(scheme.Sign(key, nil))), "")
 	}
 }
